@@ -1,0 +1,134 @@
+package dispatch
+
+import (
+	"slices"
+
+	"github.com/hailring/hailring/geo"
+)
+
+// DefaultSeats is how many riders fit in the car of a driver with no vehicle on record.
+const DefaultSeats = 4
+
+// DriverStatus is what a driver is doing.
+type DriverStatus string
+
+// The statuses of a driver.
+const (
+	DriverOffline   DriverStatus = "offline"
+	DriverAvailable DriverStatus = "available"
+	DriverOffered   DriverStatus = "offered"
+	DriverOnTrip    DriverStatus = "on_trip"
+)
+
+// Driver is the durable record at a driver's home. A driver who has only sent
+// heartbeats has none: every method treats nil as free and on shift.
+type Driver struct {
+	ID string `cbor:"1,keyasint"`
+	// Offline is the driver's own choice. On a trip, it shows once the trip ends.
+	Offline bool   `cbor:"2,keyasint,omitempty"`
+	Holds   []Hold `cbor:"3,keyasint,omitempty"`
+	// PlanVersion rises with every change to Offline or Holds.
+	PlanVersion uint64 `cbor:"4,keyasint"`
+	ChangedAt   int64  `cbor:"5,keyasint"`
+	// Done holds the latest requests that set Offline.
+	Done []Token `cbor:"6,keyasint,omitempty"`
+}
+
+// Hold reserves a driver for one attempt of one trip.
+type Hold struct {
+	TripID  string `cbor:"1,keyasint"`
+	Attempt int    `cbor:"2,keyasint"`
+	// Stage is Offered, Accepted or InProgress: the last that the home has heard.
+	Stage     Status    `cbor:"3,keyasint"`
+	ExpiresAt int64     `cbor:"4,keyasint"`
+	Pickup    geo.Point `cbor:"5,keyasint"`
+	Dropoff   geo.Point `cbor:"6,keyasint"`
+	Kind      Kind      `cbor:"7,keyasint"`
+	Seats     int       `cbor:"8,keyasint"`
+	Requires  []string  `cbor:"9,keyasint,omitempty"`
+	// Withdrawn hides the offer from a driver who went offline. The hold stays
+	// until its Release, because an accept may already have won.
+	Withdrawn bool `cbor:"10,keyasint,omitempty"`
+}
+
+// Offer is a trip that a driver may accept.
+type Offer struct {
+	ID        string
+	TripID    string
+	ExpiresAt int64
+	Pickup    geo.Point
+	Dropoff   geo.Point
+}
+
+// StopType says what happens at a stop.
+type StopType string
+
+// The types of stop.
+const (
+	PickupStop  StopType = "pickup"
+	DropoffStop StopType = "dropoff"
+)
+
+// Stop is a place that a driver has agreed to go to.
+type Stop struct {
+	TripID string
+	Type   StopType
+	Point  geo.Point
+}
+
+// Available reports whether the driver can be offered a trip.
+func (d *Driver) Available() bool { return d == nil || !d.Offline && len(d.Holds) == 0 }
+
+// Status is what clients see the driver doing.
+func (d *Driver) Status() DriverStatus {
+	switch {
+	case d == nil:
+		return DriverAvailable
+	case slices.ContainsFunc(d.Holds, func(h Hold) bool { return h.Stage != Offered }):
+		return DriverOnTrip
+	case d.Offline:
+		return DriverOffline
+	case slices.ContainsFunc(d.Holds, Hold.onOffer):
+		return DriverOffered
+	default:
+		return DriverAvailable
+	}
+}
+
+// Offer is the driver's open offer, or nil.
+func (d *Driver) Offer() *Offer {
+	if d == nil {
+		return nil
+	}
+	i := slices.IndexFunc(d.Holds, Hold.onOffer)
+	if i < 0 {
+		return nil
+	}
+	h := d.Holds[i]
+	return &Offer{ID: offerID(h.TripID, h.Attempt), TripID: h.TripID, ExpiresAt: h.ExpiresAt, Pickup: h.Pickup, Dropoff: h.Dropoff}
+}
+
+// Stops lists the remaining stops of the driver's accepted trips, in driving order.
+func (d *Driver) Stops() []Stop {
+	if d == nil {
+		return nil
+	}
+	var stops []Stop
+	for _, h := range d.Holds {
+		if h.Stage == Accepted {
+			stops = append(stops, Stop{TripID: h.TripID, Type: PickupStop, Point: h.Pickup})
+		}
+		if h.Stage != Offered {
+			stops = append(stops, Stop{TripID: h.TripID, Type: DropoffStop, Point: h.Dropoff})
+		}
+	}
+	return stops
+}
+
+func (h Hold) onOffer() bool { return h.Stage == Offered && !h.Withdrawn }
+
+// Fits reports whether the driver's car has the seats and the tags. Every car
+// has the default seats and no tags.
+func (d *Driver) Fits(seats int, requires []string) bool {
+	return seats <= DefaultSeats && len(requires) == 0
+}

@@ -1,0 +1,152 @@
+package dispatch
+
+import (
+	"strconv"
+
+	"github.com/hailring/hailring/geo"
+)
+
+// Kind is what a trip carries, and whether it may share a car.
+type Kind string
+
+// The kinds of trip. For now each gets a car to itself.
+const (
+	Ride     Kind = "ride"
+	Pool     Kind = "pool"
+	Delivery Kind = "delivery"
+)
+
+// Valid reports whether k is one of the kinds.
+func (k Kind) Valid() bool { return k == Ride || k == Pool || k == Delivery }
+
+// Status is how far a trip has come.
+type Status string
+
+// The statuses, in the order that a trip runs through them.
+const (
+	Scheduled  Status = "scheduled"
+	Searching  Status = "searching"
+	Offered    Status = "offered"
+	Accepted   Status = "accepted"
+	Arrived    Status = "arrived"
+	InProgress Status = "in_progress"
+	Completed  Status = "completed"
+	Cancelled  Status = "cancelled"
+	Unmatched  Status = "unmatched"
+)
+
+// Finished reports whether a trip in this status will never change again.
+func (s Status) Finished() bool { return s == Completed || s == Cancelled || s == Unmatched }
+
+// Assigned reports whether a trip in this status is open and has a driver.
+func (s Status) Assigned() bool {
+	return s == Offered || s == Accepted || s == Arrived || s == InProgress
+}
+
+// Valid reports whether s is one of the statuses.
+func (s Status) Valid() bool { return s == Scheduled || s == Searching || s.Assigned() || s.Finished() }
+
+// Action is something that a person does to a trip.
+type Action string
+
+// The actions. All but Cancel are the driver's alone.
+const (
+	Accept   Action = "accept"
+	Decline  Action = "decline"
+	Arrive   Action = "arrive"
+	Start    Action = "start"
+	Complete Action = "complete"
+	Cancel   Action = "cancel"
+)
+
+// Party is who caused a change.
+type Party string
+
+// The parties.
+const (
+	ByRider    Party = "rider"
+	ByDriver   Party = "driver"
+	ByOperator Party = "operator"
+	BySystem   Party = "system"
+)
+
+// Request is what a rider asks for.
+type Request struct {
+	RiderID  string    `cbor:"1,keyasint"`
+	Kind     Kind      `cbor:"2,keyasint"`
+	Pickup   geo.Point `cbor:"3,keyasint"`
+	Dropoff  geo.Point `cbor:"4,keyasint"`
+	Seats    int       `cbor:"5,keyasint"`
+	Requires []string  `cbor:"6,keyasint,omitempty"` // tags that the vehicle must have
+	PickupAt int64     `cbor:"7,keyasint,omitempty"` // 0 means as soon as possible
+}
+
+// Trip is the record of one request, from booking to its end.
+type Trip struct {
+	ID      string `cbor:"1,keyasint"`
+	Request `cbor:"2,keyasint"`
+	// Version starts at 1 and rises by one with each change of Status.
+	Version   int64  `cbor:"3,keyasint"`
+	Status    Status `cbor:"4,keyasint"`
+	City      string `cbor:"5,keyasint,omitempty"` // empty outside every city
+	CreatedAt int64  `cbor:"6,keyasint"`
+	// DriverID is set from Offered on, and empty again if the trip returns to Searching.
+	DriverID string `cbor:"7,keyasint,omitempty"`
+	// History is oldest first. Past 200 entries it keeps the first and the newest.
+	History []Change `cbor:"8,keyasint"`
+
+	// The remaining fields are the rules' own; clients do not see them.
+
+	Attempt Attempt `cbor:"9,keyasint"`
+	// SearchFrom is when the search timeout began, or will begin, to run.
+	SearchFrom int64 `cbor:"10,keyasint"`
+	// Excluded drivers declined or cancelled, and never get this trip again.
+	Excluded []string `cbor:"11,keyasint,omitempty"`
+	// Lapsed drivers did not answer, and are asked only when no other is left.
+	// The one who lapsed longest ago is first.
+	Lapsed []string `cbor:"12,keyasint,omitempty"`
+	// Done and Denied hold the latest requests that succeeded and that were refused.
+	Done   []Token `cbor:"13,keyasint,omitempty"`
+	Denied []Token `cbor:"14,keyasint,omitempty"`
+}
+
+// Change is one entry in a trip's history.
+type Change struct {
+	Status   Status `cbor:"1,keyasint"`
+	At       int64  `cbor:"2,keyasint"`
+	DriverID string `cbor:"3,keyasint,omitempty"` // on a return to Searching, the driver who left
+	By       Party  `cbor:"4,keyasint"`
+	Reason   string `cbor:"5,keyasint,omitempty"`
+	Action   Action `cbor:"6,keyasint,omitempty"` // empty unless a person's action caused it
+}
+
+// Attempt is a trip's latest try at getting a driver.
+type Attempt struct {
+	Number   int          `cbor:"1,keyasint,omitempty"` // from 1; 0 before the first
+	DriverID string       `cbor:"2,keyasint,omitempty"`
+	State    AttemptState `cbor:"3,keyasint,omitempty"`
+	// Since is when State was last set.
+	Since int64 `cbor:"4,keyasint,omitempty"`
+	// ExpiresAt is when the offer runs out.
+	ExpiresAt int64 `cbor:"5,keyasint,omitempty"`
+}
+
+// AttemptState says what the driver's home has answered.
+type AttemptState uint8
+
+// The states of an attempt. Their numbers are stored and never change.
+const (
+	AttemptOver    AttemptState = 0 // there is none, or its Release has been sent
+	AttemptPending AttemptState = 1 // Hold is sent and not yet answered
+	AttemptHeld    AttemptState = 2 // the driver is held for this trip
+	AttemptRefused AttemptState = 3 // the driver was not free
+)
+
+// Live reports whether the attempt holds its driver, or may yet.
+func (a Attempt) Live() bool { return a.State == AttemptPending || a.State == AttemptHeld }
+
+// Token identifies one request, so that a second copy of it changes nothing.
+// Zero is no token.
+type Token uint64
+
+func offerID(tripID string, attempt int) string { return tripID + "-" + strconv.Itoa(attempt) }
