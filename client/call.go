@@ -1,0 +1,165 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	cryptorand "crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+const (
+	firstBackOff  = 50 * time.Millisecond
+	maxBackOff    = 2 * time.Second
+	maxReplyBytes = 256 << 20
+)
+
+// request is the same on every attempt.
+type request struct {
+	method         string
+	path           string
+	query          url.Values
+	body           []byte
+	idempotencyKey string
+	// wait is how much longer than usual the server may rightly take.
+	wait time.Duration
+}
+
+// send encodes a body and makes the call.
+func send[Reply, Body any](ctx context.Context, c *Client, req request, body Body) (reply Reply, err error) {
+	if req.body, err = json.Marshal(body); err != nil {
+		return reply, fmt.Errorf("%s %s: %w", req.method, req.path, err)
+	}
+	return call[Reply](ctx, c, req)
+}
+
+// call gets an answer from some node, and decodes it.
+func call[Reply any](ctx context.Context, c *Client, req request) (reply Reply, err error) {
+	data, err := c.retry(ctx, req)
+	if err != nil {
+		return reply, err
+	}
+	if err := json.Unmarshal(data, &reply); err != nil {
+		return reply, fmt.Errorf("%s %s: the reply is not Hailring's JSON: %w", req.method, req.path, err)
+	}
+	return reply, nil
+}
+
+// retry goes round the nodes, pausing only once all of them have failed.
+func (c *Client) retry(ctx context.Context, req request) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout+req.wait)
+	defer cancel()
+
+	var last error
+	tried := make([]bool, len(c.nodes.nodes))
+	for backOff := firstBackOff; ; backOff = min(2*backOff, maxBackOff) {
+		pause := backOff
+		clear(tried)
+		for range tried {
+			i := c.nodes.pick(tried)
+			tried[i] = true
+			data, err := c.attempt(ctx, &c.nodes.nodes[i], req)
+			if !worthRetrying(err) || c.config.SingleAttempt {
+				return data, err
+			}
+			if ctx.Err() != nil {
+				return nil, gaveUp(ctx, last, err)
+			}
+			if problem, ok := errors.AsType[*Problem](err); ok {
+				pause = max(pause, problem.RetryAfter)
+			}
+			last = err
+		}
+		select {
+		case <-time.After(pause + rand.N(pause/2)):
+		case <-ctx.Done():
+			return nil, gaveUp(ctx, last, ctx.Err())
+		}
+	}
+}
+
+// gaveUp keeps the last real failure, which says more than "deadline exceeded".
+func gaveUp(ctx context.Context, last, interrupted error) error {
+	if last == nil {
+		return interrupted
+	}
+	return fmt.Errorf("%w (gave up: %w)", last, ctx.Err())
+}
+
+func worthRetrying(err error) bool {
+	if problem, ok := errors.AsType[*Problem](err); ok {
+		return problem.Temporary()
+	}
+	return err != nil
+}
+
+// attempt asks one node, and notes how it did.
+func (c *Client) attempt(ctx context.Context, n *node, req request) ([]byte, error) {
+	attemptCtx, cancel := context.WithTimeout(ctx, c.config.AttemptTimeout+req.wait)
+	defer cancel()
+	data, err := c.exchange(attemptCtx, n.url, req)
+	switch {
+	case !worthRetrying(err):
+		n.answered()
+	case !errors.Is(ctx.Err(), context.Canceled):
+		// A caller's deadline counts too: if it is shorter than an attempt,
+		// nothing else would ever mark a frozen node.
+		n.failed()
+	}
+	return data, err
+}
+
+func (c *Client) exchange(ctx context.Context, base string, req request) ([]byte, error) {
+	target := base + req.path
+	if len(req.query) > 0 {
+		target += "?" + req.query.Encode()
+	}
+	r, err := http.NewRequestWithContext(ctx, req.method, target, bytes.NewReader(req.body))
+	if err != nil {
+		return nil, err
+	}
+	if c.config.SingleAttempt {
+		r.GetBody = nil // or net/http would itself resend a write on a broken connection
+	}
+	if req.body != nil {
+		r.Header.Set("Content-Type", "application/json")
+	}
+	if req.idempotencyKey != "" {
+		r.Header.Set("Idempotency-Key", req.idempotencyKey)
+	}
+	if c.config.Token != "" {
+		r.Header.Set("Authorization", "Bearer "+c.config.Token)
+	}
+
+	response, err := c.config.HTTPClient.Do(r)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	data, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
+	if err != nil {
+		return nil, fmt.Errorf("%s %s: reading the reply: %w", req.method, base+req.path, err)
+	}
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return nil, problemFrom(response, data)
+	}
+	return data, nil
+}
+
+// sendOnce is send for a write that must take effect once, however often it is
+// retried. An empty key is replaced by a random one.
+func sendOnce[Reply, Body any](ctx context.Context, c *Client, method, path, key string, body Body) (reply Reply, err error) {
+	if key == "" {
+		key = cryptorand.Text()
+	}
+	if hasControl(key) {
+		return reply, fmt.Errorf("the idempotency key %q holds a control character", key)
+	}
+	return send[Reply](ctx, c, request{method: method, path: path, idempotencyKey: key}, body)
+}

@@ -1,0 +1,107 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"time"
+)
+
+// initWait is how long a node may wait for the other founders.
+const initWait = 30 * time.Second
+
+// Cluster is one node's view of the cluster.
+type Cluster struct {
+	ClusterID  string      `json:"cluster_id" doc:"Empty until the cluster is founded."`
+	NodeID     string      `json:"node_id" doc:"The node that answered."`
+	Healthy    bool        `json:"healthy" doc:"Every partition has a leader and all its replicas, caught up, on live nodes, and nothing is moving."`
+	Problems   []string    `json:"problems" doc:"Why the cluster is not healthy."`
+	Nodes      []Node      `json:"nodes"`
+	Partitions []Partition `json:"partitions"`
+}
+
+// Node is a member of the cluster.
+type Node struct {
+	ID       string `json:"id"`
+	HTTP     string `json:"http" doc:"Where it serves this API."`
+	Zone     string `json:"zone"`
+	State    string `json:"state" enum:"alive,dead,leaving"`
+	Replicas int    `json:"replicas" doc:"How many partitions it holds."`
+	Leaders  int    `json:"leaders" doc:"How many partitions it leads."`
+}
+
+// Partition is one Raft group. Nodes are named by id.
+type Partition struct {
+	ID       int      `json:"id"`
+	Leader   string   `json:"leader" doc:"Empty if it has none."`
+	Replicas []string `json:"replicas"`
+	Target   []string `json:"target" doc:"Where the ring wants the replicas."`
+	Moving   bool     `json:"moving" doc:"Whether replicas are on their way to the target."`
+	AtRisk   bool     `json:"at_risk" doc:"Whether a replica is down or behind."`
+}
+
+// InitRequest describes the cluster to found.
+type InitRequest struct {
+	Partitions int `json:"partitions,omitempty" minimum:"1" doc:"Fixed for the cluster's life. The default is 64."`
+}
+
+// Settings are what an operator can tune while the cluster runs.
+type Settings struct {
+	OfferTimeoutS     float64 `json:"offer_timeout_s" doc:"How long a driver has to answer an offer."`
+	SearchTimeoutS    float64 `json:"search_timeout_s" doc:"How long a trip searches before it ends unmatched."`
+	PositionTTLS      float64 `json:"position_ttl_s" doc:"How long a silent driver's position is kept."`
+	MatchIntervalMs   int     `json:"match_interval_ms" doc:"The pause between matching rounds."`
+	MaxPickupM        float64 `json:"max_pickup_m" doc:"How far from the pickup a driver may be."`
+	OpenRidesPerRider int     `json:"open_rides_per_rider" doc:"How many rides one rider may have open."`
+	SpeedKmh          float64 `json:"speed_kmh" doc:"The speed that travel times assume."`
+	PoolMaxWaitS      float64 `json:"pool_max_wait_s" doc:"The wait promised to a pooled rider."`
+	PoolMaxDetour     float64 `json:"pool_max_detour" doc:"The extra time on board promised to a pooled rider, over the direct time."`
+	ReplaceAfterS     float64 `json:"replace_after_s" doc:"How long a node is dead before its replicas move to others."`
+}
+
+// SettingsPatch holds the settings to change; nil leaves one as it is.
+type SettingsPatch struct {
+	OfferTimeoutS     *float64 `json:"offer_timeout_s,omitempty"`
+	SearchTimeoutS    *float64 `json:"search_timeout_s,omitempty"`
+	PositionTTLS      *float64 `json:"position_ttl_s,omitempty"`
+	MatchIntervalMs   *int     `json:"match_interval_ms,omitempty"`
+	MaxPickupM        *float64 `json:"max_pickup_m,omitempty"`
+	OpenRidesPerRider *int     `json:"open_rides_per_rider,omitempty"`
+	SpeedKmh          *float64 `json:"speed_kmh,omitempty"`
+	PoolMaxWaitS      *float64 `json:"pool_max_wait_s,omitempty"`
+	PoolMaxDetour     *float64 `json:"pool_max_detour,omitempty"`
+	ReplaceAfterS     *float64 `json:"replace_after_s,omitempty"`
+}
+
+// Cluster reports the nodes and partitions. It works before Init too.
+func (c *Client) Cluster(ctx context.Context) (Cluster, error) {
+	return call[Cluster](ctx, c, request{method: http.MethodGet, path: "/v1/cluster"})
+}
+
+// Init founds a cluster from a node and those it was told to join. Calling it
+// again changes nothing.
+func (c *Client) Init(ctx context.Context, req InitRequest) (Cluster, error) {
+	return send[Cluster](ctx, c, request{method: http.MethodPost, path: "/v1/cluster/init", wait: initWait}, req)
+}
+
+// Decommission starts moving a node's replicas to the others, for good.
+func (c *Client) Decommission(ctx context.Context, nodeID string) error {
+	_, err := c.retry(ctx, request{method: http.MethodDelete, path: "/v1/cluster/nodes/" + segment(nodeID)})
+	return err
+}
+
+// Ready returns nil as soon as one of the Client's nodes is able to serve.
+func (c *Client) Ready(ctx context.Context) error {
+	_, err := c.retry(ctx, request{method: http.MethodGet, path: "/readyz"})
+	return err
+}
+
+// Settings reads the settings in force.
+func (c *Client) Settings(ctx context.Context) (Settings, error) {
+	return call[Settings](ctx, c, request{method: http.MethodGet, path: "/v1/settings"})
+}
+
+// PatchSettings changes settings and returns them all. Every node uses the new
+// ones within 2 s.
+func (c *Client) PatchSettings(ctx context.Context, patch SettingsPatch) (Settings, error) {
+	return send[Settings](ctx, c, request{method: http.MethodPatch, path: "/v1/settings"}, patch)
+}

@@ -1,0 +1,168 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// MaxBatch is the most fixes that [Client.Heartbeats] may carry.
+const MaxBatch = 10_000
+
+// DriverStatus is what a driver is doing.
+type DriverStatus string
+
+// The statuses of a driver.
+const (
+	DriverOffline   DriverStatus = "offline"
+	DriverAvailable DriverStatus = "available"
+	DriverOffered   DriverStatus = "offered"
+	DriverOnTrip    DriverStatus = "on_trip"
+)
+
+// StopType says whether a rider gets in or out.
+type StopType string
+
+// The types of stop.
+const (
+	StopPickup  StopType = "pickup"
+	StopDropoff StopType = "dropoff"
+)
+
+// Fix is a position at a time. Only Lat and Lng are required.
+type Fix struct {
+	Lat       float64   `json:"lat" minimum:"-90" maximum:"90" example:"40.758"`
+	Lng       float64   `json:"lng" minimum:"-180" maximum:"180" example:"-73.9855"`
+	Time      time.Time `json:"time,omitzero" doc:"When the fix was taken. If absent or in the future, now."`
+	Heading   *float64  `json:"heading,omitempty" maximum:"360" doc:"Degrees clockwise from north. Negative means unknown."`
+	SpeedMps  *float64  `json:"speed_mps,omitempty" maximum:"10000" doc:"Metres a second. Negative means unknown."`
+	AccuracyM *float64  `json:"accuracy_m,omitempty" maximum:"40000000" doc:"The radius of uncertainty. Negative means unknown."`
+}
+
+// Point is where the fix was taken.
+func (f Fix) Point() Point { return Point{Lat: f.Lat, Lng: f.Lng} }
+
+// DriverFix is one entry of a batch.
+type DriverFix struct {
+	DriverID string `json:"driver_id" minLength:"1" maxLength:"128"`
+	Fix
+}
+
+// Batch is the body of POST /v1/locations.
+type Batch struct {
+	Locations []DriverFix `json:"locations" maxItems:"10000"`
+}
+
+// BatchResult is the outcome of a batch. One bad fix does not affect the others.
+type BatchResult struct {
+	Accepted int         `json:"accepted"`
+	Rejected []Rejection `json:"rejected" doc:"In order of index."`
+	Drivers  []Driver    `json:"drivers" doc:"The batch's drivers that have an offer or a trip."`
+}
+
+// Rejection says why one fix of a batch was not taken. One with the code
+// "unavailable" may be sent again.
+type Rejection struct {
+	Index  int    `json:"index" doc:"The fix's place in the batch, from 0."`
+	Code   string `json:"code"`
+	Detail string `json:"detail"`
+}
+
+// Driver is all that a driver's app needs to know.
+type Driver struct {
+	ID        string       `json:"id"`
+	Status    DriverStatus `json:"status" enum:"offline,available,offered,on_trip"`
+	Location  *Fix         `json:"location" doc:"The newest fix, until it expires."`
+	VehicleID Optional     `json:"vehicle_id" nullable:"true"`
+	Offer     *Offer       `json:"offer"`
+	Stops     []Stop       `json:"stops" doc:"In driving order."`
+	MoveTo    *Point       `json:"move_to" doc:"Where an idle driver is needed."`
+}
+
+// Offer is a trip that a driver may accept or decline.
+type Offer struct {
+	ID        string    `json:"id"`
+	TripID    string    `json:"trip_id"`
+	ExpiresAt time.Time `json:"expires_at"`
+	Pickup    Point     `json:"pickup"`
+	Dropoff   Point     `json:"dropoff"`
+}
+
+// Stop is a place that a driver has yet to reach.
+type Stop struct {
+	TripID string   `json:"trip_id"`
+	Type   StopType `json:"type" enum:"pickup,dropoff"`
+	Point
+}
+
+// DriverUpdate starts or ends a driver's shift.
+type DriverUpdate struct {
+	Status DriverStatus `json:"status" enum:"available,offline"`
+	// IdempotencyKey is made up if empty.
+	IdempotencyKey string `json:"-"`
+}
+
+// NearbyQuery asks for the available drivers round a point.
+type NearbyQuery struct {
+	Center   Point
+	RadiusM  float64  // up to 50,000; 0 means 3,000
+	Limit    int      // up to 1,000; 0 means 10
+	Requires []string // tags that the vehicle must have
+}
+
+// Nearby is the answer to a NearbyQuery.
+type Nearby struct {
+	Drivers []Neighbor `json:"drivers" doc:"Nearest first."`
+	Partial bool       `json:"partial" doc:"Whether a part of the area could not be read."`
+}
+
+// Neighbor is an available driver near a point.
+type Neighbor struct {
+	ID string `json:"id"`
+	Point
+	DistanceM float64   `json:"distance_m"`
+	Time      time.Time `json:"time" doc:"When the fix was taken."`
+}
+
+// Heartbeat reports a driver's position. The reply carries the driver's offer
+// and stops. An unknown driver's first heartbeat makes it available.
+func (c *Client) Heartbeat(ctx context.Context, driverID string, fix Fix) (Driver, error) {
+	return send[Driver](ctx, c, request{method: http.MethodPost, path: driverPath(driverID) + "/location"}, fix)
+}
+
+// Heartbeats reports up to [MaxBatch] positions at once.
+func (c *Client) Heartbeats(ctx context.Context, fixes []DriverFix) (BatchResult, error) {
+	if fixes == nil {
+		fixes = []DriverFix{}
+	}
+	return send[BatchResult](ctx, c, request{method: http.MethodPost, path: "/v1/locations"}, Batch{Locations: fixes})
+}
+
+// Driver reads a driver.
+func (c *Client) Driver(ctx context.Context, id string) (Driver, error) {
+	return call[Driver](ctx, c, request{method: http.MethodGet, path: driverPath(id)})
+}
+
+// UpdateDriver puts a driver on or off shift.
+func (c *Client) UpdateDriver(ctx context.Context, id string, update DriverUpdate) (Driver, error) {
+	return sendOnce[Driver](ctx, c, http.MethodPut, driverPath(id), update.IdempotencyKey, update)
+}
+
+// Nearby finds the nearest available drivers.
+func (c *Client) Nearby(ctx context.Context, q NearbyQuery) (Nearby, error) {
+	query := q.Center.query()
+	if q.RadiusM != 0 {
+		query.Set("radius_m", decimal(q.RadiusM))
+	}
+	if q.Limit != 0 {
+		query.Set("limit", strconv.Itoa(q.Limit))
+	}
+	if len(q.Requires) > 0 {
+		query.Set("requires", strings.Join(q.Requires, ","))
+	}
+	return call[Nearby](ctx, c, request{method: http.MethodGet, path: "/v1/nearby", query: query})
+}
+
+func driverPath(id string) string { return "/v1/drivers/" + segment(id) }

@@ -1,0 +1,73 @@
+package client
+
+import (
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+)
+
+// restAfterFailure is how long a node that failed is left alone.
+const restAfterFailure = 2 * time.Second
+
+// nodePool hands out nodes in turn, passing over those that just failed.
+type nodePool struct {
+	nodes []node
+	turn  atomic.Uint32
+	// probeTime is how long a request may take to show that a node is back.
+	probeTime time.Duration
+}
+
+type node struct {
+	url       string
+	restUntil atomic.Pointer[time.Time] // nil while the node works
+}
+
+func newNodePool(urls []string, probeTime time.Duration) *nodePool {
+	p := &nodePool{nodes: make([]node, len(urls)), probeTime: probeTime}
+	for i, url := range urls {
+		p.nodes[i].url = url
+	}
+	// Short-lived programs should not all begin with the first node.
+	p.turn.Store(rand.Uint32N(uint32(len(urls))))
+	return p
+}
+
+// pick returns the index of a node that is not in tried, a resting one only if
+// there is no other. At least one must be untried.
+func (p *nodePool) pick(tried []bool) int {
+	count := uint32(len(p.nodes))
+	// Passing over a node uses up its turn, or its neighbour would get both shares.
+	for range count {
+		if i := p.turn.Add(1) % count; !tried[i] && p.admits(&p.nodes[i]) {
+			return int(i)
+		}
+	}
+	// Other goroutines took turns too, so the loop above may have missed a node.
+	resting, start := -1, p.turn.Add(1)%count
+	for offset := range count {
+		i := (start + offset) % count
+		if tried[i] {
+			continue
+		}
+		if p.admits(&p.nodes[i]) {
+			return int(i)
+		}
+		resting = int(i)
+	}
+	return resting
+}
+
+// admits lets a single request through when a node's rest ends, so that a node
+// which is still frozen holds up one caller and not all of them.
+func (p *nodePool) admits(n *node) bool {
+	until := n.restUntil.Load()
+	if until == nil {
+		return true
+	}
+	now := time.Now()
+	return now.After(*until) && n.restUntil.CompareAndSwap(until, new(now.Add(p.probeTime)))
+}
+
+func (n *node) failed() { n.restUntil.Store(new(time.Now().Add(restAfterFailure))) }
+
+func (n *node) answered() { n.restUntil.Store(nil) }

@@ -1,0 +1,142 @@
+package client
+
+import "time"
+
+// TripStatus is how far a trip has come.
+type TripStatus string
+
+// The statuses of a trip, in order. It ends in one of the last three.
+const (
+	TripScheduled  TripStatus = "scheduled"
+	TripSearching  TripStatus = "searching"
+	TripOffered    TripStatus = "offered"
+	TripAccepted   TripStatus = "accepted"
+	TripArrived    TripStatus = "arrived"
+	TripInProgress TripStatus = "in_progress"
+	TripCompleted  TripStatus = "completed"
+	TripCancelled  TripStatus = "cancelled"
+	TripUnmatched  TripStatus = "unmatched"
+)
+
+// Ended reports whether the status is final.
+func (s TripStatus) Ended() bool {
+	return s == TripCompleted || s == TripCancelled || s == TripUnmatched
+}
+
+// TripKind is the service that a rider asks for.
+type TripKind string
+
+// The kinds of trip.
+const (
+	KindRide     TripKind = "ride"
+	KindPool     TripKind = "pool"
+	KindDelivery TripKind = "delivery"
+)
+
+// Party is someone who can cancel a trip.
+type Party string
+
+// The parties.
+const (
+	ByRider    Party = "rider"
+	ByDriver   Party = "driver"
+	ByOperator Party = "operator"
+)
+
+// Trip is one request for a ride, from the search to its end.
+type Trip struct {
+	ID             string     `json:"id"`
+	Version        int64      `json:"version" doc:"Starts at 1 and grows with every change."`
+	Kind           TripKind   `json:"kind" enum:"ride,pool,delivery"`
+	Status         TripStatus `json:"status" enum:"scheduled,searching,offered,accepted,arrived,in_progress,completed,cancelled,unmatched"`
+	RiderID        string     `json:"rider_id"`
+	DriverID       Optional   `json:"driver_id" nullable:"true" doc:"Set from offered on."`
+	Pickup         Point      `json:"pickup"`
+	Dropoff        Point      `json:"dropoff"`
+	Seats          int        `json:"seats"`
+	Requires       []string   `json:"requires"`
+	PickupAt       *time.Time `json:"pickup_at"`
+	City           *City      `json:"city"`
+	CreatedAt      time.Time  `json:"created_at"`
+	Vehicle        *Vehicle   `json:"vehicle"`
+	DriverLocation *Fix       `json:"driver_location" doc:"Where the car is, while the trip has a driver and has not ended."`
+	History        []Change   `json:"history" doc:"Oldest first."`
+	Fare           *Fare      `json:"fare"`
+}
+
+// Change is one step in a trip's history.
+type Change struct {
+	Status   TripStatus `json:"status" doc:"The status that the trip entered."`
+	Time     time.Time  `json:"time"`
+	DriverID string     `json:"driver_id,omitempty" doc:"The driver concerned."`
+	By       Party      `json:"by,omitempty" doc:"Who cancelled."`
+	Reason   string     `json:"reason,omitempty"`
+}
+
+// Vehicle is the car that serves a trip.
+type Vehicle struct {
+	ID    string   `json:"id"`
+	Seats int      `json:"seats"`
+	Tags  []string `json:"tags"`
+}
+
+// Fare is the price of a trip, in minor units of its currency.
+type Fare struct {
+	Currency  string     `json:"currency"`
+	Total     int64      `json:"total"`
+	Items     []FareItem `json:"items" doc:"They sum to the total."`
+	DistanceM float64    `json:"distance_m"`
+	DurationS float64    `json:"duration_s"`
+}
+
+// FareItem is one line of a fare.
+type FareItem struct {
+	Name   string `json:"name"`
+	Amount int64  `json:"amount"`
+}
+
+// TripRequest asks for a trip. RiderID, Pickup and Dropoff are required.
+type TripRequest struct {
+	RiderID  string    `json:"rider_id" minLength:"1" maxLength:"128"`
+	Pickup   Point     `json:"pickup"`
+	Dropoff  Point     `json:"dropoff"`
+	Kind     TripKind  `json:"kind,omitempty" enum:"ride,pool,delivery" doc:"The default is ride."`
+	Seats    int       `json:"seats,omitempty" minimum:"1" maximum:"64" doc:"The default is 1."`
+	Requires []string  `json:"requires,omitempty" maxItems:"16" doc:"Tags that the vehicle must have."`
+	PickupAt time.Time `json:"pickup_at,omitzero" doc:"The default is at once."`
+	// IdempotencyKey is made up if empty, which covers the Client's own
+	// retries. Set it to get the same trip from a later call too.
+	IdempotencyKey string `json:"-"`
+}
+
+// DriverAction names the driver who acts on a trip.
+type DriverAction struct {
+	DriverID string `json:"driver_id" minLength:"1" maxLength:"128"`
+	OfferID  string `json:"offer_id,omitempty" doc:"If given, the action applies to this offer only."`
+	// IdempotencyKey is made up if empty.
+	IdempotencyKey string `json:"-"`
+}
+
+// Cancellation says who cancels a trip, and why.
+type Cancellation struct {
+	By       Party  `json:"by" enum:"rider,driver,operator"`
+	DriverID string `json:"driver_id,omitempty" maxLength:"128" doc:"Required if by is driver."`
+	Reason   string `json:"reason,omitempty" maxLength:"500"`
+	// IdempotencyKey is made up if empty.
+	IdempotencyKey string `json:"-"`
+}
+
+// TripFilter selects trips. An empty field selects all.
+type TripFilter struct {
+	Status   TripStatus
+	City     string
+	RiderID  string
+	DriverID string
+	PageSize int // up to 1,000; 0 means 100
+}
+
+// TripPage is a part of the list of trips.
+type TripPage struct {
+	Trips  []Trip   `json:"trips"`
+	Cursor Optional `json:"cursor" nullable:"true" doc:"Leads to the next page; null on the last."`
+}
