@@ -1,10 +1,26 @@
 package dispatch
 
-// Rider is the record at a rider's home. It exists only while a trip is open.
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// maxOpenTrips bounds all of one rider's open trips, deliveries and advance
+// bookings included.
+const maxOpenTrips = 1000
+
+// Rider is the record at a rider's home.
 type Rider struct {
 	ID   string     `cbor:"1,keyasint"`
 	Open []OpenTrip `cbor:"2,keyasint,omitempty"`
+	// Denied holds the latest requests that were refused.
+	Denied []Token `cbor:"3,keyasint,omitempty"`
 }
+
+// Empty reports whether the record says nothing, so that a Store may drop it.
+func (r *Rider) Empty() bool { return len(r.Open) == 0 && len(r.Denied) == 0 }
 
 // OpenTrip is what a rider's home knows of a trip that has not ended.
 type OpenTrip struct {
@@ -18,4 +34,88 @@ type Receipt struct {
 	TripID      string `cbor:"1,keyasint"`
 	RequestHash uint64 `cbor:"2,keyasint"`
 	At          int64  `cbor:"3,keyasint"`
+}
+
+// Book asks the rider's home for a new trip.
+type Book struct {
+	// TripID is the id to use, unless Key has already made a trip.
+	TripID  string  `cbor:"1,keyasint"`
+	Key     string  `cbor:"2,keyasint"`
+	Request Request `cbor:"3,keyasint"`
+	City    string  `cbor:"4,keyasint,omitempty"`
+	// Call is random for each call, and the same in every copy of its command.
+	Call         Token `cbor:"5,keyasint"`
+	MaxOpenRides int   `cbor:"6,keyasint"`
+}
+
+func (s *step) book(b *Book) Result {
+	riderID, hash := b.Request.RiderID, b.Request.hash()
+	if receipt := s.Receipt(riderID, b.Key); receipt != nil {
+		if receipt.RequestHash != hash {
+			return Result{Refusal: refuse(KeyReused, "this Idempotency-Key was already used for a different request")}
+		}
+		return Result{TripID: receipt.TripID}
+	}
+
+	rider := Rider{ID: riderID}
+	if stored := s.Rider(riderID); stored != nil {
+		rider = *stored
+	}
+	open := OpenTrip{ID: b.TripID, Kind: b.Request.Kind, SearchAt: b.Request.searchAt()}
+	if refusal := rider.admit(open, b, s.now); refusal != nil {
+		rider.Denied = remember(rider.Denied, b.Call)
+		s.PutRider(&rider)
+		return Result{Refusal: refusal}
+	}
+	rider.Open = with(rider.Open, open)
+	s.PutRider(&rider)
+	s.PutReceipt(riderID, b.Key, &Receipt{TripID: b.TripID, RequestHash: hash, At: s.now})
+
+	trip := &Trip{
+		ID: b.TripID, Request: b.Request, City: b.City,
+		CreatedAt: s.now, SearchFrom: max(s.now, b.Request.PickupAt),
+	}
+	status := Searching
+	if open.SearchAt > s.now {
+		status = Scheduled
+	}
+	s.change(trip, Change{Status: status, By: ByRider})
+	s.send(Message{Type: MsgCreate, TripID: trip.ID, Trip: trip})
+	return Result{TripID: trip.ID, Trip: trip}
+}
+
+func (r *Rider) admit(trip OpenTrip, b *Book, now int64) *Refusal {
+	var rides []string
+	for _, open := range r.Open {
+		if open.isRide(now) {
+			rides = append(rides, open.ID)
+		}
+	}
+	switch {
+	case trip.isRide(now) && len(rides) > 0 && len(rides) >= b.MaxOpenRides:
+		return refuse(TooManyOpenRides, "the rider is at the limit of open_rides_per_rider (%d); trip %s is still open", b.MaxOpenRides, rides[0])
+	case len(r.Open) >= maxOpenTrips:
+		return refuse(TooManyOpenRides, "the rider already has %d open trips, which is the limit", len(r.Open))
+	case slices.Contains(r.Denied, b.Call):
+		return refuse(TooManyOpenRides, "the rider had too many open rides when this request arrived")
+	}
+	return nil
+}
+
+// isRide reports whether the trip counts against a rider's open rides. Nobody
+// sits in a delivery, and tomorrow's booking does not stop a ride today.
+func (t OpenTrip) isRide(now int64) bool { return t.Kind != Delivery && t.SearchAt <= now }
+
+func (s *step) closeTrip(m *Message) {
+	if stored := s.Rider(m.RiderID); stored != nil {
+		rider := *stored
+		rider.Open = without(rider.Open, func(t OpenTrip) bool { return t.ID == m.TripID })
+		s.PutRider(&rider)
+	}
+}
+
+// hash tells requests apart. Receipts store it, so its input never changes.
+func (r Request) hash() uint64 {
+	return xxhash.Sum64(fmt.Appendf(nil, "%s %v %v %v %v %d %q %d", r.Kind,
+		r.Pickup.Lat, r.Pickup.Lng, r.Dropoff.Lat, r.Dropoff.Lng, r.Seats, r.Requires, r.PickupAt))
 }

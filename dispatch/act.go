@@ -1,0 +1,162 @@
+package dispatch
+
+import "slices"
+
+// Act is a person's action on a trip, in the trip's partition.
+type Act struct {
+	TripID string `cbor:"1,keyasint"`
+	Action Action `cbor:"2,keyasint"`
+	// By is ByDriver, or for Cancel also ByRider or ByOperator.
+	By       Party  `cbor:"3,keyasint"`
+	DriverID string `cbor:"4,keyasint,omitempty"`
+	OfferID  string `cbor:"5,keyasint,omitempty"` // if set, the action is for that offer only
+	Reason   string `cbor:"6,keyasint,omitempty"`
+	// Token is remembered on success: the same token then succeeds again and
+	// changes nothing. A client may keep it across its retries.
+	Token Token `cbor:"7,keyasint"`
+	// Call is remembered on refusal, so that a late copy of a refused command
+	// cannot take effect. It is random for each call.
+	Call Token `cbor:"8,keyasint"`
+	// Booked is the trip from a MsgCreate that may still be on its way.
+	Booked *Trip `cbor:"9,keyasint,omitempty"`
+}
+
+// turns lists the statuses in which a driver may take each action.
+var turns = map[Action][]Status{
+	Accept:   {Offered},
+	Decline:  {Offered},
+	Arrive:   {Accepted},
+	Start:    {Accepted, Arrived},
+	Complete: {InProgress},
+	Cancel:   {Offered, Accepted, Arrived},
+}
+
+func (a *Act) known() bool {
+	if a.By == ByDriver {
+		return turns[a.Action] != nil
+	}
+	return a.Action == Cancel && (a.By == ByRider || a.By == ByOperator)
+}
+
+// MustWait reports whether the action comes from a driver whose home has not
+// yet answered the trip's Hold. Heartbeats show an offer from the hold on, so a
+// quick driver can get here before Held does.
+func (a *Act) MustWait(t *Trip) bool {
+	return a.By == ByDriver && t.Attempt.State == AttemptPending && t.Attempt.DriverID == a.DriverID &&
+		slices.Contains(turns[a.Action], Offered)
+}
+
+func (s *step) act(a *Act) Result {
+	if a.Booked != nil {
+		s.create(a.Booked)
+	}
+	t := s.editTrip(a.TripID)
+	switch {
+	case t == nil:
+		return Result{Refusal: refuse(TripNotFound, "there is no trip %s", a.TripID)}
+	case slices.Contains(t.Done, a.Token):
+		return Result{Trip: t}
+	case a.MustWait(t):
+		return Result{Refusal: refuse(OfferPending, "the offer is not confirmed yet")}
+	case a.repeats(t):
+		if !t.Status.Finished() {
+			// A late copy must not accept, say, a later offer to the same driver.
+			t.Done = remember(t.Done, a.Token)
+			s.PutTrip(t)
+		}
+		return Result{Trip: t}
+	}
+
+	if refusal := a.check(t, s.now); refusal != nil {
+		if !t.Status.Finished() {
+			t.Denied = remember(t.Denied, a.Call)
+			s.PutTrip(t)
+		}
+		return Result{Refusal: refusal}
+	}
+	t.Done = remember(t.Done, a.Token)
+	s.perform(t, a)
+	s.PutTrip(t)
+	return Result{Trip: t}
+}
+
+// repeats reports whether the same person's same action led to the trip's state.
+func (a *Act) repeats(t *Trip) bool {
+	last := t.History[len(t.History)-1]
+	if last.Action != a.Action || last.By != a.By {
+		return false
+	}
+	if a.By != ByDriver {
+		return true
+	}
+	// A trip that searches again may already be on its next attempt.
+	return last.DriverID == a.DriverID && (t.Status == Searching || a.forOffer(t))
+}
+
+func (a *Act) forOffer(t *Trip) bool {
+	return a.OfferID == "" || a.OfferID == offerID(t.ID, t.Attempt.Number)
+}
+
+func (a *Act) check(t *Trip, now int64) *Refusal {
+	driver := a.By == ByDriver
+	switch {
+	case t.Status.Finished():
+		return refuse(WrongState, "cannot %s a trip that is %s", a.Action, t.Status)
+	case a.By == ByRider && t.Status == InProgress:
+		return refuse(WrongState, "only an operator can cancel a trip that has started")
+	case driver && t.Status.Assigned() && t.DriverID != a.DriverID:
+		return refuse(WrongDriver, "the trip is with another driver")
+	case driver && !slices.Contains(turns[a.Action], t.Status):
+		return refuse(WrongState, "a driver cannot %s a trip that is %s", a.Action, t.Status)
+	case driver && !a.forOffer(t):
+		return refuse(OfferExpired, "offer_id is not the trip's current offer")
+	case a.Action == Accept && now >= t.Attempt.ExpiresAt:
+		return refuse(OfferExpired, "the offer has expired")
+	case slices.Contains(t.Denied, a.Call):
+		return refuse(WrongState, "the trip did not allow %s when this request arrived", a.Action)
+	}
+	return nil
+}
+
+func (s *step) perform(t *Trip, a *Act) {
+	c := Change{By: a.By, Action: a.Action, Reason: a.Reason}
+	switch {
+	case a.Action == Accept:
+		s.advance(t, Accepted, c)
+	case a.Action == Arrive:
+		s.advance(t, Arrived, c)
+	case a.Action == Start:
+		s.advance(t, InProgress, c)
+	case a.Action == Complete:
+		c.Status = Completed
+		s.finish(t, c)
+	case a.By == ByDriver:
+		s.turnDown(t, c)
+	default:
+		c.Status = Cancelled
+		s.finish(t, c)
+	}
+}
+
+func (s *step) advance(t *Trip, to Status, c Change) {
+	c.Status = to
+	s.change(t, c)
+	if to != Arrived { // arriving changes none of the driver's stops
+		progress := t.toDriver(MsgProgress)
+		progress.Stage = to
+		s.send(progress)
+	}
+}
+
+// turnDown takes a driver's decline or cancel.
+func (s *step) turnDown(t *Trip, c Change) {
+	if c.Action == Decline && c.Reason == "" {
+		c.Reason = reasonDeclined
+	}
+	if t.Status != Offered {
+		// The rider had a car and has lost it: the search gets its full time again.
+		t.SearchFrom = max(t.SearchFrom, s.now)
+	}
+	t.Excluded = with(t.Excluded, t.DriverID)
+	s.searchAgain(t, c)
+}

@@ -1,0 +1,135 @@
+package dispatch
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// ErrUnknownCommand means that a command or message comes from a newer Hailring.
+var ErrUnknownCommand = errors.New("unknown command")
+
+// Store is one partition's state. A getter returns nil for a record that does
+// not exist, and sees every earlier put.
+type Store interface {
+	Trip(id string) *Trip
+	PutTrip(t *Trip)
+	Driver(id string) *Driver
+	PutDriver(d *Driver)
+	Rider(id string) *Rider
+	PutRider(r *Rider)
+	Receipt(riderID, key string) *Receipt
+	PutReceipt(riderID, key string, r *Receipt)
+	// Clock is the time of the latest command.
+	Clock() int64
+	SetClock(now int64)
+}
+
+// Command is one step for a partition. Exactly one of its pointers is set.
+// Applying a command again, however late, changes nothing, except for a
+// Message, which the caller must deliver once.
+type Command struct {
+	// At is the proposer's clock. A partition's time never runs backwards, so an
+	// earlier one counts as the last.
+	At      int64    `cbor:"1,keyasint"`
+	Book    *Book    `cbor:"2,keyasint,omitempty"`
+	Act     *Act     `cbor:"3,keyasint,omitempty"`
+	Shift   *Shift   `cbor:"4,keyasint,omitempty"`
+	Round   *Round   `cbor:"5,keyasint,omitempty"`
+	Message *Message `cbor:"6,keyasint,omitempty"`
+}
+
+// Result is the answer to a command.
+type Result struct {
+	Refusal *Refusal `cbor:"1,keyasint,omitempty"`
+	// TripID is the trip that a Book made, now or earlier.
+	TripID string `cbor:"2,keyasint,omitempty"`
+	// Trip is the trip after an Act, or as a Book has just made it.
+	Trip *Trip `cbor:"3,keyasint,omitempty"`
+	// Driver is the driver after a Shift.
+	Driver *Driver `cbor:"4,keyasint,omitempty"`
+}
+
+// Refusal says why a command had no effect.
+type Refusal struct {
+	Code   Code   `cbor:"1,keyasint"`
+	Detail string `cbor:"2,keyasint"`
+}
+
+// Code names a kind of refusal.
+type Code string
+
+// The codes.
+const (
+	TripNotFound     Code = "trip_not_found"
+	WrongState       Code = "wrong_state"
+	WrongDriver      Code = "wrong_driver"
+	OfferExpired     Code = "offer_expired"
+	KeyReused        Code = "idempotency_key_reused"
+	TooManyOpenRides Code = "too_many_open_rides"
+	// OfferPending is no verdict: apply the command again once the attempt is answered.
+	OfferPending Code = "offer_pending"
+)
+
+func refuse(code Code, format string, args ...any) *Refusal {
+	return &Refusal{Code: code, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Apply runs a command against the store. The messages must be committed with
+// the store's changes. The only error is ErrUnknownCommand.
+func Apply(store Store, c Command) (Result, []Message, error) {
+	s := &step{Store: store, now: max(c.At, store.Clock())}
+	store.SetClock(s.now)
+
+	var result Result
+	switch {
+	case c.Book != nil:
+		result = s.book(c.Book)
+	case c.Act != nil && c.Act.known():
+		result = s.act(c.Act)
+	case c.Shift != nil:
+		result = s.shift(c.Shift)
+	case c.Round != nil:
+		s.round(c.Round)
+	case c.Message != nil:
+		if err := s.receive(c.Message); err != nil {
+			return Result{}, nil, err
+		}
+	default:
+		return Result{}, nil, ErrUnknownCommand
+	}
+	return result, s.outbox, nil
+}
+
+// step is one command in progress.
+type step struct {
+	Store
+	now    int64
+	outbox []Message
+}
+
+func (s *step) send(m Message) { s.outbox = append(s.outbox, m) }
+
+// maxTokens is how many requests a record remembers. A stray copy lives for a
+// few seconds, far fewer requests than this on one record.
+const maxTokens = 32
+
+func remember(tokens []Token, token Token) []Token {
+	if token == 0 || slices.Contains(tokens, token) {
+		return tokens
+	}
+	return keepNewest(tokens, token, maxTokens)
+}
+
+// Stored records share their slices with their copies, so these helpers never
+// write to the slice that they are given.
+
+func with[T any](items []T, item T) []T { return slices.Concat(items, []T{item}) }
+
+func keepNewest[T any](items []T, item T, most int) []T {
+	return with(items[max(0, len(items)-most+1):], item)
+}
+
+func without[T any](items []T, drop func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), drop)
+}

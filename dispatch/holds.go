@@ -1,0 +1,78 @@
+package dispatch
+
+import "slices"
+
+// Shift takes a driver off duty, or back on, at the driver's home.
+type Shift struct {
+	DriverID string `cbor:"1,keyasint"`
+	Offline  bool   `cbor:"2,keyasint,omitempty"`
+	Token    Token  `cbor:"3,keyasint"`
+}
+
+func (s *step) shift(c *Shift) Result {
+	d := s.editDriver(c.DriverID)
+	if slices.Contains(d.Done, c.Token) {
+		return Result{Driver: d}
+	}
+	// Remembered even if nothing changes: a late copy could undo a later request.
+	d.Done = remember(d.Done, c.Token)
+	if d.Offline == c.Offline {
+		s.PutDriver(d)
+		return Result{Driver: d}
+	}
+
+	d.Offline = c.Offline
+	for i, h := range d.Holds {
+		if d.Offline && h.onOffer() {
+			d.Holds[i].Withdrawn = true
+			s.send(Message{Type: MsgWithdraw, TripID: h.TripID, Attempt: h.Attempt, DriverID: d.ID})
+		}
+	}
+	s.putPlan(d)
+	return Result{Driver: d}
+}
+
+func (s *step) hold(driverID string, h Hold) {
+	answer := Message{Type: MsgRefused, TripID: h.TripID, Attempt: h.Attempt, DriverID: driverID}
+	if d := s.editDriver(driverID); d.Available() && d.Fits(h.Seats, h.Requires) {
+		d.Holds = append(d.Holds, h)
+		s.putPlan(d)
+		answer.Type = MsgHeld
+	}
+	s.send(answer)
+}
+
+func (s *step) progress(m *Message) {
+	d := s.editDriver(m.DriverID)
+	if i := slices.IndexFunc(d.Holds, m.names); i >= 0 {
+		d.Holds[i].Stage, d.Holds[i].Withdrawn = m.Stage, false
+		s.putPlan(d)
+	}
+}
+
+func (s *step) release(m *Message) {
+	d := s.editDriver(m.DriverID)
+	if i := slices.IndexFunc(d.Holds, m.names); i >= 0 {
+		d.Holds = slices.Delete(d.Holds, i, i+1)
+		s.putPlan(d)
+	}
+}
+
+func (m *Message) names(h Hold) bool { return h.TripID == m.TripID && h.Attempt == m.Attempt }
+
+// editDriver returns a copy whose Holds may be changed in place.
+func (s *step) editDriver(id string) *Driver {
+	stored := s.Driver(id)
+	if stored == nil {
+		return &Driver{ID: id}
+	}
+	d := *stored
+	d.Holds = slices.Clone(d.Holds)
+	return &d
+}
+
+func (s *step) putPlan(d *Driver) {
+	d.PlanVersion++
+	d.ChangedAt = s.now
+	s.PutDriver(d)
+}

@@ -1,0 +1,66 @@
+package dispatch
+
+import "fmt"
+
+// MessageType says what a message asks, and so where it goes.
+type MessageType uint8
+
+// The types of message. Their numbers are stored and never change.
+const (
+	MsgCreate   MessageType = 1 // rider's home to trip: here is a new trip
+	MsgHold     MessageType = 2 // trip to driver's home: reserve this driver
+	MsgHeld     MessageType = 3 // driver's home to trip: reserved
+	MsgRefused  MessageType = 4 // driver's home to trip: not free
+	MsgProgress MessageType = 5 // trip to driver's home: accepted, or started
+	MsgRelease  MessageType = 6 // trip to driver's home: the attempt is over
+	MsgWithdraw MessageType = 7 // driver's home to trip: gone offline
+	MsgClose    MessageType = 8 // trip to rider's home: the trip is over
+)
+
+// Message goes from one partition to another. One that names an attempt other
+// than the current one changes nothing.
+type Message struct {
+	Type     MessageType `cbor:"1,keyasint"`
+	TripID   string      `cbor:"2,keyasint"`
+	Attempt  int         `cbor:"3,keyasint,omitempty"`
+	DriverID string      `cbor:"4,keyasint,omitempty"`
+	RiderID  string      `cbor:"5,keyasint,omitempty"` // MsgClose
+	Trip     *Trip       `cbor:"6,keyasint,omitempty"` // MsgCreate
+	Hold     *Hold       `cbor:"7,keyasint,omitempty"` // MsgHold
+	Stage    Status      `cbor:"8,keyasint,omitempty"` // MsgProgress
+}
+
+// Home is the id of the driver or rider to whose home the message goes. It is
+// empty for a message to the trip's partition.
+func (m Message) Home() string {
+	switch m.Type {
+	case MsgHold, MsgProgress, MsgRelease:
+		return m.DriverID
+	case MsgClose:
+		return m.RiderID
+	default:
+		return ""
+	}
+}
+
+func (s *step) receive(m *Message) error {
+	switch m.Type {
+	case MsgCreate:
+		s.create(m.Trip)
+	case MsgHold:
+		s.hold(m.DriverID, *m.Hold)
+	case MsgHeld, MsgRefused:
+		s.answered(m)
+	case MsgProgress:
+		s.progress(m)
+	case MsgRelease:
+		s.release(m)
+	case MsgWithdraw:
+		s.withdraw(m)
+	case MsgClose:
+		s.closeTrip(m)
+	default:
+		return fmt.Errorf("%w: message type %d", ErrUnknownCommand, m.Type)
+	}
+	return nil
+}

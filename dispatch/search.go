@@ -1,0 +1,190 @@
+package dispatch
+
+import "slices"
+
+const (
+	// pendingMs is how long a driver's home has to answer a Hold.
+	pendingMs = 2000
+	// bookingLeadMs is how long before its pickup time a scheduled trip starts to search.
+	bookingLeadMs = 5 * 60 * 1000
+
+	maxHistory = 200
+	maxLapsed  = 64
+	// maxExcluded is how many drivers may turn a trip down before it ends unmatched.
+	maxExcluded = 256
+)
+
+// The reasons that the rules themselves give in a trip's history.
+const (
+	reasonDeclined      = "declined"
+	reasonOfferExpired  = "offer_expired"
+	reasonDriverOffline = "driver_offline"
+	reasonSearchTimeout = "search_timeout"
+	reasonAllDeclined   = "too_many_declines"
+)
+
+// Round is one pass of the matcher over a partition's trips. The rules check
+// every entry again, and skip those that no longer apply.
+type Round struct {
+	// Due lists trips whose Deadline has passed.
+	Due             []string  `cbor:"1,keyasint,omitempty"`
+	Pairings        []Pairing `cbor:"2,keyasint,omitempty"`
+	OfferTimeoutMs  int64     `cbor:"3,keyasint"`
+	SearchTimeoutMs int64     `cbor:"4,keyasint"`
+}
+
+// Pairing proposes a driver for a trip.
+type Pairing struct {
+	TripID   string `cbor:"1,keyasint"`
+	DriverID string `cbor:"2,keyasint"`
+	// Attempt is the number after the trip's latest, as the matcher saw it.
+	Attempt int `cbor:"3,keyasint"`
+}
+
+// Waiting reports whether the trip needs a driver and is asking none.
+func (t *Trip) Waiting() bool { return t.Status == Searching && !t.Attempt.Live() }
+
+// Deadline is when a Round must next look at the trip, or 0 if only people can
+// move it on. An open offer may outlast the search timeout.
+func (t *Trip) Deadline(searchTimeoutMs int64) int64 {
+	switch {
+	case t.Status == Scheduled:
+		return t.searchAt()
+	case t.Attempt.State == AttemptPending:
+		return t.Attempt.Since + pendingMs
+	case t.Status == Searching:
+		return t.SearchFrom + searchTimeoutMs
+	case t.Status == Offered:
+		return t.Attempt.ExpiresAt
+	default:
+		return 0
+	}
+}
+
+func (r Request) searchAt() int64 { return max(0, r.PickupAt-bookingLeadMs) }
+
+func (s *step) create(t *Trip) {
+	// An action that overtook the Create has brought the trip with it.
+	if s.Trip(t.ID) == nil {
+		s.PutTrip(t)
+	}
+}
+
+func (s *step) round(r *Round) {
+	for _, id := range r.Due {
+		if t := s.editTrip(id); t != nil {
+			if deadline := t.Deadline(r.SearchTimeoutMs); deadline != 0 && deadline <= s.now {
+				s.timeOut(t)
+				s.PutTrip(t)
+			}
+		}
+	}
+	for _, p := range r.Pairings {
+		t := s.editTrip(p.TripID)
+		if t == nil || !t.Waiting() || p.Attempt != t.Attempt.Number+1 || slices.Contains(t.Excluded, p.DriverID) {
+			continue
+		}
+		t.Attempt = Attempt{Number: p.Attempt, DriverID: p.DriverID, State: AttemptPending, Since: s.now, ExpiresAt: s.now + r.OfferTimeoutMs}
+		s.PutTrip(t)
+		hold := t.toDriver(MsgHold)
+		hold.Hold = &Hold{
+			TripID: t.ID, Attempt: p.Attempt, Stage: Offered, ExpiresAt: t.Attempt.ExpiresAt,
+			Pickup: t.Pickup, Dropoff: t.Dropoff, Kind: t.Kind, Seats: t.Seats, Requires: t.Requires,
+		}
+		s.send(hold)
+	}
+}
+
+func (s *step) timeOut(t *Trip) {
+	switch {
+	case t.Status == Scheduled:
+		s.change(t, Change{Status: Searching, By: BySystem})
+	case t.Attempt.State == AttemptPending:
+		t.lapse()
+		s.endAttempt(t)
+	case t.Status == Searching:
+		s.finish(t, Change{Status: Unmatched, By: BySystem, Reason: reasonSearchTimeout})
+	default:
+		t.lapse()
+		s.searchAgain(t, Change{By: BySystem, Reason: reasonOfferExpired})
+	}
+}
+
+// answered takes Held or Refused. A Held that comes too late needs no reply:
+// the attempt's Release was sent when it ended, and follows its Hold.
+func (s *step) answered(m *Message) {
+	t := s.editTrip(m.TripID)
+	if t == nil || t.Attempt.Number != m.Attempt || t.Attempt.State != AttemptPending {
+		return
+	}
+	t.Attempt.State, t.Attempt.Since = AttemptRefused, s.now
+	if m.Type == MsgHeld {
+		t.Attempt.State, t.DriverID = AttemptHeld, t.Attempt.DriverID
+		s.change(t, Change{Status: Offered, By: BySystem})
+	}
+	s.PutTrip(t)
+}
+
+func (s *step) withdraw(m *Message) {
+	if t := s.editTrip(m.TripID); t != nil && t.Attempt.Number == m.Attempt && t.Status == Offered {
+		t.lapse()
+		s.searchAgain(t, Change{By: ByDriver, Reason: reasonDriverOffline})
+		s.PutTrip(t)
+	}
+}
+
+// lapse moves the attempt's driver to the back of those who did not answer.
+func (t *Trip) lapse() {
+	driverID := t.Attempt.DriverID
+	t.Lapsed = keepNewest(without(t.Lapsed, func(id string) bool { return id == driverID }), driverID, maxLapsed)
+}
+
+func (s *step) searchAgain(t *Trip, c Change) {
+	s.endAttempt(t)
+	c.Status = Searching
+	s.change(t, c)
+	t.DriverID = ""
+	if len(t.Excluded) >= maxExcluded {
+		s.finish(t, Change{Status: Unmatched, By: BySystem, Reason: reasonAllDeclined})
+	}
+}
+
+func (s *step) finish(t *Trip, c Change) {
+	s.endAttempt(t)
+	s.change(t, c)
+	t.Excluded, t.Lapsed, t.Denied = nil, nil, nil
+	s.send(Message{Type: MsgClose, TripID: t.ID, RiderID: t.RiderID})
+}
+
+func (s *step) endAttempt(t *Trip) {
+	if t.Attempt.Live() {
+		t.Attempt.State, t.Attempt.Since = AttemptOver, s.now
+		s.send(t.toDriver(MsgRelease))
+	}
+}
+
+func (t *Trip) toDriver(kind MessageType) Message {
+	return Message{Type: kind, TripID: t.ID, Attempt: t.Attempt.Number, DriverID: t.Attempt.DriverID}
+}
+
+// change is the one place where a trip changes in a way that clients see.
+func (s *step) change(t *Trip, c Change) {
+	// CreatedAt comes from the clock of the rider's home, which may be ahead.
+	c.At, c.DriverID = max(s.now, t.CreatedAt), t.DriverID
+	t.Status = c.Status
+	t.Version++
+	t.History = with(t.History, c)
+	if len(t.History) > maxHistory {
+		t.History = slices.Delete(t.History, 1, 2)
+	}
+}
+
+// editTrip returns a copy whose fields may be set, or nil.
+func (s *step) editTrip(id string) *Trip {
+	stored := s.Trip(id)
+	if stored == nil {
+		return nil
+	}
+	t := *stored
+	return &t
+}
