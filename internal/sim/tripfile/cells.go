@@ -1,0 +1,83 @@
+package tripfile
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hailring/hailring/geo"
+)
+
+// flaw is why a row is unusable; the zero value is no flaw.
+type flaw struct {
+	reason, value string
+}
+
+var (
+	wktPoint      = regexp.MustCompile(`(?i)^(?:SRID=4326;)?POINT\s*Z?\s*\(\s*([^\s)]+)\s+([^\s)]+)[^)]*\)$`)
+	addedMidnight = regexp.MustCompile(`(?i)[ T](0?0:00(:00(\.0+)?)?Z?|12:00(:00)? ?AM)$`)
+	// Coordinates and times have no thousands, so a comma is a decimal comma.
+	numberMarks = strings.NewReplacer(",", ".", "\u2212", "-")
+)
+
+func (l layout) timeText(r row) string {
+	first := r.cell(l.time[0])
+	if len(l.time) == 1 {
+		return first
+	}
+	if second := r.cell(l.time[1]); first != "" && second != "" {
+		return addedMidnight.ReplaceAllString(first, "") + " " + second
+	}
+	return ""
+}
+
+// ends reads a row's pickup and drop-off.
+func (l layout) ends(r row) (trip Trip, why flaw) {
+	if r.overlong {
+		return trip, flaw{reason: "more cells than the header"}
+	}
+	if r.cutOff && slices.Max(slices.Concat(l.time, l.pickup, l.dropoff)) >= len(r.cells)-1 {
+		return trip, flaw{reason: "its end cut off"}
+	}
+	if trip.Pickup, why = readPoint(r, l.pickup); why.reason == "" {
+		trip.Dropoff, why = readPoint(r, l.dropoff)
+	}
+	return trip, why
+}
+
+func readPoint(r row, columns []int) (point geo.Point, why flaw) {
+	lat, lng := r.cell(columns[0]), ""
+	if len(columns) == 2 {
+		lng = r.cell(columns[1])
+	} else if match := wktPoint.FindStringSubmatch(lat); match != nil {
+		lng, lat = match[1], match[2]
+	} else if lat != "" {
+		return point, flaw{"a place that is not POINT (LNG LAT)", lat}
+	}
+	if point.Lat, why = readDegrees(lat, 90); why.reason == "" {
+		point.Lng, why = readDegrees(lng, 180)
+	}
+	return point, why
+}
+
+func readDegrees(text string, limit float64) (float64, flaw) {
+	degrees, ok := parseNumber(text)
+	switch {
+	case text == "":
+		return 0, flaw{reason: "a missing coordinate"}
+	case !ok:
+		return 0, flaw{"a coordinate that is not a number", text}
+	case degrees == 0:
+		return 0, flaw{reason: "a zero coordinate"}
+	case math.Abs(degrees) > limit:
+		return 0, flaw{"a coordinate out of range", text}
+	}
+	return degrees, flaw{}
+}
+
+func parseNumber(text string) (float64, bool) {
+	number, err := strconv.ParseFloat(numberMarks.Replace(text), 64)
+	return number, err == nil && !math.IsNaN(number)
+}

@@ -1,0 +1,204 @@
+package tripfile
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// layout says which columns hold each part of a trip.
+type layout struct {
+	time            []int // one column, or date and time of day
+	pickup, dropoff []int // latitude and longitude, or one column of points
+}
+
+// need is one part of a trip, and how a user names its columns.
+type need struct {
+	what, flag, usage string
+}
+
+var (
+	needTime    = need{"the request time", "--time-column", "NAME or DATE,TIME"}
+	needPickup  = need{"the pickup", "--pickup-columns", "LAT,LNG"}
+	needDropoff = need{"the drop-off", "--dropoff-columns", "LAT,LNG"}
+)
+
+// finder looks for columns by their headers and by the first rows under them.
+type finder struct {
+	header   []string
+	meanings []meaning
+	sample   []row
+}
+
+func findLayout(t *table, named Columns) (l layout, err error) {
+	f := finder{header: t.header, sample: t.ahead}
+	for _, name := range t.header {
+		f.meanings = append(f.meanings, meaningOf(name))
+	}
+	if l.time, err = f.choose(needTime, named.Time, f.timeColumns()); err != nil {
+		return l, err
+	}
+	pickup := f.placeColumns(pickupSide)
+	if pickup == nil {
+		pickup = f.placeColumns(0) // as in lat, lng, dest_lat, dest_lng
+	}
+	if l.pickup, err = f.choose(needPickup, named.Pickup, pickup); err != nil {
+		return l, err
+	}
+	l.dropoff, err = f.choose(needDropoff, named.Dropoff, f.placeColumns(dropoffSide))
+	return l, err
+}
+
+// choose takes the columns that the user named, or else those found: for each
+// column of the answer, its candidates, of which there must be just one.
+func (f finder) choose(n need, named string, found [][]int) ([]int, error) {
+	if named != "" {
+		return f.lookUp(n, named)
+	}
+	if found == nil {
+		return nil, f.refuse(n, "cannot find "+n.what)
+	}
+	var columns []int
+	for _, candidates := range found {
+		if len(candidates) > 1 {
+			return nil, f.refuse(n, fmt.Sprintf("%s could be in %s", n.what, f.quote(candidates, " or ")))
+		}
+		columns = append(columns, candidates[0])
+	}
+	return columns, nil
+}
+
+func (f finder) lookUp(n need, named string) ([]int, error) {
+	names := strings.SplitN(named, ",", 2)
+	if slices.Contains(f.header, named) {
+		names = []string{named}
+	}
+	var columns []int
+	for _, name := range names {
+		matches := f.where(func(i int) bool { return sameName(name, f.header[i]) })
+		if position, err := strconv.Atoi(strings.TrimSpace(name)); matches == nil && err == nil {
+			matches = f.where(func(i int) bool { return i+1 == position })
+		}
+		if len(matches) == 0 {
+			return nil, f.refuse(n, fmt.Sprintf("there is no column %q", name))
+		}
+		if len(matches) > 1 {
+			return nil, f.refuse(n, fmt.Sprintf("%d columns are called %q, so give a position from 1", len(matches), name))
+		}
+		columns = append(columns, matches[0])
+	}
+	if len(columns) == 2 && f.meanings[columns[0]].has(longitude) && f.meanings[columns[1]].has(latitude) {
+		return nil, f.refuse(n, fmt.Sprintf("%q has the longitude first", named))
+	}
+	return columns, nil
+}
+
+func (f finder) refuse(n need, problem string) error {
+	headers := f.quote(f.where(func(int) bool { return true }), ", ")
+	return fmt.Errorf("%s: use %s %s; the headers are %s", problem, n.flag, n.usage, headers)
+}
+
+func (f finder) quote(columns []int, between string) string {
+	const mostListed = 80
+	var names []string
+	for _, column := range columns[:min(len(columns), mostListed)] {
+		names = append(names, fmt.Sprintf("%.60q", f.header[column]))
+	}
+	return strings.Join(names, between)
+}
+
+func (f finder) where(keep func(column int) bool) (columns []int) {
+	for column := range f.header {
+		if keep(column) {
+			columns = append(columns, column)
+		}
+	}
+	return columns
+}
+
+func (f finder) placeColumns(side meaning) [][]int {
+	with := func(axis meaning) []int {
+		return f.where(func(i int) bool { return f.meanings[i].side() == side && f.meanings[i].has(axis) })
+	}
+	for _, axes := range [][2]meaning{{latitude, longitude}, {axisY, axisX}} {
+		if lat, lng := with(axes[0]), with(axes[1]); lat != nil && lng != nil && !slices.Equal(lat, lng) {
+			return [][]int{lat, lng}
+		}
+	}
+	points := f.where(func(i int) bool {
+		return f.meanings[i].side() == side && slices.ContainsFunc(f.sample, func(r row) bool { return wktPoint.MatchString(r.cell(i)) })
+	})
+	if points == nil {
+		return nil
+	}
+	return [][]int{points}
+}
+
+// timeColumns goes by the headers first and the values second: a column called
+// "pickup_time" may hold whole times, or times of day that need a date.
+func (f finder) timeColumns() [][]int {
+	shapes := make([]timeShape, len(f.header))
+	for i, m := range f.meanings {
+		if m.timeRank() > 0 {
+			shapes[i] = f.shapeOf(i)
+		}
+	}
+	best := func(shape timeShape) (columns []int, rank int) {
+		for i, m := range f.meanings {
+			if shapes[i] == shape {
+				rank = max(rank, m.timeRank())
+			}
+		}
+		return f.where(func(i int) bool { return shapes[i] == shape && f.meanings[i].timeRank() == rank }), rank
+	}
+	whole, wholeRank := best(wholeTime)
+	clock, clockRank := best(timeOfDay)
+	date, dateRank := best(dateOnly)
+	switch {
+	case date != nil && clock != nil && max(dateRank, clockRank) > wholeRank:
+		return [][]int{date, clock}
+	case whole != nil:
+		return [][]int{whole}
+	case clock != nil:
+		return [][]int{clock}
+	}
+	// Dates alone would put a whole day's requests at midnight.
+	return nil
+}
+
+// shapeOf is the shape of a column's values. Exports leave out midnight or add
+// it to every date, so a column holds mere dates only if all its values do.
+func (f finder) shapeOf(column int) timeShape {
+	var count [wholeTime + 1]int
+	for _, r := range f.sample {
+		count[shapeOfTime(r.cell(column))]++
+	}
+	switch {
+	case count[timeOfDay] > count[dateOnly]+count[midnight]+count[wholeTime]:
+		return timeOfDay
+	case count[wholeTime] > 0:
+		return wholeTime
+	case count[midnight] > 0 && !f.hasTimeOfDay():
+		return wholeTime
+	case count[dateOnly]+count[midnight] > 0:
+		return dateOnly
+	}
+	return notTime
+}
+
+func (f finder) hasTimeOfDay() bool {
+	return f.where(func(i int) bool {
+		return f.meanings[i].timeRank() > 0 && slices.ContainsFunc(f.sample, func(r row) bool { return clockText.MatchString(r.cell(i)) })
+	}) != nil
+}
+
+func (l layout) names(header []string) Columns {
+	name := func(columns []int) string {
+		if len(columns) == 1 {
+			return header[columns[0]]
+		}
+		return header[columns[0]] + "," + header[columns[1]]
+	}
+	return Columns{Time: name(l.time), Pickup: name(l.pickup), Dropoff: name(l.dropoff)}
+}
