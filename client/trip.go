@@ -33,14 +33,15 @@ const (
 	KindDelivery TripKind = "delivery"
 )
 
-// Party is someone who can cancel a trip.
+// Party is who changed a trip.
 type Party string
 
-// The parties.
+// The parties. All but the system can cancel.
 const (
 	ByRider    Party = "rider"
 	ByDriver   Party = "driver"
 	ByOperator Party = "operator"
+	BySystem   Party = "system"
 )
 
 // Trip is one request for a ride, from the search to its end.
@@ -69,7 +70,7 @@ type Change struct {
 	Status   TripStatus `json:"status" doc:"The status that the trip entered."`
 	Time     time.Time  `json:"time"`
 	DriverID string     `json:"driver_id,omitempty" doc:"The driver concerned."`
-	By       Party      `json:"by,omitempty" doc:"Who cancelled."`
+	By       Party      `json:"by" enum:"rider,driver,operator,system"`
 	Reason   string     `json:"reason,omitempty"`
 }
 
