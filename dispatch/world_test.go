@@ -1,0 +1,146 @@
+package dispatch_test
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/hailring/hailring/dispatch"
+)
+
+// store is a dispatch.Store in memory.
+type store struct {
+	trips    map[string]*dispatch.Trip
+	drivers  map[string]*dispatch.Driver
+	riders   map[string]*dispatch.Rider
+	receipts map[[2]string]*dispatch.Receipt
+	clock    int64
+}
+
+func (s *store) Trip(id string) *dispatch.Trip     { return s.trips[id] }
+func (s *store) PutTrip(t *dispatch.Trip)          { s.trips[t.ID] = t }
+func (s *store) Driver(id string) *dispatch.Driver { return s.drivers[id] }
+func (s *store) PutDriver(d *dispatch.Driver)      { s.drivers[d.ID] = d }
+func (s *store) Rider(id string) *dispatch.Rider   { return s.riders[id] }
+func (s *store) PutRider(r *dispatch.Rider)        { s.riders[r.ID] = r }
+func (s *store) Clock() int64                      { return s.clock }
+func (s *store) SetClock(now int64)                { s.clock = now }
+
+func (s *store) Receipt(rider, key string) *dispatch.Receipt {
+	return s.receipts[[2]string{rider, key}]
+}
+
+func (s *store) PutReceipt(rider, key string, r *dispatch.Receipt) {
+	s.receipts[[2]string{rider, key}] = r
+}
+
+// world gives every trip, driver and rider a partition of its own, named by its
+// id, and holds the messages between them until a test delivers them.
+type world struct {
+	t        *testing.T
+	now      int64
+	stores   map[string]*store
+	inFlight []envelope
+	calls    dispatch.Token
+}
+
+type envelope struct {
+	from, to string
+	dispatch.Message
+}
+
+const (
+	offerTimeoutMs  = 15_000
+	searchTimeoutMs = 300_000
+)
+
+func newWorld(t *testing.T) *world { return &world{t: t, now: 1_000_000, stores: map[string]*store{}} }
+
+func (w *world) at(id string) *store {
+	if w.stores[id] == nil {
+		w.stores[id] = &store{
+			trips: map[string]*dispatch.Trip{}, drivers: map[string]*dispatch.Driver{},
+			riders: map[string]*dispatch.Rider{}, receipts: map[[2]string]*dispatch.Receipt{},
+		}
+	}
+	return w.stores[id]
+}
+
+func (w *world) trip(id string) *dispatch.Trip     { return w.at(id).trips[id] }
+func (w *world) driver(id string) *dispatch.Driver { return w.at(id).drivers[id] }
+func (w *world) ids() []string                     { return slices.Sorted(maps.Keys(w.stores)) }
+
+func (w *world) token() dispatch.Token {
+	w.calls++
+	return w.calls
+}
+
+// apply runs a command at a partition, and checks that it left the records that
+// were stored before it untouched.
+func (w *world) apply(at string, c dispatch.Command) dispatch.Result {
+	w.t.Helper()
+	c.At = cmp.Or(c.At, w.now)
+	trip, driver := w.trip(at), w.driver(at)
+	tripWas, driverWas := cloneTrip(trip), cloneDriver(driver)
+	result, messages, err := dispatch.Apply(w.at(at), c)
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	if !reflect.DeepEqual(trip, tripWas) || !reflect.DeepEqual(driver, driverWas) {
+		w.t.Fatalf("%+v changed a stored record in place", c)
+	}
+	for _, m := range messages {
+		w.inFlight = append(w.inFlight, envelope{from: at, to: cmp.Or(m.Home(), m.TripID), Message: m})
+	}
+	return result
+}
+
+// deliver hands over the oldest message on the same path as the i-th.
+func (w *world) deliver(i int) envelope {
+	chosen := w.inFlight[i]
+	i = slices.IndexFunc(w.inFlight, func(e envelope) bool { return e.from == chosen.from && e.to == chosen.to })
+	e := w.inFlight[i]
+	w.inFlight = slices.Delete(w.inFlight, i, i+1)
+	w.apply(e.to, dispatch.Command{Message: &e.Message})
+	return e
+}
+
+// round asks for the trip's deadline to be checked, and offers it to the driver, if any.
+func (w *world) round(tripID, driverID string) dispatch.Command {
+	r := &dispatch.Round{Due: []string{tripID}, OfferTimeoutMs: offerTimeoutMs, SearchTimeoutMs: searchTimeoutMs}
+	if t := w.trip(tripID); t != nil && driverID != "" {
+		r.Pairings = []dispatch.Pairing{{TripID: tripID, DriverID: driverID, Attempt: t.Attempt.Number + 1}}
+	}
+	return dispatch.Command{Round: r}
+}
+
+// booked is what the rider's home would say of a trip whose Create is in flight.
+func (w *world) booked(tripID string) *dispatch.Trip {
+	for _, e := range w.inFlight {
+		if e.Type == dispatch.MsgCreate && e.TripID == tripID {
+			return e.Trip
+		}
+	}
+	return nil
+}
+
+func cloneTrip(t *dispatch.Trip) *dispatch.Trip {
+	if t == nil {
+		return nil
+	}
+	c := *t
+	c.History, c.Excluded, c.Lapsed = slices.Clone(t.History), slices.Clone(t.Excluded), slices.Clone(t.Lapsed)
+	c.Done, c.Denied = slices.Clone(t.Done), slices.Clone(t.Denied)
+	return &c
+}
+
+func cloneDriver(d *dispatch.Driver) *dispatch.Driver {
+	if d == nil {
+		return nil
+	}
+	c := *d
+	c.Holds, c.Done = slices.Clone(d.Holds), slices.Clone(d.Done)
+	return &c
+}
