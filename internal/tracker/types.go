@@ -9,21 +9,23 @@ import (
 
 // Fix is one reported position of a driver.
 type Fix struct {
-	DriverID string
-	Point    geo.Point
+	DriverID string    `cbor:"1,keyasint"`
+	Point    geo.Point `cbor:"2,keyasint"`
 	// TimeMs is when the fix was taken. Zero, or a time in the future, means now.
-	TimeMs int64
+	TimeMs int64 `cbor:"3,keyasint"`
 	// Heading, SpeedMps and AccuracyM are NaN when the driver did not give them.
-	Heading, SpeedMps, AccuracyM float32
+	Heading   float32 `cbor:"4,keyasint"`
+	SpeedMps  float32 `cbor:"5,keyasint"`
+	AccuracyM float32 `cbor:"6,keyasint"`
 }
 
 // Driver is what a driver's home knows.
 type Driver struct {
-	ID string
+	ID string `cbor:"1,keyasint"`
 	// Location is nil if the driver has sent none, or it has expired.
-	Location *Fix
+	Location *Fix `cbor:"2,keyasint,omitempty"`
 	// Record is nil for a driver who is free and on shift.
-	Record *dispatch.Driver
+	Record *dispatch.Driver `cbor:"3,keyasint,omitempty"`
 }
 
 // Query asks for the available drivers nearest to a point.
@@ -47,9 +49,9 @@ type Answer struct {
 
 // Neighbor is one driver of an Answer.
 type Neighbor struct {
-	ID          string
-	Point       geo.Point
-	DistanceM   float64
-	TimeMs      int64
-	PlanVersion uint64
+	ID          string    `cbor:"1,keyasint"`
+	Point       geo.Point `cbor:"2,keyasint"`
+	DistanceM   float64   `cbor:"3,keyasint"`
+	TimeMs      int64     `cbor:"4,keyasint"`
+	PlanVersion uint64    `cbor:"5,keyasint,omitempty"`
 }

@@ -1,0 +1,142 @@
+package tracker
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+)
+
+// Heartbeats, copies and fills travel as a list of records, too many for CBOR:
+//
+//	list:   version, options, record...
+//	record: id length, id, flags, lat, lng, time (8 bytes each), earlier (2),
+//	        [heading, speed, accuracy (4 each)], term, counter, plan version (varints)
+//
+// Numbers are little-endian.
+const (
+	listVersion     = 1
+	listHeaderBytes = 2
+	fixedBytes      = 1 + 3*8 + 2
+	motionBytes     = 3 * 4
+	// hasMotion is the flag, on the wire only, for the part in brackets.
+	hasMotion flags = 1 << 7
+
+	// runRecords is how many records are handled under one hold of the lock.
+	runRecords = 256
+)
+
+type options uint8
+
+const (
+	leaderOnly   options = 1 << iota // heartbeats: redirect them if another node leads
+	replyForAll                      // heartbeats: reply for free drivers too
+	missedCopies                     // copies: some before these were dropped
+)
+
+var errDamaged = errors.New("damaged list of positions")
+
+func newList(o options, capacity int) []byte {
+	return append(make([]byte, 0, listHeaderBytes+capacity), listVersion, byte(o))
+}
+
+func listOptions(list []byte) (options, error) {
+	if len(list) < listHeaderBytes {
+		return 0, errDamaged
+	}
+	if list[0] != listVersion {
+		return 0, fmt.Errorf("positions in format %d; this build reads %d: upgrade this node", list[0], listVersion)
+	}
+	return options(list[1]), nil
+}
+
+func appendRecord(list []byte, id string, r *record) []byte {
+	le, s := binary.LittleEndian, &r.Value
+	wireFlags := s.flags
+	if !math.IsNaN(float64(s.heading)) || !math.IsNaN(float64(s.speedMps)) || !math.IsNaN(float64(s.accuracyM)) {
+		wireFlags |= hasMotion
+	}
+	list = append(append(list, byte(len(id))), id...)
+	list = append(list, byte(wireFlags))
+	list = le.AppendUint64(list, math.Float64bits(r.Point.Lat))
+	list = le.AppendUint64(list, math.Float64bits(r.Point.Lng))
+	list = le.AppendUint64(list, uint64(r.TimeMs))
+	list = le.AppendUint16(list, s.earlierMs)
+	if wireFlags&hasMotion != 0 {
+		list = le.AppendUint32(list, math.Float32bits(s.heading))
+		list = le.AppendUint32(list, math.Float32bits(s.speedMps))
+		list = le.AppendUint32(list, math.Float32bits(s.accuracyM))
+	}
+	list = binary.AppendUvarint(list, s.term)
+	list = binary.AppendUvarint(list, s.counter)
+	return binary.AppendUvarint(list, s.planVersion)
+}
+
+// readRecord reads what follows a record's id. It returns the number of bytes
+// read, or 0 if they are damaged.
+func readRecord(data []byte, r *record) int {
+	if len(data) < fixedBytes {
+		return 0
+	}
+	le, s, at := binary.LittleEndian, &r.Value, fixedBytes
+	s.flags = flags(data[0]) &^ hasMotion
+	r.Point.Lat = math.Float64frombits(le.Uint64(data[1:]))
+	r.Point.Lng = math.Float64frombits(le.Uint64(data[9:]))
+	r.TimeMs = int64(le.Uint64(data[17:]))
+	s.earlierMs = le.Uint16(data[25:])
+	if flags(data[0])&hasMotion == 0 {
+		none := float32(math.NaN())
+		s.heading, s.speedMps, s.accuracyM = none, none, none
+	} else {
+		if at += motionBytes; len(data) < at {
+			return 0
+		}
+		s.heading = math.Float32frombits(le.Uint32(data[fixedBytes:]))
+		s.speedMps = math.Float32frombits(le.Uint32(data[fixedBytes+4:]))
+		s.accuracyM = math.Float32frombits(le.Uint32(data[fixedBytes+8:]))
+	}
+	for _, field := range [...]*uint64{&s.term, &s.counter, &s.planVersion} {
+		value, size := binary.Uvarint(data[at:])
+		if size <= 0 {
+			return 0
+		}
+		*field, at = value, at+size
+	}
+	if !r.Point.Valid() {
+		return 0
+	}
+	return at
+}
+
+type run struct {
+	ids     [runRecords]string
+	records [runRecords]record
+}
+
+var runs = sync.Pool{New: func() any { return new(run) }}
+
+// eachRun decodes a list and hands over its records a run at a time. The slices
+// are reused; the ids are parts of one string and may be kept.
+func eachRun(list []byte, visit func(ids []string, records []record)) error {
+	if _, err := listOptions(list); err != nil {
+		return err
+	}
+	r := runs.Get().(*run)
+	defer runs.Put(r)
+	text := string(list)
+	for at := listHeaderBytes; at < len(list); {
+		n := 0
+		for ; n < runRecords && at < len(list); n++ {
+			idEnd := at + 1 + int(list[at])
+			size := readRecord(list[min(idEnd, len(list)):], &r.records[n])
+			if size == 0 {
+				return errDamaged
+			}
+			r.ids[n], at = text[at+1:idEnd], idEnd+size
+		}
+		visit(r.ids[:n], r.records[:n])
+		clear(r.ids[:n])
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+package tracker
+
+import (
+	"context"
+
+	"github.com/hailring/hailring/internal/replica"
+)
+
+// sendCopies queues a record for the home's other replicas and for its shard's.
+// If the driver has just left the shard of old, that shard's replicas get the
+// record too, and so learn that the driver is gone. The caller holds mu.
+func (t *Tracker) sendCopies(id string, r, old *record, homePeers []*peer) {
+	others, shard := t.layout.Load().others, r.Point.Shard()
+	t.broadcast++
+	t.queue(homePeers, id, r)
+	if len(homePeers) == len(t.peers) {
+		return // there is no other node
+	}
+	t.queue(others[t.partitionOf(shard)], id, r)
+	if old != nil && old.Point.Shard() != shard {
+		t.queue(others[t.partitionOf(old.Point.Shard())], id, r)
+	}
+}
+
+func (t *Tracker) handleCopies(_ context.Context, _ string, list []byte) ([]byte, error) {
+	opts, err := listOptions(list)
+	if err != nil {
+		return nil, err
+	}
+	if opts&missedCopies != 0 {
+		t.mu.Lock()
+		clear(t.warm)
+		t.startFill()
+		t.mu.Unlock()
+	}
+	return nil, t.takeCopies(list)
+}
+
+// takeCopies merges records from another node into the index.
+func (t *Tracker) takeCopies(list []byte) error {
+	t.currentLayout()
+	return eachRun(list, func(ids []string, copies []record) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.index.Update(ids, func(i int, old *record) (record, bool) {
+			id, copied := ids[i], &copies[i]
+			merged := *copied
+			if old != nil {
+				merged = merge(old, copied)
+			}
+			partition := t.homeOf(id)
+			if status := t.config.Host.Status(partition); status != nil {
+				t.reviewCopy(id, partition, status, &merged, old, copied)
+			}
+			return merged, true
+		})
+	})
+}
+
+// reviewCopy is a home replica's check on a record that another one accepted.
+// The caller holds mu.
+func (t *Tracker) reviewCopy(id string, partition int, status *replica.Status, merged, old, copied *record) {
+	if status.Leading {
+		driver := t.config.Drivers(partition, id)
+		wrong := !copied.Value.hasStatus(driver) || !merged.Value.hasStatus(driver)
+		if wrong && t.stampAsLeader(merged, driver, status) {
+			t.sendCopies(id, merged, nil, t.homePeers(partition, status))
+		}
+	}
+	if old == nil || old.Point.Shard() == copied.Point.Shard() {
+		return
+	}
+	// The sender may not know of the shard that the driver left, or may stop before
+	// telling it. The driver would haunt that shard until the record expired.
+	left := old.Point.Shard()
+	if left == merged.Point.Shard() {
+		left = copied.Point.Shard()
+	}
+	t.broadcast++
+	for _, p := range t.homePeers(partition, status) {
+		p.lastBroadcast = t.broadcast // the sender tells these
+	}
+	t.queue(t.layout.Load().others[t.partitionOf(left)], id, merged)
+}

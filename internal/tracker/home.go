@@ -1,0 +1,193 @@
+package tracker
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/replica"
+	"github.com/hailring/hailring/internal/wire"
+)
+
+// maxChanges bounds the drivers waiting to have their status sent. Past it, the
+// status of every driver is sent instead.
+const maxChanges = 1 << 16
+
+type heartbeatsReply struct {
+	// Drivers has one entry per heartbeat of a busy driver, or of any with replyForAll.
+	Drivers []Driver `cbor:"1,keyasint,omitempty"`
+	// Redirects has the partitions whose heartbeats were not taken, each with its
+	// leader, or "" if this node has no replica.
+	Redirects map[int]string `cbor:"2,keyasint,omitempty"`
+}
+
+func (t *Tracker) handleHeartbeats(_ context.Context, _ string, list []byte) ([]byte, error) {
+	reply, err := t.takeHeartbeats(list)
+	if err != nil {
+		return nil, err
+	}
+	return wire.Marshal(reply), nil
+}
+
+// takeHeartbeats is the home's side of a list of heartbeats.
+func (t *Tracker) takeHeartbeats(list []byte) (heartbeatsReply, error) {
+	var reply heartbeatsReply
+	opts, err := listOptions(list)
+	if err != nil {
+		return reply, err
+	}
+	t.currentLayout()
+	nowMs := time.Now().UnixMilli()
+	liveSinceMs := t.liveSinceMs(nowMs)
+	err = eachRun(list, func(ids []string, fixes []record) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.index.Update(ids, func(i int, old *record) (record, bool) {
+			id, fix, partition := ids[i], &fixes[i], t.homeOf(ids[i])
+			status := t.config.Host.Status(partition)
+			if leader, elsewhere := t.redirect(status, opts); elsewhere {
+				if reply.Redirects == nil {
+					reply.Redirects = map[int]string{}
+				}
+				reply.Redirects[partition] = leader
+				return record{}, false
+			}
+
+			driver, current := t.config.Drivers(partition, id), old
+			fix.TimeMs = min(fix.TimeMs, nowMs+maxSkewMs) // the sender's clock may be wrong too
+			taken := fix.Value.flags&noFix == 0 && fix.TimeMs >= liveSinceMs && advance(old, fix)
+			if taken {
+				t.stampFix(fix, old == nil, driver, status)
+				t.sendCopies(id, fix, old, t.homePeers(partition, status))
+				current = fix
+			}
+			if opts&replyForAll != 0 || driver != nil && len(driver.Holds) > 0 {
+				d := Driver{ID: id, Record: driver}
+				if current != nil && current.TimeMs >= liveSinceMs {
+					d.Location = fixOf(id, current)
+				}
+				reply.Drivers = append(reply.Drivers, d)
+			}
+			return *fix, taken
+		})
+	})
+	return reply, err
+}
+
+// redirect says whether a heartbeat belongs elsewhere, and where if that is known.
+func (t *Tracker) redirect(status *replica.Status, opts options) (leader string, elsewhere bool) {
+	if status == nil {
+		return "", true
+	}
+	if status.Leading || opts&leaderOnly == 0 || status.Leader == "" || status.Leader == t.self {
+		return "", false
+	}
+	return status.Leader, t.config.Router.Reachable(status.Leader)
+}
+
+// stampFix gives a new fix its status. A replica that does not lead may be behind
+// in its log, so it repeats the last leader's word if it has one.
+func (t *Tracker) stampFix(fix *record, first bool, driver *dispatch.Driver, status *replica.Status) {
+	if t.stampAsLeader(fix, driver, status) {
+		return
+	}
+	if first {
+		fix.Value.setStatus(driver)
+	}
+	fix.Value.counter++
+}
+
+// stampAsLeader sets a record's status, unless this node does not lead its home
+// or the record has been stamped by a later leader. The caller holds mu, and has
+// held it since reading driver, so that a higher counter is a later status.
+func (t *Tracker) stampAsLeader(r *record, driver *dispatch.Driver, status *replica.Status) bool {
+	if status == nil || !status.Leading || status.Term < r.Value.term {
+		return false
+	}
+	t.counter += leaderStep
+	r.Value.stamp = stamp{status.Term, t.counter}
+	r.Value.setStatus(driver)
+	return true
+}
+
+// DriverChanged tells the tracker that a durable record has changed, so that
+// searches see it without waiting for a heartbeat. It never blocks.
+func (t *Tracker) DriverChanged(_ int, d *dispatch.Driver) { t.changes.add(d.ID) }
+
+// restate sends the present status of those of the drivers whose homes this node leads.
+func (t *Tracker) restate(drivers []string) {
+	t.currentLayout()
+	for ids := range slices.Chunk(drivers, runRecords) {
+		t.mu.Lock()
+		t.index.Update(ids, func(i int, old *record) (record, bool) {
+			if old == nil {
+				return record{}, false
+			}
+			next, partition := *old, t.homeOf(ids[i])
+			status := t.config.Host.Status(partition)
+			if !t.stampAsLeader(&next, t.config.Drivers(partition, ids[i]), status) {
+				return record{}, false
+			}
+			t.sendCopies(ids[i], &next, nil, t.homePeers(partition, status))
+			return next, true
+		})
+		t.mu.Unlock()
+	}
+}
+
+// restateNewlyLed corrects the copies of every driver whose home this node has
+// begun to lead: the last leader may have stopped between a commit and its
+// copies. ledTerms has the term in which that was last done, by partition.
+func (t *Tracker) restateNewlyLed(ledTerms []uint64) {
+	var newlyLed []bool
+	for p := range ledTerms {
+		if status := t.config.Host.Status(p); status != nil && status.Leading && status.Term != ledTerms[p] {
+			if newlyLed == nil {
+				newlyLed = make([]bool, t.partitions)
+			}
+			ledTerms[p], newlyLed[p] = status.Term, true
+		}
+	}
+	for cursor := geo.ScanStart; newlyLed != nil && cursor > 0; {
+		var ids []string
+		t.mu.RLock()
+		cursor = t.index.Scan(cursor, scanRecords, func(id string, _ record) {
+			if newlyLed[t.homeOf(id)] {
+				ids = append(ids, id)
+			}
+		})
+		t.mu.RUnlock()
+		t.restate(ids)
+	}
+}
+
+// changes carries the ids of changed drivers from the Raft loop to Run.
+type changes struct {
+	arrived chan struct{}
+
+	mu         sync.Mutex
+	ids        []string
+	overflowed bool
+}
+
+func (c *changes) add(id string) {
+	c.mu.Lock()
+	if len(c.ids) < maxChanges {
+		c.ids = append(c.ids, id)
+	} else {
+		c.overflowed = true
+	}
+	c.mu.Unlock()
+	signal(c.arrived)
+}
+
+func (c *changes) take() (ids []string, overflowed bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	ids, overflowed = c.ids, c.overflowed
+	c.ids, c.overflowed = nil, false
+	return ids, overflowed
+}

@@ -1,0 +1,187 @@
+// Package tracker keeps the drivers' positions, in memory, three times over.
+//
+// A heartbeat goes to the leader of the driver's home partition (report.go),
+// which answers from memory and stamps the fix with the driver's status
+// (home.go). The record is then copied, in batches, to the home's other replicas
+// and to the replicas of the shard that the driver is in (copies.go). A search
+// reads one replica of each shard it touches (nearby.go). A replica that may
+// lack records is cold, and is not read until its peers have filled it (fill.go).
+//
+// A node keeps one record per driver, in one geo.Index, whichever of these roles
+// it plays for that driver. Nothing here touches Raft or the disk.
+package tracker
+
+import (
+	"context"
+	"hash/maphash"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/replica"
+	"github.com/hailring/hailring/internal/settings"
+	"github.com/hailring/hailring/ring"
+	"github.com/hailring/hailring/rpc"
+)
+
+const (
+	// watchInterval is how soon an idle node notices a new ring or leadership.
+	watchInterval  = 200 * time.Millisecond
+	expiryInterval = time.Second
+	// scanRecords is how many records a scan reads under one hold of the lock.
+	scanRecords = 4096
+)
+
+var (
+	heartbeatsMethod = rpc.Method{Name: "tracker.heartbeats", Lane: rpc.Positions, Inline: true}
+	copiesMethod     = rpc.Method{Name: "tracker.copies", Lane: rpc.Positions, Inline: true}
+	nearbyMethod     = rpc.Method{Name: "tracker.nearby", Lane: rpc.Positions, Inline: true}
+	fillMethod       = rpc.Method{Name: "tracker.fill", Lane: rpc.Bulk}
+)
+
+// Transport is what the tracker needs of an rpc.Transport.
+type Transport interface {
+	Handle(m rpc.Method, h rpc.Handler)
+	Call(ctx context.Context, node string, m rpc.Method, request []byte) ([]byte, error)
+}
+
+// Router is what the tracker needs of a router.Router.
+type Router interface {
+	Self() string
+	Nodes() []string
+	Ring() *ring.Ring
+	Reachable(node string) bool
+	Leader(partition int) string
+	Redirect(partition int, from, leader string)
+}
+
+// Host is what the tracker needs of a replica.Host.
+type Host interface {
+	Status(partition int) *replica.Status
+}
+
+// Config connects a Tracker to its node.
+type Config struct {
+	Transport Transport
+	Router    Router
+	Host      Host
+	// Drivers reads a durable record from this node's replica of the driver's
+	// home. It is called for every heartbeat, and must not block.
+	Drivers  func(partition int, id string) *dispatch.Driver
+	Settings func() settings.Values
+	Log      *slog.Logger
+}
+
+// Tracker is one node's part in keeping positions. It is safe for concurrent use.
+type Tracker struct {
+	config     Config
+	self       string
+	partitions int
+	layout     atomic.Pointer[layout] // replaced under mu
+	suspects   suspects
+	changes    changes
+	wentCold   chan struct{}
+
+	// sending bounds the goroutines that send copies; it ends, under mu, with Run.
+	sending     context.Context
+	stopSending context.CancelFunc
+	senders     sync.WaitGroup
+
+	mu        sync.RWMutex
+	index     *geo.Index[state]
+	counter   uint64 // the last that this node gave out as a leader
+	homes     []home // by partition
+	peers     map[string]*peer
+	broadcast uint64 // counts records queued; see peer.lastBroadcast
+	warm      []bool // by partition: held, and known to lack nothing
+	coldEpoch uint64 // rises whenever a partition turns cold
+}
+
+// New makes a Tracker and registers its handlers. The router must have a ring.
+func New(config Config) *Tracker {
+	if config.Log == nil {
+		config.Log = slog.Default()
+	}
+	partitions := config.Router.Ring().Partitions()
+	t := &Tracker{
+		config:     config,
+		self:       config.Router.Self(),
+		partitions: partitions,
+		changes:    changes{arrived: make(chan struct{}, 1)},
+		wentCold:   make(chan struct{}, 1),
+		index:      geo.NewIndex[state](maphash.MakeSeed()),
+		homes:      make([]home, partitions),
+		peers:      map[string]*peer{},
+		warm:       make([]bool, partitions),
+	}
+	t.sending, t.stopSending = context.WithCancel(context.Background())
+	t.layout.Store(&layout{holds: make([]bool, partitions)})
+	t.currentLayout()
+	config.Transport.Handle(heartbeatsMethod, t.handleHeartbeats)
+	config.Transport.Handle(copiesMethod, t.handleCopies)
+	config.Transport.Handle(nearbyMethod, t.handleNearby)
+	config.Transport.Handle(fillMethod, t.handleFill)
+	return t
+}
+
+// Run fills this node's replicas, sends changes of status and expires records,
+// until ctx ends.
+func (t *Tracker) Run(ctx context.Context) {
+	var filling sync.WaitGroup
+	filling.Go(func() { t.keepWarm(ctx) })
+	defer filling.Wait()
+	defer t.endSenders()
+
+	watch := time.NewTicker(watchInterval)
+	defer watch.Stop()
+	ledTerms, expiredAt := make([]uint64, t.partitions), time.Now()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-t.changes.arrived:
+			ids, overflowed := t.changes.take()
+			t.restate(ids)
+			if overflowed {
+				clear(ledTerms)
+			}
+		case <-watch.C:
+			t.currentLayout()
+			t.restateNewlyLed(ledTerms)
+			if time.Since(expiredAt) >= expiryInterval {
+				t.expire()
+				expiredAt = time.Now()
+			}
+		}
+	}
+}
+
+// expire frees memory. Reads check a record's age themselves.
+func (t *Tracker) expire() {
+	liveSinceMs := t.liveSinceMs(time.Now().UnixMilli())
+	for cursor := geo.ScanStart; cursor > 0; {
+		t.mu.Lock()
+		cursor = t.index.Expire(cursor, scanRecords, liveSinceMs)
+		t.mu.Unlock()
+	}
+}
+
+// liveSinceMs is the time of the oldest record that has not expired.
+func (t *Tracker) liveSinceMs(nowMs int64) int64 {
+	return nowMs - settings.Seconds(t.config.Settings().PositionTTLS).Milliseconds()
+}
+
+func (t *Tracker) homeOf(id string) int { return ring.Partition(id, t.partitions) }
+
+func (t *Tracker) partitionOf(s geo.Shard) int { return ring.Partition(s.String(), t.partitions) }
+
+// signal wakes whoever waits on a channel with room for one.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
