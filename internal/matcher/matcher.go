@@ -1,0 +1,129 @@
+// Package matcher runs matching rounds and enforces deadlines for the
+// partitions that this node leads. It only proposes: the dispatch rules check
+// everything again, so a stale view or a deposed leader can do no harm.
+package matcher
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/dispatch/match"
+	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/partition"
+	"github.com/hailring/hailring/internal/replica"
+	"github.com/hailring/hailring/internal/settings"
+	"github.com/hailring/hailring/internal/tracker"
+)
+
+const (
+	// maxSilence is how long ago a driver may have been heard from and still be asked.
+	maxSilence = 10 * time.Second
+	// searchBudget bounds the time that one round spends looking for drivers.
+	searchBudget = 500 * time.Millisecond
+	// minSearches is enough to settle one trip, however slow searching is.
+	minSearches    = 3
+	searchTimeout  = time.Second
+	proposeTimeout = 3 * time.Second
+	// longestPause is the most that a long match interval may delay a deadline.
+	longestPause = 250 * time.Millisecond
+)
+
+// Config is what a Matcher needs.
+type Config struct {
+	Host     *replica.Host
+	Machines *partition.Set
+	Settings func() settings.Values
+	// Nearby is the tracker's search.
+	Nearby func(ctx context.Context, q tracker.Query) (tracker.Answer, error)
+	Log    *slog.Logger // nil means slog.Default
+}
+
+// Matcher is one node's matcher.
+type Matcher struct{ config Config }
+
+// New makes a matcher.
+func New(config Config) *Matcher {
+	if config.Log == nil {
+		config.Log = slog.Default()
+	}
+	return &Matcher{config: config}
+}
+
+// Run matches until ctx ends.
+func (m *Matcher) Run(ctx context.Context) { m.config.Host.Lead(ctx, m.lead) }
+
+// lead makes a pass, pauses, and then sleeps until a trip changes or something
+// is due. So a trip in a quiet partition is matched at once, a busy partition
+// makes one pass per pause, and an idle one makes none.
+func (m *Matcher) lead(ctx context.Context, id int) {
+	machine, err := m.config.Machines.Machine(id)
+	if err != nil {
+		return // the replica is gone, and the leadership with it
+	}
+	p := newPlanner(m.config.Machines.Partitions())
+	for ctx.Err() == nil {
+		began, values := time.Now(), m.config.Settings()
+		changed := machine.TripsChanged()
+		trips, clock := machine.OpenTrips()
+		now := max(began.UnixMilli(), clock)
+
+		round, nextAt := p.plan(situation{
+			now: now, trips: trips, settings: values, congested: machine.Congested(), search: m.search(ctx, began),
+		})
+		if len(round.Due)+len(round.Pairings) > 0 {
+			m.propose(ctx, id, &round)
+		}
+
+		if len(trips) > 0 {
+			interval := time.Duration(values.MatchIntervalMs) * time.Millisecond
+			sleep(ctx, time.After(time.Until(began.Add(min(interval, longestPause)))), nil)
+		}
+		var alarm <-chan time.Time
+		if nextAt != never {
+			alarm = time.After(time.Until(began.Add(time.Duration(nextAt-now) * time.Millisecond)))
+		}
+		sleep(ctx, alarm, changed)
+	}
+}
+
+func sleep(ctx context.Context, alarm <-chan time.Time, changed <-chan struct{}) {
+	select {
+	case <-alarm:
+	case <-changed:
+	case <-ctx.Done():
+	}
+}
+
+func (m *Matcher) propose(ctx context.Context, id int, round *dispatch.Round) {
+	ctx, cancel := context.WithTimeout(ctx, proposeTimeout)
+	defer cancel()
+	command := partition.Command(dispatch.Command{At: time.Now().UnixMilli(), Round: round})
+	if _, err := m.config.Host.Propose(ctx, id, command); err != nil {
+		m.config.Log.Debug("a matching round was not committed; the next one makes up for it", "partition", id, "error", err)
+	}
+}
+
+// search adapts the tracker to one round. A search that is partial, or fails,
+// counts for what it found: trips in other areas must not wait for it.
+func (m *Matcher) search(ctx context.Context, began time.Time) searchFunc {
+	searches := 0
+	return func(center geo.Point, radiusM float64, limit int) ([]match.Driver, bool) {
+		if searches++; searches > minSearches && time.Since(began) > searchBudget {
+			return nil, false
+		}
+		ctx, cancel := context.WithTimeout(ctx, searchTimeout)
+		defer cancel()
+		maxAge := min(maxSilence, settings.Seconds(m.config.Settings().PositionTTLS))
+		answer, err := m.config.Nearby(ctx, tracker.Query{Center: center, RadiusM: radiusM, Limit: limit, MaxAge: maxAge})
+		if err != nil {
+			m.config.Log.Debug("a search for drivers failed", "error", err)
+		}
+		drivers := make([]match.Driver, len(answer.Drivers))
+		for i, d := range answer.Drivers {
+			drivers[i] = match.Driver{ID: d.ID, Point: d.Point}
+		}
+		return drivers, true
+	}
+}

@@ -1,0 +1,136 @@
+package partition
+
+import (
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/replica"
+	"github.com/hailring/hailring/internal/wire"
+)
+
+// draft is the dispatch.Store: what commands have changed since the last
+// Published, laid over memory and disk. However often a record changes, it is
+// encoded once per Flush.
+type draft struct {
+	machine *Machine
+	// err is the first failure. The rules cannot handle one, so Apply reports it
+	// afterwards, which stops the node before anything is written.
+	err   error
+	clock int64
+	links map[int]*link // all of them, by the other partition
+
+	trips    map[string]*dispatch.Trip
+	drivers  map[string]*dispatch.Driver
+	riders   map[string]*dispatch.Rider
+	receipts map[string]*dispatch.Receipt // by disk key
+	outgoing []outgoing
+	relinked map[int]uint64 // changed links, with what had been trimmed before
+}
+
+// reset makes new maps, since cleared ones would stay as large, and as slow to
+// range over, as the biggest batch ever made them.
+func (d *draft) reset() {
+	d.trips = map[string]*dispatch.Trip{}
+	d.drivers = map[string]*dispatch.Driver{}
+	d.riders = map[string]*dispatch.Rider{}
+	d.receipts = map[string]*dispatch.Receipt{}
+	d.relinked = map[int]uint64{}
+	d.outgoing = nil
+}
+
+func (d *draft) fail(err error) {
+	if d.err == nil {
+		d.err = err
+	}
+}
+
+func fetch[T any](d *draft, key []byte) *T {
+	record, err := read[T](d.machine.disk, key)
+	d.fail(err)
+	return record
+}
+
+func (d *draft) Trip(id string) *dispatch.Trip {
+	if t := d.trips[id]; t != nil {
+		return t
+	}
+	if t := d.machine.trips[id]; t != nil {
+		return t
+	}
+	return fetch[dispatch.Trip](d, key(keyFinishedTrip, id))
+}
+
+func (d *draft) Driver(id string) *dispatch.Driver {
+	if driver := d.drivers[id]; driver != nil {
+		return driver
+	}
+	if driver := d.machine.drivers[id]; driver != nil {
+		return driver
+	}
+	return fetch[dispatch.Driver](d, key(keyFreeDriver, id))
+}
+
+func (d *draft) Rider(id string) *dispatch.Rider {
+	if r := d.riders[id]; r != nil {
+		return r
+	}
+	return fetch[dispatch.Rider](d, key(keyRider, id))
+}
+
+func (d *draft) Receipt(riderID, idempotencyKey string) *dispatch.Receipt {
+	k := receiptKey(riderID, idempotencyKey)
+	if r := d.receipts[string(k)]; r != nil {
+		return r
+	}
+	return fetch[dispatch.Receipt](d, k)
+}
+
+func (d *draft) PutTrip(t *dispatch.Trip)          { d.trips[t.ID] = t }
+func (d *draft) PutDriver(driver *dispatch.Driver) { d.drivers[driver.ID] = driver }
+func (d *draft) PutRider(r *dispatch.Rider)        { d.riders[r.ID] = r }
+func (d *draft) Clock() int64                      { return d.clock }
+func (d *draft) SetClock(now int64)                { d.clock = now }
+
+func (d *draft) PutReceipt(riderID, idempotencyKey string, r *dispatch.Receipt) {
+	d.receipts[string(receiptKey(riderID, idempotencyKey))] = r
+}
+
+func (d *draft) flush(w replica.Writer) {
+	if d.clock != d.machine.clock {
+		w.Set([]byte{keyClock}, wire.Marshal(d.clock))
+	}
+	for _, t := range d.trips {
+		writeTrip(w, t)
+	}
+	for id, driver := range d.drivers {
+		// A busy record hides the free one, which so need not be deleted.
+		if driver.Available() {
+			w.Set(key(keyFreeDriver, id), wire.Marshal(driver))
+			w.Delete(key(keyBusyDriver, id))
+		} else {
+			w.Set(key(keyBusyDriver, id), wire.Marshal(driver))
+		}
+	}
+	for id, r := range d.riders {
+		if r.Empty() {
+			w.Delete(key(keyRider, id))
+		} else {
+			w.Set(key(keyRider, id), wire.Marshal(r))
+		}
+	}
+	for k, r := range d.receipts {
+		w.Set([]byte(k), wire.Marshal(r))
+	}
+}
+
+// writeTrip indexes a trip only once it is finished, and so only once: open
+// trips are listed from memory.
+func writeTrip(w replica.Writer, t *dispatch.Trip) {
+	if !t.Status.Finished() {
+		w.Set(key(keyOpenTrip, t.ID), wire.Marshal(t))
+		return
+	}
+	w.Delete(key(keyOpenTrip, t.ID))
+	w.Set(key(keyFinishedTrip, t.ID), wire.Marshal(t))
+	for _, prefix := range filterOf(t).indexes() {
+		w.Set(joined(prefix, t.ID), nil)
+	}
+}

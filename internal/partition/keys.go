@@ -1,0 +1,90 @@
+package partition
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/hailring/hailring/internal/replica"
+	"github.com/hailring/hailring/internal/wire"
+)
+
+// The first byte of a key says what it holds. Records that Open loads have
+// prefixes of their own, so that loading reads nothing else.
+const (
+	keyClock        = 'c'
+	keyOpenTrip     = 'o' // + trip id
+	keyFinishedTrip = 't' // + trip id
+	keyIndex        = 'i' // + field, value, trip id; finished trips only; no value
+	keyBusyDriver   = 'b' // + driver id; busy or offline
+	keyFreeDriver   = 'd' // + driver id
+	keyRider        = 'r' // + rider id
+	keyReceipt      = 'k' // + rider id, idempotency key
+	keyLink         = 'l' // + other partition
+	keyMessage      = 'm' // + destination, sequence number
+)
+
+// The indexed fields of a finished trip.
+const (
+	byRider  = 'r'
+	byDriver = 'd'
+	byCity   = 'c'
+	byStatus = 's'
+)
+
+func key(prefix byte, id string) []byte {
+	return append(append(make([]byte, 0, 1+len(id)), prefix), id...)
+}
+
+func indexPrefix(field byte, value string) []byte {
+	return appendSized([]byte{keyIndex, field}, value)
+}
+
+func receiptKey(riderID, idempotencyKey string) []byte {
+	return append(appendSized([]byte{keyReceipt}, riderID), idempotencyKey...)
+}
+
+func linkKey(peer int) []byte { return binary.BigEndian.AppendUint16([]byte{keyLink}, uint16(peer)) }
+
+func messagePrefix(to int) []byte {
+	return binary.BigEndian.AppendUint16([]byte{keyMessage}, uint16(to))
+}
+
+func messageKey(to int, seq uint64) []byte {
+	return binary.BigEndian.AppendUint64(messagePrefix(to), seq)
+}
+
+// appendSized writes text so that no text is a prefix of another.
+func appendSized(b []byte, text string) []byte {
+	return append(binary.AppendUvarint(b, uint64(len(text))), text...)
+}
+
+func joined(prefix []byte, id string) []byte { return slices.Concat(prefix, []byte(id)) }
+
+// read returns nil if the key is absent.
+func read[T any](disk replica.Reader, key []byte) (*T, error) {
+	data, err := disk.Get(key)
+	if err != nil || data == nil {
+		return nil, err
+	}
+	return wire.Unmarshal[*T](data)
+}
+
+// readRange visits the records from start up to, but not including, end.
+func readRange[T any](disk replica.Reader, start, end []byte, visit func(*T)) error {
+	var decodeErr error
+	err := disk.Scan(start, end, func(_, data []byte) bool {
+		var record *T
+		if record, decodeErr = wire.Unmarshal[*T](data); decodeErr == nil {
+			visit(record)
+		}
+		return decodeErr == nil
+	})
+	if err != nil {
+		return err
+	}
+	return decodeErr
+}
+
+func readAll[T any](disk replica.Reader, prefix byte, visit func(*T)) error {
+	return readRange(disk, []byte{prefix}, []byte{prefix + 1}, visit)
+}

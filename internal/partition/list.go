@@ -1,0 +1,128 @@
+package partition
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hailring/hailring/dispatch"
+)
+
+// maxScanned bounds how many finished trips one List reads from disk.
+const maxScanned = 2000
+
+// afterEveryID sorts after any trip id.
+const afterEveryID = "~"
+
+// Filter selects trips. An empty field matches any.
+type Filter struct {
+	Status   dispatch.Status `cbor:"1,keyasint,omitempty"`
+	City     string          `cbor:"2,keyasint,omitempty"`
+	RiderID  string          `cbor:"3,keyasint,omitempty"`
+	DriverID string          `cbor:"4,keyasint,omitempty"`
+}
+
+// Page is a run of the matching trips, newest first.
+type Page struct {
+	Trips []*dispatch.Trip `cbor:"1,keyasint,omitempty"`
+	// Floor is empty if no older trip matches. Otherwise the page is complete
+	// down to this id, and the next one starts before it.
+	Floor string `cbor:"2,keyasint,omitempty"`
+}
+
+func filterOf(t *dispatch.Trip) Filter {
+	return Filter{Status: t.Status, City: t.City, RiderID: t.RiderID, DriverID: t.DriverID}
+}
+
+func (f Filter) matches(t *dispatch.Trip) bool {
+	return cmp.Or(f.Status, t.Status) == t.Status && cmp.Or(f.City, t.City) == t.City &&
+		cmp.Or(f.RiderID, t.RiderID) == t.RiderID && cmp.Or(f.DriverID, t.DriverID) == t.DriverID
+}
+
+// indexes lists the key prefixes that hold the filter's trips, the narrowest first.
+func (f Filter) indexes() [][]byte {
+	var prefixes [][]byte
+	add := func(field byte, value string) {
+		if value != "" {
+			prefixes = append(prefixes, indexPrefix(field, value))
+		}
+	}
+	add(byRider, f.RiderID)
+	add(byDriver, f.DriverID)
+	add(byCity, f.City)
+	add(byStatus, string(f.Status))
+	return prefixes
+}
+
+// List returns up to limit trips with ids before the given one, or the newest
+// if that is empty. A page may be short, or empty, and still have a Floor.
+func (m *Machine) List(f Filter, before string, limit int) (Page, error) {
+	before = cmp.Or(before, afterEveryID)
+
+	// Memory first: a trip that ends meanwhile is then seen twice, not missed.
+	var open, finished Page
+	if !f.Status.Finished() {
+		open.Trips, _ = m.OpenTrips()
+		open.Trips = slices.DeleteFunc(open.Trips, func(t *dispatch.Trip) bool { return t.ID >= before || !f.matches(t) })
+	}
+	var err error
+	if f.Status == "" || f.Status.Finished() {
+		finished, err = m.listFinished(f, before, limit)
+	}
+	return Merge([]Page{open, finished}, limit), m.readError(err)
+}
+
+func (m *Machine) listFinished(f Filter, before string, limit int) (Page, error) {
+	prefix := append(f.indexes(), []byte{keyFinishedTrip})[0]
+	var page Page
+	// In steps, so that the scan is not open while trips are read, and an exact
+	// index is read no further than the page needs.
+	for scanned := 0; scanned < maxScanned; {
+		var ids []string
+		err := m.disk.ScanBack(prefix, joined(prefix, before), func(key, _ []byte) bool {
+			ids = append(ids, string(key[len(prefix):]))
+			return len(ids) <= limit
+		})
+		if err != nil {
+			return Page{}, err
+		}
+		for _, id := range ids {
+			if len(page.Trips) == limit {
+				page.Floor = before
+				return page, nil
+			}
+			t, err := read[dispatch.Trip](m.disk, key(keyFinishedTrip, id))
+			if err != nil {
+				return Page{}, err
+			}
+			if t != nil && f.matches(t) {
+				page.Trips = append(page.Trips, t)
+			}
+			before = id
+			scanned++
+		}
+		if len(ids) <= limit {
+			return page, nil
+		}
+	}
+	page.Floor = before
+	return page, nil
+}
+
+// Merge joins pages that start at the same id into one of at most limit trips.
+func Merge(pages []Page, limit int) Page {
+	var all Page
+	for _, page := range pages {
+		all.Trips = append(all.Trips, page.Trips...)
+		all.Floor = max(all.Floor, page.Floor)
+	}
+	all.Trips = slices.DeleteFunc(all.Trips, func(t *dispatch.Trip) bool { return t.ID < all.Floor })
+	slices.SortFunc(all.Trips, func(a, b *dispatch.Trip) int {
+		return cmp.Or(cmp.Compare(b.ID, a.ID), cmp.Compare(b.Version, a.Version))
+	})
+	all.Trips = slices.CompactFunc(all.Trips, func(a, b *dispatch.Trip) bool { return a.ID == b.ID })
+	if len(all.Trips) > limit {
+		all.Trips = all.Trips[:limit]
+		all.Floor = all.Trips[limit-1].ID
+	}
+	return all
+}

@@ -1,0 +1,127 @@
+package partition
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/hailring/hailring/dispatch"
+)
+
+// Trip is the trip as this replica knows it, or nil.
+func (m *Machine) Trip(id string) (*dispatch.Trip, error) {
+	if t := m.OpenTrip(id); t != nil {
+		return t, nil
+	}
+	// A trip that ends is on disk before it leaves memory, so none is missed.
+	t, err := read[dispatch.Trip](m.disk, key(keyFinishedTrip, id))
+	return t, m.readError(err)
+}
+
+// OpenTrip is the trip if it is open, else nil. It reads only memory.
+func (m *Machine) OpenTrip(id string) *dispatch.Trip {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.trips[id]
+}
+
+// Driver is the driver's record as this replica knows it, or nil.
+func (m *Machine) Driver(id string) (*dispatch.Driver, error) {
+	m.mu.RLock()
+	d := m.drivers[id]
+	m.mu.RUnlock()
+	if d != nil {
+		return d, m.readError(nil)
+	}
+	d, err := read[dispatch.Driver](m.disk, key(keyFreeDriver, id))
+	return d, m.readError(err)
+}
+
+// readError goes after a read: one that overlapped Close cannot be trusted.
+func (m *Machine) readError(err error) error {
+	if m.isClosed() {
+		return ErrClosed
+	}
+	return err
+}
+
+// OpenTrips lists the open trips in no order, and gives the partition's clock.
+func (m *Machine) OpenTrips() (trips []*dispatch.Trip, clock int64) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return slices.AppendSeq(make([]*dispatch.Trip, 0, len(m.trips)), maps.Values(m.trips)), m.clock
+}
+
+// TripsChanged is closed when any trip next changes.
+func (m *Machine) TripsChanged() <-chan struct{} { return m.tripsChanged.next() }
+
+// AwaitTrip returns the trip once ready says so, or as it is when ctx ends. It
+// returns nil at once if there is no such trip.
+func (m *Machine) AwaitTrip(ctx context.Context, id string, ready func(*dispatch.Trip) bool) (*dispatch.Trip, error) {
+	w := m.watch(id)
+	defer m.unwatch(id, w)
+	for {
+		changed := w.changed.next()
+		t, err := m.Trip(id)
+		if err != nil || t == nil || ready(t) {
+			return t, err
+		}
+		select {
+		case <-changed:
+		case <-m.closed:
+			return nil, ErrClosed
+		case <-ctx.Done():
+			return t, nil
+		}
+	}
+}
+
+// watcher is shared by all who wait on one trip.
+type watcher struct {
+	waiting int
+	changed signal
+}
+
+func (m *Machine) watch(id string) *watcher {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.watchers[id] == nil {
+		m.watchers[id] = &watcher{}
+	}
+	m.watchers[id].waiting++
+	return m.watchers[id]
+}
+
+func (m *Machine) unwatch(id string, w *watcher) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if w.waiting--; w.waiting == 0 {
+		delete(m.watchers, id)
+	}
+}
+
+// signal wakes everyone who waits for the next change. Take the channel before
+// looking at the state, and no change is missed.
+type signal struct {
+	mu sync.Mutex
+	ch chan struct{} // nil while nobody waits
+}
+
+func (s *signal) next() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ch == nil {
+		s.ch = make(chan struct{})
+	}
+	return s.ch
+}
+
+func (s *signal) notify() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ch != nil {
+		close(s.ch)
+		s.ch = nil
+	}
+}

@@ -1,0 +1,53 @@
+package partition
+
+import (
+	"encoding/base32"
+	"encoding/binary"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/ring"
+)
+
+// idEncoding is URL-safe, and sorts as the bytes do.
+var idEncoding = base32.NewEncoding("0123456789abcdefghjkmnpqrstvwxyz").WithPadding(base32.NoPadding)
+
+// TripID is what a trip's id says. As text it is 24 characters that sort by time.
+type TripID struct {
+	TimeMs    int64  // 48 bits
+	Partition int    // where the trip lives; 16 bits
+	Home      int    // the rider's home; 16 bits
+	Random    uint64 // 40 bits
+}
+
+const idBytes = 15
+
+func (id TripID) String() string {
+	b := make([]byte, 0, idBytes+1)
+	b = binary.BigEndian.AppendUint64(b, uint64(id.TimeMs)<<16|uint64(id.Partition))
+	b = binary.BigEndian.AppendUint64(b, uint64(id.Home)<<48|id.Random<<24>>16)
+	return idEncoding.EncodeToString(b[:idBytes])
+}
+
+// ParseTripID reads an id, and reports whether a cluster with this many
+// partitions could have made it.
+func ParseTripID(text string, partitions int) (TripID, bool) {
+	if len(text) != idEncoding.EncodedLen(idBytes) {
+		return TripID{}, false
+	}
+	var b [idBytes + 1]byte
+	if n, err := idEncoding.Decode(b[:], []byte(text)); err != nil || n != idBytes {
+		return TripID{}, false
+	}
+	high, low := binary.BigEndian.Uint64(b[:8]), binary.BigEndian.Uint64(b[8:])
+	id := TripID{TimeMs: int64(high >> 16), Partition: int(high & 0xFFFF), Home: int(low >> 48), Random: low << 16 >> 24}
+	return id, id.Partition < partitions && id.Home < partitions
+}
+
+// destination is the partition that a message goes to.
+func destination(m dispatch.Message, partitions int) (int, bool) {
+	if home := m.Home(); home != "" {
+		return ring.Partition(home, partitions), true
+	}
+	id, ok := ParseTripID(m.TripID, partitions)
+	return id.Partition, ok
+}

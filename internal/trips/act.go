@@ -1,0 +1,88 @@
+package trips
+
+import (
+	"context"
+
+	"github.com/hailring/hailring/dispatch"
+)
+
+// Action is a person's action on a trip.
+type Action struct {
+	TripID string
+	Action dispatch.Action
+	// By is needed for Cancel; every other action is the driver's.
+	By       dispatch.Party
+	DriverID string // needed for a driver's action
+	OfferID  string // optional
+	Reason   string // optional
+	// Key is the client's optional Idempotency-Key. With it, a retry succeeds
+	// even after the trip has moved on.
+	Key string
+}
+
+// Act performs an action and returns the trip as the action left it. It waits,
+// briefly, until the driver's and the rider's homes have heard.
+func (s *Service) Act(ctx context.Context, a Action) (View, error) {
+	id, err := s.parse(a.TripID)
+	if err != nil {
+		return View{}, err
+	}
+	if a.Action != dispatch.Cancel {
+		a.By = dispatch.ByDriver
+	}
+	if a.By != dispatch.ByDriver {
+		a.DriverID, a.OfferID = "", ""
+	}
+	if err := checkAction(a); err != nil {
+		return View{}, err
+	}
+	act := dispatch.Act{
+		TripID: a.TripID, Action: a.Action, By: a.By, DriverID: a.DriverID, OfferID: a.OfferID, Reason: a.Reason,
+		Token: tokenFor(a.Key, string(a.Action), string(a.By), a.DriverID, a.OfferID), Call: randomToken(),
+	}
+
+	for askedHome := false; ; {
+		result, err := s.act.Call(ctx, id.Partition, act)
+		switch {
+		case err != nil:
+			return View{}, err
+		case result.Refusal == nil:
+			return s.view(ctx, result.Trip), nil
+		case result.Refusal.Code == dispatch.OfferPending:
+			// Ask again. An attempt is pending for two seconds at most.
+		case result.Refusal.Code != dispatch.TripNotFound:
+			return View{}, refused(result.Refusal)
+		case askedHome:
+			return View{}, notFound(a.TripID)
+		default:
+			askedHome = true
+			if act.Booked, err = s.booked.Call(ctx, id.Home, a.TripID); err != nil {
+				return View{}, err
+			}
+		}
+	}
+}
+
+func (s *Service) serveAct(ctx context.Context, l leader, a dispatch.Act) (dispatch.Result, error) {
+	if t := l.OpenTrip(a.TripID); t != nil && a.MustWait(t) {
+		// Proposing now would spend a commit on being told to wait.
+		if _, err := l.AwaitTrip(l.patience, a.TripID, func(t *dispatch.Trip) bool { return !a.MustWait(t) }); err != nil {
+			return dispatch.Result{}, err
+		}
+	}
+	result, err := l.propose(ctx, dispatch.Command{Act: &a})
+	if err != nil || result.Refusal != nil {
+		return result, err
+	}
+
+	var homes []int
+	t := result.Trip
+	if t.Attempt.DriverID != "" {
+		homes = append(homes, s.home(t.Attempt.DriverID))
+	}
+	if t.Status.Finished() {
+		homes = append(homes, s.home(t.RiderID))
+	}
+	l.AwaitDelivery(l.patience, homes...)
+	return result, nil
+}

@@ -1,0 +1,173 @@
+// Package trips serves trip and shift requests at any node: it finds the
+// partition's leader, proposes there, and waits for the consequences.
+//
+// Every method needs a context with a deadline. Errors meant for clients are
+// *fault.Error. Reads are linearizable.
+package trips
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/fault"
+	"github.com/hailring/hailring/internal/partition"
+	"github.com/hailring/hailring/internal/replica"
+	"github.com/hailring/hailring/internal/router"
+	"github.com/hailring/hailring/internal/settings"
+	"github.com/hailring/hailring/internal/wire"
+	"github.com/hailring/hailring/ring"
+)
+
+const (
+	// locateTimeout keeps a driver's unreachable home from holding up a trip's reply.
+	locateTimeout = 200 * time.Millisecond
+	// replyMargin is kept back from a wait, for the reply to reach its caller.
+	replyMargin = 100 * time.Millisecond
+)
+
+// Config is what a Service needs.
+type Config struct {
+	Host     *replica.Host
+	Router   *router.Router
+	Machines *partition.Set
+	Settings func() settings.Values
+	// Locate finds a driver's last position.
+	Locate func(ctx context.Context, driverID string) (at geo.Point, timeMs int64, ok bool)
+	// Place names a pickup's city, or "", and the shard that stores its trips.
+	// Nil means no cities: the shard is the pickup's short geohash.
+	Place func(pickup geo.Point) (city, shard string)
+}
+
+// Service is one node's entry to the trips of the whole cluster.
+type Service struct {
+	config Config
+
+	book   *router.Route[dispatch.Book, booking]
+	booked *router.Route[string, *dispatch.Trip]
+	read   *router.Route[readRequest, *dispatch.Trip]
+	act    *router.Route[dispatch.Act, dispatch.Result]
+	list   *router.Route[listRequest, partition.Page]
+	shift  *router.Route[dispatch.Shift, *dispatch.Driver]
+	driver *router.Route[string, *dispatch.Driver]
+}
+
+// View is a trip as a client sees it.
+type View struct {
+	*dispatch.Trip
+	// DriverLocation is nil unless the trip is open and has a driver whose position is known.
+	DriverLocation *Location
+}
+
+// Location is where a driver was last seen.
+type Location struct {
+	geo.Point
+	TimeMs int64
+}
+
+// New makes the service and registers its routes.
+func New(config Config) *Service {
+	if config.Place == nil {
+		config.Place = func(pickup geo.Point) (string, string) { return "", pickup.Geohash()[:geo.ShardChars] }
+	}
+	s := &Service{config: config}
+	s.book = route(s, "trips.book", s.serveBook)
+	s.booked = route(s, "trips.booked", s.serveBooked)
+	s.read = route(s, "trips.read", s.serveRead)
+	s.act = route(s, "trips.act", s.serveAct)
+	s.list = route(s, "trips.list", s.serveList)
+	s.shift = route(s, "trips.shift", s.serveShift)
+	s.driver = route(s, "trips.driver", s.serveDriver)
+	return s
+}
+
+// leader is a partition that this node leads, during one call.
+type leader struct {
+	*partition.Machine
+	host *replica.Host
+	id   int
+	// patience ends when the call should stop waiting and answer with what it has.
+	patience context.Context
+}
+
+func route[Req, Reply any](s *Service, name string, serve func(context.Context, leader, Req) (Reply, error)) *router.Route[Req, Reply] {
+	return router.Register(s.config.Router, name, func(ctx context.Context, id int, request Req) (reply Reply, err error) {
+		wait := router.MaxWait
+		if deadline, ok := ctx.Deadline(); ok {
+			wait = min(wait, time.Until(deadline)-replyMargin)
+		}
+		patience, cancel := context.WithTimeout(ctx, wait)
+		defer cancel()
+
+		machine, err := s.config.Machines.Machine(id)
+		if err == nil {
+			reply, err = serve(ctx, leader{Machine: machine, host: s.config.Host, id: id, patience: patience}, request)
+		}
+		if errors.Is(err, partition.ErrClosed) {
+			err = &replica.NotLeaderError{}
+		}
+		return reply, err
+	})
+}
+
+func (l leader) propose(ctx context.Context, c dispatch.Command) (dispatch.Result, error) {
+	c.At = time.Now().UnixMilli()
+	reply, err := l.host.Propose(ctx, l.id, partition.Command(c))
+	if err != nil {
+		return dispatch.Result{}, err
+	}
+	return wire.Unmarshal[dispatch.Result](reply)
+}
+
+func (l leader) barrier(ctx context.Context) error { return l.host.Barrier(ctx, l.id) }
+
+func (s *Service) home(id string) int { return ring.Partition(id, s.config.Machines.Partitions()) }
+
+func (s *Service) parse(tripID string) (partition.TripID, error) {
+	id, ok := partition.ParseTripID(tripID, s.config.Machines.Partitions())
+	if !ok {
+		return id, notFound(tripID)
+	}
+	return id, nil
+}
+
+func (s *Service) view(ctx context.Context, t *dispatch.Trip) View {
+	v := View{Trip: t}
+	if t.Status.Assigned() {
+		ctx, cancel := context.WithTimeout(ctx, locateTimeout)
+		defer cancel()
+		if at, timeMs, ok := s.config.Locate(ctx, t.DriverID); ok {
+			v.DriverLocation = &Location{Point: at, TimeMs: timeMs}
+		}
+	}
+	return v
+}
+
+func randomToken() dispatch.Token { return dispatch.Token(rand.Uint64() | 1) }
+
+// tokenFor is the same for every retry under a client's key, and random with
+// no key. The same key on a different request is a different token.
+func tokenFor(key string, request ...string) dispatch.Token {
+	if key == "" {
+		return randomToken()
+	}
+	return dispatch.Token(xxhash.Sum64String(strings.Join(append(request, key), "\x00")) | 1)
+}
+
+func notFound(tripID string) error {
+	return fault.New(fault.NotFound, string(dispatch.TripNotFound), "there is no trip %.64q", tripID)
+}
+
+func refused(r *dispatch.Refusal) error {
+	kind := fault.Conflict
+	if r.Code == dispatch.KeyReused {
+		kind = fault.Invalid
+	}
+	return fault.New(kind, string(r.Code), "%s", r.Detail)
+}
