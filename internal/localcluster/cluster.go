@@ -1,0 +1,200 @@
+// Package localcluster runs real `hailring serve` processes on this machine,
+// for the demo and for tests that kill them. On Linux no node outlives the
+// process that started it, even if that one is killed.
+package localcluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hailring/hailring/client"
+)
+
+const (
+	healthyTimeout = time.Minute
+	pollEvery      = 50 * time.Millisecond
+)
+
+// Config describes a cluster.
+type Config struct {
+	Binary string // the path of hailring
+	Dir    string // gets a data directory and a log for each node; the caller removes it
+	Nodes  []NodeConfig
+	// BasePort, if set, gives node i the ports BasePort+i for HTTP, 100 above
+	// that for RPC and 200 above for gossip. Otherwise ports are free ones.
+	BasePort   int
+	Partitions int // 0 is the default
+}
+
+// NodeConfig describes a node. The zero value is a node on loopback.
+type NodeConfig struct {
+	Host     string // the address to bind
+	HTTPPort int    // is used if it is free, in place of any free port
+	Zone     string
+	// Prefix goes before the command, as in "ip netns exec NAME". It must exec
+	// the command rather than fork it, or signals would miss the node.
+	Prefix []string
+	Args   []string // further flags for serve
+}
+
+// Cluster is a set of node processes. Its methods, unlike a Node's, are not
+// safe for concurrent use.
+type Cluster struct {
+	Nodes  []*Node
+	config Config
+	join   string
+}
+
+// Start starts the nodes, founds a cluster and waits until it is healthy. If
+// it fails, it leaves no process behind.
+func Start(ctx context.Context, config Config) (*Cluster, error) {
+	if len(config.Nodes) == 0 {
+		return nil, errors.New("a cluster needs a node")
+	}
+	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	c := &Cluster{config: config}
+	var gossip []string
+	for _, nodeConfig := range config.Nodes {
+		node, err := c.define(nodeConfig)
+		if err != nil {
+			return nil, err
+		}
+		gossip = append(gossip, node.Gossip)
+	}
+	c.join = strings.Join(gossip, ",")
+	if err := c.found(ctx); err != nil {
+		for _, node := range c.Nodes {
+			node.Kill()
+		}
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Cluster) found(ctx context.Context) error {
+	for _, node := range c.Nodes {
+		if err := node.Start(); err != nil {
+			return err
+		}
+	}
+	if err := c.await(ctx, func(client.Cluster) bool { return true }); err != nil {
+		return err
+	}
+	api, err := client.New(client.Config{URLs: c.URLs()[:1]})
+	if err != nil {
+		return err
+	}
+	defer api.Close()
+	if _, err := api.Init(ctx, client.InitRequest{Partitions: c.config.Partitions}); err != nil {
+		return fmt.Errorf("founding the cluster: %w", err)
+	}
+	return c.AwaitHealthy(ctx)
+}
+
+// Add starts one more node, which joins the founders.
+func (c *Cluster) Add(config NodeConfig) (*Node, error) {
+	node, err := c.define(config)
+	if err != nil {
+		return nil, err
+	}
+	return node, node.Start()
+}
+
+func (c *Cluster) define(config NodeConfig) (*Node, error) {
+	index, host := len(c.Nodes), cmp.Or(config.Host, "127.0.0.1")
+	var addresses [3]string
+	for i, preferred := range []int{config.HTTPPort, 0, 0} {
+		port := c.config.BasePort + 100*i + index
+		if c.config.BasePort == 0 {
+			var err error
+			if port, err = freePort(preferred); err != nil {
+				return nil, err
+			}
+		}
+		addresses[i] = net.JoinHostPort(host, strconv.Itoa(port))
+	}
+	name := filepath.Join(c.config.Dir, fmt.Sprintf("node%d", index+1))
+	node := &Node{HTTP: addresses[0], RPC: addresses[1], Gossip: addresses[2], DataDir: name, LogPath: name + ".log", config: config, cluster: c}
+	c.Nodes = append(c.Nodes, node)
+	return node, nil
+}
+
+// URLs lists every node's URL, whether it is running or not.
+func (c *Cluster) URLs() []string {
+	urls := make([]string, len(c.Nodes))
+	for i, node := range c.Nodes {
+		urls[i] = node.URL()
+	}
+	return urls
+}
+
+// AwaitHealthy waits, for a minute at most, until every node that was not
+// stopped says that the cluster is healthy. It fails at once if one has died.
+func (c *Cluster) AwaitHealthy(ctx context.Context) error {
+	return c.await(ctx, func(view client.Cluster) bool { return view.Healthy })
+}
+
+func (c *Cluster) await(ctx context.Context, wanted func(client.Cluster) bool) error {
+	ctx, cancel := context.WithTimeout(ctx, healthyTimeout)
+	defer cancel()
+	for _, node := range c.Nodes {
+		if err := c.awaitNode(ctx, node, wanted); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) awaitNode(ctx context.Context, node *Node, wanted func(client.Cluster) bool) error {
+	api, err := client.New(client.Config{URLs: []string{node.URL()}, SingleAttempt: true})
+	if err != nil {
+		return err
+	}
+	defer api.Close()
+	for {
+		running := node.Running()
+		if err := c.Crashed(); err != nil || !running {
+			return err
+		}
+		view, err := api.Cluster(ctx)
+		if err == nil && wanted(view) {
+			return nil
+		}
+		select {
+		case <-time.After(pollEvery):
+		case <-ctx.Done():
+			why := cmp.Or(err, errors.New(strings.Join(view.Problems, "; ")))
+			return fmt.Errorf("waiting for the node at %s: %w: %w", node.HTTP, ctx.Err(), why)
+		}
+	}
+}
+
+// Crashed returns an error, with its last words, if a node has exited unasked.
+func (c *Cluster) Crashed() error {
+	for _, node := range c.Nodes {
+		if err := node.crashed(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Stop shuts every node down, and returns once all have exited.
+func (c *Cluster) Stop() {
+	var stopping sync.WaitGroup
+	for _, node := range c.Nodes {
+		stopping.Go(node.Stop)
+	}
+	stopping.Wait()
+}

@@ -1,0 +1,89 @@
+package load
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/valyala/fasthttp"
+)
+
+const (
+	requestTimeout = 6 * time.Second // a working node answers within 5 s
+	restAfterError = time.Second
+)
+
+// nodes spreads requests over a cluster. It is not package client because
+// net/http would cost the generator more CPU than a heartbeat costs a node.
+type nodes struct {
+	http  fasthttp.Client
+	urls  []string
+	token string
+	// restUntil holds, in Unix nanoseconds, when to try a failed node again.
+	restUntil []atomic.Int64
+}
+
+func newNodes(urls []string, token string) (*nodes, error) {
+	if len(urls) == 0 {
+		return nil, errors.New("no node URL was given")
+	}
+	n := &nodes{token: strings.TrimSpace(token), restUntil: make([]atomic.Int64, len(urls))}
+	n.http.MaxConnsPerHost = 2 * maxConnections
+	n.http.NoDefaultUserAgentHeader = true
+	for _, url := range urls {
+		if url = strings.TrimSpace(url); !strings.Contains(url, "://") {
+			url = "http://" + url
+		}
+		n.urls = append(n.urls, strings.TrimRight(url, "/"))
+	}
+	return n, nil
+}
+
+// connection is what one sender reuses from request to request.
+type connection struct {
+	*nodes
+	request  fasthttp.Request
+	response fasthttp.Response
+	url      []byte
+}
+
+func (n *nodes) connect() *connection {
+	c := &connection{nodes: n}
+	if n.token != "" {
+		c.request.Header.Set("Authorization", "Bearer "+n.token)
+	}
+	return c
+}
+
+// send tries each node once, from the one whose turn it is, as a real client
+// would. The body is valid until the next send.
+func (c *connection) send(turn int, path []byte) (body []byte, retries int, err error) {
+	for i := range c.urls {
+		node := (turn + i) % len(c.urls)
+		isLastHope := i == len(c.urls)-1 && err == nil
+		if !isLastHope && time.Now().UnixNano() < c.restUntil[node].Load() {
+			continue
+		}
+		if err != nil {
+			retries++
+		}
+		c.url = append(append(c.url[:0], c.urls[node]...), path...)
+		c.request.SetRequestURIBytes(c.url)
+		if err = c.http.DoTimeout(&c.request, &c.response, requestTimeout); err != nil {
+			c.restUntil[node].Store(time.Now().Add(restAfterError).UnixNano())
+			err = fmt.Errorf("%s: %w", c.urls[node], err)
+			continue
+		}
+		status := c.response.StatusCode()
+		if status == fasthttp.StatusOK {
+			return c.response.Body(), retries, nil
+		}
+		err = fmt.Errorf("%s answered %d: %.200q", c.urls[node], status, c.response.Body())
+		if status != fasthttp.StatusServiceUnavailable {
+			break
+		}
+	}
+	return nil, retries, err
+}

@@ -1,0 +1,235 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/geo"
+)
+
+// car is a simulated driver. It makes one trip call at a time.
+type car struct {
+	id     string
+	number int
+
+	// The present leg. A parked car's goes nowhere.
+	from, to             geo.Point
+	departsAt, arrivesAt time.Duration
+	plan                 []client.Stop // the leg ends at the first of them
+
+	acting    bool
+	actions   int // finished so far; a reply from before the last one is stale
+	lastOffer client.Offer
+
+	reporting  bool
+	reportedAt time.Time
+}
+
+// job is a trip that a car has accepted, or is accepting.
+type job struct {
+	tripID          string
+	car             *car
+	rider           *rider // nil if someone else asked for the trip
+	pickup, dropoff geo.Point
+	onBoard         bool
+	wait            time.Duration
+}
+
+func (j *job) event(status client.TripStatus) Event {
+	event := Event{Status: status, TripID: j.tripID, Car: j.car.number, Wait: j.wait, Pickup: j.pickup, Dropoff: j.dropoff}
+	if j.rider != nil {
+		event.Row = j.rider.request.Row
+	}
+	return event
+}
+
+func (r *run) placeCars() {
+	for i, start := range r.Starts {
+		c := &car{id: fmt.Sprintf("car-%s-%d", r.id, i+1), number: i + 1, from: start, to: start}
+		r.cars = append(r.cars, c)
+		r.carsByID[c.id] = c
+	}
+	r.reportDueCars(time.Now())
+}
+
+func (r *run) position(c *car, at time.Duration) geo.Point {
+	if at >= c.arrivesAt {
+		return c.to
+	}
+	return geo.Toward(c.from, c.to, (at-c.departsAt).Hours()*r.SpeedKmh*1000)
+}
+
+// drive starts a new leg from wherever the car is at the given time.
+func (r *run) drive(c *car, to geo.Point, at time.Duration) {
+	c.from, c.to, c.departsAt = r.position(c, at), to, at
+	c.arrivesAt = at + time.Duration(geo.DistanceM(c.from, to)/1000/r.SpeedKmh*float64(time.Hour))
+}
+
+// driveOn heads for the first stop of the plan, or parks if there is none.
+func (r *run) driveOn(c *car, at time.Duration) {
+	if len(c.plan) == 0 {
+		r.drive(c, r.position(c, at), at)
+		r.changedAt = time.Now()
+		return
+	}
+	r.drive(c, geo.Point(c.plan[0].Point), at)
+}
+
+// departure is when a free car sets out for a rider. All the time since both
+// were ready went on the cluster, so it counts at its length by the wall.
+func (r *run) departure(j *job) time.Duration {
+	if j.rider == nil {
+		return r.now
+	}
+	ready := max(j.rider.request.At, j.car.departsAt)
+	return ready + time.Duration(float64(max(r.now-ready, 0))/max(r.Speed, 1))
+}
+
+// act makes a call for a car.
+func (r *run) act(c *car, call func(context.Context) (client.Trip, error), then func(client.Trip, error)) {
+	c.acting = true
+	r.call(&r.tripCalls, func(ctx context.Context) func() {
+		trip, err := call(ctx)
+		return func() {
+			c.acting = false
+			c.actions++
+			then(trip, err)
+		}
+	})
+}
+
+func (r *run) consider(c *car, offer client.Offer) {
+	if offer.ID == c.lastOffer.ID && offer.TripID == c.lastOffer.TripID || r.jobs[offer.TripID] != nil {
+		return
+	}
+	j := &job{tripID: offer.TripID, car: c, rider: r.ridersByTrip[offer.TripID]}
+	// A car that came free after the rider's deadline is too late, even if the
+	// rider is still holding on by the wall.
+	if j.rider != nil && (j.rider.leaving || c.departsAt > r.deadline(j.rider)) {
+		j.rider.holdOnUntil = time.Time{}
+		return
+	}
+	c.lastOffer = offer
+	r.jobs[j.tripID] = j
+	r.act(c, func(ctx context.Context) (client.Trip, error) {
+		return r.client.Accept(ctx, j.tripID, client.DriverAction{DriverID: c.id, OfferID: offer.ID})
+	}, func(trip client.Trip, err error) {
+		if err == nil {
+			r.takeOn(j, trip)
+			return
+		}
+		delete(r.jobs, j.tripID)
+		if !isConflict(err) { // a conflict is an offer that expired or was withdrawn
+			r.countError("accepting trip "+j.tripID, err)
+		}
+	})
+}
+
+func (r *run) takeOn(j *job, trip client.Trip) {
+	if j.rider = r.riders[trip.RiderID]; j.rider != nil {
+		r.learnTrip(j.rider, j.tripID)
+	}
+	j.pickup, j.dropoff = geo.Point(trip.Pickup), geo.Point(trip.Dropoff)
+	c := j.car
+	c.plan = append(c.plan,
+		client.Stop{TripID: j.tripID, Type: client.StopPickup, Point: trip.Pickup},
+		client.Stop{TripID: j.tripID, Type: client.StopDropoff, Point: trip.Dropoff})
+	if len(c.plan) == 2 {
+		r.driveOn(c, r.departure(j))
+	}
+	r.emit(j.event(client.TripAccepted))
+}
+
+// serve handles the stop at which a car stands. Stops take no time, so the
+// next leg begins at the car's arrival however long the calls take.
+func (r *run) serve(c *car) {
+	stop := c.plan[0]
+	j, action := r.jobs[stop.TripID], client.DriverAction{DriverID: c.id}
+	r.act(c, func(ctx context.Context) (client.Trip, error) {
+		if stop.Type == client.StopDropoff {
+			return r.client.Complete(ctx, stop.TripID, action)
+		}
+		if trip, err := r.client.Arrive(ctx, stop.TripID, action); err != nil {
+			return trip, err
+		}
+		return r.client.Start(ctx, stop.TripID, action)
+	}, func(_ client.Trip, err error) {
+		if err != nil {
+			r.stopRefused(j, stop, err)
+			return
+		}
+		if stop.Type == client.StopPickup {
+			r.pickedUp(j)
+		} else {
+			r.endJob(j, client.TripCompleted)
+		}
+		c.plan = c.plan[1:]
+		r.driveOn(c, c.arrivesAt)
+	})
+}
+
+func (r *run) pickedUp(j *job) {
+	j.onBoard = true
+	if j.rider != nil {
+		j.wait = j.car.arrivesAt - j.rider.request.At
+		r.waits++
+		r.summary.MeanWaitS += (j.wait.Seconds() - r.summary.MeanWaitS) / float64(r.waits)
+	}
+	r.emit(j.event(client.TripInProgress))
+}
+
+func (r *run) endJob(j *job, status client.TripStatus) {
+	delete(r.jobs, j.tripID)
+	if j.rider != nil {
+		r.finish(j.rider, j.event(status))
+	} else {
+		r.emit(j.event(status))
+	}
+}
+
+// stopRefused is an error, unless someone else has taken the trip away.
+func (r *run) stopRefused(j *job, stop client.Stop, refusal error) {
+	fail := func() {
+		r.countError(fmt.Sprintf("the %s of trip %s", stop.Type, j.tripID), refusal)
+		r.drop(j)
+		if j.rider != nil {
+			r.abandon(j.rider)
+		}
+	}
+	if isConflict(refusal) {
+		r.verify(j, fail)
+	} else {
+		fail()
+	}
+}
+
+// verify drops a job if its trip has ended or gone to another driver, and
+// otherwise calls stillOn.
+func (r *run) verify(j *job, stillOn func()) {
+	r.act(j.car, func(ctx context.Context) (client.Trip, error) {
+		return r.client.Trip(ctx, j.tripID)
+	}, func(trip client.Trip, err error) {
+		switch {
+		case err != nil:
+			r.countError("reading trip "+j.tripID, err)
+			stillOn()
+		case trip.Status.Ended():
+			r.drop(j)
+			r.endJob(j, trip.Status)
+		case string(trip.DriverID) != j.car.id || trip.Status == client.TripOffered:
+			r.drop(j)
+		default:
+			stillOn()
+		}
+	})
+}
+
+func (r *run) drop(j *job) {
+	delete(r.jobs, j.tripID)
+	c := j.car
+	c.plan = slices.DeleteFunc(c.plan, func(stop client.Stop) bool { return stop.TripID == j.tripID })
+	r.driveOn(c, r.now)
+}

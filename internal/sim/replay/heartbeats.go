@@ -1,0 +1,124 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/geo"
+)
+
+const (
+	// A car learns of an offer only by reporting, so while a rider waits, idle
+	// cars report in every round. Rounds are spaced to keep that at this rate.
+	fixesPerSecond = 10_000
+	maxRoundGap    = 2 * time.Second
+	// reportEvery is how often a car reports when nothing presses.
+	reportEvery  = time.Second
+	batchSize    = 500
+	maxBeatCalls = 8
+)
+
+// report is what a car's heartbeat said, to read the reply against.
+type report struct {
+	car     *car
+	actions int
+	atStop  bool
+}
+
+func (r *run) reportDueCars(wall time.Time) {
+	if wall.Sub(r.lastRound) < min(time.Duration(len(r.cars))*time.Second/fixesPerSecond, maxRoundGap) {
+		return
+	}
+	r.lastRound = wall
+	anyWaiting := false
+	for _, who := range r.riders {
+		anyWaiting = anyWaiting || r.isWaiting(who)
+	}
+	var due []report
+	for _, c := range r.cars {
+		atStop := len(c.plan) > 0 && r.now >= c.arrivesAt
+		pressing := !c.acting && (atStop || anyWaiting && len(c.plan) == 0)
+		if !c.reporting && (pressing || wall.Sub(c.reportedAt) >= reportEvery) {
+			c.reporting, c.reportedAt = true, wall
+			due = append(due, report{car: c, actions: c.actions, atStop: atStop})
+		}
+	}
+	for batch := range slices.Chunk(due, batchSize) {
+		r.sendReports(batch)
+	}
+}
+
+func (r *run) sendReports(reports []report) {
+	fixes := make([]client.DriverFix, len(reports))
+	for i, sent := range reports {
+		at := r.position(sent.car, r.now)
+		fixes[i] = client.DriverFix{DriverID: sent.car.id, Fix: client.Fix{Lat: at.Lat, Lng: at.Lng}}
+	}
+	r.call(&r.beatCalls, func(ctx context.Context) func() {
+		result, err := r.client.Heartbeats(ctx, fixes)
+		return func() {
+			switch {
+			case r.closing:
+			case err != nil: // the client has already tried every node, for long
+				r.countError("sending heartbeats", err)
+				r.fatal = fmt.Errorf("sending heartbeats: %w", err)
+			default:
+				r.readReplies(reports, result)
+			}
+		}
+	})
+}
+
+func (r *run) readReplies(reports []report, result client.BatchResult) {
+	rejected := make(map[int]bool, len(result.Rejected))
+	for _, rejection := range result.Rejected {
+		rejected[rejection.Index] = true
+		if rejection.Code != "unavailable" { // that one is mended by the next heartbeat
+			r.countError("sending a position", fmt.Errorf("%s (%s)", rejection.Detail, rejection.Code))
+		}
+	}
+	drivers := make(map[string]client.Driver, len(result.Drivers))
+	for _, driver := range result.Drivers {
+		drivers[driver.ID] = driver
+	}
+	for i, sent := range reports {
+		c := sent.car
+		c.reporting = false
+		if !rejected[i] && !c.acting && c.actions == sent.actions {
+			r.obey(c, drivers[c.id], sent.atStop)
+		}
+	}
+}
+
+// obey does what a reply asks. A stop is served only after a heartbeat from
+// it, so that the cluster frees a car where it really stands.
+func (r *run) obey(c *car, told client.Driver, atStop bool) {
+	missing := slices.IndexFunc(c.plan, func(stop client.Stop) bool { return !slices.Contains(told.Stops, stop) })
+	switch {
+	case atStop:
+		r.serve(c)
+	case missing >= 0: // the trip was cancelled, or the reply lags behind
+		r.verify(r.jobs[c.plan[missing].TripID], func() {})
+	case told.Offer != nil:
+		r.consider(c, *told.Offer)
+	case len(c.plan) > 0:
+		r.reorder(c, told.Stops)
+	case told.MoveTo != nil && geo.Point(*told.MoveTo) != c.to:
+		r.drive(c, geo.Point(*told.MoveTo), r.now)
+	case told.MoveTo == nil && r.now < c.arrivesAt:
+		r.driveOn(c, r.now)
+	}
+}
+
+// reorder puts a car's stops in the cluster's order. The reply may still list
+// stops that the car has served.
+func (r *run) reorder(c *car, order []client.Stop) {
+	first := c.plan[0]
+	slices.SortFunc(c.plan, func(a, b client.Stop) int { return slices.Index(order, a) - slices.Index(order, b) })
+	if c.plan[0] != first {
+		r.driveOn(c, r.now)
+	}
+}
