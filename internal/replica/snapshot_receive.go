@@ -1,0 +1,179 @@
+package replica
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
+	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/hailring/hailring/internal/wire"
+	pb "go.etcd.io/raft/v3/raftpb"
+)
+
+// receiver writes arriving snapshots into table files, off the loop. A file
+// deletes all of the partition's keys and sets the new ones, so ingesting it
+// installs the snapshot whole or not at all.
+type receiver struct {
+	host *Host
+
+	mu        sync.Mutex
+	transfers map[int]*transfer // by partition; a new one replaces an unfinished one
+	files     int
+	closed    bool
+}
+
+type transfer struct {
+	id    uint64
+	next  int
+	path  string
+	table *sstable.Writer
+}
+
+// receivedSnapshot is a finished file that waits for Raft to take or refuse it.
+type receivedSnapshot struct {
+	path    string
+	applied appliedRecord
+	done    waiter
+}
+
+func (r *receiver) serveChunk(ctx context.Context, from string, request []byte) ([]byte, error) {
+	h := r.host
+	c, err := wire.Unmarshal[chunk](request)
+	if err != nil {
+		return nil, err
+	}
+	if c.Partition < 0 || c.Partition >= h.config.Partitions {
+		return nil, fmt.Errorf("there is no partition %d", c.Partition)
+	}
+	path, err := r.store(c)
+	if err != nil || !c.Last {
+		return nil, err
+	}
+	return ask(ctx, h, func(done waiter) {
+		m := &pb.Message{Type: pb.MsgSnap.Enum(), From: new(c.Header.From), To: new(c.Header.To), Term: new(c.Header.Term), Snapshot: c.Header.Applied.snapshot()}
+		g, err := h.addressee(c.Partition, m)
+		h.fail(err)
+		if g == nil || g.incoming != nil {
+			r.remove(path)
+			done <- result[[]byte]{err: errors.New("the snapshot is not wanted")}
+			return
+		}
+		g.incoming = &receivedSnapshot{path: path, applied: c.Header.Applied, done: done}
+		g.step(from, m)
+	})
+}
+
+// store adds a chunk to its file, and closes the file after the last one.
+func (r *receiver) store(c chunk) (path string, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed {
+		return "", errStopping
+	}
+	t := r.transfers[c.Partition]
+	if c.Number == 0 {
+		r.abandon(c.Partition)
+		if t, err = r.begin(c); err != nil {
+			return "", r.diskFailed(err)
+		}
+	}
+	if t == nil || t.id != c.Transfer || t.next != c.Number {
+		return "", errors.New("the snapshot's chunks are out of order")
+	}
+	t.next++
+	if err := t.write(c); err != nil {
+		r.abandon(c.Partition)
+		return "", r.diskFailed(err)
+	}
+	if c.Last {
+		delete(r.transfers, c.Partition)
+		return t.path, r.diskFailed(t.table.Close())
+	}
+	return t.path, nil
+}
+
+func (r *receiver) begin(c chunk) (*transfer, error) {
+	s := r.host.config.Store
+	r.files++
+	t := &transfer{id: c.Transfer, path: s.Options.FS.PathJoin(s.Scratch, fmt.Sprintf("snapshot-%d.sst", r.files))}
+	file, err := s.Options.FS.Create(t.path, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return nil, err
+	}
+	t.table = sstable.NewWriter(objstorageprovider.NewFileWritable(file), s.Options.MakeWriterOptions(0, s.DB.TableFormat()))
+	r.transfers[c.Partition] = t
+	return t, errors.Join(
+		t.table.DeleteRange(partitionPrefix(c.Partition), partitionPrefix(c.Partition+1)),
+		t.table.Set(appliedKey(c.Partition), wire.Marshal(c.Header.Applied)),
+	)
+}
+
+func (t *transfer) write(c chunk) error {
+	prefix := statePrefix(c.Partition)
+	for _, pair := range c.Pairs {
+		if err := t.table.Set(slices.Concat(prefix, pair.Key), pair.Value); err != nil {
+			return err
+		}
+	}
+	if c.Last {
+		return t.table.Set(truncatedKey(c.Partition), wire.Marshal(c.Header.Applied.At))
+	}
+	return nil
+}
+
+// diskFailed stops the node: the leader would resend a snapshot that it cannot
+// store for ever.
+func (r *receiver) diskFailed(err error) error {
+	if h := r.host; err != nil {
+		go func() {
+			_ = h.do(h.ctx, func() {
+				h.fail(fmt.Errorf("the disk is full or failing, so this node stops: store a snapshot: %w", err))
+			})
+		}()
+	}
+	return err
+}
+
+func (r *receiver) abandon(partition int) {
+	if t := r.transfers[partition]; t != nil {
+		_ = t.table.Close()
+		r.remove(t.path)
+		delete(r.transfers, partition)
+	}
+}
+
+func (r *receiver) remove(path string) {
+	_ = r.host.config.Store.Options.FS.Remove(path) // the next start empties the directory anyway
+}
+
+func (r *receiver) close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.closed = true
+	for partition := range r.transfers {
+		r.abandon(partition)
+	}
+}
+
+func (g *group) installSnapshot() error {
+	g.host.publish(g.partition, Status{})
+	g.closeMachine()
+	if err := g.db.Ingest(context.Background(), []string{g.incoming.path}); err != nil {
+		return err
+	}
+	g.reset(g.incoming.applied.At)
+	return g.openMachine(g.incoming.applied)
+}
+
+// finishSnapshot answers the sender once Raft has taken or ignored its snapshot.
+func (g *group) finishSnapshot(err error) {
+	if g.incoming != nil {
+		g.host.receiving.remove(g.incoming.path)
+		g.incoming.done <- result[[]byte]{err: err}
+		g.incoming = nil
+	}
+}

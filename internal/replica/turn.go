@@ -1,0 +1,152 @@
+package replica
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/cockroachdb/pebble/v2"
+	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
+)
+
+// step is one group's share of a turn.
+type step struct {
+	*group
+	ready raft.Ready
+	held  []*pb.Message // until the batch is durable
+}
+
+// turn does all that the touched groups are ready for, with at most one sync.
+func (h *Host) turn() error {
+	steps := h.collect()
+	h.flushMessages()
+	if len(steps) == 0 {
+		return nil
+	}
+
+	batch := h.config.Store.DB.NewBatch()
+	defer batch.Close()
+	durability := pebble.NoSync // applied state can be rebuilt from the log
+	for _, s := range steps {
+		if err := s.write(batch); err != nil {
+			return fmt.Errorf("partition %d: %w", s.partition, err)
+		}
+		if s.ready.MustSync {
+			durability = pebble.Sync
+		}
+	}
+	if err := batch.Commit(durability); err != nil {
+		return err
+	}
+
+	for _, s := range steps {
+		if err := s.finish(); err != nil {
+			return fmt.Errorf("partition %d: %w", s.partition, err)
+		}
+	}
+	h.flushMessages()
+	return nil
+}
+
+// collect takes each touched group's Ready, and sends at once the messages that
+// promise nothing about this node's disk, so that followers write while it does.
+func (h *Host) collect() []step {
+	touched := h.touched
+	h.touched = nil
+	steps := make([]step, 0, len(touched))
+	for _, g := range touched {
+		g.touched = false
+		if h.groups[g.partition] != g {
+			continue
+		}
+		g.submitWaiting()
+		if !g.raft.HasReady() {
+			g.finishSnapshot(nil)
+			continue
+		}
+		s := step{group: g, ready: g.raft.Ready()}
+		termIsDurable := s.ready.HardState == nil || s.ready.GetTerm() == g.hard.Term
+		for _, m := range s.ready.Messages {
+			if t := m.GetType(); termIsDurable && (t == pb.MsgApp || t == pb.MsgHeartbeat || t == pb.MsgHeartbeatResp) {
+				g.send(m)
+			} else {
+				s.held = append(s.held, m)
+			}
+		}
+		steps = append(steps, s)
+	}
+	return steps
+}
+
+func (s step) write(batch *pebble.Batch) error {
+	if !raft.IsEmptySnap(s.ready.Snapshot) {
+		if err := s.installSnapshot(); err != nil {
+			return fmt.Errorf("install a snapshot: %w", err)
+		}
+	}
+	if s.snapshots == 0 {
+		if err := s.maybeTruncate(batch, s.applied.At.Index, s.host.config.LogEntries); err != nil {
+			return err
+		}
+	}
+	s.append(batch, s.ready.Entries)
+	if hard := s.ready.HardState; !raft.IsEmptyHardState(hard) {
+		s.hard.Term, s.hard.Vote, s.hard.Commit = hard.GetTerm(), hard.GetVote(), hard.GetCommit()
+		put(batch, hardKey(s.partition), s.hard)
+	}
+	if len(s.ready.CommittedEntries) == 0 {
+		return nil
+	}
+	for _, entry := range s.ready.CommittedEntries {
+		if err := s.apply(entry); err != nil {
+			return fmt.Errorf("apply entry %d: %w", entry.GetIndex(), err)
+		}
+		s.applied.At = position{Index: entry.GetIndex(), Term: entry.GetTerm()}
+	}
+	put(batch, appliedKey(s.partition), s.applied)
+	return s.machine.Flush(stateWriter{batch: batch, prefix: s.reader.prefix})
+}
+
+// apply runs one entry: a change of members, a new leader's empty entry, or a
+// proposal's id and command.
+func (g *group) apply(entry *pb.Entry) error {
+	data := entry.GetData()
+	if entry.GetType() == pb.EntryConfChange {
+		return g.applyChange(data)
+	}
+	if len(data) == 0 {
+		return nil
+	}
+	done, wanted := g.waiting.takeProposal(binary.BigEndian.Uint64(data))
+	reply, err := g.machine.Apply(data[proposalIDBytes:], wanted)
+	if wanted && err == nil {
+		g.waiting.answerLater(done, reply)
+	}
+	return err
+}
+
+// finish does what had to wait for the batch.
+func (s step) finish() error {
+	for _, m := range s.held {
+		s.send(m)
+	}
+	if len(s.ready.CommittedEntries) > 0 {
+		s.machine.Published()
+	}
+	s.raft.Advance(s.ready)
+	for _, replica := range s.unreachable {
+		s.raft.ReportUnreachable(replica)
+	}
+	s.unreachable = nil
+	s.trimTail()
+	s.finishSnapshot(nil)
+	s.waiting.answer(s.ready.ReadStates, s.applied.At.Index)
+	if s.applied.removed(s.hard.Replica) {
+		return s.destroy()
+	}
+	s.publishStatus()
+	if s.raft.HasReady() {
+		s.touch()
+	}
+	return nil
+}

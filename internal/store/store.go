@@ -1,0 +1,151 @@
+// Package store opens a node's data directory: a FORMAT file, and one Pebble
+// database that holds the node's own records beside all its replicas.
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/hailring/hailring/internal/wire"
+)
+
+const (
+	cacheBytes    = 96 << 20 // includes the memtables
+	memtableBytes = 16 << 20
+	// localPrefix starts the node's own keys; package replica uses other letters.
+	localPrefix = "n"
+)
+
+// Config says where the data lives.
+type Config struct {
+	Dir string
+	// FS is the real file system if nil.
+	FS vfs.FS
+	// Fatal ends the node after a failed write, and must not return: what the
+	// disk holds is unknown until the next start. If nil, the process exits.
+	Fatal func(error)
+}
+
+// Store is an open data directory.
+type Store struct {
+	DB      *pebble.DB
+	Options *pebble.Options
+	// Scratch is a directory for files on their way into DB, emptied at each start.
+	Scratch string
+}
+
+// Open creates or opens the directory, and locks it against other processes.
+func Open(config Config) (*Store, error) {
+	fs := cmp.Or(config.FS, vfs.Default)
+	if err := checkFormat(fs, config.Dir); err != nil {
+		return nil, fmt.Errorf("data directory %s: %w", config.Dir, err)
+	}
+	options := pebbleOptions(fs, diskWatch{dir: config.Dir, fatal: config.Fatal})
+	db, err := pebble.Open(fs.PathJoin(config.Dir, "db"), options)
+	if errors.Is(err, syscall.EAGAIN) {
+		return nil, fmt.Errorf("data directory %s is in use by another process", config.Dir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("data directory %s: %w", config.Dir, err)
+	}
+	s := &Store{DB: db, Options: options, Scratch: fs.PathJoin(config.Dir, "scratch")}
+	if err := errors.Join(fs.RemoveAll(s.Scratch), fs.MkdirAll(s.Scratch, 0o700)); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return s, nil
+}
+
+func pebbleOptions(fs vfs.FS, watch diskWatch) *pebble.Options {
+	options := &pebble.Options{
+		FS:                 fs,
+		FormatMajorVersion: pebble.FormatTableFormatV6,
+		CacheSize:          cacheBytes,
+		MemTableSize:       memtableBytes,
+		// Each installed snapshot queues like a memtable; the default of 2 would stall writes.
+		MemTableStopWritesThreshold: 8,
+		L0StopWritesThreshold:       100,
+		Logger:                      watch,
+		EventListener:               &pebble.EventListener{BackgroundError: watch.backgroundError},
+	}
+	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10) // deeper levels inherit it
+	options.EnsureDefaults()
+	return options
+}
+
+// Close closes the database. Nothing may be using it.
+func (s *Store) Close() error { return s.DB.Close() }
+
+// Get copies the value of a key, or gives nil if there is none.
+func Get(from pebble.Reader, key []byte) ([]byte, error) {
+	value, closer, err := from.Get(key)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer closer.Close()
+	if len(value) == 0 {
+		return []byte{}, nil
+	}
+	return bytes.Clone(value), nil
+}
+
+// Load decodes the record at a key, or gives nil if there is none.
+func Load[T any](from pebble.Reader, key []byte) (*T, error) {
+	value, err := Get(from, key)
+	if value == nil {
+		return nil, err
+	}
+	record, err := wire.Unmarshal[T](value)
+	return &record, err
+}
+
+// LoadLocal reads one of the node's own records, or gives nil if there is none.
+func LoadLocal[T any](s *Store, name string) (*T, error) {
+	return Load[T](s.DB, []byte(localPrefix+name))
+}
+
+// SaveLocal durably writes one of the node's own records.
+func SaveLocal[T any](s *Store, name string, record T) error {
+	return s.DB.Set([]byte(localPrefix+name), wire.Marshal(record), pebble.Sync)
+}
+
+// DeleteLocal removes one of the node's own records.
+func DeleteLocal(s *Store, name string) error {
+	return s.DB.Delete([]byte(localPrefix+name), pebble.Sync)
+}
+
+// diskWatch is Pebble's logger. It stops the node when the disk fails.
+type diskWatch struct {
+	dir   string
+	fatal func(error)
+}
+
+func (diskWatch) Infof(string, ...any)  {}
+func (diskWatch) Errorf(string, ...any) {}
+
+func (w diskWatch) Fatalf(format string, args ...any) { w.stop(fmt.Errorf(format, args...)) }
+
+// backgroundError stops on what Pebble would retry for ever while writes pile up.
+func (w diskWatch) backgroundError(err error) {
+	if _, fromDisk := errors.AsType[syscall.Errno](err); fromDisk || pebble.IsCorruptionError(err) {
+		w.stop(err)
+	}
+}
+
+func (w diskWatch) stop(cause error) {
+	err := fmt.Errorf("the disk under %s is full or failing, so this node stops: %w", w.dir, cause)
+	if w.fatal != nil {
+		w.fatal(err)
+	}
+	fmt.Fprintln(os.Stderr, "hailring:", err)
+	os.Exit(1)
+}

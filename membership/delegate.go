@@ -1,0 +1,118 @@
+package membership
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hailring/hailring/internal/wire"
+	"github.com/hashicorp/memberlist"
+)
+
+// delegate is memberlist's way into Gossip. Its methods run under memberlist's
+// lock, so they copy what they need and never block.
+type delegate struct{ *Gossip }
+
+type refusal struct {
+	reason string
+	at     time.Time
+}
+
+func encodeCard(c Card) []byte { return wire.Marshal(c) }
+
+func (d delegate) NodeMeta(int) []byte {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return encodeCard(d.self)
+}
+
+func (delegate) NotifyMsg([]byte)                {}
+func (delegate) GetBroadcasts(_, _ int) [][]byte { return nil }
+func (delegate) LocalState(bool) []byte          { return nil }
+func (delegate) MergeRemoteState([]byte, bool)   {}
+
+func (d delegate) NotifyJoin(n *memberlist.Node)   { d.record(n, true) }
+func (d delegate) NotifyUpdate(n *memberlist.Node) { d.record(n, true) }
+func (d delegate) NotifyLeave(n *memberlist.Node)  { d.record(n, false) }
+
+func (d delegate) NotifyAlive(n *memberlist.Node) error { return d.admit(n) }
+
+func (d delegate) NotifyMerge(nodes []*memberlist.Node) error {
+	for _, n := range nodes {
+		if n.State != memberlist.StateAlive {
+			continue
+		}
+		if err := d.admit(n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *Gossip) record(n *memberlist.Node, alive bool) {
+	card, err := wire.Unmarshal[Card](n.Meta)
+	if err != nil {
+		return // admit has refused it
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	old, known := g.members[card.ID]
+	if known && card.Boot < old.Boot {
+		return
+	}
+	m := Member{Card: card, Gossip: n.Address(), Alive: alive, Since: old.Since}
+	if !known || old.Alive != alive {
+		m.Since = time.Now()
+		if card.ID != g.self.ID {
+			g.log.Info(map[bool]string{true: "node is up", false: "node is down"}[alive], "node", card.ID, "http", card.HTTP)
+		}
+	}
+	g.members[card.ID] = m
+	select {
+	case g.changed <- struct{}{}:
+	default:
+	}
+}
+
+// admit refuses a node of another cluster, and says why once.
+func (g *Gossip) admit(n *memberlist.Node) error {
+	card, err := wire.Unmarshal[Card](n.Meta)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	var reason string
+	switch {
+	case err != nil:
+		reason = fmt.Sprintf("refused the node gossiping at %s: %v", n.Address(), err)
+	case g.foreign(card):
+		reason = fmt.Sprintf("refused node %s at %s: it belongs to cluster %s and this node to cluster %s; correct --join, or start the stray node with an empty data directory",
+			card.ID, n.Address(), card.Cluster, g.self.Cluster)
+	default:
+		return nil
+	}
+	if g.refusals[n.Address()].reason != reason {
+		g.log.Warn(reason)
+	}
+	g.refusals[n.Address()] = refusal{reason: reason, at: time.Now()}
+	return errors.New(reason)
+}
+
+func (g *Gossip) foreign(c Card) bool {
+	return c.Cluster != "" && g.self.Cluster != "" && c.Cluster != g.self.Cluster
+}
+
+// Refusals explains each node that was lately turned away.
+func (g *Gossip) Refusals() []string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	var reasons []string
+	for address, r := range g.refusals {
+		if time.Since(r.at) > refusalMemory {
+			delete(g.refusals, address)
+			continue
+		}
+		reasons = append(reasons, r.reason)
+	}
+	slices.Sort(reasons)
+	return reasons
+}

@@ -1,0 +1,181 @@
+// Package membership says which nodes are alive, by SWIM gossip. What it says
+// is a hint for routing and for changing the roster; it never decides who may
+// write.
+package membership
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/memberlist"
+)
+
+// Card is what a node tells the others about itself.
+type Card struct {
+	ID string `cbor:"1,keyasint"`
+	// Boot counts the node's starts. It is part of the gossip name, so that a
+	// node can return at a new address without being taken for an impostor.
+	Boot uint64 `cbor:"2,keyasint"`
+	RPC  string `cbor:"3,keyasint"`
+	HTTP string `cbor:"4,keyasint"`
+	Zone string `cbor:"5,keyasint"`
+	// Cluster is empty until the node has founded or joined one.
+	Cluster string `cbor:"6,keyasint"`
+	// Version is that of the newest roster and settings that the node holds.
+	Version uint64 `cbor:"7,keyasint"`
+}
+
+// Member is a node as gossip last saw it.
+type Member struct {
+	Card
+	Gossip string
+	Alive  bool
+	// Since is when Alive last changed, on this node's clock.
+	Since time.Time
+}
+
+// Config describes this node's part in the gossip.
+type Config struct {
+	Self Card
+	// Bind is the host:port to listen on, over TCP and UDP.
+	Bind string
+	// AdvertiseIP is where peers reach that port.
+	AdvertiseIP net.IP
+	Log         *slog.Logger
+}
+
+// Gossip is one node's view of the others. It is safe for concurrent use.
+type Gossip struct {
+	list    *memberlist.Memberlist
+	log     *slog.Logger
+	changed chan struct{}
+	once    sync.Once
+
+	mu       sync.Mutex // taken under memberlist's lock, so never call memberlist with it
+	self     Card
+	members  map[string]Member
+	refusals map[string]refusal // by gossip address
+	dialling map[string]bool
+}
+
+const (
+	broadcastWait = 500 * time.Millisecond
+	// A stranger counts as present for this long after it was last refused.
+	refusalMemory = 30 * time.Second
+)
+
+// Start listens for gossip. The node is alone until Join or Seek finds others.
+func Start(config Config) (*Gossip, error) {
+	bind, err := net.ResolveTCPAddr("tcp", config.Bind)
+	if err != nil {
+		return nil, fmt.Errorf("gossip address: %w", err)
+	}
+	// Leave room for the cluster id and the version, which grow the card later.
+	if size := len(encodeCard(config.Self)); size > memberlist.MetaMaxSize-128 {
+		return nil, fmt.Errorf("the node's addresses and zone take %d bytes, too many to gossip: shorten them", size)
+	}
+	g := &Gossip{
+		log:      config.Log,
+		changed:  make(chan struct{}, 1),
+		self:     config.Self,
+		members:  map[string]Member{},
+		refusals: map[string]refusal{},
+		dialling: map[string]bool{},
+	}
+	c := memberlist.DefaultLANConfig()
+	c.Name = config.Self.ID + "." + strconv.FormatUint(config.Self.Boot, 10)
+	if bind.IP != nil {
+		c.BindAddr = bind.IP.String()
+	}
+	c.BindPort = bind.Port
+	c.AdvertiseAddr, c.AdvertisePort = config.AdvertiseIP.String(), bind.Port
+	c.TCPTimeout = 2 * time.Second
+	c.LogOutput = io.Discard // every change that matters is logged here, once
+	d := delegate{g}
+	c.Delegate, c.Events, c.Alive, c.Merge = d, d, d, d
+	if g.list, err = memberlist.Create(c); err != nil {
+		return nil, fmt.Errorf("gossip on %s: %w", config.Bind, err)
+	}
+	return g, nil
+}
+
+// Join exchanges views with the node at a gossip address.
+func (g *Gossip) Join(address string) error {
+	_, err := g.list.Join([]string{address})
+	return err
+}
+
+// Seek joins, in the background, each address at which no live member is known.
+// Call it every few seconds: memberlist forgets the dead, so without it a long
+// network partition would never heal.
+func (g *Gossip) Seek(addresses []string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, address := range addresses {
+		if g.dialling[address] {
+			continue
+		}
+		g.dialling[address] = true
+		go func() {
+			if !g.Knows(address) {
+				_ = g.Join(address) // the next call tries again
+			}
+			g.mu.Lock()
+			defer g.mu.Unlock()
+			delete(g.dialling, address)
+		}()
+	}
+}
+
+// Knows reports whether a live member gossips at the address, which may hold a host name.
+func (g *Gossip) Knows(address string) bool {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return false
+	}
+	ips, _ := net.DefaultResolver.LookupHost(context.Background(), host) // no IP, no member
+	return slices.ContainsFunc(g.Members(), func(m Member) bool {
+		return m.Alive && slices.ContainsFunc(ips, func(ip string) bool { return m.Gossip == net.JoinHostPort(ip, port) })
+	})
+}
+
+// Members lists, by id, every node seen since the start: this one and the dead
+// too, but none from another cluster.
+func (g *Gossip) Members() []Member {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	members := slices.DeleteFunc(slices.Collect(maps.Values(g.members)), func(m Member) bool { return g.foreign(m.Card) })
+	slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
+	return members
+}
+
+// Changed receives a value after Members has changed. It is for one reader.
+func (g *Gossip) Changed() <-chan struct{} { return g.changed }
+
+// Announce tells the others this node's cluster and version.
+func (g *Gossip) Announce(cluster string, version uint64) {
+	g.mu.Lock()
+	same := g.self.Cluster == cluster && g.self.Version == version
+	g.self.Cluster, g.self.Version = cluster, version
+	g.mu.Unlock()
+	if !same {
+		_ = g.list.UpdateNode(time.Nanosecond) // the broadcast goes on after the wait ends
+	}
+}
+
+// Close says goodbye, so that the others need not wait for silence, and stops.
+func (g *Gossip) Close() {
+	g.once.Do(func() {
+		_ = g.list.Leave(broadcastWait) // unheard, it looks like a crash, which is safe
+		_ = g.list.Shutdown()
+	})
+}

@@ -1,0 +1,169 @@
+package rpc
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/temporalio/tchannel-go"
+)
+
+// protocolVersion leads every batch's header.
+const protocolVersion = 1
+
+// maxBatchBytes bounds a lane's queue, and so one TChannel call.
+const maxBatchBytes = 32 << 20
+
+var errMalformed = errors.New("malformed batch")
+
+// header is a TChannel call's arg2; arg3 is the frames.
+type header struct {
+	lane                       Lane
+	cluster, from, address, to string
+}
+
+func (h header) encode() []byte {
+	buf := []byte{protocolVersion, byte(h.lane)}
+	for _, field := range []string{h.cluster, h.from, h.address, h.to} {
+		buf = appendSized(buf, field)
+	}
+	return buf
+}
+
+func decodeHeader(data []byte) (header, error) {
+	if len(data) > 0 && data[0] != protocolVersion {
+		return header{}, fmt.Errorf("the caller speaks protocol %d and this node speaks %d", data[0], protocolVersion)
+	}
+	if len(data) < 2 || Lane(data[1]) >= laneCount {
+		return header{}, errMalformed
+	}
+	c := cursor{rest: data[2:]}
+	h := header{
+		lane:    Lane(data[1]),
+		cluster: string(c.sized()), from: string(c.sized()), address: string(c.sized()), to: string(c.sized()),
+	}
+	return h, c.err
+}
+
+type frameKind uint64
+
+const (
+	requestFrame frameKind = iota
+	oneWayFrame
+	replyFrame
+	errorFrame
+)
+
+// frame is one request, message or reply within a batch.
+type frame struct {
+	kind      frameKind
+	id        uint64 // pairs a reply with its request
+	timeoutMs uint64 // 0 means none was given
+	method    string
+	payload   []byte
+}
+
+func (f frame) appendTo(buf []byte) []byte {
+	buf = binary.AppendUvarint(buf, uint64(f.kind))
+	buf = binary.AppendUvarint(buf, f.id)
+	buf = binary.AppendUvarint(buf, f.timeoutMs)
+	return appendSized(appendSized(buf, f.method), f.payload)
+}
+
+func eachFrame(batch []byte, visit func(frame)) error {
+	for c := (cursor{rest: batch}); len(c.rest) > 0; {
+		f := frame{kind: frameKind(c.uvarint()), id: c.uvarint(), timeoutMs: c.uvarint(), method: string(c.sized()), payload: c.sized()}
+		if c.err != nil || f.kind > errorFrame {
+			return errMalformed
+		}
+		visit(f)
+	}
+	return nil
+}
+
+func appendSized[T string | []byte](buf []byte, field T) []byte {
+	return append(binary.AppendUvarint(buf, uint64(len(field))), field...)
+}
+
+// cursor reads fields in turn, and remembers whether any was cut short.
+type cursor struct {
+	rest []byte
+	err  error
+}
+
+func (c *cursor) uvarint() uint64 {
+	value, n := binary.Uvarint(c.rest)
+	if n <= 0 {
+		c.err = errMalformed
+		return 0
+	}
+	c.rest = c.rest[n:]
+	return value
+}
+
+func (c *cursor) sized() []byte {
+	n := c.uvarint()
+	if n > uint64(len(c.rest)) {
+		c.err = errMalformed
+		return nil
+	}
+	field := c.rest[:n:n]
+	c.rest = c.rest[n:]
+	return field
+}
+
+// writeArgs sends both arguments of a call or a response, each after its length.
+func writeArgs(to tchannel.ArgWritable, arg2, arg3 []byte) error {
+	if err := writeArg(to.Arg2Writer, arg2); err != nil {
+		return err
+	}
+	return writeArg(to.Arg3Writer, arg3)
+}
+
+func writeArg(open func() (tchannel.ArgWriter, error), arg []byte) error {
+	w, err := open()
+	if err != nil {
+		return err
+	}
+	if _, err := w.Write(binary.BigEndian.AppendUint32(nil, uint32(len(arg)))); err != nil {
+		return err
+	}
+	if _, err := w.Write(arg); err != nil {
+		return err
+	}
+	return w.Close()
+}
+
+func readArgs(from tchannel.ArgReadable) (arg2, arg3 []byte, err error) {
+	if arg2, err = readArg(from.Arg2Reader); err != nil {
+		return nil, nil, err
+	}
+	arg3, err = readArg(from.Arg3Reader)
+	return arg2, arg3, err
+}
+
+// readArg allocates once, and within a bound, which TChannel itself does not set.
+func readArg(open func() (tchannel.ArgReader, error)) ([]byte, error) {
+	r, err := open()
+	if err != nil {
+		return nil, err
+	}
+	var prefix [4]byte
+	if _, err := io.ReadFull(r, prefix[:]); err != nil {
+		return nil, err
+	}
+	size := binary.BigEndian.Uint32(prefix[:])
+	if size > maxBatchBytes {
+		return nil, fmt.Errorf("a batch of %d bytes is over the limit of %d", size, maxBatchBytes)
+	}
+	arg := make([]byte, size)
+	if _, err := io.ReadFull(r, arg); err != nil {
+		return nil, err
+	}
+	// An argument that ends with its TChannel frame is closed by the next frame.
+	if _, err := r.Read(prefix[:]); !errors.Is(err, io.EOF) {
+		return nil, errMalformed
+	}
+	return arg, r.Close()
+}
