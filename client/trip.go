@@ -47,7 +47,7 @@ const (
 // Trip is one request for a ride, from the search to its end.
 type Trip struct {
 	ID             string     `json:"id"`
-	Version        int64      `json:"version" doc:"Starts at 1 and grows with every change."`
+	Version        int64      `json:"version" doc:"Starts at 1 and grows with each change of status."`
 	Kind           TripKind   `json:"kind" enum:"ride,pool,delivery"`
 	Status         TripStatus `json:"status" enum:"scheduled,searching,offered,accepted,arrived,in_progress,completed,cancelled,unmatched"`
 	RiderID        string     `json:"rider_id"`
@@ -102,7 +102,7 @@ type TripRequest struct {
 	Pickup   Point     `json:"pickup"`
 	Dropoff  Point     `json:"dropoff"`
 	Kind     TripKind  `json:"kind,omitempty" enum:"ride,pool,delivery" doc:"The default is ride."`
-	Seats    int       `json:"seats,omitempty" minimum:"1" maximum:"64" doc:"The default is 1."`
+	Seats    int       `json:"seats,omitempty" minimum:"1" maximum:"100" doc:"The default is 1."`
 	Requires []string  `json:"requires,omitempty" maxItems:"16" doc:"Tags that the vehicle must have."`
 	PickupAt time.Time `json:"pickup_at,omitzero" doc:"The default is at once."`
 	// IdempotencyKey is made up if empty, which covers the Client's own
@@ -122,7 +122,7 @@ type DriverAction struct {
 type Cancellation struct {
 	By       Party  `json:"by" enum:"rider,driver,operator"`
 	DriverID string `json:"driver_id,omitempty" maxLength:"128" doc:"Required if by is driver."`
-	Reason   string `json:"reason,omitempty" maxLength:"500"`
+	Reason   string `json:"reason,omitempty" maxLength:"1024"`
 	// IdempotencyKey is made up if empty.
 	IdempotencyKey string `json:"-"`
 }
@@ -133,11 +133,11 @@ type TripFilter struct {
 	City     string
 	RiderID  string
 	DriverID string
-	PageSize int // up to 1,000; 0 means 100
+	PageSize int // up to 500; 0 means 100
 }
 
 // TripPage is a part of the list of trips.
 type TripPage struct {
-	Trips  []Trip   `json:"trips"`
+	Trips  []Trip   `json:"trips" doc:"Newest first. A page may be short, or empty, and not be the last."`
 	Cursor Optional `json:"cursor" nullable:"true" doc:"Leads to the next page; null on the last."`
 }

@@ -25,7 +25,7 @@ func (c *Client) Trip(ctx context.Context, id string) (Trip, error) {
 }
 
 // PollTrip returns the trip as soon as its version is above afterVersion, or
-// unchanged once wait (at most 60 s) has passed.
+// unchanged once wait (at most 60 s) has passed. An ended trip comes at once.
 func (c *Client) PollTrip(ctx context.Context, id string, afterVersion int64, wait time.Duration) (Trip, error) {
 	query := url.Values{"after_version": {strconv.FormatInt(afterVersion, 10)}, "wait_s": {decimal(wait.Seconds())}}
 	return call[Trip](ctx, c, request{method: http.MethodGet, path: tripPath(id), query: query, wait: max(wait, 0)})
@@ -95,8 +95,8 @@ func (c *Client) TripPage(ctx context.Context, filter TripFilter, cursor string)
 	return call[TripPage](ctx, c, request{method: http.MethodGet, path: "/v1/trips", query: query})
 }
 
-// Trips yields every trip that matches, fetching pages as needed. An error is
-// the last thing it yields.
+// Trips yields every trip that matches, newest first, fetching pages as needed.
+// An error is the last thing it yields.
 func (c *Client) Trips(ctx context.Context, filter TripFilter) iter.Seq2[Trip, error] {
 	return func(yield func(Trip, error) bool) {
 		for cursor := ""; ; {

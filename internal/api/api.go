@@ -1,0 +1,127 @@
+// Package api serves Hailring's HTTP API. It checks requests, calls the
+// services and shapes their answers; the JSON types are those of package client,
+// and the OpenAPI document is generated from the handlers.
+package api
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"path"
+	"runtime/debug"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/router"
+	"github.com/hailring/hailring/internal/settings"
+	"github.com/hailring/hailring/internal/tracker"
+	"github.com/hailring/hailring/internal/trips"
+)
+
+// Config is what the API stands on.
+type Config struct {
+	Cluster Cluster
+	// Services gives nil until the node belongs to a cluster.
+	Services func() *Services
+	Version  string
+	Log      *slog.Logger
+}
+
+// Services are the parts of a node that exist once it belongs to a cluster.
+type Services struct {
+	Trips   *trips.Service
+	Tracker *tracker.Tracker
+	Router  *router.Router
+}
+
+// Cluster is the node as an operator sees it. Errors meant for the client are *fault.Error.
+type Cluster interface {
+	// Init founds a cluster; 0 partitions means the default.
+	Init(ctx context.Context, partitions int) error
+	// Status works before Init too.
+	Status(ctx context.Context) (client.Cluster, error)
+	Decommission(ctx context.Context, nodeID string) error
+	// Ready says why the node cannot serve, or nil.
+	Ready() error
+	Settings() settings.Values
+	PatchSettings(ctx context.Context, patch settings.Patch) (settings.Values, error)
+}
+
+type server struct {
+	Config
+	mux  *http.ServeMux
+	huma huma.API
+}
+
+// unrouted is the pattern that catches what no route does.
+const unrouted = "/"
+
+// New returns the handler of every route.
+func New(config Config) http.Handler {
+	if config.Log == nil {
+		config.Log = slog.Default()
+	}
+	s := &server{Config: config, mux: http.NewServeMux()}
+	s.huma = newHuma(s.mux, config.Version)
+	s.addDriverRoutes()
+	s.addHeartbeatRoutes()
+	s.addTripRoutes()
+	s.addPlaceRoutes()
+	s.addClusterRoutes()
+	s.addPages()
+	s.mux.HandleFunc(unrouted, s.refuseUnrouted)
+	return s
+}
+
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.Log.Error("request panicked", "route", r.Pattern, "panic", cause, "stack", string(debug.Stack()))
+			errInternal.write(w)
+		}
+	}()
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if refusal := checkURL(r.URL); refusal != nil {
+		refusal.write(w)
+		return
+	}
+	// Every body is JSON, whatever it is labelled: `curl -d` calls it a form.
+	if r.Header.Get("Content-Type") != jsonType {
+		r.Header.Del("Content-Type")
+	}
+	s.mux.ServeHTTP(w, r)
+}
+
+// checkURL refuses what would otherwise be misread: the mux redirects an unclean
+// path to another route, and huma takes a badly escaped parameter for an absent one.
+func checkURL(u *url.URL) *problem {
+	if escaped := u.EscapedPath(); escaped != path.Clean(escaped) {
+		return newProblem(http.StatusNotFound, "unknown_route",
+			fmt.Sprintf("the path %.200q has an empty part, or a part of dots; in an id, write a dot as %%2E", escaped))
+	}
+	if _, err := url.QueryUnescape(u.RawQuery); err != nil {
+		return newProblem(http.StatusBadRequest, "malformed_request", "the query has an "+err.Error())
+	}
+	return nil
+}
+
+func (s *server) refuseUnrouted(w http.ResponseWriter, r *http.Request) {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
+		if _, pattern := s.mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != unrouted && pattern != "" {
+			allowed = append(allowed, method)
+		}
+	}
+	if allowed == nil {
+		newProblem(http.StatusNotFound, "unknown_route",
+			fmt.Sprintf("there is no route %.200q; /openapi.json lists them", r.URL.EscapedPath())).write(w)
+		return
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	newProblem(http.StatusMethodNotAllowed, "method_not_allowed",
+		fmt.Sprintf("this route takes %s, not %.20s", strings.Join(allowed, " or "), r.Method)).write(w)
+}

@@ -1,0 +1,96 @@
+package api
+
+import (
+	"context"
+	"strings"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/fault"
+	"github.com/hailring/hailring/internal/tracker"
+	"github.com/hailring/hailring/internal/trips"
+)
+
+type driverInput struct {
+	ID string `path:"id" doc:"The driver's id."`
+}
+
+type updateDriverInput struct {
+	ID   string `path:"id" doc:"The driver's id."`
+	Key  string `header:"Idempotency-Key" maxLength:"255" doc:"With it, a late copy of this request cannot undo a later one."`
+	Body client.DriverUpdate
+}
+
+type nearbyInput struct {
+	PointQuery
+	RadiusM  float64 `query:"radius_m" default:"3000" minimum:"0" maximum:"50000"`
+	Limit    int     `query:"limit" default:"10" minimum:"1" maximum:"1000"`
+	Requires string  `query:"requires" doc:"Tags that the vehicle must have, separated by commas."`
+}
+
+func (s *server) addDriverRoutes() {
+	const tag = "Drivers"
+	addMember(s, route{pattern: "GET /v1/drivers/{id}", id: "getDriver", tag: tag,
+		summary: "Read a driver"}, member.getDriver)
+	addMember(s, route{pattern: "PUT /v1/drivers/{id}", id: "updateDriver", tag: tag,
+		summary: "Start or end a driver's shift"}, member.updateDriver)
+	addMember(s, route{pattern: "GET /v1/nearby", id: "nearby", tag: tag,
+		summary: "Find the nearest available drivers"}, member.nearby)
+}
+
+func (m member) getDriver(ctx context.Context, in *driverInput) (*reply[client.Driver], error) {
+	if p := checkID("id", in.ID); p != nil {
+		return nil, p
+	}
+	record, err := m.Trips.Driver(ctx, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	return m.withLocation(ctx, in.ID, record)
+}
+
+func (m member) updateDriver(ctx context.Context, in *updateDriverInput) (*reply[client.Driver], error) {
+	if p := checkID("id", in.ID); p != nil {
+		return nil, p
+	}
+	record, err := m.Trips.SetDriverStatus(ctx, in.ID, dispatch.DriverStatus(in.Body.Status), in.Key)
+	if err != nil {
+		return nil, err
+	}
+	return m.withLocation(ctx, in.ID, record)
+}
+
+// withLocation shows a durable record, which may be nil, with the driver's live position.
+func (m member) withLocation(ctx context.Context, id string, record *dispatch.Driver) (*reply[client.Driver], error) {
+	live, err := m.Tracker.Driver(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if record == nil && live.Location == nil {
+		return nil, fault.New(fault.NotFound, "driver_not_found", "there is no driver %q", id)
+	}
+	return &reply[client.Driver]{m.showDriver(tracker.Driver{ID: id, Location: live.Location, Record: record})}, nil
+}
+
+func (m member) nearby(ctx context.Context, in *nearbyInput) (*reply[client.Nearby], error) {
+	center, err := in.point()
+	if err != nil {
+		return nil, err
+	}
+	var requires []string
+	if in.Requires != "" {
+		requires = strings.SplitN(in.Requires, ",", trips.MaxTags+1)
+	}
+	if err := firstOf(checkNumber("radius_m", in.RadiusM), checkTags("requires", requires)); err != nil {
+		return nil, err
+	}
+	answer, err := m.Tracker.Nearby(ctx, tracker.Query{Center: center, RadiusM: in.RadiusM, Limit: in.Limit, Requires: requires})
+	if err != nil {
+		return nil, err
+	}
+	shown := client.Nearby{Drivers: make([]client.Neighbor, len(answer.Drivers)), Partial: answer.Partial}
+	for i, d := range answer.Drivers {
+		shown.Drivers[i] = client.Neighbor{ID: d.ID, Point: client.Point(d.Point), DistanceM: d.DistanceM, Time: showTime(d.TimeMs)}
+	}
+	return &reply[client.Nearby]{shown}, nil
+}

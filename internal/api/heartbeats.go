@@ -1,0 +1,92 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/tracker"
+)
+
+// maxBatchBytes holds a full batch with the longest ids, indented.
+const maxBatchBytes = 8 << 20
+
+type heartbeatInput struct {
+	ID      string `path:"id" doc:"The driver's id."`
+	RawBody []byte `contentType:"application/json"`
+}
+
+type batchInput struct {
+	RawBody []byte `contentType:"application/json"`
+}
+
+var errHomeUnreachable = newProblem(http.StatusServiceUnavailable, "unavailable",
+	"the driver's nodes could not be reached; the fix is safe to send again")
+
+func (s *server) addHeartbeatRoutes() {
+	const single, batch = "/v1/drivers/{id}/location", "/v1/locations"
+	addMember(s, route{pattern: "POST " + single, id: "heartbeat", tag: "Drivers",
+		summary: "Report a driver's position, and get the offer and stops"}, member.heartbeat)
+	addMember(s, route{pattern: "POST " + batch, id: "heartbeats", tag: "Drivers", maxBody: maxBatchBytes,
+		summary: "Report many positions; a bad one is rejected alone"}, member.heartbeats)
+	paths := s.huma.OpenAPI().Paths
+	paths[single].Post.RequestBody.Content = jsonContent[client.Fix](s)
+	paths[batch].Post.RequestBody.Content = jsonContent[client.Batch](s)
+}
+
+func (m member) heartbeat(ctx context.Context, in *heartbeatInput) (*reply[client.Driver], error) {
+	fix, refusal := decodeFix(in.ID, in.RawBody)
+	if err := firstOf(checkID("id", in.ID), refusal); err != nil {
+		return nil, err
+	}
+	driver, err := m.Tracker.Report(ctx, fix)
+	if err != nil {
+		return nil, err
+	}
+	return &reply[client.Driver]{m.showDriver(driver)}, nil
+}
+
+func (m member) heartbeats(ctx context.Context, in *batchInput) (*reply[client.BatchResult], error) {
+	entries, refusal := decodeBatch(in.RawBody)
+	if refusal != nil {
+		return nil, refusal
+	}
+	fixes, indexes, rejected := sift(entries)
+	if len(fixes) == 0 {
+		return &reply[client.BatchResult]{client.BatchResult{Rejected: rejected}}, nil
+	}
+
+	busy, failed := m.Tracker.ReportBatch(ctx, fixes)
+	if len(failed) == len(fixes) {
+		return nil, errHomeUnreachable
+	}
+	for _, i := range failed {
+		rejected = append(rejected, rejection(indexes[i], errHomeUnreachable))
+	}
+	slices.SortFunc(rejected, func(a, b client.Rejection) int { return cmp.Compare(a.Index, b.Index) })
+	result := client.BatchResult{Accepted: len(fixes) - len(failed), Rejected: rejected, Drivers: make([]client.Driver, len(busy))}
+	for i, driver := range busy {
+		result.Drivers[i] = m.showDriver(driver)
+	}
+	return &reply[client.BatchResult]{result}, nil
+}
+
+// sift separates the good fixes from the bad. Fix i was entry indexes[i].
+func sift(entries []entry) (fixes []tracker.Fix, indexes []int, rejected []client.Rejection) {
+	fixes, indexes = make([]tracker.Fix, 0, len(entries)), make([]int, 0, len(entries))
+	for i := range entries {
+		fix, refusal := entries[i].checked()
+		if refusal != nil {
+			rejected = append(rejected, rejection(i, refusal))
+			continue
+		}
+		fixes, indexes = append(fixes, fix), append(indexes, i)
+	}
+	return fixes, indexes, rejected
+}
+
+func rejection(index int, p *problem) client.Rejection {
+	return client.Rejection{Index: index, Code: p.Code, Detail: p.Detail}
+}

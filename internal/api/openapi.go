@@ -1,0 +1,91 @@
+package api
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"reflect"
+	"strings"
+	"sync"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+)
+
+const schemaPrefix = "#/components/schemas/"
+
+const homePage = `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<title>Hailring</title>
+<h1>Hailring</h1>
+<ul>
+<li><a href="v1/cluster">Nodes and partitions</a>
+<li><a href="v1/trips">Trips</a>
+<li><a href="v1/settings">Settings</a>
+<li><a href="openapi.json">OpenAPI</a>
+<li><a href="healthz">Alive?</a>
+<li><a href="readyz">Ready?</a>
+</ul>
+</html>
+`
+
+// newHuma starts from an empty configuration: huma's default adds $schema to
+// every reply, and a page that loads scripts from another site.
+func newHuma(mux *http.ServeMux, version string) huma.API {
+	format := huma.Format{Marshal: encodeJSON, Unmarshal: decodeJSON}
+	config := huma.Config{
+		OpenAPI: &huma.OpenAPI{
+			Info: &huma.Info{
+				Title:   "Hailring",
+				Version: version,
+				Description: "Ride-hailing dispatch. Any node answers any request. " +
+					"After a 503 or a lost reply, the same request is safe to send again.",
+			},
+			Components: &huma.Components{Schemas: huma.NewMapRegistry(schemaPrefix, huma.DefaultSchemaNamer)},
+		},
+		Formats: map[string]huma.Format{jsonType: format, "json": format}, // "json" covers problem+json
+	}
+	config.AllowAdditionalPropertiesByDefault = true
+	return humago.New(mux, config)
+}
+
+// addPages comes after every operation, since it completes their document.
+func (s *server) addPages() {
+	allowNullObjects(s.huma.OpenAPI().Components.Schemas)
+	document := sync.OnceValues(func() ([]byte, error) { return json.Marshal(s.huma.OpenAPI()) })
+	s.mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
+		data, err := document()
+		if err != nil {
+			panic(err)
+		}
+		w.Header().Set("Content-Type", jsonType)
+		_, _ = w.Write(data)
+	})
+	s.mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		_, _ = io.WriteString(w, homePage)
+	})
+}
+
+// jsonContent describes a body that huma does not derive from a handler's types.
+func jsonContent[T any](s *server) map[string]*huma.MediaType {
+	schema := s.huma.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[T](), true, "")
+	return map[string]*huma.MediaType{jsonType: {Schema: schema}}
+}
+
+// allowNullObjects documents a pointer to a struct as that object or null,
+// which huma does for scalars only.
+func allowNullObjects(registry huma.Registry) {
+	for name, schema := range registry.Map() {
+		for _, field := range reflect.VisibleFields(registry.TypeFromRef(schemaPrefix + name)) {
+			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if property := schema.Properties[key]; property != nil && property.Ref != "" && field.Type.Kind() == reflect.Pointer {
+				schema.Properties[key] = &huma.Schema{
+					Description: property.Description,
+					AnyOf:       []*huma.Schema{{Ref: property.Ref}, {Type: huma.TypeNull}},
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,81 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/hailring/hailring/internal/fault"
+	"github.com/hailring/hailring/internal/settings"
+)
+
+const (
+	// requestTimeout leaves time for the 503 to arrive within the promised 5 s.
+	requestTimeout = 4800 * time.Millisecond
+	maxBodyBytes   = 1 << 20
+)
+
+// route describes one operation. Whatever holds for every route is applied in add.
+type route struct {
+	pattern string // method and path, as in "GET /v1/nearby"
+	id      string
+	tag     string
+	summary string
+	status  int           // of a success; 0 means 200
+	maxBody int64         // in bytes; 0 means maxBodyBytes
+	timeout time.Duration // 0 means requestTimeout
+}
+
+type handler[In, Out any] func(context.Context, *In) (*Out, error)
+
+// reply is a response that is all body.
+type reply[T any] struct{ Body T }
+
+// add registers a handler. It gets a deadline, and its errors become problem documents.
+func add[In, Out any](s *server, r route, handle handler[In, Out]) {
+	method, path, _ := strings.Cut(r.pattern, " ")
+	timeout := cmp.Or(r.timeout, requestTimeout)
+	huma.Register(s.huma, huma.Operation{
+		Method:        method,
+		Path:          path,
+		OperationID:   r.id,
+		Tags:          []string{r.tag},
+		Summary:       r.summary,
+		DefaultStatus: r.status,
+		MaxBodyBytes:  cmp.Or(r.maxBody, maxBodyBytes),
+	}, func(ctx context.Context, in *In) (*Out, error) {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		out, err := handle(ctx, in)
+		if err != nil {
+			return nil, s.problemFor(ctx, r, err)
+		}
+		return out, nil
+	})
+}
+
+// member is a node that belongs to a cluster. Most handlers are its methods.
+type member struct {
+	*Services
+	cluster Cluster
+}
+
+var errNotFounded = fault.New(fault.Unavailable, "not_founded", "this node belongs to no cluster yet: run hailring init")
+
+// addMember registers a handler that needs the node to belong to a cluster.
+func addMember[In, Out any](s *server, r route, handle func(member, context.Context, *In) (*Out, error)) {
+	add(s, r, func(ctx context.Context, in *In) (*Out, error) {
+		services := s.Services()
+		if services == nil {
+			return nil, errNotFounded
+		}
+		return handle(member{Services: services, cluster: s.Cluster}, ctx, in)
+	})
+}
+
+func (m member) positionTTL() time.Duration {
+	return settings.Seconds(m.cluster.Settings().PositionTTLS)
+}
