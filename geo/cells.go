@@ -7,8 +7,8 @@ package geo
 // costs each update the same.
 
 const (
-	splitAbove = 24
-	joinAt     = 8
+	splitAbove = 32
+	joinAt     = 12
 	// maxDepth makes the finest cell about a metre high.
 	maxDepth = 24
 )

@@ -1,10 +1,6 @@
 package tracker
 
-import (
-	"context"
-
-	"github.com/hailring/hailring/internal/replica"
-)
+import "context"
 
 // sendCopies queues a record for the home's other replicas and for its shard's.
 // If the driver has just left the shard of old, that shard's replicas get the
@@ -48,18 +44,29 @@ func (t *Tracker) takeCopies(list []byte) error {
 			if old != nil {
 				merged = merge(old, copied)
 			}
-			partition := t.homeOf(id)
-			if status := t.config.Host.Status(partition); status != nil {
-				t.reviewCopy(id, partition, status, &merged, old, copied)
+			if !routine(old, copied) {
+				t.reviewCopy(id, &merged, old, copied)
 			}
 			return merged, true
 		})
 	})
 }
 
+// routine is true of nearly every copy: it comes from the same leader as the last,
+// and the driver is in the same shard.
+func routine(old, copied *record) bool {
+	return old != nil && copied.Value.term == old.Value.term && copied.Value.counter%leaderStep == 0 &&
+		copied.Point.Shard() == old.Point.Shard()
+}
+
 // reviewCopy is a home replica's check on a record that another one accepted.
 // The caller holds mu.
-func (t *Tracker) reviewCopy(id string, partition int, status *replica.Status, merged, old, copied *record) {
+func (t *Tracker) reviewCopy(id string, merged, old, copied *record) {
+	partition := t.homeOf(id)
+	status := t.config.Host.Status(partition)
+	if status == nil {
+		return
+	}
 	if status.Leading {
 		driver := t.config.Drivers(partition, id)
 		wrong := !copied.Value.hasStatus(driver) || !merged.Value.hasStatus(driver)
