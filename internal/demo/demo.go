@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/hailring/hailring/client"
@@ -35,6 +37,16 @@ func Run(ctx context.Context, config Config) error {
 	if config.Duration < 0 {
 		return fmt.Errorf("--duration must not be negative, as %v is", config.Duration)
 	}
+	// A closed terminal or pipe, or a second Ctrl-C, must not skip the tidying.
+	ctx, release := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer release()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	brokenPipes := make(chan os.Signal, 1) // sockets raise these too, so they only stop being fatal
+	signal.Notify(brokenPipes, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipes)
+	config.Out = stopOnError{config.Out, stop}
+
 	dir, err := os.MkdirTemp("", "hailring-demo-")
 	if err != nil {
 		return err
@@ -85,6 +97,20 @@ func runCity(ctx context.Context, config Config, cluster *localcluster.Cluster) 
 	return unlessEnded(ctx, err)
 }
 
+// stopOnError ends the demo once nobody is reading it.
+type stopOnError struct {
+	out  io.Writer
+	stop func()
+}
+
+func (s stopOnError) Write(text []byte) (int, error) {
+	n, err := s.out.Write(text)
+	if err != nil {
+		s.stop()
+	}
+	return n, err
+}
+
 func unlessEnded(ctx context.Context, err error) error {
 	select {
 	case <-ctx.Done():
@@ -92,60 +118,4 @@ func unlessEnded(ctx context.Context, err error) error {
 	default:
 		return err
 	}
-}
-
-const (
-	lineGap     = 400 * time.Millisecond
-	inviteEvery = 15 * time.Second // the invitation scrolls away
-)
-
-// narrator prints some of the city's events, and all of the user's own trips.
-type narrator struct {
-	out io.Writer
-	url string
-	ctx context.Context
-
-	toldAt, invitedAt time.Time
-}
-
-func (n *narrator) invite() {
-	const body = `{"rider_id":"me","pickup":{"lat":40.758,"lng":-73.9855},"dropoff":{"lat":40.7484,"lng":-73.9857}}`
-	fmt.Fprintf(n.out, "\nHail a ride from another terminal:\n\n"+
-		"  curl %s/v1/trips -H 'Content-Type: application/json' -H \"Idempotency-Key: ride-$(date +%%s)\" -d '%s'\n\n", n.url, body)
-}
-
-func (n *narrator) tell(event replay.Event) {
-	now, mine := time.Now(), event.Row == 0
-	if n.ctx.Err() != nil || !mine && now.Sub(n.toldAt) < lineGap {
-		return
-	}
-	n.toldAt = now
-	if mine {
-		fmt.Fprintf(n.out, "%s  >>> %s\n", now.Format(time.TimeOnly), describe(event, "you"))
-		if event.Status == client.TripAccepted {
-			fmt.Fprintf(n.out, "          >>> follow it: curl %s/v1/trips/%s\n", n.url, event.TripID)
-		}
-		return
-	}
-	fmt.Fprintf(n.out, "%s  %s\n", now.Format(time.TimeOnly), describe(event, fmt.Sprintf("rider %d", event.Row)))
-	if now.Sub(n.invitedAt) > inviteEvery {
-		n.invitedAt = now
-		fmt.Fprintf(n.out, "\nSo far: %d requested, %d completed, mean wait %.0f s.", event.Progress.Requested, event.Progress.Completed, event.Progress.MeanWaitS)
-		n.invite()
-	}
-}
-
-func describe(event replay.Event, rider string) string {
-	from, to := districtOf(event.Pickup), districtOf(event.Dropoff)
-	switch event.Status {
-	case client.TripSearching:
-		return fmt.Sprintf("%s wants to go from %s to %s", rider, from, to)
-	case client.TripAccepted:
-		return fmt.Sprintf("car %d is on its way to %s in %s", event.Car, rider, from)
-	case client.TripInProgress:
-		return fmt.Sprintf("car %d picks up %s", event.Car, rider)
-	case client.TripCompleted:
-		return fmt.Sprintf("car %d drops off %s in %s", event.Car, rider, to)
-	}
-	return fmt.Sprintf("the trip for %s is %s", rider, event.Status)
 }

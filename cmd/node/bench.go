@@ -1,0 +1,44 @@
+package main
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/hailring/hailring/internal/sim/load"
+)
+
+func benchCommand() *cli.Command {
+	c := load.Defaults()
+	return &cli.Command{
+		Name:  "bench",
+		Usage: "load a cluster with a moving fleet; print rates and latencies",
+		Flags: append(clientFlags(),
+			&cli.DurationFlag{Name: "duration", Value: c.Duration, Destination: &c.Duration, Sources: env("duration"), Usage: "how long to measure"},
+			&cli.IntFlag{Name: "drivers", Value: c.Drivers, Destination: &c.Drivers, Sources: env("drivers"), Usage: "the size of the fleet"},
+			&cli.IntFlag{Name: "cities", Value: c.Cities, Destination: &c.Cities, Sources: env("cities"), Usage: "how many cities the fleet is spread over"},
+			&cli.FloatFlag{Name: "city-km", Value: c.CityKm, Destination: &c.CityKm, Sources: env("city-km"), Usage: "the side of a city"},
+			&cli.IntFlag{Name: "batch", Value: c.Batch, Destination: &c.Batch, Sources: env("batch"), Usage: "positions in a request; 1 uses the single-heartbeat route"},
+			&cli.FloatFlag{Name: "rate", DefaultText: "flat out", Destination: &c.Rate, Sources: env("rate"), Usage: "positions a second"},
+			&cli.IntFlag{Name: "connections", Value: c.Connections, Destination: &c.Connections, Sources: env("connections"), Usage: "requests of each kind in flight"},
+			&cli.BoolFlag{Name: "nearby", Destination: &c.Nearby, Sources: env("nearby"), Usage: "also send nearby queries, flat out"},
+			&cli.FloatFlag{Name: "nearby-rate", HideDefault: true, Destination: &c.NearbyRate, Sources: env("nearby-rate"), Usage: "also send this many nearby queries a second"},
+			&cli.FloatFlag{Name: "radius-m", Value: c.RadiusM, Destination: &c.RadiusM, Sources: env("radius-m"), Usage: "the radius of a nearby query"},
+			&cli.IntFlag{Name: "nearby-limit", Value: c.Limit, Destination: &c.Limit, Sources: env("nearby-limit"), Usage: "how many drivers a nearby query asks for"},
+			jsonFlag(),
+		),
+		Action: func(ctx context.Context, cmd *cli.Command) error {
+			_, err := newClient(cmd) // checks --url and --token
+			if err := cmp.Or(needArgs(cmd, 0), err); err != nil {
+				return err
+			}
+			c.URLs, c.Token = nodeURLs(cmd), cmd.String("token")
+			report, err := load.Run(ctx, c)
+			if report == nil {
+				return err
+			}
+			return cmp.Or(err, printResult(cmd, report))
+		},
+	}
+}

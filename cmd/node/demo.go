@@ -1,0 +1,32 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/hailring/hailring/internal/demo"
+)
+
+func demoCommand() *cli.Command {
+	var config demo.Config
+	return &cli.Command{
+		Name:  "demo",
+		Usage: "run three local nodes and a simulated city",
+		Flags: []cli.Flag{
+			&cli.DurationFlag{Name: "duration", DefaultText: "until Ctrl-C", Destination: &config.Duration, Sources: env("duration"), Usage: "stop after this long"},
+			&cli.IntFlag{Name: "port", Value: 8080, Destination: &config.HTTPPort, Sources: env("port"), Usage: "the first of three HTTP ports; one that is taken is replaced by a free one"},
+		},
+		Action: func(ctx context.Context, cmd *cli.Command) (err error) {
+			if err := needArgs(cmd, 0); err != nil {
+				return err
+			}
+			if config.Binary, err = os.Executable(); err != nil {
+				return err
+			}
+			config.Out = cmd.Root().Writer
+			return demo.Run(ctx, config)
+		},
+	}
+}

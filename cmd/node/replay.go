@@ -1,0 +1,65 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/hailring/hailring/internal/sim/replay"
+	"github.com/hailring/hailring/internal/sim/tripfile"
+)
+
+func replayCommand() *cli.Command {
+	var config replay.FileConfig
+	flags := append(clientFlags(),
+		&cli.IntFlag{Name: "drivers", Required: true, HideDefault: true, Destination: &config.Drivers, Sources: env("drivers"), Usage: "how many cars to simulate"},
+		&cli.FloatFlag{Name: "speed", Value: 10, Destination: &config.Speed, Sources: env("speed"), Usage: "play `FACTOR` times faster than the file"},
+		&cli.FloatFlag{Name: "speed-kmh", Value: 18, Destination: &config.SpeedKmh, Sources: env("speed-kmh"), Usage: "how fast the cars drive"},
+		&cli.DurationFlag{Name: "max-wait", Value: 480 * time.Second, Destination: &config.MaxWait, Sources: env("max-wait"), Usage: "a rider with no driver after this long gives up"},
+		jsonFlag(),
+	)
+	return &cli.Command{
+		Name:      "replay",
+		Usage:     "drive a cluster with simulated cars and the riders of a trip file",
+		ArgsUsage: "FILE",
+		Flags:     append(flags, tripFileFlags(&config.Reading)...),
+		Action: func(ctx context.Context, cmd *cli.Command) error {
+			if err := needArgs(cmd, 1); err != nil {
+				return err
+			}
+			api, err := newClient(cmd)
+			if err != nil {
+				return err
+			}
+			config.Path, config.Progress = cmd.Args().First(), cmd.Root().ErrWriter
+			report, err := replay.File(ctx, api, config)
+			if report == nil {
+				return err
+			}
+			return cmp.Or(err, printResult(cmd, report))
+		},
+	}
+}
+
+// tripFileFlags say how to read a trip file.
+func tripFileFlags(options *tripfile.Options) []cli.Flag {
+	return []cli.Flag{
+		&cli.IntFlag{Name: "limit", DefaultText: "all", Destination: &options.Limit, Sources: env("limit"), Usage: "read only the first `ROWS` data rows"},
+		&cli.StringFlag{Name: "time-column", Destination: &options.Columns.Time, Sources: env("time-column"), Usage: "the `NAME` of the request time's column, or DATE,TIME"},
+		&cli.StringFlag{Name: "pickup-columns", Destination: &options.Columns.Pickup, Sources: env("pickup-columns"), Usage: "the pickup's columns as `LAT,LNG`, or one of WKT points"},
+		&cli.StringFlag{Name: "dropoff-columns", Destination: &options.Columns.Dropoff, Sources: env("dropoff-columns"), Usage: "the drop-off's columns as `LAT,LNG`, or one of WKT points"},
+		&cli.StringFlag{Name: "date-order", Destination: (*string)(&options.DateOrder), Sources: env("date-order"), Usage: "the `ORDER` of dates like 01/02/2024: dmy or mdy"},
+	}
+}
+
+// printResult prints for people, or for programs if --json is set.
+func printResult(cmd *cli.Command, result fmt.Stringer) error {
+	if cmd.Bool("json") {
+		return printJSON(cmd, result)
+	}
+	_, err := fmt.Fprint(cmd.Root().Writer, result)
+	return err
+}

@@ -1,0 +1,19 @@
+package localcluster
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+)
+
+// Build compiles hailring into dir, for tests, and returns the binary's path.
+// The working directory must be inside the module.
+func Build(ctx context.Context, dir string) (string, error) {
+	binary := filepath.Join(dir, "hailring")
+	output, err := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", binary, "github.com/hailring/hailring/cmd/node").CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("building hailring: %w\n%s", err, output)
+	}
+	return binary, nil
+}
