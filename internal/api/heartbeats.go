@@ -27,9 +27,9 @@ var errHomeUnreachable = newProblem(http.StatusServiceUnavailable, "unavailable"
 
 func (s *server) addHeartbeatRoutes() {
 	const single, batch = "/v1/drivers/{id}/location", "/v1/locations"
-	addMember(s, route{pattern: "POST " + single, id: "heartbeat", tag: "Drivers",
+	addMember(s, route{pattern: "POST " + single, id: "heartbeat", tag: "Drivers", rawBody: true,
 		summary: "Report a driver's position, and get the offer and stops"}, member.heartbeat)
-	addMember(s, route{pattern: "POST " + batch, id: "heartbeats", tag: "Drivers", maxBody: maxBatchBytes,
+	addMember(s, route{pattern: "POST " + batch, id: "heartbeats", tag: "Drivers", rawBody: true, maxBody: maxBatchBytes,
 		summary: "Report many positions; a bad one is rejected alone"}, member.heartbeats)
 	paths := s.huma.OpenAPI().Paths
 	paths[single].Post.RequestBody.Content = jsonContent[client.Fix](s)

@@ -27,6 +27,8 @@ type route struct {
 	status  int           // of a success; 0 means 200
 	maxBody int64         // in bytes; 0 means maxBodyBytes
 	timeout time.Duration // 0 means requestTimeout
+	// rawBody says that the handler decodes and checks the body itself.
+	rawBody bool
 }
 
 type handler[In, Out any] func(context.Context, *In) (*Out, error)
@@ -39,13 +41,14 @@ func add[In, Out any](s *server, r route, handle handler[In, Out]) {
 	method, path, _ := strings.Cut(r.pattern, " ")
 	timeout := cmp.Or(r.timeout, requestTimeout)
 	huma.Register(s.huma, huma.Operation{
-		Method:        method,
-		Path:          path,
-		OperationID:   r.id,
-		Tags:          []string{r.tag},
-		Summary:       r.summary,
-		DefaultStatus: r.status,
-		MaxBodyBytes:  cmp.Or(r.maxBody, maxBodyBytes),
+		Method:           method,
+		Path:             path,
+		OperationID:      r.id,
+		Tags:             []string{r.tag},
+		Summary:          r.summary,
+		DefaultStatus:    r.status,
+		MaxBodyBytes:     cmp.Or(r.maxBody, maxBodyBytes),
+		SkipValidateBody: r.rawBody,
 	}, func(ctx context.Context, in *In) (*Out, error) {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
