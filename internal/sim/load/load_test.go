@@ -84,11 +84,11 @@ func serve(t *testing.T, delay time.Duration) string {
 			return
 		}
 		var batch client.Batch
-		json.NewDecoder(r.Body).Decode(&batch)
+		_ = json.NewDecoder(r.Body).Decode(&batch)
 		busy.Lock()
 		defer busy.Unlock()
 		time.Sleep(delay)
-		json.NewEncoder(w).Encode(client.BatchResult{Accepted: len(batch.Locations)})
+		_ = json.NewEncoder(w).Encode(client.BatchResult{Accepted: len(batch.Locations)})
 	}))
 	t.Cleanup(server.Close)
 	return server.URL

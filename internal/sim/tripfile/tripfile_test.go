@@ -47,7 +47,7 @@ func expectClean(t *testing.T, text string, options Options) {
 func gzipped(text string) string {
 	var packed bytes.Buffer
 	writer := gzip.NewWriter(&packed)
-	writer.Write([]byte(text))
+	_, _ = writer.Write([]byte(text))
 	writer.Close()
 	return packed.String()
 }

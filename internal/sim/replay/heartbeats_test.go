@@ -1,0 +1,31 @@
+package replay
+
+import (
+	"testing"
+	"time"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/geo"
+)
+
+func TestCarsFollowHintsAndTheOrderOfStops(t *testing.T) {
+	start, east, west := geo.Point{Lat: 10, Lng: 10}, client.Point{Lat: 10, Lng: 11}, client.Point{Lat: 10, Lng: 9}
+	r := &run{Config: Config{Pace: Pace{Speed: 1, SpeedKmh: 36}}}
+	c := &car{from: start, to: start}
+	expectAfter := func(told client.Driver, eastM float64) {
+		t.Helper()
+		r.obey(c, told, false)
+		r.now += 100 * time.Second
+		if offM := geo.DistanceM(r.position(c, r.now), geo.Toward(start, geo.Point(east), eastM)); offM > 5 {
+			t.Errorf("after %+v the car is %.0f m from its place", told, offM)
+		}
+	}
+	expectAfter(client.Driver{MoveTo: &east}, 1000)
+	expectAfter(client.Driver{MoveTo: &east}, 2000)
+	expectAfter(client.Driver{}, 2000)
+
+	served := client.Stop{TripID: "a", Type: client.StopPickup, Point: east}
+	a, b := client.Stop{TripID: "a", Type: client.StopDropoff, Point: east}, client.Stop{TripID: "b", Type: client.StopDropoff, Point: west}
+	c.plan = []client.Stop{a, b}
+	expectAfter(client.Driver{Stops: []client.Stop{served, b, a}}, 1000)
+}
