@@ -1,0 +1,27 @@
+PREFIX ?= /usr/local
+GO ?= go
+
+.PHONY: build demo test lint install clean
+
+build:
+	CGO_ENABLED=0 $(GO) build -o bin/hailring ./cmd/node
+
+demo: build
+	@exec bin/hailring demo
+
+# The race detector needs a C compiler; without one the tests run unchecked.
+RACE := $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
+
+test:
+	$(GO) test $(RACE) -timeout 12m ./...
+
+lint:
+	$(GO) vet ./...
+	golangci-lint run ./...
+
+install: build
+	install -d $(DESTDIR)$(PREFIX)/bin
+	install -m 755 bin/hailring $(DESTDIR)$(PREFIX)/bin/hailring
+
+clean:
+	rm -rf bin dist

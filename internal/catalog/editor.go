@@ -1,0 +1,79 @@
+package catalog
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/hailring/hailring/internal/replica"
+	"github.com/hailring/hailring/internal/router"
+	"github.com/hailring/hailring/internal/wire"
+)
+
+const (
+	// pushWait is how long a change waits for the other nodes to take it.
+	pushWait = 500 * time.Millisecond
+	// pollEvery catches what a push missed, within the 2 s that a change may take.
+	pollEvery = time.Second
+)
+
+// Editor changes the catalog, from any node.
+type Editor struct {
+	cache  *Cache
+	router *router.Router
+	change *router.Route[Change, *Catalog]
+}
+
+// NewEditor serves changes on this node whenever it leads partition 0.
+func NewEditor(cache *Cache, host *replica.Host, r *router.Router) *Editor {
+	serve := func(ctx context.Context, partition int, change Change) (*Catalog, error) {
+		reply, err := host.Administer(ctx, partition, encodeChange(change))
+		if err != nil {
+			return nil, err
+		}
+		result, err := wire.Unmarshal[outcome](reply)
+		if result.Refusal != nil {
+			return nil, result.Refusal
+		}
+		return result.Catalog, err
+	}
+	return &Editor{cache: cache, router: r, change: router.Register(r, "catalog.change", serve)}
+}
+
+// Change commits a change, and puts it in force on every node that answers.
+func (e *Editor) Change(ctx context.Context, change Change) (*Catalog, error) {
+	change.Token = rand.Uint64()
+	catalog, err := e.change.Call(ctx, Partition, change)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, pushWait)
+	defer cancel()
+	e.cache.offer(catalog)
+	var pushes sync.WaitGroup
+	for _, n := range catalog.Nodes {
+		if n.State != Removed || n.ID == change.Remove {
+			pushes.Go(func() { _ = e.cache.Push(ctx, n.ID, catalog) }) // Follow covers a miss
+		}
+	}
+	pushes.Wait()
+	return catalog, nil
+}
+
+// Follow keeps the cache current on a node without a replica of partition 0,
+// until ctx ends.
+func (e *Editor) Follow(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pollEvery):
+		}
+		if node := e.router.Leader(Partition); node != "" && node != e.router.Self() {
+			ctx, cancel := context.WithTimeout(ctx, pollEvery)
+			_ = e.cache.Fetch(ctx, node) // the next poll tries again
+			cancel()
+		}
+	}
+}

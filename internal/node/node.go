@@ -1,0 +1,197 @@
+// Package node wires one Hailring node together, and starts and stops its parts
+// in order.
+package node
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/hailring/hailring/internal/api"
+	"github.com/hailring/hailring/internal/catalog"
+	"github.com/hailring/hailring/internal/placement"
+	"github.com/hailring/hailring/internal/store"
+	"github.com/hailring/hailring/membership"
+	"github.com/hailring/hailring/rpc"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	drainTimeout = 3 * time.Second
+	// requestGrace lets ordinary requests finish before long-polls are cut short.
+	requestGrace = time.Second
+)
+
+// Config is what the serve command was told.
+type Config struct {
+	DataDir string
+	// HTTP, RPC and Gossip are host:port addresses to listen on.
+	HTTP, RPC, Gossip string
+	// Advertise is the host at which other nodes reach this one, if not the one it listens on.
+	Advertise string
+	Join      []string
+	Zone      string
+	Dev       bool
+	Version   string
+	Log       *slog.Logger
+}
+
+// Node is a node that is listening. Run makes it work.
+type Node struct {
+	config   Config
+	card     membership.Card
+	store    *store.Store
+	http     net.Listener
+	peers    *placement.Peers
+	services atomic.Pointer[services] // nil until the node belongs to a cluster
+	stopping atomic.Bool
+	closers  []func() // run last first
+}
+
+// Open opens the data directory and the three ports.
+func Open(config Config) (_ *Node, err error) {
+	n := &Node{config: config}
+	defer func() {
+		if err != nil {
+			n.close()
+		}
+	}()
+	if err := checkAddresses(config); err != nil {
+		return nil, err
+	}
+	if n.store, err = store.Open(store.Config{Dir: config.DataDir}); err != nil {
+		return nil, err
+	}
+	n.onClose(func() { _ = n.store.Close() }) // all that was acknowledged is synced
+	self, err := nextBoot(n.store)
+	if err != nil {
+		return nil, err
+	}
+	n.card = membership.Card{ID: self.ID, Boot: self.Boot, Zone: config.Zone}
+
+	if n.http, n.card.HTTP, err = n.listen("--http", config.HTTP); err != nil {
+		return nil, err
+	}
+	if err := n.openPeers(); err != nil {
+		return nil, err
+	}
+	if config.Dev {
+		err = n.peers.FoundAlone()
+	}
+	return n, err
+}
+
+func (n *Node) openPeers() error {
+	listener, address, err := n.listen("--rpc", n.config.RPC)
+	if err != nil {
+		return err
+	}
+	n.card.RPC = address
+	transport, err := rpc.New(rpc.Config{Node: n.card.ID, Listener: listener, Address: address})
+	if err != nil {
+		return err
+	}
+	n.onClose(transport.Close)
+	cache, err := catalog.OpenCache(n.card.ID, n.store, transport)
+	if err != nil {
+		return err
+	}
+	if view := cache.View(); view != nil {
+		if self, _ := view.Node(n.card.ID); self.State == catalog.Removed {
+			return placement.ErrRemoved
+		}
+		n.card.Cluster, n.card.Version = view.Cluster, view.Version
+	}
+	ip, err := advertisedIP(n.config.Gossip, n.config.Advertise)
+	if err != nil {
+		return err
+	}
+	gossip, err := membership.Start(membership.Config{Self: n.card, Bind: n.config.Gossip, AdvertiseIP: ip, Log: n.config.Log})
+	if err != nil {
+		return err
+	}
+	n.onClose(gossip.Close)
+	n.peers = &placement.Peers{Self: n.card.ID, Join: n.config.Join, Gossip: gossip, Transport: transport, Cache: cache, Log: n.config.Log}
+	return nil
+}
+
+// URL is where the node serves the API.
+func (n *Node) URL() string { return "http://" + n.card.HTTP }
+
+// GossipAddress is what other nodes name in --join.
+func (n *Node) GossipAddress() string { return n.peers.Entry().Gossip }
+
+// Run serves until ctx ends, then hands over its leaderships and stops. It also
+// stops when the node is decommissioned, or with an error when it cannot go on.
+func (n *Node) Run(ctx context.Context) error {
+	defer n.close()
+	n.config.Log.Info("listening", "node", n.card.ID, "http", n.card.HTTP, "rpc", n.card.RPC, "gossip", n.GossipAddress())
+	if n.peers.Cache.View() == nil {
+		n.config.Log.Info("waiting to join a cluster; to found one, run: hailring init --url " + n.URL())
+	}
+
+	// The parts outlive ctx, since handing over needs them.
+	partsCtx, stopParts := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopParts()
+	parts, partsCtx := errgroup.WithContext(partsCtx)
+	parts.Go(func() error { return n.peers.Run(partsCtx) })
+	parts.Go(func() error { return n.runServices(partsCtx) })
+	stopHTTP := n.serveHTTP(parts)
+
+	select {
+	case <-ctx.Done():
+	case <-partsCtx.Done():
+	}
+	n.stopping.Store(true)
+	if s := n.services.Load(); s != nil {
+		drainCtx, cancel := context.WithTimeout(partsCtx, drainTimeout)
+		s.placer.Drain(drainCtx)
+		cancel()
+	}
+	stopHTTP()
+	stopParts()
+	err := parts.Wait()
+	if errors.Is(err, placement.ErrRemoved) {
+		n.config.Log.Info(err.Error())
+		return nil
+	}
+	return err
+}
+
+func (n *Node) serveHTTP(parts *errgroup.Group) (stop func()) {
+	requestCtx, cutShort := context.WithCancel(context.Background())
+	server := &http.Server{
+		Handler:           api.New(api.Config{Cluster: operator{n}, Services: n.apiServices, Version: n.config.Version, Log: n.config.Log}),
+		BaseContext:       func(net.Listener) context.Context { return requestCtx },
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(n.config.Log.Handler(), slog.LevelDebug),
+	}
+	parts.Go(func() error {
+		if err := server.Serve(n.http); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+	return func() {
+		defer cutShort()
+		defer time.AfterFunc(requestGrace, cutShort).Stop()
+		ctx, cancel := context.WithTimeout(context.Background(), 2*requestGrace)
+		defer cancel()
+		if server.Shutdown(ctx) != nil {
+			_ = server.Close()
+		}
+	}
+}
+
+func (n *Node) onClose(f func()) { n.closers = append(n.closers, f) }
+
+func (n *Node) close() {
+	for i := len(n.closers) - 1; i >= 0; i-- {
+		n.closers[i]()
+	}
+}

@@ -1,0 +1,80 @@
+package node
+
+import (
+	"context"
+	"time"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/catalog"
+	"github.com/hailring/hailring/internal/fault"
+	"github.com/hailring/hailring/internal/settings"
+)
+
+const (
+	// initSettleTime is how long Init waits for the new cluster to be healthy.
+	initSettleTime = 5 * time.Second
+	initPoll       = 50 * time.Millisecond
+)
+
+var errNoCluster = fault.New(fault.Unavailable, "not_founded", "this node belongs to no cluster yet: run hailring init")
+
+// operator is the node as the API's cluster routes see it.
+type operator struct{ node *Node }
+
+func (o operator) Init(ctx context.Context, partitions int) error {
+	if err := o.node.peers.Init(ctx, partitions); err != nil {
+		return err
+	}
+	for deadline := time.Now().Add(initSettleTime); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(initPoll) {
+		if status, _ := o.Status(ctx); status.Healthy {
+			break
+		}
+	}
+	return nil
+}
+
+func (o operator) Status(ctx context.Context) (client.Cluster, error) {
+	if s := o.node.services.Load(); s != nil {
+		return s.placer.Status(ctx), nil
+	}
+	return o.node.peers.Unfounded(), nil
+}
+
+func (o operator) Decommission(ctx context.Context, nodeID string) error {
+	_, err := o.change(ctx, catalog.Change{Retire: nodeID})
+	return err
+}
+
+func (o operator) Settings() settings.Values { return o.node.peers.Cache.Settings() }
+
+func (o operator) PatchSettings(ctx context.Context, patch settings.Patch) (settings.Values, error) {
+	changed, err := o.change(ctx, catalog.Change{Settings: &patch})
+	if err != nil {
+		return settings.Values{}, err
+	}
+	return changed.Settings, nil
+}
+
+func (o operator) change(ctx context.Context, change catalog.Change) (*catalog.Catalog, error) {
+	s := o.node.services.Load()
+	if s == nil {
+		return nil, errNoCluster
+	}
+	return s.editor.Change(ctx, change)
+}
+
+func (o operator) Ready() error {
+	s := o.node.services.Load()
+	if s == nil {
+		return errNoCluster
+	}
+	if o.node.stopping.Load() {
+		return fault.New(fault.Unavailable, "stopping", "this node is stopping")
+	}
+	select {
+	case <-s.warm:
+		return s.placer.InMajority()
+	default:
+		return fault.New(fault.Unavailable, "warming_up", "this node is still fetching drivers' positions")
+	}
+}

@@ -1,0 +1,137 @@
+package node
+
+import (
+	"context"
+	"time"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/api"
+	"github.com/hailring/hailring/internal/catalog"
+	"github.com/hailring/hailring/internal/matcher"
+	"github.com/hailring/hailring/internal/partition"
+	"github.com/hailring/hailring/internal/placement"
+	"github.com/hailring/hailring/internal/relay"
+	"github.com/hailring/hailring/internal/replica"
+	"github.com/hailring/hailring/internal/router"
+	"github.com/hailring/hailring/internal/tracker"
+	"github.com/hailring/hailring/internal/trips"
+	"github.com/hailring/hailring/ring"
+	"golang.org/x/sync/errgroup"
+)
+
+const warmPoll = 20 * time.Millisecond
+
+// services are the parts that need to know the cluster's partitions.
+type services struct {
+	api.Services
+	host     *replica.Host
+	machines *partition.Set
+	editor   *catalog.Editor
+	placer   *placement.Placer
+	relay    *relay.Relay
+	matcher  *matcher.Matcher
+	warm     chan struct{} // closed once the node first has its positions
+}
+
+// runServices waits until the node belongs to a cluster, and then serves it.
+func (n *Node) runServices(ctx context.Context) error {
+	cache := n.peers.Cache
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-cache.Joined():
+	}
+	s, err := n.newServices()
+	if err != nil {
+		return err
+	}
+	n.services.Store(s)
+	n.config.Log.Info("serving", "cluster", cache.View().Cluster, "partitions", cache.View().Partitions)
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.host.Run(ctx) })
+	group.Go(func() error { return cache.Persist(ctx) })
+	for _, run := range []func(context.Context){
+		s.editor.Follow, s.placer.Move, s.placer.KeepRoster, s.Tracker.Run, s.relay.Run, s.matcher.Run,
+		func(ctx context.Context) { n.warmUp(ctx, s) },
+	} {
+		group.Go(func() error { run(ctx); return nil })
+	}
+	return group.Wait()
+}
+
+func (n *Node) newServices() (*services, error) {
+	cache, transport, log := n.peers.Cache, n.peers.Transport, n.config.Log
+	view := cache.View()
+	members := func() []string { return cache.View().Members }
+	minVoters := ring.Copies
+	if view.Dev {
+		minVoters = 1
+	}
+
+	s := &services{warm: make(chan struct{})}
+	var loaded []func() // the tracker needs the host, which loads drivers first
+	s.machines = partition.NewSet(view.Partitions, func(p int, d *dispatch.Driver) {
+		if s.Tracker == nil {
+			loaded = append(loaded, func() { s.Tracker.DriverChanged(p, d) })
+			return
+		}
+		s.Tracker.DriverChanged(p, d)
+	})
+	var err error
+	s.host, err = replica.New(replica.Config{
+		Node: n.card.ID, Partitions: view.Partitions, Store: n.store, Network: transport,
+		Open: cache.Beside(s.machines.Open), Nodes: members, MinVoters: minVoters, Log: log,
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.host.Abstain(true)
+	transport.OnGone(s.host.NodeGone)
+
+	s.Router = router.New(router.Config{
+		Self: n.card.ID, Network: transport, Host: s.host, Nodes: members,
+		Ring: func() *ring.Ring { return cache.View().Ring },
+	})
+	s.editor = catalog.NewEditor(cache, s.host, s.Router)
+	s.placer = placement.NewPlacer(n.peers, s.host, s.editor)
+	s.Tracker = tracker.New(tracker.Config{
+		Transport: transport, Router: s.Router, Host: s.host, Drivers: s.machines.Driver, Settings: cache.Settings, Log: log,
+	})
+	for _, tell := range loaded {
+		tell()
+	}
+	s.Trips = trips.New(trips.Config{Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Locate: s.locate})
+	s.relay = relay.New(relay.Config{Host: s.host, Router: s.Router, Machines: s.machines, Log: log})
+	s.matcher = matcher.New(matcher.Config{Host: s.host, Machines: s.machines, Settings: cache.Settings, Nearby: s.Tracker.Nearby, Log: log})
+	return s, nil
+}
+
+func (s *services) locate(ctx context.Context, driverID string) (at geo.Point, timeMs int64, ok bool) {
+	driver, err := s.Tracker.Driver(ctx, driverID)
+	if err != nil || driver.Location == nil {
+		return geo.Point{}, 0, false
+	}
+	return driver.Location.Point, driver.Location.TimeMs, true
+}
+
+// warmUp lets the node be handed leaderships once it has its drivers' positions.
+func (n *Node) warmUp(ctx context.Context, s *services) {
+	for !s.Tracker.Warm() {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(warmPoll):
+		}
+	}
+	s.host.Abstain(n.stopping.Load())
+	close(s.warm)
+}
+
+func (n *Node) apiServices() *api.Services {
+	if s := n.services.Load(); s != nil {
+		return &s.Services
+	}
+	return nil
+}

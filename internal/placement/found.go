@@ -1,0 +1,81 @@
+package placement
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hailring/hailring/internal/catalog"
+	"github.com/hailring/hailring/internal/fault"
+)
+
+const (
+	defaultPartitions = 64
+	maxPartitions     = 1024
+	// foundersWait is how long Init waits for every --join address to answer.
+	foundersWait  = 20 * time.Second
+	foundersPause = 100 * time.Millisecond
+)
+
+// FoundAlone founds a cluster of this one node, unless it belongs to one already.
+func (p *Peers) FoundAlone() error {
+	if p.Cache.View() != nil {
+		return nil
+	}
+	return p.Cache.Adopt(catalog.Founding([]catalog.Node{p.Entry()}, defaultPartitions, true))
+}
+
+// Init founds a cluster of this node and all that it has found, once every
+// --join address has answered. It does nothing if there is a cluster already.
+// Zero partitions means the default, or any number for a cluster that exists.
+func (p *Peers) Init(ctx context.Context, partitions int) error {
+	if partitions < 0 || partitions > maxPartitions {
+		return fault.New(fault.Invalid, "invalid_field", "partitions must be from 1 to %d, not %d", maxPartitions, partitions)
+	}
+	ctx, cancel := context.WithTimeout(ctx, foundersWait)
+	defer cancel()
+	for p.Cache.View() == nil {
+		if err := p.tryFounding(ctx, cmp.Or(partitions, defaultPartitions)); err != nil && !sleep(ctx, foundersPause) {
+			return err
+		}
+	}
+	if existing := p.Cache.View().Partitions; partitions != 0 && partitions != existing {
+		return fault.New(fault.Conflict, "already_founded", "the cluster was founded with %d partitions, which cannot change", existing)
+	}
+	return nil
+}
+
+func (p *Peers) tryFounding(ctx context.Context, partitions int) error {
+	// Joining anew, rather than trusting what gossip remembers, shows any
+	// cluster that a peer has founded in the meantime.
+	silent := slices.DeleteFunc(slices.Clone(p.Join), func(address string) bool { return ctx.Err() == nil && p.Gossip.Join(address) == nil || p.Gossip.Knows(address) })
+	if len(silent) > 0 {
+		return fault.New(fault.Conflict, "founder_missing",
+			"no node answers gossip at %s: start every node named in --join, then run init again", strings.Join(silent, ", "))
+	}
+	var founders []catalog.Node
+	for _, m := range p.Gossip.Members() {
+		if !m.Alive {
+			continue
+		}
+		if m.Cluster != "" {
+			return fault.New(fault.Unavailable, "joining", "node %s belongs to cluster %s, which this node is still trying to join", m.ID, m.Cluster)
+		}
+		if !p.reachable(m.ID) {
+			return fault.New(fault.Conflict, "founder_missing", "node %s gossips, but does not answer at its --rpc address %s", m.ID, m.RPC)
+		}
+		founders = append(founders, rosterEntry(m))
+	}
+
+	// The lowest id is asked first, so of two rival foundings it picks one. From
+	// then on the cluster exists, and gossip brings it to any founder missed here.
+	first := catalog.Founding(founders, partitions, false)
+	for i, n := range first.Founders {
+		if err := p.Cache.Push(ctx, n.ID, first); err != nil && (i == 0 || n.ID == p.Self) {
+			return fault.New(fault.Unavailable, "founding_failed", "found the cluster: %v", err)
+		}
+	}
+	return nil
+}
