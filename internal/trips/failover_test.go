@@ -27,7 +27,7 @@ func persist[T any](c *cluster, call func() (T, error)) (T, error) {
 
 // wholeTrip books a ride through one node and drives it to its end. It fails if
 // the driver is found on another trip.
-func (c *cluster) wholeTrip(via int, rider, key string, pickup geo.Point, driving *sync.Map) (string, error) {
+func (c *cluster) wholeTrip(via int, rider, key string, pickup geo.Point, driving *sync.Map) error {
 	n := c.node(via)
 	booking, err := persist(c, func() (trips.Booking, error) { return n.Request(c.ctx, key, rideFrom(rider, pickup)) })
 	view := trips.View{Trip: &dispatch.Trip{Version: 1}}
@@ -36,10 +36,10 @@ func (c *cluster) wholeTrip(via int, rider, key string, pickup geo.Point, drivin
 		view, err = persist(c, func() (trips.View, error) { return n.Wait(c.ctx, booking.ID, after, patience) })
 	}
 	if err != nil {
-		return "", err
+		return err
 	}
 	if other, taken := driving.LoadOrStore(view.DriverID, booking.ID); taken {
-		return "", fmt.Errorf("%s has both %s and %s", view.DriverID, other, booking.ID)
+		return fmt.Errorf("%s has both %s and %s", view.DriverID, other, booking.ID)
 	}
 	for _, action := range []dispatch.Action{dispatch.Accept, dispatch.Start, dispatch.Complete} {
 		if action == dispatch.Complete {
@@ -47,10 +47,10 @@ func (c *cluster) wholeTrip(via int, rider, key string, pickup geo.Point, drivin
 		}
 		a := trips.Action{TripID: booking.ID, Action: action, DriverID: view.DriverID}
 		if _, err := persist(c, func() (trips.View, error) { return n.Act(c.ctx, a) }); err != nil {
-			return "", err
+			return err
 		}
 	}
-	return booking.ID, nil
+	return nil
 }
 
 // Riders on both sides of a shard border compete for too few drivers, while the
@@ -72,7 +72,7 @@ func TestNothingIsLostOrDoubledWhenLeadersStop(t *testing.T) {
 	for i := range 8 {
 		riders.Go(func() {
 			for key := 0; !enough.Load(); key++ {
-				if _, err := c.wholeTrip(0, fmt.Sprint("r", i), fmt.Sprint(key), geo.Point{Lat: 51.48, Lng: float64(i%2)/100 - 0.005}, &driving); err != nil {
+				if err := c.wholeTrip(0, fmt.Sprint("r", i), fmt.Sprint(key), geo.Point{Lat: 51.48, Lng: float64(i%2)/100 - 0.005}, &driving); err != nil {
 					t.Error(err)
 					return
 				}
@@ -143,7 +143,7 @@ func BenchmarkWholeTrips(b *testing.B) {
 	for i := range 512 {
 		riders.Go(func() {
 			for n := started.Add(1); n <= int64(b.N); n = started.Add(1) {
-				if _, err := c.wholeTrip(i, fmt.Sprint("r", i), fmt.Sprint(n), spot(int(n)%4000), &driving); err != nil {
+				if err := c.wholeTrip(i, fmt.Sprint("r", i), fmt.Sprint(n), spot(int(n)%4000), &driving); err != nil {
 					b.Error(err)
 					return
 				}
