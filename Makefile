@@ -1,7 +1,7 @@
 PREFIX ?= /usr/local
 GO ?= go
 
-.PHONY: build demo test lint install clean
+.PHONY: build demo test chaos lint install clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/hailring ./cmd/node
@@ -14,6 +14,9 @@ RACE := $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
 test:
 	$(GO) test $(RACE) -timeout 12m ./...
+
+chaos:
+	$(GO) run ./scripts/chaos $(CHAOS_FLAGS)
 
 lint:
 	$(GO) vet ./...

@@ -50,7 +50,9 @@ func (p *Peers) Init(ctx context.Context, partitions int) error {
 func (p *Peers) tryFounding(ctx context.Context, partitions int) error {
 	// Joining anew, rather than trusting what gossip remembers, shows any
 	// cluster that a peer has founded in the meantime.
-	silent := slices.DeleteFunc(slices.Clone(p.Join), func(address string) bool { return ctx.Err() == nil && p.Gossip.Join(address) == nil || p.Gossip.Knows(address) })
+	silent := slices.DeleteFunc(slices.Clone(p.Join), func(address string) bool {
+		return ctx.Err() == nil && p.Gossip.Join(address) == nil || p.Gossip.Knows(address)
+	})
 	if len(silent) > 0 {
 		return fault.New(fault.Conflict, "founder_missing",
 			"no node answers gossip at %s: start every node named in --join, then run init again", strings.Join(silent, ", "))

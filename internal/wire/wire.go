@@ -22,7 +22,7 @@ var ErrVersion = errors.New("written in a newer format")
 
 var (
 	encoding = must(cbor.EncOptions{Sort: cbor.SortNone}.UserBufferEncMode())
-	decoding = must(cbor.DecOptions{MaxArrayElements: 1 << 22}.DecMode())
+	decoding = must(cbor.DecOptions{MaxArrayElements: 1 << 22, UTF8: cbor.UTF8DecodeInvalid}.DecMode())
 )
 
 // Marshal encodes a value. A type that CBOR cannot hold is a programming

@@ -1,0 +1,211 @@
+package rpc
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+var (
+	quick = Method{Name: "quick", Lane: Positions, Inline: true}
+	slow  = Method{Name: "slow", Lane: Control}
+)
+
+func echo(_ context.Context, from string, request []byte) ([]byte, error) {
+	return append([]byte(from), request...), nil
+}
+
+func start(t testing.TB, node string) *Transport {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	transport, err := New(Config{Node: node, Listener: listener, Address: listener.Addr().String()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	transport.Handle(quick, echo)
+	transport.Handle(slow, echo)
+	t.Cleanup(transport.Close)
+	return transport
+}
+
+// pair gives a the address of b, which must learn a's from its calls.
+func pair(t testing.TB) (a, b *Transport) {
+	a, b = start(t, "a"), start(t, "b")
+	a.SetPeer("b", b.config.Address)
+	return a, b
+}
+
+func await(t *testing.T, what string, met func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !met(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+func TestEachCallGetsItsOwnReply(t *testing.T) {
+	a, _ := pair(t)
+	var calls sync.WaitGroup
+	for i := range 500 {
+		calls.Go(func() {
+			request := fmt.Appendf(nil, "request %d", i)
+			reply, err := a.Call(t.Context(), "b", []Method{quick, slow}[i%2], request)
+			if err != nil || string(reply) != "a"+string(request) {
+				t.Errorf("%s: got %q, %v", request, reply, err)
+			}
+		})
+	}
+	calls.Wait()
+}
+
+func TestSizesAroundTChannelFrames(t *testing.T) {
+	a, _ := pair(t)
+	sizes := []int{0, 1, 3 << 20}
+	for size := 65_300; size < 65_560; size++ {
+		sizes = append(sizes, size)
+	}
+	for _, size := range sizes {
+		request := bytes.Repeat([]byte{byte(size)}, size)
+		if reply, err := a.Call(t.Context(), "b", quick, request); err != nil || !bytes.Equal(reply[1:], request) {
+			t.Fatalf("%d bytes: got %d, %v", size, len(reply), err)
+		}
+	}
+	if _, err := a.Call(t.Context(), "b", quick, make([]byte, maxBatchBytes)); !errors.Is(err, errQueueFull) {
+		t.Fatalf("an oversized request gave %v", err)
+	}
+}
+
+func TestWaitingHandlerDelaysNoOther(t *testing.T) {
+	a, b := pair(t)
+	stuck := Method{Name: "stuck", Lane: Control}
+	entered, release, done := make(chan struct{}), make(chan struct{}), make(chan error)
+	b.Handle(stuck, func(context.Context, string, []byte) ([]byte, error) {
+		close(entered)
+		<-release
+		return nil, errors.New("no seats")
+	})
+	go func() {
+		_, err := a.Call(t.Context(), "b", stuck, nil)
+		done <- err
+	}()
+	<-entered
+	if _, err := a.Call(t.Context(), "b", slow, nil); err != nil {
+		t.Error(err)
+	}
+	close(release)
+	if err := <-done; err == nil || errors.Is(err, ErrUnreachable) || !strings.Contains(err.Error(), "no seats") {
+		t.Errorf("the handler's error came back as %v", err)
+	}
+}
+
+func TestMessagesArriveInOrder(t *testing.T) {
+	a, b := pair(t)
+	note := Method{Name: "note", Lane: Raft, Inline: true}
+	received := make(chan byte, 200)
+	b.Handle(note, func(_ context.Context, _ string, message []byte) ([]byte, error) {
+		received <- message[0]
+		return nil, nil
+	})
+	for i := range byte(200) {
+		if !a.Send("b", note, []byte{i}) {
+			t.Fatalf("message %d was not queued", i)
+		}
+	}
+	for want := range byte(200) {
+		if got := <-received; got != want {
+			t.Fatalf("got message %d, want %d", got, want)
+		}
+	}
+}
+
+func TestStrangersAreRefusedWithTheReason(t *testing.T) {
+	for reason, prepare := range map[string]func(a, b *Transport) string{
+		"is now node b":                   func(_, _ *Transport) string { return "wiped" },
+		"belongs to cluster two, not one": func(a, b *Transport) string { a.SetCluster("one"); b.SetCluster("two"); return "b" },
+	} {
+		a, b := start(t, "a"), start(t, "b")
+		target := prepare(a, b)
+		a.SetPeer(target, b.config.Address)
+		if _, err := a.Call(t.Context(), target, quick, nil); !errors.Is(err, ErrUnreachable) || !strings.Contains(err.Error(), reason) {
+			t.Errorf("got %v, want %q", err, reason)
+		}
+	}
+}
+
+func TestGonePeerIsNoticedAndFoundAgainAtANewAddress(t *testing.T) {
+	a, b := pair(t)
+	gone := make(chan string, 1)
+	a.OnGone(func(node string) { gone <- node })
+	if _, err := a.Call(t.Context(), "b", Method{Name: quick.Name, Lane: Raft}, nil); err != nil {
+		t.Fatal(err)
+	}
+	b.Close()
+	if node := <-gone; node != "b" || a.Reachable("b") {
+		t.Fatalf("gone: %s; reachable: %v", node, a.Reachable("b"))
+	}
+	if _, err := a.Call(t.Context(), "b", slow, nil); !errors.Is(err, ErrUnreachable) {
+		t.Fatalf("a call to a gone peer gave %v", err)
+	}
+
+	start(t, "b").SetPeer("a", a.config.Address)
+	await(t, "b answers again", func() bool {
+		_, err := a.Call(t.Context(), "b", slow, nil)
+		return err == nil
+	})
+}
+
+func TestSilentPeerIsDownButNotGone(t *testing.T) {
+	frozen, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer frozen.Close()
+	a := start(t, "a")
+	a.OnGone(func(string) { t.Error("silence was taken for a crash") })
+	a.SetPeer("b", frozen.Addr().String())
+	if _, err := a.Call(t.Context(), "b", slow, nil); !errors.Is(err, ErrUnreachable) {
+		t.Fatalf("got %v", err)
+	}
+	await(t, "b counts as down", func() bool { return !a.Reachable("b") })
+	a.Close()
+}
+
+func FuzzBatch(f *testing.F) {
+	f.Add(header{lane: Bulk, from: "a", to: "b"}.encode(), frame{kind: requestFrame, id: 7, method: "m", payload: []byte("x")}.appendTo(nil))
+	f.Fuzz(func(t *testing.T, arg2, batch []byte) {
+		if h, err := decodeHeader(arg2); err == nil && h.lane >= laneCount {
+			t.Fatalf("lane %d was accepted", h.lane)
+		}
+		total := 0
+		_ = eachFrame(batch, func(f frame) { total += len(f.method) + len(f.payload) })
+		if total > len(batch) {
+			t.Fatalf("%d bytes came out of %d", total, len(batch))
+		}
+	})
+}
+
+func BenchmarkCall(b *testing.B) {
+	for _, m := range []Method{quick, slow} {
+		b.Run(m.Name, func(b *testing.B) {
+			from, _ := pair(b)
+			b.SetParallelism(64)
+			b.RunParallel(func(pb *testing.PB) {
+				for request := make([]byte, 64); pb.Next(); {
+					if _, err := from.Call(b.Context(), "b", m, request); err != nil {
+						b.Error(err)
+					}
+				}
+			})
+		})
+	}
+}
