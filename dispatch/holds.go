@@ -17,6 +17,7 @@ func (s *step) shift(c *Shift) Result {
 	// Remembered even if nothing changes: a late copy could undo a later request.
 	d.Done = remember(d.Done, c.Token)
 	if d.Offline == c.Offline {
+		d.ChangedAt = s.now // a silent driver who says "available" is so again
 		s.PutDriver(d)
 		return Result{Driver: d}
 	}
