@@ -78,6 +78,9 @@ func readDegrees(text string, limit float64) (float64, flaw) {
 }
 
 func parseNumber(text string) (float64, bool) {
-	number, err := strconv.ParseFloat(numberMarks.Replace(text), 64)
+	number, err := strconv.ParseFloat(text, 64)
+	if err != nil {
+		number, err = strconv.ParseFloat(numberMarks.Replace(text), 64)
+	}
 	return number, err == nil && !math.IsNaN(number)
 }

@@ -103,6 +103,19 @@ func (c *calendar) order() (DateOrder, error) {
 // parseTime reads a time. One without a zone is taken as UTC, which keeps the
 // gaps between trips whatever the machine's own zone.
 func parseTime(text string, order DateOrder) (time.Time, bool) {
+	at, err := time.Parse(time.DateTime, text) // the usual spelling, and much the quickest
+	ok := err == nil
+	if !ok {
+		at, ok = parseAnyTime(text, order)
+	}
+	// Dates outside these years are stand-ins for "unknown".
+	return at, ok && at.Year() > 1970 && at.Year() < 2200
+}
+
+func parseAnyTime(text string, order DateOrder) (time.Time, bool) {
+	if !strings.Contains(text, ":") {
+		return parseDate(text, order)
+	}
 	if clockText.MatchString(text) {
 		text = "2000-01-01 " + text
 	}
@@ -117,8 +130,7 @@ func parseTime(text string, order DateOrder) (time.Time, bool) {
 		text = match[1]
 	}
 	at, ok := parseDate(text, order)
-	// Dates outside these years are stand-ins for "unknown".
-	return at.Add(clock), ok && at.Year() > 1970 && at.Year() < 2200
+	return at.Add(clock), ok
 }
 
 func parseClock(hours, minutes, seconds, meridiem string) (time.Duration, bool) {
@@ -153,7 +165,10 @@ func parseDate(text string, order DateOrder) (time.Time, bool) {
 // that have trip records, no two units overlap.
 func parseNumericTime(text string, number float64) (time.Time, bool) {
 	for _, layout := range []string{"20060102", "200601021504", "20060102150405"} {
-		if at, err := time.Parse(layout, text); err == nil && len(text) == len(layout) && at.Year() >= 1990 {
+		if len(text) != len(layout) {
+			continue
+		}
+		if at, err := time.Parse(layout, text); err == nil && at.Year() >= 1990 {
 			return at, true
 		}
 	}
