@@ -47,7 +47,7 @@ func TestDemoServesItsCurlLineAndLeavesNothing(t *testing.T) {
 			hailed = true
 			hail(t, match[1], match[2])
 		}
-		if strings.Contains(line, "on its way to you") {
+		if strings.Contains(line, "on its way to your rider") {
 			served = true
 			stop()
 		}

@@ -37,7 +37,7 @@ func (n *narrator) tell(event replay.Event) {
 	}
 	n.toldAt = now
 	if mine {
-		fmt.Fprintf(n.out, "%s  >>> %s\n", now.Format(time.TimeOnly), describe(event, "you"))
+		fmt.Fprintf(n.out, "%s  >>> %s\n", now.Format(time.TimeOnly), describe(event, "your rider"))
 		if event.Status == client.TripAccepted {
 			fmt.Fprintf(n.out, "          >>> follow it: curl %s/v1/trips/%s\n", n.url, event.TripID)
 		}
