@@ -128,6 +128,9 @@ func (c *Cluster) URLs() (urls []string) {
 	return urls
 }
 
+// GossipAddress is where a node last gossiped.
+func (c *Cluster) GossipAddress(i int) string { return c.nodes[i].gossip }
+
 // Client talks to the nodes with the given indexes, or to all.
 func (c *Cluster) Client(indexes ...int) *client.Client {
 	c.t.Helper()

@@ -1,0 +1,2 @@
+// Package e2e holds the tests that run the built binary as real processes.
+package e2e
