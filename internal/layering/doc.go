@@ -1,0 +1,2 @@
+// Package layering holds the test of which package may import which.
+package layering
