@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -28,14 +27,15 @@ type Config struct {
 	Dir string
 	// FS is the real file system if nil.
 	FS vfs.FS
-	// Fatal ends the node after a failed write, and must not return: what the
+	// Fatal ends the node after a failed read or write, and must not return: what the
 	// disk holds is unknown until the next start. If nil, the process exits.
 	Fatal func(error)
 }
 
 // Store is an open data directory.
 type Store struct {
-	DB      *pebble.DB
+	DB *pebble.DB
+	// Options are those of DB. Their FS stops the node when the disk fails.
 	Options *pebble.Options
 	// Scratch is a directory for files on their way into DB, emptied at each start.
 	Scratch string
@@ -47,7 +47,7 @@ func Open(config Config) (*Store, error) {
 	if err := checkFormat(fs, config.Dir); err != nil {
 		return nil, fmt.Errorf("data directory %s: %w", config.Dir, err)
 	}
-	options := pebbleOptions(fs, diskWatch{dir: config.Dir, fatal: config.Fatal})
+	options := pebbleOptions(watchedFS{FS: fs, watch: &diskWatch{dir: config.Dir, fatal: config.Fatal}})
 	db, err := pebble.Open(fs.PathJoin(config.Dir, "db"), options)
 	if errors.Is(err, syscall.EAGAIN) {
 		return nil, fmt.Errorf("data directory %s is in use by another process", config.Dir)
@@ -57,12 +57,12 @@ func Open(config Config) (*Store, error) {
 	}
 	s := &Store{DB: db, Options: options, Scratch: fs.PathJoin(config.Dir, "scratch")}
 	if err := errors.Join(fs.RemoveAll(s.Scratch), fs.MkdirAll(s.Scratch, 0o700)); err != nil {
-		return nil, errors.Join(err, db.Close())
+		return nil, fmt.Errorf("data directory %s: %w", config.Dir, errors.Join(err, db.Close()))
 	}
 	return s, nil
 }
 
-func pebbleOptions(fs vfs.FS, watch diskWatch) *pebble.Options {
+func pebbleOptions(fs watchedFS) *pebble.Options {
 	options := &pebble.Options{
 		FS:                 fs,
 		FormatMajorVersion: pebble.FormatTableFormatV6,
@@ -71,8 +71,8 @@ func pebbleOptions(fs vfs.FS, watch diskWatch) *pebble.Options {
 		// Each installed snapshot queues like a memtable; the default of 2 would stall writes.
 		MemTableStopWritesThreshold: 8,
 		L0StopWritesThreshold:       100,
-		Logger:                      watch,
-		EventListener:               &pebble.EventListener{BackgroundError: watch.backgroundError},
+		Logger:                      fs.watch,
+		EventListener:               &pebble.EventListener{BackgroundError: fs.watch.backgroundError},
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10) // deeper levels inherit it
 	options.EnsureDefaults()
@@ -121,31 +121,4 @@ func SaveLocal[T any](s *Store, name string, record T) error {
 // DeleteLocal removes one of the node's own records.
 func DeleteLocal(s *Store, name string) error {
 	return s.DB.Delete([]byte(localPrefix+name), pebble.Sync)
-}
-
-// diskWatch is Pebble's logger. It stops the node when the disk fails.
-type diskWatch struct {
-	dir   string
-	fatal func(error)
-}
-
-func (diskWatch) Infof(string, ...any)  {}
-func (diskWatch) Errorf(string, ...any) {}
-
-func (w diskWatch) Fatalf(format string, args ...any) { w.stop(fmt.Errorf(format, args...)) }
-
-// backgroundError stops on what Pebble would retry for ever while writes pile up.
-func (w diskWatch) backgroundError(err error) {
-	if _, fromDisk := errors.AsType[syscall.Errno](err); fromDisk || pebble.IsCorruptionError(err) {
-		w.stop(err)
-	}
-}
-
-func (w diskWatch) stop(cause error) {
-	err := fmt.Errorf("the disk under %s is full or failing, so this node stops: %w", w.dir, cause)
-	if w.fatal != nil {
-		w.fatal(err)
-	}
-	fmt.Fprintln(os.Stderr, "hailring:", err)
-	os.Exit(1)
 }
