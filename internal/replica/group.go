@@ -27,14 +27,15 @@ type group struct {
 	reader  *stateReader
 	touched bool
 
-	nodes     map[uint64]string // by replica id: members, and others who have written
-	heard     map[uint64]int    // by replica id: the tick of its last message
-	ledAt     int               // the tick of the last message from a leader
-	commits   [2]uint64         // the commit index at two recent ticks, the older first
-	hurry     hurry
-	waiting   waiters
-	incoming  *receivedSnapshot
-	snapshots int // being sent; the log must keep what follows them
+	nodes        map[uint64]string // by replica id: members, and others who have written
+	heard        map[uint64]int    // by replica id: the tick of its last message
+	ledAt        int               // the tick of the last message from a leader
+	commits      [2]uint64         // the commit index at two recent ticks, the older first
+	hurry        hurry
+	waiting      waiters
+	incoming     *receivedSnapshot
+	snapshots    int // being sent; the log must keep what follows them
+	keepLogUntil int // a tick
 	// unreachable lists replicas whose entries were dropped this turn. Raft must
 	// not be told before Advance.
 	unreachable []uint64

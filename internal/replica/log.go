@@ -45,19 +45,25 @@ func loadLog(db *pebble.DB, partition int) (*raftLog, error) {
 		return nil, err
 	}
 	if iter.Last() {
-		entry := decodeEntry(iter.Key(), iter.Value())
+		entry, err := decodeEntry(iter.Key(), iter.Value())
+		if err != nil {
+			return nil, errors.Join(err, iter.Close())
+		}
 		l.last = position{Index: entry.GetIndex(), Term: entry.GetTerm()}
 	}
 	return l, iter.Close()
 }
 
-func decodeEntry(key, value []byte) *pb.Entry {
+func decodeEntry(key, value []byte) (*pb.Entry, error) {
+	if len(key) < 8 || len(value) < entryHeaderBytes {
+		return nil, fmt.Errorf("the log entry at key %x is damaged", key)
+	}
 	return &pb.Entry{
 		Index: new(binary.BigEndian.Uint64(key[len(key)-8:])),
 		Type:  pb.EntryType(value[0]).Enum(),
 		Term:  new(binary.BigEndian.Uint64(value[1:])),
 		Data:  slices.Clone(value[entryHeaderBytes:]),
-	}
+	}, nil
 }
 
 func (l *raftLog) FirstIndex() (uint64, error) { return l.truncated.Index + 1, nil }
@@ -121,7 +127,11 @@ func (l *raftLog) scan(lo, hi uint64, visit func(*pb.Entry) bool) error {
 		if !iter.Valid() {
 			return errors.Join(fmt.Errorf("partition %d: log entry %d is missing", l.partition, lo), iter.Close())
 		}
-		if !visit(decodeEntry(iter.Key(), iter.Value())) {
+		entry, err := decodeEntry(iter.Key(), iter.Value())
+		if err != nil {
+			return errors.Join(err, iter.Close())
+		}
+		if !visit(entry) {
 			break
 		}
 		iter.Next()

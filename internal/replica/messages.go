@@ -4,19 +4,26 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 
+	"github.com/hailring/hailring/internal/wire"
 	"github.com/hailring/hailring/rpc"
+	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 )
 
 var messagesMethod = rpc.Method{Name: "raft", Lane: rpc.Raft, Inline: true}
 
-// A bundle is all that one node has for another in a turn: a byte of flags,
-// then for each envelope its kind (1 byte), partition (2), size (4) and message.
+// A bundle is all that one node has for another in a turn: a version, a byte of
+// flags, then for each envelope its kind (1 byte), partition (2), size (4) and message.
 const (
+	bundleVersion       = 1
+	bundleHeaderBytes   = 2
 	flagAbstaining      = 1
 	envelopeHeaderBytes = 7
+	// readCounterBytes is the context that Raft puts in a heartbeat to confirm reads.
+	readCounterBytes = 8
 	// maxBundleBytes sends a large turn in parts that the transport will take.
 	maxBundleBytes = 4 << 20
 	// A replica that no leader has written to for this long asks if it was removed.
@@ -48,23 +55,55 @@ func (e envelope) appendTo(bundle []byte) ([]byte, error) {
 }
 
 func decodeBundle(bundle []byte, partitions int) (flags byte, envelopes []envelope, err error) {
-	if len(bundle) == 0 {
+	if len(bundle) < bundleHeaderBytes {
 		return 0, nil, errBadBundle
 	}
-	for rest := bundle[1:]; len(rest) > 0; {
+	if bundle[0] != bundleVersion {
+		return 0, nil, fmt.Errorf("the Raft messages are %w: upgrade this node", wire.ErrVersion)
+	}
+	for rest := bundle[bundleHeaderBytes:]; len(rest) > 0; {
 		if len(rest) < envelopeHeaderBytes {
 			return 0, nil, errBadBundle
 		}
 		e := envelope{kind: envelopeKind(rest[0]), partition: int(binary.BigEndian.Uint16(rest[1:])), message: &pb.Message{}}
 		size := uint64(binary.BigEndian.Uint32(rest[3:]))
 		rest = rest[envelopeHeaderBytes:]
-		if e.partition >= partitions || size > uint64(len(rest)) || proto.Unmarshal(rest[:size], e.message) != nil {
+		if e.partition >= partitions || size > uint64(len(rest)) || proto.Unmarshal(rest[:size], e.message) != nil || !e.wellFormed() {
 			return 0, nil, errBadBundle
 		}
 		envelopes, rest = append(envelopes, e), rest[size:]
 	}
-	return bundle[0], envelopes, nil
+	return bundle[1], envelopes, nil
 }
+
+// wellFormed admits only what replicas send each other. Raft takes a message
+// without a term for a local order, and panics on several malformed kinds.
+func (e envelope) wellFormed() bool {
+	m := e.message
+	if e.kind != raftEnvelope {
+		return e.kind <= removedEnvelope
+	}
+	if m.GetTerm() == 0 || !validReplica(m.GetFrom()) || !validReplica(m.GetTo()) || m.GetFrom() == m.GetTo() {
+		return false
+	}
+	switch m.GetType() {
+	case pb.MsgApp:
+		for i, entry := range m.GetEntries() {
+			if size := len(entry.GetData()); entry.GetIndex() != m.GetIndex()+uint64(i)+1 || size > 0 && size < proposalIDBytes {
+				return false
+			}
+		}
+		return true
+	case pb.MsgHeartbeat, pb.MsgHeartbeatResp:
+		return len(m.GetContext()) == 0 || len(m.GetContext()) == readCounterBytes
+	case pb.MsgAppResp, pb.MsgPreVote, pb.MsgPreVoteResp, pb.MsgVote, pb.MsgVoteResp, pb.MsgTimeoutNow:
+		return true
+	default:
+		return false
+	}
+}
+
+func validReplica(id uint64) bool { return id != raft.None && !raft.IsLocalMsgTarget(id) }
 
 func (g *group) send(m *pb.Message) {
 	node := g.nodes[m.GetTo()]
@@ -81,7 +120,7 @@ func (g *group) send(m *pb.Message) {
 func (h *Host) post(node string, e envelope) {
 	bundle := h.outgoing[node]
 	if len(bundle) == 0 {
-		bundle = append(bundle, 0)
+		bundle = append(bundle, bundleVersion, 0)
 	}
 	bundle, err := e.appendTo(bundle)
 	h.fail(err)
@@ -97,7 +136,7 @@ func (h *Host) flushMessages() {
 			continue
 		}
 		if h.reluctant.Load() {
-			bundle[0] |= flagAbstaining
+			bundle[1] |= flagAbstaining
 		}
 		h.config.Network.Send(node, messagesMethod, bundle) // Raft repeats what is lost
 		h.outgoing[node] = make([]byte, 0, min(len(bundle), 4096))
@@ -128,7 +167,7 @@ func (h *Host) receive(from string, e envelope) error {
 		return g.destroy()
 	case e.kind != removedEnvelope && g != nil && g.applied.removed(m.GetFrom()):
 		g.tellRemoved(from, m.GetFrom())
-	case e.kind == raftEnvelope && m.GetType() != pb.MsgSnap:
+	case e.kind == raftEnvelope:
 		g, err := h.addressee(e.partition, m)
 		if g != nil {
 			g.step(from, m)

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
+	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -27,10 +29,11 @@ type receiver struct {
 }
 
 type transfer struct {
-	id    uint64
-	next  int
-	path  string
-	table *sstable.Writer
+	id     uint64
+	next   int
+	path   string
+	table  *sstable.Writer
+	expiry *time.Timer
 }
 
 // receivedSnapshot is a finished file that waits for Raft to take or refuse it.
@@ -40,20 +43,18 @@ type receivedSnapshot struct {
 	done    waiter
 }
 
-func (r *receiver) serveChunk(ctx context.Context, from string, request []byte) ([]byte, error) {
+func (r *receiver) serveChunk(_ context.Context, from string, request []byte) ([]byte, error) {
 	h := r.host
-	c, err := wire.Unmarshal[chunk](request)
+	c, err := decodeChunk(request, h.config.Partitions)
 	if err != nil {
 		return nil, err
-	}
-	if c.Partition < 0 || c.Partition >= h.config.Partitions {
-		return nil, fmt.Errorf("there is no partition %d", c.Partition)
 	}
 	path, err := r.store(c)
 	if err != nil || !c.Last {
 		return nil, err
 	}
-	return ask(ctx, h, func(done waiter) {
+	// The file is the loop's to remove, even if the sender has given up.
+	return ask(h.ctx, h, func(done waiter) {
 		m := &pb.Message{Type: pb.MsgSnap.Enum(), From: new(c.Header.From), To: new(c.Header.To), Term: new(c.Header.Term), Snapshot: c.Header.Applied.snapshot()}
 		g, err := h.addressee(c.Partition, m)
 		h.fail(err)
@@ -67,6 +68,32 @@ func (r *receiver) serveChunk(ctx context.Context, from string, request []byte) 
 	})
 }
 
+func decodeChunk(request []byte, partitions int) (chunk, error) {
+	c, err := wire.Unmarshal[chunk](request)
+	switch {
+	case err != nil:
+		return c, err
+	case c.Partition < 0 || c.Partition >= partitions:
+		return c, fmt.Errorf("there is no partition %d", c.Partition)
+	case !c.Header.wellFormed():
+		return c, errors.New("the snapshot's header is malformed")
+	}
+	return c, nil
+}
+
+// wellFormed refuses what Raft would panic on.
+func (h header) wellFormed() bool {
+	seen, hasVoter := map[uint64]bool{}, false
+	for _, m := range h.Applied.Members {
+		if !validReplica(m.Replica) || seen[m.Replica] {
+			return false
+		}
+		seen[m.Replica], hasVoter = true, hasVoter || !m.Learner
+	}
+	at := h.Applied.At
+	return hasVoter && validReplica(h.From) && validReplica(h.To) && h.From != h.To && at.Index > 0 && at.Term > 0 && at.Term <= h.Term
+}
+
 // store adds a chunk to its file, and closes the file after the last one.
 func (r *receiver) store(c chunk) (path string, err error) {
 	r.mu.Lock()
@@ -78,20 +105,22 @@ func (r *receiver) store(c chunk) (path string, err error) {
 	if c.Number == 0 {
 		r.abandon(c.Partition)
 		if t, err = r.begin(c); err != nil {
-			return "", r.diskFailed(err)
+			return "", err
 		}
 	}
 	if t == nil || t.id != c.Transfer || t.next != c.Number {
 		return "", errors.New("the snapshot's chunks are out of order")
 	}
 	t.next++
+	t.expiry.Reset(chunkTimeout)
 	if err := t.write(c); err != nil {
 		r.abandon(c.Partition)
-		return "", r.diskFailed(err)
+		return "", err
 	}
 	if c.Last {
+		t.expiry.Stop()
 		delete(r.transfers, c.Partition)
-		return t.path, r.diskFailed(t.table.Close())
+		return t.path, t.table.Close()
 	}
 	return t.path, nil
 }
@@ -105,6 +134,7 @@ func (r *receiver) begin(c chunk) (*transfer, error) {
 		return nil, err
 	}
 	t.table = sstable.NewWriter(objstorageprovider.NewFileWritable(file), s.Options.MakeWriterOptions(0, s.DB.TableFormat()))
+	t.expiry = time.AfterFunc(chunkTimeout, func() { r.expire(c.Partition, t) })
 	r.transfers[c.Partition] = t
 	return t, errors.Join(
 		t.table.DeleteRange(partitionPrefix(c.Partition), partitionPrefix(c.Partition+1)),
@@ -125,21 +155,18 @@ func (t *transfer) write(c chunk) error {
 	return nil
 }
 
-// diskFailed stops the node: the leader would resend a snapshot that it cannot
-// store for ever.
-func (r *receiver) diskFailed(err error) error {
-	if h := r.host; err != nil {
-		go func() {
-			_ = h.do(h.ctx, func() {
-				h.fail(fmt.Errorf("the disk is full or failing, so this node stops: store a snapshot: %w", err))
-			})
-		}()
+// expire frees the file of a transfer whose sender has gone.
+func (r *receiver) expire(partition int, t *transfer) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.transfers[partition] == t {
+		r.abandon(partition)
 	}
-	return err
 }
 
 func (r *receiver) abandon(partition int) {
 	if t := r.transfers[partition]; t != nil {
+		t.expiry.Stop()
 		_ = t.table.Close()
 		r.remove(t.path)
 		delete(r.transfers, partition)
@@ -160,6 +187,13 @@ func (r *receiver) close() {
 }
 
 func (g *group) installSnapshot() error {
+	// A replica that this very snapshot creates is not on disk yet. A crash must
+	// not leave its keys without an owner, for nothing would ever delete them.
+	if g.hard.Term == 0 {
+		if err := g.db.Set(hardKey(g.partition), wire.Marshal(g.hard), pebble.Sync); err != nil {
+			return err
+		}
+	}
 	g.host.publish(g.partition, Status{})
 	g.closeMachine()
 	if err := g.db.Ingest(context.Background(), []string{g.incoming.path}); err != nil {

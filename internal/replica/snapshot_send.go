@@ -21,6 +21,9 @@ const (
 	maxSnapshotSends = 2
 	chunkBytes       = 512 << 10
 	chunkTimeout     = 30 * time.Second
+	// catchUpTicks lets a follower fetch what was written during its snapshot.
+	// Cutting that from the log would call for another snapshot, and so on.
+	catchUpTicks = 2 * electionTicks
 )
 
 // chunk is one part of a snapshot. Each waits for the one before to be answered.
@@ -58,6 +61,9 @@ func (g *group) sendSnapshot(node string, m *pb.Message) {
 		}
 		_ = h.do(h.ctx, func() {
 			g.snapshots--
+			if outcome == raft.SnapshotFinish {
+				g.keepLogUntil = h.ticks + catchUpTicks
+			}
 			if h.groups[g.partition] == g {
 				g.raft.ReportSnapshot(m.GetTo(), outcome)
 				g.touch()
@@ -72,6 +78,9 @@ func (h *Host) streamSnapshot(node string, partition int, head header) error {
 		defer func() { <-h.sendSlots }()
 	case <-h.ctx.Done():
 		return errStopping
+	}
+	if !h.config.Network.Reachable(node) { // any longer, after the wait for a slot
+		return rpc.ErrUnreachable
 	}
 	view := h.config.Store.DB.NewSnapshot()
 	defer view.Close()

@@ -73,16 +73,17 @@ func (h *Host) Lead(ctx context.Context, job func(ctx context.Context, partition
 	var watchers sync.WaitGroup
 	for partition := range h.statuses {
 		watchers.Go(func() {
-			for h.await(ctx, partition, func(s *Status) bool { return s.Leading }) {
-				h.leadOneTerm(ctx, partition, job)
+			for ctx.Err() == nil {
+				if status := h.await(ctx, partition, func(s *Status) bool { return s.Leading }); status != nil {
+					h.leadOneTerm(ctx, partition, status.Term, job)
+				}
 			}
 		})
 	}
 	watchers.Wait()
 }
 
-func (h *Host) leadOneTerm(ctx context.Context, partition int, job func(context.Context, int)) {
-	term := h.statuses[partition].Load().Term
+func (h *Host) leadOneTerm(ctx context.Context, partition int, term uint64, job func(context.Context, int)) {
 	jobCtx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() { job(jobCtx, partition) })
@@ -91,17 +92,17 @@ func (h *Host) leadOneTerm(ctx context.Context, partition int, job func(context.
 	running.Wait()
 }
 
-// await reports whether the partition's status met the condition before ctx ended.
-func (h *Host) await(ctx context.Context, partition int, met func(*Status) bool) bool {
+// await gives the partition's status once it meets the condition, or nil when ctx ends.
+func (h *Host) await(ctx context.Context, partition int, met func(*Status) bool) *Status {
 	for ctx.Err() == nil {
 		status := h.statuses[partition].Load()
 		if met(status) {
-			return true
+			return status
 		}
 		select {
 		case <-status.Superseded:
 		case <-ctx.Done():
 		}
 	}
-	return false
+	return nil
 }

@@ -84,7 +84,7 @@ func (s step) write(batch *pebble.Batch) error {
 			return fmt.Errorf("install a snapshot: %w", err)
 		}
 	}
-	if s.snapshots == 0 {
+	if s.snapshots == 0 && s.host.ticks >= s.keepLogUntil {
 		if err := s.maybeTruncate(batch, s.applied.At.Index, s.host.config.LogEntries); err != nil {
 			return err
 		}
