@@ -100,6 +100,11 @@ func Start(config Config) (*Gossip, error) {
 	c.AdvertiseAddr, c.AdvertisePort = config.AdvertiseIP.String(), bind.Port
 	c.TCPTimeout = 2 * time.Second
 	c.LogOutput = io.Discard // every change that matters is logged here, once
+	if bind.IP != nil && bind.Port != 0 { // only memberlist's own set-up finds a free port
+		if c.Transport, err = listen(bind); err != nil {
+			return nil, fmt.Errorf("gossip on %s: %w", config.Bind, err)
+		}
+	}
 	d := delegate{g}
 	c.Delegate, c.Events, c.Alive, c.Merge = d, d, d, d
 	if g.list, err = memberlist.Create(c); err != nil {

@@ -6,6 +6,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/hailring/hailring/internal/dialer"
 	"github.com/temporalio/tchannel-go"
 )
 
@@ -46,7 +47,7 @@ func dial(p *peer, lane Lane) (*session, error) {
 }
 
 func (s *session) connect(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	conn, err := dialer.From(s.peer.transport.config.Listener.Addr().String(), address).DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
