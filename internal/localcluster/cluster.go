@@ -52,6 +52,8 @@ type Cluster struct {
 	Nodes  []*Node
 	config Config
 	join   string
+	// assigned counts the sets of addresses given out.
+	assigned int
 }
 
 // Start starts the nodes, founds a cluster and waits until it is healthy. If
@@ -64,15 +66,12 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{config: config}
-	var gossip []string
 	for _, nodeConfig := range config.Nodes {
-		node, err := c.define(nodeConfig)
-		if err != nil {
+		if _, err := c.define(nodeConfig); err != nil {
 			return nil, err
 		}
-		gossip = append(gossip, node.Gossip)
 	}
-	c.join = strings.Join(gossip, ",")
+	c.joinAll()
 	if err := c.found(ctx); err != nil {
 		for _, node := range c.Nodes {
 			node.Kill()
@@ -102,32 +101,61 @@ func (c *Cluster) found(ctx context.Context) error {
 	return c.AwaitHealthy(ctx)
 }
 
-// Add starts one more node, which joins the founders.
+// Add starts one more node, which joins the others.
 func (c *Cluster) Add(config NodeConfig) (*Node, error) {
 	node, err := c.define(config)
 	if err != nil {
 		return nil, err
 	}
+	c.joinAll()
 	return node, node.Start()
 }
 
+// Move gives a stopped node new addresses, on the given host, for its next
+// start. Nothing else may use the node meanwhile.
+func (c *Cluster) Move(node *Node, host string) error {
+	node.config.Host, node.config.HTTPPort = host, 0
+	if err := c.assignAddresses(node); err != nil {
+		return err
+	}
+	c.joinAll()
+	return nil
+}
+
+// joinAll makes later starts name every node's present address in --join.
+func (c *Cluster) joinAll() {
+	var gossip []string
+	for _, node := range c.Nodes {
+		gossip = append(gossip, node.Gossip)
+	}
+	c.join = strings.Join(gossip, ",")
+}
+
 func (c *Cluster) define(config NodeConfig) (*Node, error) {
-	index, host := len(c.Nodes), cmp.Or(config.Host, "127.0.0.1")
+	name := filepath.Join(c.config.Dir, fmt.Sprintf("node%d", len(c.Nodes)+1))
+	node := &Node{DataDir: name, LogPath: name + ".log", config: config, cluster: c}
+	if err := c.assignAddresses(node); err != nil {
+		return nil, err
+	}
+	c.Nodes = append(c.Nodes, node)
+	return node, nil
+}
+
+func (c *Cluster) assignAddresses(node *Node) error {
 	var addresses [3]string
-	for i, preferred := range []int{config.HTTPPort, 0, 0} {
-		port := c.config.BasePort + 100*i + index
+	for i, preferred := range []int{node.config.HTTPPort, 0, 0} {
+		port := c.config.BasePort + 100*i + c.assigned
 		if c.config.BasePort == 0 {
 			var err error
 			if port, err = freePort(preferred); err != nil {
-				return nil, err
+				return err
 			}
 		}
-		addresses[i] = net.JoinHostPort(host, strconv.Itoa(port))
+		addresses[i] = net.JoinHostPort(cmp.Or(node.config.Host, "127.0.0.1"), strconv.Itoa(port))
 	}
-	name := filepath.Join(c.config.Dir, fmt.Sprintf("node%d", index+1))
-	node := &Node{HTTP: addresses[0], RPC: addresses[1], Gossip: addresses[2], DataDir: name, LogPath: name + ".log", config: config, cluster: c}
-	c.Nodes = append(c.Nodes, node)
-	return node, nil
+	node.HTTP, node.RPC, node.Gossip = addresses[0], addresses[1], addresses[2]
+	c.assigned++
+	return nil
 }
 
 // URLs lists every node's URL, whether it is running or not.
@@ -180,7 +208,8 @@ func (c *Cluster) awaitNode(ctx context.Context, node *Node, wanted func(client.
 	}
 }
 
-// Crashed returns an error, with its last words, if a node has exited unasked.
+// Crashed returns an error, with its last words, if a node has exited unasked,
+// or failed while it shut down.
 func (c *Cluster) Crashed() error {
 	for _, node := range c.Nodes {
 		if err := node.crashed(); err != nil {

@@ -17,6 +17,9 @@ import (
 // stopTimeout is how long a node may take over a clean shutdown.
 const stopTimeout = 10 * time.Second
 
+// removedWords are in the last line of a node that learns of its own removal.
+const removedWords = "removed from its cluster"
+
 // Node is one node, which keeps its addresses and data from start to start.
 type Node struct {
 	HTTP, RPC, Gossip string // host:port
@@ -27,6 +30,7 @@ type Node struct {
 
 	starting sync.Mutex
 	process  atomic.Pointer[process] // the latest; nil before the first start
+	leaving  atomic.Bool
 }
 
 type process struct {
@@ -123,14 +127,22 @@ func (n *Node) end(signal os.Signal) {
 	<-p.exited
 }
 
+// ExpectRemoval says that the node is being decommissioned, so that its exit on
+// hearing of it is no crash.
+func (n *Node) ExpectRemoval() { n.leaving.Store(true) }
+
 func (n *Node) crashed() error {
 	p := n.process.Load()
-	if p == nil || p.running() || p.endWanted.Load() {
+	// The exit code is -1 after a signal.
+	if p == nil || p.running() || p.endWanted.Load() && p.cmd.ProcessState.ExitCode() <= 0 {
 		return nil
 	}
 	log, _ := os.ReadFile(n.LogPath)
 	log = bytes.TrimSpace(log)
 	lastLine := log[bytes.LastIndexByte(log, '\n')+1:]
+	if n.leaving.Load() && bytes.Contains(lastLine, []byte(removedWords)) {
+		return nil
+	}
 	return fmt.Errorf("the node at %s ended (%v), having logged %.300q", n.HTTP, p.cmd.ProcessState, lastLine)
 }
 
