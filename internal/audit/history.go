@@ -1,0 +1,121 @@
+// Package audit checks a recorded history of client calls against Hailring's
+// guarantees. It calls no node, and restates the rules of the API rather than
+// import the server's, so that a mistake in those cannot excuse itself.
+package audit
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/hailring/hailring/client"
+)
+
+// History is all that clients saw of one run. Times count from its start.
+type History struct {
+	Seed uint64 `json:"seed"`
+	// Duration is how long the faults went on.
+	Duration time.Duration `json:"duration_ns"`
+	Faults   []Fault       `json:"faults"`
+	Calls    []Call        `json:"calls"`
+	// Trips and Drivers were read after the last call.
+	Trips   []client.Trip `json:"trips"`
+	Drivers []FinalDriver `json:"drivers"`
+	// Incidents are failures that the runner saw itself, such as a node's exit.
+	Incidents []string `json:"incidents"`
+}
+
+// Fault is one thing done to the cluster.
+type Fault struct {
+	Kind   string        `json:"kind"`
+	Detail string        `json:"detail"`
+	Start  time.Duration `json:"start_ns"`
+	End    time.Duration `json:"end_ns"`
+}
+
+// FinalDriver is a driver who is on shift, at the end of a run.
+type FinalDriver struct {
+	Driver client.Driver `json:"driver"`
+	// Listed says that nearby shows the driver. Nothing else reveals a hold whose
+	// offer was withdrawn.
+	Listed bool `json:"listed"`
+}
+
+// Op is a kind of call.
+type Op string
+
+// The kinds of call.
+const (
+	Request    Op = "request"
+	Read       Op = "read"
+	Accept     Op = "accept"
+	Decline    Op = "decline"
+	Arrive     Op = "arrive"
+	Start      Op = "start"
+	Complete   Op = "complete"
+	Cancel     Op = "cancel"
+	Heartbeat  Op = "heartbeat"
+	ReadDriver Op = "read_driver"
+	GoOffline  Op = "go_offline"
+	GoOnline   Op = "go_online"
+)
+
+// Call is one HTTP request and its outcome.
+type Call struct {
+	Op       Op           `json:"op"`
+	TripID   string       `json:"trip_id,omitempty"`
+	By       client.Party `json:"by,omitempty"` // set for every action on a trip
+	DriverID string       `json:"driver_id,omitempty"`
+	OfferID  string       `json:"offer_id,omitempty"`
+	Key      string       `json:"key,omitempty"`
+	// Request must have a drop-off that no other key of its rider has. That ties a
+	// trip to its key even if no reply arrived.
+	Request *client.TripRequest `json:"request,omitempty"`
+
+	Node     string        `json:"node"`
+	Invoked  time.Duration `json:"invoked_ns"`
+	Returned time.Duration `json:"returned_ns"`
+
+	// One of these is set. Error means that no answer came.
+	Trip    *client.Trip    `json:"trip,omitempty"`
+	Driver  *client.Driver  `json:"driver,omitempty"`
+	Problem *client.Problem `json:"problem,omitempty"`
+	Error   string          `json:"error,omitempty"`
+}
+
+// Succeeded reports whether the call was acknowledged.
+func (c Call) Succeeded() bool { return c.Trip != nil || c.Driver != nil }
+
+// Unknown reports whether the call may take effect at any later time, or never.
+func (c Call) Unknown() bool {
+	return !c.Succeeded() && (c.Problem == nil || c.Problem.Temporary() || c.Problem.Status >= http.StatusInternalServerError)
+}
+
+func (c Call) isAction() bool { return c.By != "" }
+
+// trip is the id of the trip that the call is known to concern, if any.
+func (c Call) trip() string {
+	if c.Op == Request && c.Trip != nil {
+		return c.Trip.ID
+	}
+	return c.TripID
+}
+
+// record is a history, indexed for the checks.
+type record struct {
+	*History
+	final   map[string]client.Trip
+	callsOn map[string][]Call // by trip
+}
+
+func index(h *History) record {
+	r := record{History: h, final: map[string]client.Trip{}, callsOn: map[string][]Call{}}
+	for _, trip := range h.Trips {
+		r.final[trip.ID] = trip
+	}
+	for _, c := range h.Calls {
+		if id := c.trip(); id != "" {
+			r.callsOn[id] = append(r.callsOn[id], c)
+		}
+	}
+	return r
+}

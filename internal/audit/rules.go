@@ -1,0 +1,110 @@
+package audit
+
+import (
+	"slices"
+
+	"github.com/hailring/hailring/client"
+)
+
+// deed is an action and who takes it. None can change one trip twice, since a
+// driver who declines or cancels is not offered that trip again.
+type deed struct {
+	op       Op
+	by       client.Party
+	driverID string // if by the driver
+}
+
+func (c Call) deed() deed { return deed{op: c.Op, by: c.By, driverID: c.DriverID} }
+
+// cause is the deed behind a change, or false if the server made the change by itself.
+func cause(c client.Change) (deed, bool) {
+	d := deed{by: c.By}
+	if c.By == client.ByDriver {
+		d.driverID = c.DriverID
+	}
+	switch {
+	case c.By == client.BySystem, c.Status == client.TripSearching && c.Reason == "driver_offline":
+		return deed{}, false
+	case c.Status == client.TripAccepted:
+		d.op = Accept
+	case c.Status == client.TripArrived:
+		d.op = Arrive
+	case c.Status == client.TripInProgress:
+		d.op = Start
+	case c.Status == client.TripCompleted:
+		d.op = Complete
+	case c.Status == client.TripSearching && c.Reason == "declined":
+		d.op = Decline
+	case c.Status == client.TripCancelled && c.By != client.ByDriver, c.Status == client.TripSearching && c.By == client.ByDriver:
+		d.op = Cancel
+	}
+	return d, true
+}
+
+// versionBy is the version of the trip that the deed made, or 0.
+func versionBy(trip client.Trip, d deed) int {
+	return 1 + slices.IndexFunc(trip.History, func(c client.Change) bool {
+		other, _ := cause(c)
+		return other == d
+	})
+}
+
+var driverTurns = map[Op][]client.TripStatus{
+	Accept:   {client.TripOffered},
+	Decline:  {client.TripOffered},
+	Arrive:   {client.TripAccepted},
+	Start:    {client.TripAccepted, client.TripArrived},
+	Complete: {client.TripInProgress},
+	Cancel:   {client.TripOffered, client.TripAccepted, client.TripArrived},
+}
+
+// allowedAfter reports whether the deed may be done to a trip whose last change is given.
+func (d deed) allowedAfter(last client.Change) bool {
+	if d.by == client.ByDriver {
+		return d.driverID == last.DriverID && slices.Contains(driverTurns[d.op], last.Status)
+	}
+	return d.op == Cancel && !last.Status.Ended() && (d.by == client.ByOperator || last.Status != client.TripInProgress)
+}
+
+// serverTurns lists where the server may take a trip by itself.
+var serverTurns = map[client.TripStatus][]client.TripStatus{
+	client.TripScheduled: {client.TripSearching},
+	client.TripSearching: {client.TripOffered, client.TripUnmatched},
+	client.TripOffered:   {client.TripSearching},
+}
+
+func hasDriver(status client.TripStatus) bool {
+	return !status.Ended() && status != client.TripSearching && status != client.TripScheduled
+}
+
+// checkChanges checks that each trip's own history follows the rules.
+func checkChanges(r record, report reporter) {
+	for _, trip := range r.Trips {
+		if !coherent(trip) {
+			report("trip %s is %s at version %d, which its history does not bear out", trip.ID, trip.Status, trip.Version)
+		}
+		left := map[string]bool{} // drivers who declined or cancelled
+		for i := 1; i < len(trip.History); i++ {
+			last, next := trip.History[i-1], trip.History[i]
+			legal := slices.Contains(serverTurns[last.Status], next.Status) && !left[next.DriverID]
+			if d, byPerson := cause(next); byPerson {
+				legal = d.allowedAfter(last)
+				if next.Status == client.TripSearching {
+					left[d.driverID] = true
+				}
+			}
+			if !legal {
+				report("trip %s went from %s (driver %q) to %s (driver %q), by the %s", trip.ID, last.Status, last.DriverID, next.Status, next.DriverID, next.By)
+			}
+		}
+	}
+}
+
+// coherent reports whether a trip is what its history says.
+func coherent(trip client.Trip) bool {
+	if trip.Version == 0 || int(trip.Version) != len(trip.History) {
+		return false
+	}
+	last := trip.History[len(trip.History)-1]
+	return trip.Status == last.Status && (!hasDriver(trip.Status) || string(trip.DriverID) == last.DriverID)
+}
