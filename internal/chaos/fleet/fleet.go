@@ -1,0 +1,133 @@
+// Package fleet plays riders who compete for too few drivers, and records every
+// call that they make.
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/audit"
+)
+
+const (
+	drivers  = 12
+	riders   = 24
+	watchers = 6
+
+	// callTimeout is shorter than the server's own, so that abandoned calls are
+	// still at large when their retries arrive.
+	callTimeout = 2 * time.Second
+	// recentTrips is how many of the latest trips the watchers read.
+	recentTrips = 24
+)
+
+// towns lie where four shards meet, so that several partitions want each driver.
+var towns = []client.Point{{Lat: 40.78125, Lng: -73.828125}, {Lat: 48.1640625, Lng: 11.6015625}}
+
+// Settings make offers and searches run out within a short run.
+func Settings() client.SettingsPatch {
+	return client.SettingsPatch{OfferTimeoutS: new(1.5), SearchTimeoutS: new(6.0), MatchIntervalMs: new(100)}
+}
+
+// Fleet is a running set of drivers, riders and watchers.
+type Fleet struct {
+	began   time.Time
+	http    *http.Client
+	nodes   atomic.Pointer[[]node]
+	calm    atomic.Bool
+	stop    context.CancelFunc
+	riding  atomic.Int32 // riders who have not gone home
+	running sync.WaitGroup
+
+	mu     sync.Mutex
+	calls  []audit.Call
+	recent []string // trip ids
+}
+
+type node struct {
+	url string
+	api *client.Client
+}
+
+// Start sets the fleet going against the nodes at urls. Call Stop to end it.
+func Start(ctx context.Context, seed uint64, urls []string) (*Fleet, error) {
+	f := &Fleet{began: time.Now(), http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: drivers + 2*riders + watchers}}}
+	if err := f.SetNodes(urls); err != nil {
+		return nil, err
+	}
+	ctx, f.stop = context.WithCancel(ctx)
+	var stream uint64
+	cast := func(count int, name string, play func(*actor, context.Context)) {
+		for i := range count {
+			stream++
+			a := &actor{fleet: f, id: actorID(name, i), town: towns[i%len(towns)], rand: rand.New(rand.NewPCG(seed, stream)), nodeIndex: i}
+			f.running.Go(func() { play(a, ctx) })
+		}
+	}
+	f.riding.Store(riders)
+	cast(drivers, "driver", (*actor).drive)
+	cast(riders, "rider", (*actor).ride)
+	cast(watchers, "watcher", (*actor).watch)
+	return f, nil
+}
+
+func actorID(name string, i int) string { return fmt.Sprintf("%s%d", name, i+1) }
+
+// SetNodes says which nodes to call from now on, whether they are up or not.
+func (f *Fleet) SetNodes(urls []string) error {
+	nodes := make([]node, len(urls))
+	for i, url := range urls {
+		api, err := client.New(client.Config{URLs: []string{url}, SingleAttempt: true, AttemptTimeout: callTimeout, HTTPClient: f.http})
+		if err != nil {
+			return err
+		}
+		nodes[i] = node{url: url, api: api}
+	}
+	f.nodes.Store(&nodes)
+	return nil
+}
+
+// Now is the time on the history's clock.
+func (f *Fleet) Now() time.Duration { return time.Since(f.began) }
+
+// Calm ends new requests and breaks. Drivers go on serving the trips that are
+// open, and nobody cancels one to help it end.
+func (f *Fleet) Calm() { f.calm.Store(true) }
+
+// RidersDone reports whether, since Calm, every rider has seen its last trip end.
+func (f *Fleet) RidersDone() bool { return f.riding.Load() == 0 }
+
+// Stop ends the fleet and returns its calls.
+func (f *Fleet) Stop() []audit.Call {
+	f.stop()
+	f.running.Wait()
+	f.http.CloseIdleConnections()
+	return f.calls
+}
+
+func (f *Fleet) record(c audit.Call) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.calls = append(f.calls, c)
+}
+
+func (f *Fleet) noteTrip(id string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.recent = append(f.recent[max(0, len(f.recent)-recentTrips+1):], id)
+}
+
+func (f *Fleet) recentTrip(r *rand.Rand) (id string, found bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.recent) == 0 {
+		return "", false
+	}
+	return f.recent[r.IntN(len(f.recent))], true
+}

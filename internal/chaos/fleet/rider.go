@@ -1,0 +1,56 @@
+package fleet
+
+import (
+	"context"
+	"time"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/audit"
+)
+
+const (
+	followEvery = 300 * time.Millisecond
+	watchEvery  = 80 * time.Millisecond
+)
+
+// ride asks for one trip after another.
+func (a *actor) ride(ctx context.Context) {
+	defer a.fleet.riding.Add(-1)
+	for a.pause(ctx, followEvery) && !a.fleet.calm.Load() {
+		request := audit.Call{Op: audit.Request, Key: a.newKey(), Request: &client.TripRequest{RiderID: a.id, Pickup: a.somewhere(), Dropoff: a.somewhere()}}
+		trip := a.insist(ctx, request).Trip
+		if trip == nil {
+			continue
+		}
+		a.fleet.noteTrip(trip.ID)
+		a.follow(ctx, trip.ID)
+		// Once the trip has ended, only its key keeps a late copy from making another.
+		if a.chance(0.3) {
+			a.switchNode()
+			a.insist(ctx, request)
+		}
+	}
+}
+
+func (a *actor) follow(ctx context.Context, tripID string) {
+	for a.pause(ctx, followEvery) {
+		call := audit.Call{Op: audit.Read, TripID: tripID}
+		if a.tempted(0.02) {
+			call = a.cancellation(client.ByRider, tripID)
+		}
+		if trip := a.do(ctx, call).Trip; trip != nil && trip.Status.Ended() {
+			return
+		}
+	}
+}
+
+// watch reads trips through any node. Others leave a node that fails them; a
+// watcher keeps asking, which is how a deposed leader's stale answer is caught.
+func (a *actor) watch(ctx context.Context) {
+	for a.pause(ctx, watchEvery) {
+		if id, found := a.fleet.recentTrip(a.rand); found {
+			a.switchNode()
+			a.do(ctx, audit.Call{Op: audit.Read, TripID: id})
+		}
+	}
+}
