@@ -55,7 +55,7 @@ func (r *receiver) serveChunk(_ context.Context, from string, request []byte) ([
 	}
 	// The file is the loop's to remove, even if the sender has given up.
 	return ask(h.ctx, h, func(done waiter) {
-		m := &pb.Message{Type: pb.MsgSnap.Enum(), From: new(c.Header.From), To: new(c.Header.To), Term: new(c.Header.Term), Snapshot: c.Header.Applied.snapshot()}
+		m := c.Header.message()
 		g, err := h.addressee(c.Partition, m)
 		h.fail(err)
 		if g == nil || g.incoming != nil {
@@ -79,6 +79,10 @@ func decodeChunk(request []byte, partitions int) (chunk, error) {
 		return c, errors.New("the snapshot's header is malformed")
 	}
 	return c, nil
+}
+
+func (h header) message() *pb.Message {
+	return &pb.Message{Type: pb.MsgSnap.Enum(), From: new(h.From), To: new(h.To), Term: new(h.Term), Snapshot: h.Applied.snapshot()}
 }
 
 // wellFormed refuses what Raft would panic on.
