@@ -1,0 +1,80 @@
+package fence
+
+import (
+	"github.com/golang/geo/s2"
+
+	"github.com/hailring/hailring/geo"
+)
+
+// tree is a quadtree of S2 cells. Its first six nodes are the faces.
+type tree struct {
+	plane
+	nodes     []node
+	leaves    []leaf
+	entries   []candidate
+	nearEdges []edge
+}
+
+// node is the index of the first of its four children or, with isLeaf set, of its leaf.
+type node uint32
+
+const isLeaf node = 1 << 31
+
+// leaf lists the shapes that reach into a cell, in the order of plane.shapes.
+// Leaf 0 is empty, and serves every cell that no shape reaches.
+type leaf struct{ entries span }
+
+// span is a range of indexes.
+type span struct{ from, to uint32 }
+
+// candidate is one shape as seen from one cell.
+type candidate struct {
+	eastDeg float64 // of the cell's box
+	shape   uint32
+	edges   span // in tree.nearEdges
+	covers  bool // the shape holds the whole cell
+	farOdd  bool // see nearOdd
+}
+
+func (t *tree) candidates(p geo.Point) []candidate {
+	id := cellOf(p)
+	n := t.nodes[id.Face()]
+	for path := uint64(id) << s2.FaceBits; n&isLeaf == 0; path <<= 2 {
+		n = t.nodes[n+node(path>>62)]
+	}
+	entries := t.leaves[n&^isLeaf].entries
+	return t.entries[entries.from:entries.to]
+}
+
+func (t *tree) holds(c *candidate, p geo.Point) bool {
+	if c.covers {
+		return true
+	}
+	if s := &t.shapes[c.shape]; s.kind == disc {
+		return geo.DistanceM(s.circle.Center, p) <= s.circle.RadiusM
+	}
+	return c.farOdd != t.nearOdd(t.nearEdges[c.edges.from:c.edges.to], c.eastDeg, p)
+}
+
+// nearOdd is the part of ray casting that varies within a box, given the edges
+// that touch the box and its eastern side.
+//
+// A ring holds p if a ray eastwards from p crosses an odd number of its edges.
+// The edges that miss the box form chains, and as p moves about the box, the
+// parity of a chain's crossings changes only when the ray passes one of the
+// chain's ends, east of the box. Every such end is also an end of a near edge.
+// So near crossings, plus near edges' ends that are east of the box and north
+// of the ray, differ from the full count by a parity that is the same all over
+// the box: farOdd.
+func (pl *plane) nearOdd(near []edge, eastDeg float64, p geo.Point) (odd bool) {
+	for _, e := range near {
+		a, b := pl.ends(e)
+		if lng, ok := crossing(a, b, p.Lat); ok && p.Lng < lng {
+			odd = !odd
+		}
+		if (a.Lng > eastDeg && a.Lat > p.Lat) != (b.Lng > eastDeg && b.Lat > p.Lat) {
+			odd = !odd
+		}
+	}
+	return odd
+}
