@@ -44,11 +44,15 @@ func (w *workload) machine(p int) *partition.Machine {
 // sequence of Hold and Release leaves a driver busy, or at another plan version.
 func (w *workload) ridesEnded() error {
 	for _, r := range w.rides {
-		if trip, err := w.machine(r.id.Partition).Trip(r.id.String()); err != nil || trip == nil || !trip.Status.Finished() {
-			return fmt.Errorf("the cancelled trip of %s is %+v, %v", r.rider, trip, err)
+		trip, err := w.machine(r.id.Partition).Trip(r.id.String())
+		w.must(err)
+		if trip == nil || !trip.Status.Finished() {
+			return fmt.Errorf("the cancelled trip of %s is %+v", r.rider, trip)
 		}
-		if d, err := w.machine(ring.Partition(r.driver, partitions)).Driver(r.driver); err != nil || d == nil || !d.Available() || d.PlanVersion != 2 {
-			return fmt.Errorf("after one Hold and one Release, %s is %+v, %v", r.driver, d, err)
+		d, err := w.machine(ring.Partition(r.driver, partitions)).Driver(r.driver)
+		w.must(err)
+		if d == nil || !d.Available() || d.PlanVersion != 2 {
+			return fmt.Errorf("after one Hold and one Release, %s is %+v", r.driver, d)
 		}
 	}
 	return nil
@@ -99,8 +103,10 @@ func (c *cluster) keys(name string, p int) map[string]string {
 
 func (c *cluster) scratchEmpty() error {
 	for _, n := range c.poweredNodes() {
-		if files, err := n.disk.List(n.store.Scratch); err != nil || len(files) > 0 {
-			return fmt.Errorf("%s keeps the unfinished snapshots %v, %v", n.name, files, err)
+		files, err := n.disk.List(n.store.Scratch)
+		c.must(err)
+		if len(files) > 0 {
+			return fmt.Errorf("%s keeps the unfinished snapshots %v", n.name, files)
 		}
 	}
 	return nil

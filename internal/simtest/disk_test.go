@@ -13,6 +13,7 @@ import (
 
 // This runs in real time, since a stopped node's goroutines never end.
 func TestAFailingDiskStopsOnlyItsNode(t *testing.T) {
+	t.Parallel()
 	w := startWorkload(newCluster(t, 1))
 	isWrite := func(op errorfs.Op) bool { return op.Kind == errorfs.OpFileWrite }
 	isNew := func(op errorfs.Op) bool { return op.Kind == errorfs.OpCreate || op.Kind == errorfs.OpReuseForWrite }

@@ -22,6 +22,7 @@ const (
 )
 
 func TestAFullDiskStopsARealProcess(t *testing.T) {
+	t.Parallel()
 	if os.Getenv(inNamespace) == "" {
 		rerunInMountNamespace(t)
 		return
@@ -70,7 +71,8 @@ func TestAFullDiskStopsARealProcess(t *testing.T) {
 	book()
 
 	must(victim.Start()) // while the disk is still full
-	for victim.Running() && sleep(ctx, 20*time.Millisecond) {
+	for victim.Running() && ctx.Err() == nil {
+		time.Sleep(20 * time.Millisecond)
 	}
 	checkLastWords(t, nodes, 2)
 

@@ -30,7 +30,7 @@ func simulate(t *testing.T, seed uint64) {
 	w := startWorkload(newCluster(t, seed))
 	w.network.change(func() { w.network.unruly = true })
 	faults := []func(){
-		w.splitNetwork, w.deafenLeader, w.deposeLeader, w.removeWhileOff, w.blackOut, w.tearOneDisk,
+		w.splitNetwork, w.deafenLeader, w.deposeLeader, w.removeWhileOff, w.abandonLearner, w.blackOut, w.tearOneDisk,
 		func() { w.spring(beforeLogSync, func() {}) },
 	}
 	for _, moment := range snapshotMoments {
@@ -121,6 +121,29 @@ func (w *workload) removeWhileOff() {
 	w.node(victim).powerOffKeeping(100)
 	w.announceGone(victim)
 	w.replace(p, victim, w.outsider(p))
+	w.await(func() error { return w.placed(p) })
+}
+
+// abandonLearner removes a learner while it is off. Unlike a voter, it will not
+// hear of that by campaigning.
+func (w *workload) abandonLearner() {
+	p := 1 + w.intN(partitions-1) // later moves of partition 0 would clear the replica away
+	from, to := w.holder(p), w.node(w.outsider(p))
+	w.await(func() error {
+		if to.host.Status(p) != nil {
+			return fmt.Errorf("%s keeps partition %d, which has left it", to.name, p)
+		}
+		return w.placed(p)
+	})
+	w.replace(p, from, to.name)
+	w.await(func() error {
+		if to.host.Status(p) == nil {
+			return fmt.Errorf("%s is never given partition %d", to.name, p)
+		}
+		return nil
+	})
+	to.powerOff()
+	w.replace(p, to.name, from)
 	w.await(func() error { return w.placed(p) })
 }
 

@@ -110,7 +110,8 @@ func (w *workload) ride() {
 	id, p := r.id.String(), r.id.Partition
 
 	w.commit(w.ctx, r.id.Home, w.anyNode, dispatch.Command{Book: &dispatch.Book{TripID: id, Key: "k", Request: dispatch.Request{RiderID: r.rider, Seats: 1}}})
-	for !w.arrived(p, id) && sleep(w.ctx, 50*time.Millisecond) {
+	for !w.arrived(p, id) && w.ctx.Err() == nil {
+		sleep(w.ctx, 50*time.Millisecond)
 	}
 	w.commit(w.ctx, p, w.anyNode, dispatch.Command{Round: &dispatch.Round{Pairings: []dispatch.Pairing{{TripID: id, DriverID: r.driver, Attempt: 1}}}})
 	if w.commit(w.ctx, p, w.anyNode, dispatch.Command{Act: &dispatch.Act{TripID: id, Action: dispatch.Cancel, By: dispatch.ByRider}}) {
