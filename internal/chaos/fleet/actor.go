@@ -64,7 +64,19 @@ func (a *actor) do(ctx context.Context, calls ...audit.Call) audit.Call {
 			best = c
 		}
 	}
+	if best.Succeeded() && best.By != "" {
+		a.fleet.readEverywhere(ctx, best.TripID)
+	}
 	return best
+}
+
+// readEverywhere asks every node for a trip that has just changed, since a deposed
+// leader has only a moment in which to give a stale answer. Nobody waits for these
+// reads; callTimeout bounds how many are open.
+func (f *Fleet) readEverywhere(ctx context.Context, tripID string) {
+	for _, n := range *f.nodes.Load() {
+		f.running.Go(func() { f.send(ctx, n, audit.Call{Op: audit.Read, TripID: tripID}, client.Point{}) })
+	}
 }
 
 // insist sends a write under one key, at times through two nodes at once, until

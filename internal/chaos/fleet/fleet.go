@@ -16,15 +16,12 @@ import (
 )
 
 const (
-	drivers  = 12
-	riders   = 24
-	watchers = 6
+	drivers = 12
+	riders  = 24
 
 	// callTimeout is shorter than the server's own, so that abandoned calls are
 	// still at large when their retries arrive.
 	callTimeout = 2 * time.Second
-	// recentTrips is how many of the latest trips the watchers read.
-	recentTrips = 24
 )
 
 // towns lie where four shards meet, so that several partitions want each driver.
@@ -35,7 +32,7 @@ func Settings() client.SettingsPatch {
 	return client.SettingsPatch{OfferTimeoutS: new(1.5), SearchTimeoutS: new(6.0), MatchIntervalMs: new(100)}
 }
 
-// Fleet is a running set of drivers, riders and watchers.
+// Fleet is a running set of drivers and riders.
 type Fleet struct {
 	began   time.Time
 	http    *http.Client
@@ -45,9 +42,8 @@ type Fleet struct {
 	riding  atomic.Int32 // riders who have not gone home
 	running sync.WaitGroup
 
-	mu     sync.Mutex
-	calls  []audit.Call
-	recent []string // trip ids
+	mu    sync.Mutex
+	calls []audit.Call
 }
 
 type node struct {
@@ -57,7 +53,7 @@ type node struct {
 
 // Start sets the fleet going against the nodes at urls. Call Stop to end it.
 func Start(ctx context.Context, seed uint64, urls []string) (*Fleet, error) {
-	f := &Fleet{began: time.Now(), http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: drivers + 2*riders + watchers}}}
+	f := &Fleet{began: time.Now(), http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 2 * (drivers + riders)}}}
 	if err := f.SetNodes(urls); err != nil {
 		return nil, err
 	}
@@ -73,7 +69,6 @@ func Start(ctx context.Context, seed uint64, urls []string) (*Fleet, error) {
 	f.riding.Store(riders)
 	cast(drivers, "driver", (*actor).drive)
 	cast(riders, "rider", (*actor).ride)
-	cast(watchers, "watcher", (*actor).watch)
 	return f, nil
 }
 
@@ -115,19 +110,4 @@ func (f *Fleet) record(c audit.Call) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.calls = append(f.calls, c)
-}
-
-func (f *Fleet) noteTrip(id string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.recent = append(f.recent[max(0, len(f.recent)-recentTrips+1):], id)
-}
-
-func (f *Fleet) recentTrip(r *rand.Rand) (id string, found bool) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if len(f.recent) == 0 {
-		return "", false
-	}
-	return f.recent[r.IntN(len(f.recent))], true
 }

@@ -8,10 +8,7 @@ import (
 	"github.com/hailring/hailring/internal/audit"
 )
 
-const (
-	followEvery = 300 * time.Millisecond
-	watchEvery  = 80 * time.Millisecond
-)
+const followEvery = 300 * time.Millisecond
 
 // ride asks for one trip after another.
 func (a *actor) ride(ctx context.Context) {
@@ -22,7 +19,6 @@ func (a *actor) ride(ctx context.Context) {
 		if trip == nil {
 			continue
 		}
-		a.fleet.noteTrip(trip.ID)
 		a.follow(ctx, trip.ID)
 		// Once the trip has ended, only its key keeps a late copy from making another.
 		if a.chance(0.3) {
@@ -40,17 +36,6 @@ func (a *actor) follow(ctx context.Context, tripID string) {
 		}
 		if trip := a.do(ctx, call).Trip; trip != nil && trip.Status.Ended() {
 			return
-		}
-	}
-}
-
-// watch reads trips through any node. Others leave a node that fails them; a
-// watcher keeps asking, which is how a deposed leader's stale answer is caught.
-func (a *actor) watch(ctx context.Context) {
-	for a.pause(ctx, watchEvery) {
-		if id, found := a.fleet.recentTrip(a.rand); found {
-			a.switchNode()
-			a.do(ctx, audit.Call{Op: audit.Read, TripID: id})
 		}
 	}
 }
