@@ -31,7 +31,7 @@ type Place struct {
 	S2Cell    string    `json:"s2_cell" doc:"The S2 leaf cell's id, in decimal."`
 	City      *City     `json:"city"`
 	Zones     []Zone    `json:"zones"`
-	Shard     string    `json:"shard" doc:"The 4-character geohash."`
+	Shard     string    `json:"shard" doc:"The city's id, or else the 4-character geohash."`
 	Partition int       `json:"partition"`
 	Replicas  []Replica `json:"replicas" doc:"The nodes that hold the shard, its owner first."`
 }

@@ -41,6 +41,7 @@ type Cache struct {
 	transport *rpc.Transport
 	view      atomic.Pointer[View]
 	joined    chan struct{}
+	master    atomic.Pointer[replica.Reader] // nil without a replica of partition 0
 
 	adopting sync.Mutex // held across disk writes, which offer must never wait for
 	offering sync.Mutex

@@ -1,6 +1,7 @@
-// Package catalog holds what every node must know: the roster and the
-// settings. Partition 0 keeps the master copy, and each node caches the newest
-// version that it has seen, in memory and on disk.
+// Package catalog holds what every node must know: the roster, the settings
+// and the list of fence layers. Partition 0 keeps the master copy, with the
+// layers' content, and each node caches the newest version that it has seen, in
+// memory and on disk.
 package catalog
 
 import (
@@ -55,6 +56,11 @@ type Catalog struct {
 	Nodes    []Node          `cbor:"6,keyasint"`
 	Settings settings.Values `cbor:"7,keyasint"`
 	Tokens   []uint64        `cbor:"8,keyasint"`
+	// Layers are in order of name. LayerVersion is the last version given to one.
+	Layers       []Layer    `cbor:"9,keyasint,omitempty"`
+	LayerVersion uint64     `cbor:"10,keyasint,omitempty"`
+	Uploads      []Upload   `cbor:"11,keyasint,omitempty"`
+	Switches     []Switched `cbor:"12,keyasint,omitempty"`
 }
 
 // Founding is a cluster's first catalog. The same founders give the same one,
@@ -92,7 +98,7 @@ func (c *Catalog) placeable() (nodes []ring.Node) {
 
 // Change is one edit of the catalog. Exactly one of its fields but Token is set.
 type Change struct {
-	// Token lets the catalog ignore a change that the router sent twice.
+	// Token lets the catalog ignore a change that was sent twice.
 	Token uint64 `cbor:"1,keyasint"`
 	// Enrol adds a node, or records its new addresses or zone.
 	Enrol *Node `cbor:"2,keyasint,omitempty"`
@@ -101,6 +107,14 @@ type Change struct {
 	// Remove ends the retirement of a node that holds nothing any more.
 	Remove   string          `cbor:"4,keyasint,omitempty"`
 	Settings *settings.Patch `cbor:"5,keyasint,omitempty"`
+	// OpenUpload starts a new version of the layer with this name.
+	OpenUpload string `cbor:"6,keyasint,omitempty"`
+	// Chunk is stored beside the catalog, and makes no new version of it.
+	Chunk *Chunk `cbor:"7,keyasint,omitempty"`
+	// SwitchLayer puts an upload in force, and CloseUpload gives one up.
+	SwitchLayer *Layer `cbor:"8,keyasint,omitempty"`
+	CloseUpload uint64 `cbor:"9,keyasint,omitempty"`
+	DeleteLayer string `cbor:"10,keyasint,omitempty"`
 }
 
 // with gives the catalog after a change.
@@ -111,7 +125,7 @@ func (c *Catalog) with(change Change) (*Catalog, error) {
 	next := *c
 	next.Version++
 	next.Nodes = slices.Clone(c.Nodes)
-	next.Tokens = append(slices.Clone(c.Tokens[max(0, len(c.Tokens)+1-rememberedChanges):]), change.Token)
+	next.Tokens = remember(c.Tokens, change.Token)
 
 	var err error
 	switch {
@@ -125,11 +139,24 @@ func (c *Catalog) with(change Change) (*Catalog, error) {
 		}
 	case change.Settings != nil:
 		next.Settings, err = c.Settings.With(*change.Settings)
+	case change.OpenUpload != "":
+		err = next.openUpload(change.OpenUpload, change.Token)
+	case change.SwitchLayer != nil:
+		err = next.switchLayer(*change.SwitchLayer, change.Token)
+	case change.CloseUpload != 0:
+		next.closeUpload(change.CloseUpload)
+	case change.DeleteLayer != "":
+		err = next.deleteLayer(change.DeleteLayer)
 	}
 	if err != nil {
 		return c, err
 	}
 	return &next, nil
+}
+
+// remember gives a copy of the latest items, with one more.
+func remember[T any](items []T, item T) []T {
+	return append(slices.Clone(items[max(0, len(items)+1-rememberedChanges):]), item)
 }
 
 func (c *Catalog) enrol(n Node) {

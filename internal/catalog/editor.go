@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"sync"
@@ -23,27 +24,39 @@ type Editor struct {
 	cache  *Cache
 	router *router.Router
 	change *router.Route[Change, *Catalog]
+	chunk  *router.Route[Chunk, *Catalog]
 }
 
 // NewEditor serves changes on this node whenever it leads partition 0.
 func NewEditor(cache *Cache, host *replica.Host, r *router.Router) *Editor {
 	serve := func(ctx context.Context, partition int, change Change) (*Catalog, error) {
-		reply, err := host.Administer(ctx, partition, encodeChange(change))
-		if err != nil {
-			return nil, err
-		}
-		result, err := wire.Unmarshal[outcome](reply)
-		if result.Refusal != nil {
-			return nil, result.Refusal
-		}
-		return result.Catalog, err
+		return decodeOutcome(host.Administer(ctx, partition, encodeChange(change)))
 	}
-	return &Editor{cache: cache, router: r, change: router.Register(r, "catalog.change", serve)}
+	serveChunk := func(ctx context.Context, partition int, chunk Chunk) (*Catalog, error) {
+		return decodeOutcome(host.Propose(ctx, partition, encodeChange(Change{Chunk: &chunk})))
+	}
+	return &Editor{
+		cache: cache, router: r,
+		change: router.Register(r, "catalog.change", serve),
+		chunk:  router.Register(r, "catalog.chunk", serveChunk),
+	}
+}
+
+func decodeOutcome(reply []byte, err error) (*Catalog, error) {
+	if err != nil {
+		return nil, err
+	}
+	result, err := wire.Unmarshal[outcome](reply)
+	if result.Refusal != nil {
+		return nil, result.Refusal
+	}
+	return result.Catalog, err
 }
 
 // Change commits a change, and puts it in force on every node that answers.
+// A change without a token gets a random one.
 func (e *Editor) Change(ctx context.Context, change Change) (*Catalog, error) {
-	change.Token = rand.Uint64()
+	change.Token = cmp.Or(change.Token, rand.Uint64())
 	catalog, err := e.change.Call(ctx, Partition, change)
 	if err != nil {
 		return nil, err

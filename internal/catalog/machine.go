@@ -1,7 +1,9 @@
 package catalog
 
 import (
+	"encoding/binary"
 	"errors"
+	"slices"
 
 	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/replica"
@@ -14,12 +16,19 @@ const mark = 0xFF
 
 var catalogKey = []byte{mark, 'c'}
 
+func chunkKey(id ChunkID) []byte {
+	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64([]byte{mark, 'f'}, id.Upload), uint32(id.Index))
+}
+
 // machine keeps the master copy, and passes other commands to its neighbour.
 type machine struct {
 	neighbour replica.Machine
 	cache     *Cache
 	catalog   *Catalog
 	changed   bool
+	// The next Flush writes these chunks, and then deletes those of these uploads.
+	chunks  []*Chunk
+	dropped []uint64
 }
 
 type outcome struct {
@@ -41,10 +50,24 @@ func (c *Cache) Beside(open func(int, replica.Reader) (replica.Machine, error)) 
 		if m.catalog, err = wire.Unmarshal[*Catalog](stored); err != nil {
 			return nil, err
 		}
+		c.master.Store(&state)
 		c.offer(m.catalog)
 		m.neighbour, err = open(partition, state)
 		return m, err
 	}
+}
+
+// Chunk reads a chunk from this node's replica of partition 0, or gives nil.
+func (c *Cache) Chunk(id ChunkID) []byte {
+	state := c.master.Load()
+	if state == nil {
+		return nil
+	}
+	data, err := (*state).Get(chunkKey(id))
+	if err != nil { // the replica has just closed
+		return nil
+	}
+	return data
 }
 
 func encodeChange(change Change) []byte { return append([]byte{mark}, wire.Marshal(change)...) }
@@ -57,13 +80,34 @@ func (m *machine) Apply(command []byte, wantReply bool) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if change.Chunk != nil {
+		return wire.Marshal(m.addChunk(change.Chunk)), nil
+	}
+	stored := m.catalog.storedUploads()
 	m.catalog, err = m.catalog.with(change)
 	m.changed = true
+	kept := m.catalog.storedUploads()
+	m.dropped = append(m.dropped, slices.DeleteFunc(stored, func(id uint64) bool { return slices.Contains(kept, id) })...)
 	refusal, _ := errors.AsType[*fault.Error](err)
 	return wire.Marshal(outcome{Catalog: m.catalog, Refusal: refusal}), nil
 }
 
+func (m *machine) addChunk(chunk *Chunk) outcome {
+	if !m.catalog.uploading(chunk.ID.Upload) {
+		return outcome{Refusal: errUploadClosed}
+	}
+	m.chunks = append(m.chunks, chunk)
+	return outcome{}
+}
+
 func (m *machine) Flush(w replica.Writer) error {
+	for _, chunk := range m.chunks {
+		w.Set(chunkKey(chunk.ID), chunk.Data)
+	}
+	for _, upload := range m.dropped {
+		w.DeleteRange(chunkKey(ChunkID{Upload: upload}), chunkKey(ChunkID{Upload: upload + 1}))
+	}
+	m.chunks, m.dropped = nil, nil
 	if m.changed {
 		w.Set(catalogKey, wire.Marshal(m.catalog))
 	}
@@ -78,4 +122,7 @@ func (m *machine) Published() {
 	m.neighbour.Published()
 }
 
-func (m *machine) Close() { m.neighbour.Close() }
+func (m *machine) Close() {
+	m.cache.master.Store(nil)
+	m.neighbour.Close()
+}
