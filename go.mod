@@ -23,9 +23,11 @@ require (
 )
 
 require (
+	github.com/tidwall/geoindex v1.7.0 // indirect
 	github.com/tidwall/gjson v1.21.0 // indirect
 	github.com/tidwall/match v1.1.1 // indirect
 	github.com/tidwall/pretty v1.3.0 // indirect
+	github.com/tidwall/rtree v1.10.0 // indirect
 )
 
 require (
