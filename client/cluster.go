@@ -56,6 +56,7 @@ type Settings struct {
 	PoolMaxWaitS      float64 `json:"pool_max_wait_s" doc:"The wait promised to a pooled rider."`
 	PoolMaxDetour     float64 `json:"pool_max_detour" doc:"The extra time on board promised to a pooled rider, over the direct time."`
 	ReplaceAfterS     float64 `json:"replace_after_s" doc:"How long a node is dead before its replicas move to others."`
+	AirportGraceS     float64 `json:"airport_grace_s" doc:"How long a silent driver keeps a place in an airport's queue."`
 }
 
 // SettingsPatch holds the settings to change; nil leaves one as it is.
@@ -70,6 +71,7 @@ type SettingsPatch struct {
 	PoolMaxWaitS      *float64 `json:"pool_max_wait_s,omitempty"`
 	PoolMaxDetour     *float64 `json:"pool_max_detour,omitempty"`
 	ReplaceAfterS     *float64 `json:"replace_after_s,omitempty"`
+	AirportGraceS     *float64 `json:"airport_grace_s,omitempty"`
 }
 
 // Cluster reports the nodes and partitions. It works before Init too.

@@ -57,9 +57,10 @@ type Batch struct {
 
 // BatchResult is the outcome of a batch. One bad fix does not affect the others.
 type BatchResult struct {
-	Accepted int         `json:"accepted"`
-	Rejected []Rejection `json:"rejected" doc:"In order of index."`
-	Drivers  []Driver    `json:"drivers" doc:"The batch's drivers that have an offer or a trip."`
+	Accepted int                `json:"accepted"`
+	Rejected []Rejection        `json:"rejected" doc:"In order of index."`
+	Drivers  []Driver           `json:"drivers" doc:"The batch's drivers that have an offer or a trip."`
+	Queues   []DriverQueuePlace `json:"queues" doc:"The places of the batch's drivers that wait at an airport."`
 }
 
 // Rejection says why one fix of a batch was not taken. One with the code
@@ -79,6 +80,7 @@ type Driver struct {
 	Offer     *Offer       `json:"offer"`
 	Stops     []Stop       `json:"stops" doc:"In driving order."`
 	MoveTo    *Point       `json:"move_to" doc:"Where an idle driver is needed."`
+	Queue     *QueuePlace  `json:"queue" doc:"The driver's place at an airport, up to a second old."`
 }
 
 // Offer is a trip that a driver may accept or decline.

@@ -20,12 +20,15 @@ type Store interface {
 	PutRider(r *Rider)
 	Receipt(riderID, key string) *Receipt
 	PutReceipt(riderID, key string, r *Receipt)
+	// Enqueue puts a driver in an airport's queue, in place of any earlier entry there.
+	Enqueue(airportID string, e QueueEntry)
+	Dequeue(airportID, driverID string)
 	// Clock is the time of the latest command.
 	Clock() int64
 	SetClock(now int64)
 }
 
-// Command is one step for a partition. Exactly one of its pointers is set.
+// Command is one step for a partition. Exactly one field besides At is set.
 // Applying a command again, however late, changes nothing, except for a
 // Message, which the caller must deliver once.
 type Command struct {
@@ -37,6 +40,8 @@ type Command struct {
 	Shift   *Shift   `cbor:"4,keyasint,omitempty"`
 	Round   *Round   `cbor:"5,keyasint,omitempty"`
 	Message *Message `cbor:"6,keyasint,omitempty"`
+	// Sightings are for drivers whose home this partition is.
+	Sightings []Sighting `cbor:"7,keyasint,omitempty"`
 }
 
 // Result is the answer to a command.
@@ -91,6 +96,8 @@ func Apply(store Store, c Command) (Result, []Message, error) {
 		result = s.shift(c.Shift)
 	case c.Round != nil:
 		s.round(c.Round)
+	case len(c.Sightings) > 0:
+		s.sight(c.Sightings)
 	case c.Message != nil:
 		if err := s.receive(c.Message); err != nil {
 			return Result{}, nil, err

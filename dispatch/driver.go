@@ -21,7 +21,8 @@ const (
 )
 
 // Driver is the durable record at a driver's home. A driver who has only sent
-// heartbeats has none: every method treats nil as free and on shift.
+// heartbeats, outside airports, has none: every method treats nil as free and
+// on shift.
 type Driver struct {
 	ID string `cbor:"1,keyasint"`
 	// Offline is the driver's own choice. On a trip, it shows once the trip ends.
@@ -32,6 +33,10 @@ type Driver struct {
 	ChangedAt   int64  `cbor:"5,keyasint"`
 	// Done holds the latest requests that set Offline.
 	Done []Token `cbor:"6,keyasint,omitempty"`
+	// Place is zero unless the driver has one at an airport.
+	Place Place `cbor:"7,keyasint,omitzero"`
+	// SightedUs is the time of the latest Sighting. An earlier one changes nothing.
+	SightedUs int64 `cbor:"8,keyasint,omitempty"`
 }
 
 // Hold reserves a driver for one attempt of one trip.

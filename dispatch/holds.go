@@ -55,6 +55,7 @@ func (s *step) release(m *Message) {
 	d := s.editDriver(m.DriverID)
 	if i := slices.IndexFunc(d.Holds, m.names); i >= 0 {
 		d.Holds = slices.Delete(d.Holds, i, i+1)
+		d.Place.forfeit(m.Forfeit, s.now)
 		s.putPlan(d)
 	}
 }
@@ -75,5 +76,5 @@ func (s *step) editDriver(id string) *Driver {
 func (s *step) putPlan(d *Driver) {
 	d.PlanVersion++
 	d.ChangedAt = s.now
-	s.PutDriver(d)
+	s.putPlace(d)
 }

@@ -7,37 +7,44 @@ type MessageType uint8
 
 // The types of message. Their numbers are stored and never change.
 const (
-	MsgCreate   MessageType = 1 // rider's home to trip: here is a new trip
-	MsgHold     MessageType = 2 // trip to driver's home: reserve this driver
-	MsgHeld     MessageType = 3 // driver's home to trip: reserved
-	MsgRefused  MessageType = 4 // driver's home to trip: not free
-	MsgProgress MessageType = 5 // trip to driver's home: accepted, or started
-	MsgRelease  MessageType = 6 // trip to driver's home: the attempt is over
-	MsgWithdraw MessageType = 7 // driver's home to trip: gone offline
-	MsgClose    MessageType = 8 // trip to rider's home: the trip is over
+	MsgCreate   MessageType = 1  // rider's home to trip: here is a new trip
+	MsgHold     MessageType = 2  // trip to driver's home: reserve this driver
+	MsgHeld     MessageType = 3  // driver's home to trip: reserved
+	MsgRefused  MessageType = 4  // driver's home to trip: not free
+	MsgProgress MessageType = 5  // trip to driver's home: accepted, or started
+	MsgRelease  MessageType = 6  // trip to driver's home: the attempt is over
+	MsgWithdraw MessageType = 7  // driver's home to trip: gone offline
+	MsgClose    MessageType = 8  // trip to rider's home: the trip is over
+	MsgEnqueue  MessageType = 9  // driver's home to airport: list the driver here
+	MsgDequeue  MessageType = 10 // driver's home to airport: the driver is not waiting
 )
 
 // Message goes from one partition to another. One that names an attempt other
 // than the current one changes nothing.
 type Message struct {
-	Type     MessageType `cbor:"1,keyasint"`
-	TripID   string      `cbor:"2,keyasint"`
-	Attempt  int         `cbor:"3,keyasint,omitempty"`
-	DriverID string      `cbor:"4,keyasint,omitempty"`
-	RiderID  string      `cbor:"5,keyasint,omitempty"` // MsgClose
-	Trip     *Trip       `cbor:"6,keyasint,omitempty"` // MsgCreate
-	Hold     *Hold       `cbor:"7,keyasint,omitempty"` // MsgHold
-	Stage    Status      `cbor:"8,keyasint,omitempty"` // MsgProgress
+	Type      MessageType `cbor:"1,keyasint"`
+	TripID    string      `cbor:"2,keyasint"`
+	Attempt   int         `cbor:"3,keyasint,omitempty"`
+	DriverID  string      `cbor:"4,keyasint,omitempty"`
+	RiderID   string      `cbor:"5,keyasint,omitempty"`  // MsgClose
+	Trip      *Trip       `cbor:"6,keyasint,omitempty"`  // MsgCreate
+	Hold      *Hold       `cbor:"7,keyasint,omitempty"`  // MsgHold
+	Stage     Status      `cbor:"8,keyasint,omitempty"`  // MsgProgress
+	Forfeit   Forfeit     `cbor:"9,keyasint,omitempty"`  // MsgRelease
+	AirportID string      `cbor:"10,keyasint,omitempty"` // MsgEnqueue, MsgDequeue
+	EnteredUs int64       `cbor:"11,keyasint,omitempty"` // MsgEnqueue
 }
 
-// Home is the id of the driver or rider to whose home the message goes. It is
-// empty for a message to the trip's partition.
+// Home is the id of the driver, rider or airport to whose home the message goes.
+// It is empty for a message to the trip's partition.
 func (m Message) Home() string {
 	switch m.Type {
 	case MsgHold, MsgProgress, MsgRelease:
 		return m.DriverID
 	case MsgClose:
 		return m.RiderID
+	case MsgEnqueue, MsgDequeue:
+		return m.AirportID
 	default:
 		return ""
 	}
@@ -59,6 +66,10 @@ func (s *step) receive(m *Message) error {
 		s.withdraw(m)
 	case MsgClose:
 		s.closeTrip(m)
+	case MsgEnqueue:
+		s.Enqueue(m.AirportID, QueueEntry{DriverID: m.DriverID, EnteredUs: m.EnteredUs})
+	case MsgDequeue:
+		s.Dequeue(m.AirportID, m.DriverID)
 	default:
 		return fmt.Errorf("%w: message type %d", ErrUnknownCommand, m.Type)
 	}

@@ -30,7 +30,7 @@ func TestGuaranteesUnderDelay(t *testing.T) {
 	for seed := range uint64(60) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			c := &crowd{world: newWorld(t), rand: rand.New(rand.NewPCG(seed, 0)), keys: map[[2]string]string{}, left: map[[2]string]bool{}}
-			for range 500 {
+			for range 600 {
 				c.step()
 				c.checkGuarantees()
 			}
@@ -62,7 +62,10 @@ func pick[T any](c *crowd, items []T) T { return items[c.rand.IntN(len(items))] 
 
 func (c *crowd) step() {
 	c.now += c.rand.Int64N(100)
-	switch roll := c.rand.IntN(100); {
+	switch roll := c.rand.IntN(106); {
+	case roll >= 100:
+		id := pick(c, someDrivers)
+		c.propose(id, c.sighting(id, pick(c, []string{"jfk", "jfk", "lga", ""})))
 	case roll < 40 && len(c.inFlight) > 0:
 		c.deliver(c.rand.IntN(len(c.inFlight)))
 	case roll < 48 || len(c.trips) == 0:
@@ -113,7 +116,7 @@ func (c *crowd) visible(id string) string {
 		text += fmt.Sprint(", version ", t.Version)
 	}
 	if d := c.driver(id); d != nil {
-		text += fmt.Sprint(", plan ", d.PlanVersion)
+		text += fmt.Sprint(", plan ", d.PlanVersion, ", place ", d.Place)
 	}
 	return text
 }
@@ -153,6 +156,7 @@ func (c *crowd) act() {
 }
 
 func (c *crowd) checkGuarantees() {
+	c.checkQueues(someDrivers, "jfk", "lga")
 	byDriver, byRider := map[string]string{}, map[string]string{}
 	for _, id := range c.trips {
 		t := c.trip(id)

@@ -25,13 +25,14 @@ var rewrite = flag.Bool("rewrite", false, "replace the expected output in testda
 //	accept|decline|arrive|start|complete TRIP DRIVER [offer= token=]
 //	cancel TRIP rider|operator|DRIVER [reason=]
 //	offline|online DRIVER
+//	enter DRIVER AIRPORT, leave DRIVER    a sighting
 //	wait DURATION                         then a round that checks every deadline
 //	delay ID, resume ID                   hold back, or let through, messages to ID
 //	again LABEL                           a late copy of the command with as=LABEL
 //	history TRIP
 //
-// Output is the refusal, if any, then each message delivered, then each trip
-// and driver that looks different to a client.
+// Output is the refusal, if any, then each message delivered, then each trip,
+// driver and queue that looks different to a client.
 func TestScripts(t *testing.T) {
 	paths, err := filepath.Glob("testdata/*.txt")
 	if err != nil || len(paths) == 0 {
@@ -100,6 +101,10 @@ func (s *script) run(words []string) {
 		propose(subject, s.round(subject, words[2]))
 	case "offline", "online":
 		propose(subject, dispatch.Command{Shift: &dispatch.Shift{DriverID: subject, Offline: verb == "offline", Token: s.token()}})
+	case "enter":
+		propose(subject, s.sighting(subject, words[2]))
+	case "leave":
+		propose(subject, s.sighting(subject, ""))
 	case "wait":
 		s.now += s.milliseconds(subject)
 		for _, id := range s.ids() {
@@ -172,7 +177,7 @@ func (s *script) report(r dispatch.Result) {
 	}
 }
 
-var messageNames = []string{"", "Create", "Hold", "Held", "Refused", "Progress", "Release", "Withdraw", "Close"}
+var messageNames = []string{"", "Create", "Hold", "Held", "Refused", "Progress", "Release", "Withdraw", "Close", "Enqueue", "Dequeue"}
 
 func (s *script) settle() {
 	var log []string
@@ -203,6 +208,9 @@ func (s *script) showChanges() {
 			for _, stop := range d.Stops() {
 				line += fmt.Sprintf(", %s %s", stop.Type, stop.TripID)
 			}
+		}
+		if queue := s.queue(id); len(queue) > 0 || strings.HasPrefix(s.shown[id], "queue") {
+			line = fmt.Sprint("queue ", queue)
 		}
 		if line != s.shown[id] {
 			s.shown[id] = line

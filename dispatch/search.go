@@ -101,7 +101,7 @@ func (s *step) timeOut(t *Trip) {
 		s.change(t, Change{Status: Searching, By: BySystem})
 	case t.Attempt.State == AttemptPending:
 		t.lapse()
-		s.endAttempt(t)
+		s.endAttempt(t, ForfeitNone)
 	case t.Status == Searching:
 		s.finish(t, Change{Status: Unmatched, By: BySystem, Reason: reasonSearchTimeout})
 	default:
@@ -140,7 +140,7 @@ func (t *Trip) lapse() {
 }
 
 func (s *step) searchAgain(t *Trip, c Change) {
-	s.endAttempt(t)
+	s.endAttempt(t, forfeitOf(c))
 	c.Status = Searching
 	s.change(t, c)
 	t.DriverID = ""
@@ -150,16 +150,18 @@ func (s *step) searchAgain(t *Trip, c Change) {
 }
 
 func (s *step) finish(t *Trip, c Change) {
-	s.endAttempt(t)
+	s.endAttempt(t, ForfeitNone)
 	s.change(t, c)
 	t.Excluded, t.Lapsed, t.Denied = nil, nil, nil
 	s.send(Message{Type: MsgClose, TripID: t.ID, RiderID: t.RiderID})
 }
 
-func (s *step) endAttempt(t *Trip) {
+func (s *step) endAttempt(t *Trip, f Forfeit) {
 	if t.Attempt.Live() {
 		t.Attempt.State, t.Attempt.Since = AttemptOver, s.now
-		s.send(t.toDriver(MsgRelease))
+		release := t.toDriver(MsgRelease)
+		release.Forfeit = f
+		s.send(release)
 	}
 }
 

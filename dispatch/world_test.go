@@ -16,6 +16,7 @@ type store struct {
 	drivers  map[string]*dispatch.Driver
 	riders   map[string]*dispatch.Rider
 	receipts map[[2]string]*dispatch.Receipt
+	queue    map[string]int64 // of the airport that the partition is named for: when each driver entered
 	clock    int64
 }
 
@@ -27,6 +28,9 @@ func (s *store) Rider(id string) *dispatch.Rider   { return s.riders[id] }
 func (s *store) PutRider(r *dispatch.Rider)        { s.riders[r.ID] = r }
 func (s *store) Clock() int64                      { return s.clock }
 func (s *store) SetClock(now int64)                { s.clock = now }
+
+func (s *store) Enqueue(_ string, e dispatch.QueueEntry) { s.queue[e.DriverID] = e.EnteredUs }
+func (s *store) Dequeue(_, driverID string)              { delete(s.queue, driverID) }
 
 func (s *store) Receipt(rider, key string) *dispatch.Receipt {
 	return s.receipts[[2]string{rider, key}]
@@ -63,6 +67,7 @@ func (w *world) at(id string) *store {
 		w.stores[id] = &store{
 			trips: map[string]*dispatch.Trip{}, drivers: map[string]*dispatch.Driver{},
 			riders: map[string]*dispatch.Rider{}, receipts: map[[2]string]*dispatch.Receipt{},
+			queue: map[string]int64{},
 		}
 	}
 	return w.stores[id]

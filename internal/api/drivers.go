@@ -69,7 +69,7 @@ func (m member) withLocation(ctx context.Context, id string, record *dispatch.Dr
 	if record == nil && live.Location == nil {
 		return nil, fault.New(fault.NotFound, "driver_not_found", "there is no driver %q", id)
 	}
-	return &reply[client.Driver]{m.showDriver(tracker.Driver{ID: id, Location: live.Location, Record: record})}, nil
+	return &reply[client.Driver]{m.showQueuedDriver(ctx, tracker.Driver{ID: id, Location: live.Location, Record: record})}, nil
 }
 
 func (m member) nearby(ctx context.Context, in *nearbyInput) (*reply[client.Nearby], error) {

@@ -45,7 +45,7 @@ func (m member) heartbeat(ctx context.Context, in *heartbeatInput) (*reply[clien
 	if err != nil {
 		return nil, err
 	}
-	return &reply[client.Driver]{m.showDriver(driver)}, nil
+	return &reply[client.Driver]{m.showQueuedDriver(ctx, driver)}, nil
 }
 
 func (m member) heartbeats(ctx context.Context, in *batchInput) (*reply[client.BatchResult], error) {
@@ -58,7 +58,7 @@ func (m member) heartbeats(ctx context.Context, in *batchInput) (*reply[client.B
 		return &reply[client.BatchResult]{client.BatchResult{Rejected: rejected}}, nil
 	}
 
-	busy, failed := m.Tracker.ReportBatch(ctx, fixes)
+	drivers, failed := m.Tracker.ReportBatch(ctx, fixes)
 	if len(failed) == len(fixes) {
 		return nil, errHomeUnreachable
 	}
@@ -66,10 +66,8 @@ func (m member) heartbeats(ctx context.Context, in *batchInput) (*reply[client.B
 		rejected = append(rejected, rejection(indexes[i], errHomeUnreachable))
 	}
 	slices.SortFunc(rejected, func(a, b client.Rejection) int { return cmp.Compare(a.Index, b.Index) })
-	result := client.BatchResult{Accepted: len(fixes) - len(failed), Rejected: rejected, Drivers: make([]client.Driver, len(busy))}
-	for i, driver := range busy {
-		result.Drivers[i] = m.showDriver(driver)
-	}
+	result := client.BatchResult{Accepted: len(fixes) - len(failed), Rejected: rejected}
+	result.Drivers, result.Queues = m.showBatch(ctx, drivers)
 	return &reply[client.BatchResult]{result}, nil
 }
 

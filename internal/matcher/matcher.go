@@ -36,8 +36,9 @@ type Config struct {
 	Machines *partition.Set
 	Settings func() settings.Values
 	// Nearby is the tracker's search.
-	Nearby func(ctx context.Context, q tracker.Query) (tracker.Answer, error)
-	Log    *slog.Logger // nil means slog.Default
+	Nearby   func(ctx context.Context, q tracker.Query) (tracker.Answer, error)
+	Airports Airports     // nil means no queues
+	Log      *slog.Logger // nil means slog.Default
 }
 
 // Matcher is one node's matcher.
@@ -62,7 +63,7 @@ func (m *Matcher) lead(ctx context.Context, id int) {
 	if err != nil {
 		return // the replica is gone, and the leadership with it
 	}
-	p := newPlanner(m.config.Machines.Partitions())
+	p, queues := newPlanner(m.config.Machines.Partitions()), m.queueStep(ctx)
 	for ctx.Err() == nil {
 		began, values := time.Now(), m.config.Settings()
 		changed := machine.TripsChanged()
@@ -70,7 +71,8 @@ func (m *Matcher) lead(ctx context.Context, id int) {
 		now := max(began.UnixMilli(), clock)
 
 		round, nextAt := p.plan(situation{
-			now: now, trips: trips, settings: values, congested: machine.Congested(), search: m.search(ctx, began),
+			now: now, trips: trips, settings: values, congested: machine.Congested(),
+			search: m.search(ctx, began), queues: queues,
 		})
 		if len(round.Due)+len(round.Pairings) > 0 {
 			m.propose(ctx, id, &round)
@@ -105,6 +107,10 @@ func (m *Matcher) propose(ctx context.Context, id int, round *dispatch.Round) {
 	}
 }
 
+func silenceLimit(values settings.Values) time.Duration {
+	return min(maxSilence, settings.Seconds(values.PositionTTLS))
+}
+
 // search adapts the tracker to one round. A search that is partial, or fails,
 // counts for what it found: trips in other areas must not wait for it.
 func (m *Matcher) search(ctx context.Context, began time.Time) searchFunc {
@@ -115,7 +121,7 @@ func (m *Matcher) search(ctx context.Context, began time.Time) searchFunc {
 		}
 		ctx, cancel := context.WithTimeout(ctx, searchTimeout)
 		defer cancel()
-		maxAge := min(maxSilence, settings.Seconds(m.config.Settings().PositionTTLS))
+		maxAge := silenceLimit(m.config.Settings())
 		answer, err := m.config.Nearby(ctx, tracker.Query{Center: center, RadiusM: radiusM, Limit: limit, MaxAge: maxAge})
 		if err != nil {
 			m.config.Log.Debug("a search for drivers failed", "error", err)

@@ -33,6 +33,7 @@ type situation struct {
 	settings  settings.Values
 	congested []int // partitions that are not taking messages
 	search    searchFunc
+	queues    queueStep // may be nil
 }
 
 // planner decides one partition's rounds. It has no clock or goroutine, and
@@ -90,14 +91,19 @@ func (p *planner) plan(s situation) (round dispatch.Round, nextAt int64) {
 }
 
 func (p *planner) pair(s situation, waiting []*dispatch.Trip) []dispatch.Pairing {
-	waiting = slices.DeleteFunc(waiting, func(t *dispatch.Trip) bool { return p.passed[t.ID] })
 	slices.SortFunc(waiting, func(a, b *dispatch.Trip) int {
 		if a.CreatedAt != b.CreatedAt {
 			return cmp.Compare(a.CreatedAt, b.CreatedAt)
 		}
 		return cmp.Compare(a.ID, b.ID)
 	})
-	pairings, considered := match.Nearest(waiting, match.Fleet{Search: s.search, Busy: p.busy(s), MaxPickupM: s.settings.MaxPickupM})
+	pairings, rest, busy := p.serveQueues(s, waiting)
+	return append(pairings, p.pairNearest(s, rest, busy)...)
+}
+
+func (p *planner) pairNearest(s situation, waiting []*dispatch.Trip, busy func(string) bool) []dispatch.Pairing {
+	waiting = slices.DeleteFunc(waiting, func(t *dispatch.Trip) bool { return p.passed[t.ID] })
+	pairings, considered := match.Nearest(waiting, match.Fleet{Search: s.search, Busy: busy, MaxPickupM: s.settings.MaxPickupM})
 
 	// A round that was cut short while it was serving most of its trips is just
 	// busy, and the oldest must stay first.

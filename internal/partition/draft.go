@@ -21,6 +21,7 @@ type draft struct {
 	drivers  map[string]*dispatch.Driver
 	riders   map[string]*dispatch.Rider
 	receipts map[string]*dispatch.Receipt // by disk key
+	airports map[string]queueChanges
 	outgoing []outgoing
 	relinked map[int]uint64 // changed links, with what had been trimmed before
 }
@@ -32,6 +33,7 @@ func (d *draft) reset() {
 	d.drivers = map[string]*dispatch.Driver{}
 	d.riders = map[string]*dispatch.Rider{}
 	d.receipts = map[string]*dispatch.Receipt{}
+	d.airports = map[string]queueChanges{}
 	d.relinked = map[int]uint64{}
 	d.outgoing = nil
 }
@@ -102,7 +104,7 @@ func (d *draft) flush(w replica.Writer) {
 	}
 	for id, driver := range d.drivers {
 		// A busy record hides the free one, which so need not be deleted.
-		if driver.Available() {
+		if atRest(driver) {
 			w.Set(key(keyFreeDriver, id), wire.Marshal(driver))
 			w.Delete(key(keyBusyDriver, id))
 		} else {
@@ -119,7 +121,11 @@ func (d *draft) flush(w replica.Writer) {
 	for k, r := range d.receipts {
 		w.Set([]byte(k), wire.Marshal(r))
 	}
+	d.flushAirports(w)
 }
+
+// atRest reports whether heartbeats can do without the record, which is then on disk only.
+func atRest(d *dispatch.Driver) bool { return d.Available() && d.Place.AirportID == "" }
 
 // writeTrip indexes a trip only once it is finished, and so only once: open
 // trips are listed from memory.

@@ -15,10 +15,11 @@ const (
 	keyOpenTrip     = 'o' // + trip id
 	keyFinishedTrip = 't' // + trip id
 	keyIndex        = 'i' // + field, value, trip id; finished trips only; no value
-	keyBusyDriver   = 'b' // + driver id; busy or offline
+	keyBusyDriver   = 'b' // + driver id; busy, offline or with a place at an airport
 	keyFreeDriver   = 'd' // + driver id
 	keyRider        = 'r' // + rider id
 	keyReceipt      = 'k' // + rider id, idempotency key
+	keyQueued       = 'q' // + airport id, driver id
 	keyLink         = 'l' // + other partition
 	keyMessage      = 'm' // + destination, sequence number
 )

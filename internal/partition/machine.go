@@ -23,7 +23,8 @@ type Machine struct {
 	// Only the Raft loop writes trips and drivers, so it reads them without mu.
 	mu       sync.RWMutex
 	trips    map[string]*dispatch.Trip   // the open ones
-	drivers  map[string]*dispatch.Driver // the busy or offline ones
+	drivers  map[string]*dispatch.Driver // those not atRest
+	airports map[string][]dispatch.QueueEntry
 	clock    int64
 	queues   map[int]*queue // by destination
 	watchers map[string]*watcher
@@ -46,6 +47,7 @@ func newMachine(set *Set, partition int, disk replica.Reader) *Machine {
 		set: set, partition: partition, disk: disk, closed: make(chan struct{}),
 		trips:    map[string]*dispatch.Trip{},
 		drivers:  map[string]*dispatch.Driver{},
+		airports: map[string][]dispatch.QueueEntry{},
 		queues:   map[int]*queue{},
 		watchers: map[string]*watcher{},
 	}
@@ -59,6 +61,7 @@ func (m *Machine) load() error {
 		readAll(m.disk, keyClock, func(now *int64) { m.clock, m.draft.clock = *now, *now }),
 		readAll(m.disk, keyOpenTrip, func(t *dispatch.Trip) { m.trips[t.ID] = t }),
 		readAll(m.disk, keyBusyDriver, func(d *dispatch.Driver) { m.drivers[d.ID] = d }),
+		m.loadAirports(),
 		m.loadOutbox(),
 	)
 }
@@ -139,12 +142,13 @@ func (m *Machine) Published() {
 		}
 	}
 	for id, driver := range d.drivers {
-		if driver.Available() {
+		if atRest(driver) {
 			delete(m.drivers, id)
 		} else {
 			m.drivers[id] = driver
 		}
 	}
+	m.publishAirports()
 	m.publishOutbox()
 	m.mu.Unlock()
 
@@ -167,7 +171,7 @@ func (m *Machine) Close() {
 	defer m.mu.Unlock()
 	if !m.isClosed() {
 		close(m.closed)
-		m.trips, m.queues = nil, nil
+		m.trips, m.airports, m.queues = nil, nil, nil
 	}
 }
 

@@ -2,8 +2,9 @@
 // dispatch rules, their records, and the outbox to other partitions.
 //
 // Every record is on disk. Memory holds only what is in play: open trips,
-// drivers who are busy or offline, and messages not yet trimmed. So memory and
-// start-up time do not grow with the number of trips ever made.
+// drivers who are busy, offline or queued, airports' queues, and messages not
+// yet trimmed. So memory and start-up time do not grow with the number of trips
+// ever made.
 package partition
 
 import (
@@ -75,8 +76,8 @@ func (s *Set) Machine(partition int) (*Machine, error) {
 	return m, nil
 }
 
-// Driver is the record of a driver who is busy or offline, as this replica
-// knows it, and nil for any other. It reads only memory.
+// Driver is the record of a driver who is busy, offline or queued, as this
+// replica knows it, and nil for any other. It reads only memory.
 func (s *Set) Driver(partition int, id string) *dispatch.Driver {
 	m := s.machines[partition].Load()
 	if m == nil {

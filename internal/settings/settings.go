@@ -19,6 +19,7 @@ type Values struct {
 	PoolMaxWaitS      float64 `json:"pool_max_wait_s" cbor:"8,keyasint" doc:"The wait promised to a pooled rider."`
 	PoolMaxDetour     float64 `json:"pool_max_detour" cbor:"9,keyasint" doc:"The extra time on board promised to a pooled rider, over the direct time."`
 	ReplaceAfterS     float64 `json:"replace_after_s" cbor:"10,keyasint" doc:"How long a node is dead before its replicas move to others."`
+	AirportGraceS     float64 `json:"airport_grace_s" cbor:"11,keyasint" doc:"How long a silent driver keeps a place in an airport's queue."`
 }
 
 // Patch holds the settings to change; nil leaves one as it is.
@@ -33,6 +34,7 @@ type Patch struct {
 	PoolMaxWaitS      *float64 `json:"pool_max_wait_s,omitempty" cbor:"8,keyasint,omitempty"`
 	PoolMaxDetour     *float64 `json:"pool_max_detour,omitempty" cbor:"9,keyasint,omitempty"`
 	ReplaceAfterS     *float64 `json:"replace_after_s,omitempty" cbor:"10,keyasint,omitempty"`
+	AirportGraceS     *float64 `json:"airport_grace_s,omitempty" cbor:"11,keyasint,omitempty"`
 }
 
 // Defaults are the settings of a new cluster.
@@ -48,6 +50,7 @@ func Defaults() Values {
 		PoolMaxWaitS:      480,
 		PoolMaxDetour:     0.4,
 		ReplaceAfterS:     300,
+		AirportGraceS:     120,
 	}
 }
 
@@ -69,6 +72,7 @@ func (v Values) With(p Patch) (Values, error) {
 		set(&v.PoolMaxWaitS, p.PoolMaxWaitS, "pool_max_wait_s", 1, day),
 		set(&v.PoolMaxDetour, p.PoolMaxDetour, "pool_max_detour", 0, 10),
 		set(&v.ReplaceAfterS, p.ReplaceAfterS, "replace_after_s", 1, 365*day),
+		set(&v.AirportGraceS, p.AirportGraceS, "airport_grace_s", 0.1, day),
 	} {
 		if err != nil {
 			return Values{}, err

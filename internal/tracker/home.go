@@ -17,7 +17,7 @@ import (
 const maxChanges = 1 << 16
 
 type heartbeatsReply struct {
-	// Drivers has one entry per heartbeat of a busy driver, or of any with replyForAll.
+	// Drivers has one entry per heartbeat of a busy or queued driver, or of any with replyForAll.
 	Drivers []Driver `cbor:"1,keyasint,omitempty"`
 	// Redirects has the partitions whose heartbeats were not taken, each with its
 	// leader, or "" if this node has no replica.
@@ -63,8 +63,11 @@ func (t *Tracker) takeHeartbeats(list []byte) (heartbeatsReply, error) {
 				t.stampFix(fix, old == nil, driver, status)
 				t.sendCopies(id, fix, old, t.homePeers(partition, status))
 				current = fix
+				if t.config.Watch != nil && status.Leading {
+					t.config.Watch(partition, id, fix.Point, fix.TimeMs, driver)
+				}
 			}
-			if opts&replyForAll != 0 || driver != nil && len(driver.Holds) > 0 {
+			if opts&replyForAll != 0 || driver != nil && (len(driver.Holds) > 0 || driver.Place.AirportID != "") {
 				d := Driver{ID: id, Record: driver}
 				if current != nil && current.TimeMs >= liveSinceMs {
 					d.Location = fixOf(id, current)
@@ -128,8 +131,12 @@ func (t *Tracker) restate(drivers []string) {
 			}
 			next, partition := *old, t.homeOf(ids[i])
 			status := t.config.Host.Status(partition)
-			if !t.stampAsLeader(&next, t.config.Drivers(partition, ids[i]), status) {
+			driver := t.config.Drivers(partition, ids[i])
+			if !t.stampAsLeader(&next, driver, status) {
 				return record{}, false
+			}
+			if t.config.Watch != nil {
+				t.config.Watch(partition, ids[i], next.Point, next.TimeMs, driver)
 			}
 			t.sendCopies(ids[i], &next, nil, t.homePeers(partition, status))
 			return next, true

@@ -39,8 +39,8 @@ func (t *Tracker) askHome(ctx context.Context, fix Fix, f flags) (Driver, error)
 }
 
 // ReportBatch takes many heartbeats, with one call to each node involved. It
-// returns the drivers who have an offer or a trip, each once, and the indexes of
-// the fixes whose homes could not be reached, in order.
+// returns the drivers who have an offer, a trip or a place at an airport, each
+// once, and the indexes of the fixes whose homes could not be reached, in order.
 func (t *Tracker) ReportBatch(ctx context.Context, fixes []Fix) (busy []Driver, failed []int) {
 	all := make([]int, len(fixes))
 	for i := range all {

@@ -72,6 +72,7 @@ type Config struct {
 	// home. It is called for every heartbeat, and must not block.
 	Drivers  func(partition int, id string) *dispatch.Driver
 	Settings func() settings.Values
+	Watch    Watcher // may be nil
 	Log      *slog.Logger
 }
 

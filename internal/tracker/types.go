@@ -24,7 +24,7 @@ type Driver struct {
 	ID string `cbor:"1,keyasint"`
 	// Location is nil if the driver has sent none, or it has expired.
 	Location *Fix `cbor:"2,keyasint,omitempty"`
-	// Record is nil for a driver who is free and on shift.
+	// Record is nil for a driver who is free, on shift and in no queue.
 	Record *dispatch.Driver `cbor:"3,keyasint,omitempty"`
 }
 

@@ -1,0 +1,120 @@
+package dispatch
+
+import (
+	"cmp"
+	"slices"
+)
+
+// maxLapses is how many offers in a row may expire before a driver's place is lost.
+const maxLapses = 2
+
+// Place is a driver's claim on an airport's queue. The driver's home owns it;
+// the queue, in the partition of the airport's id, is a copy kept by messages.
+type Place struct {
+	AirportID string `cbor:"1,keyasint"`
+	// EnteredUs orders the queue. It is in Unix microseconds, since two drivers
+	// can enter one after the other within a millisecond.
+	EnteredUs int64 `cbor:"2,keyasint"`
+	// Lapses counts the offers that have expired since the driver last accepted one.
+	Lapses int `cbor:"3,keyasint,omitempty"`
+}
+
+// QueueEntry is one driver in an airport's queue.
+type QueueEntry struct {
+	DriverID  string `cbor:"1,keyasint"`
+	EnteredUs int64  `cbor:"2,keyasint"`
+}
+
+// Compare orders a queue, first in first.
+func (e QueueEntry) Compare(other QueueEntry) int {
+	return cmp.Or(cmp.Compare(e.EnteredUs, other.EnteredUs), cmp.Compare(e.DriverID, other.DriverID))
+}
+
+// Sighting tells a driver's home that the driver has crossed an airport's fence.
+type Sighting struct {
+	DriverID string `cbor:"1,keyasint"`
+	// AirportID is empty for a driver who is in no airport, or has long been silent.
+	AirportID string `cbor:"2,keyasint,omitempty"`
+	AtUs      int64  `cbor:"3,keyasint"`
+}
+
+// Forfeit is how the end of an attempt counts against the driver's Place.
+type Forfeit uint8
+
+// The forfeits. Their numbers are stored and never change.
+const (
+	ForfeitNone  Forfeit = 0
+	ForfeitLapse Forfeit = 1 // the offer expired
+	ForfeitPlace Forfeit = 2 // the driver declined or cancelled
+)
+
+// MayQueue reports whether the driver is on shift and has accepted no trip.
+func (d *Driver) MayQueue() bool {
+	return d == nil || !d.Offline && !slices.ContainsFunc(d.Holds, func(h Hold) bool { return h.Stage != Offered })
+}
+
+// Queued is the driver's place if the queue lists it, else the zero Place. From
+// accepting a trip until its start, a driver has a Place but is not listed.
+func (d *Driver) Queued() Place {
+	if d == nil || !d.MayQueue() {
+		return Place{}
+	}
+	return d.Place
+}
+
+func (s *step) sight(sightings []Sighting) {
+	for _, seen := range sightings {
+		d := s.editDriver(seen.DriverID)
+		if seen.AtUs <= d.SightedUs {
+			continue
+		}
+		d.SightedUs = seen.AtUs
+		if seen.AirportID != d.Place.AirportID {
+			d.Place = Place{}
+			if seen.AirportID != "" && d.MayQueue() {
+				d.Place = Place{AirportID: seen.AirportID, EnteredUs: seen.AtUs}
+			}
+		}
+		s.putPlace(d)
+	}
+}
+
+// forfeitOf judges the change that ends a trip's attempt.
+func forfeitOf(c Change) Forfeit {
+	switch {
+	case c.Action == Decline || c.Action == Cancel:
+		return ForfeitPlace
+	case c.Reason == reasonOfferExpired:
+		return ForfeitLapse
+	default:
+		return ForfeitNone
+	}
+}
+
+func (p *Place) forfeit(f Forfeit, now int64) {
+	if p.AirportID == "" || f == ForfeitNone {
+		return
+	}
+	if p.Lapses++; f == ForfeitPlace || p.Lapses >= maxLapses {
+		// Behind everyone who has entered, in this millisecond too.
+		*p = Place{AirportID: p.AirportID, EnteredUs: max(now*1000+999, p.EnteredUs+1)}
+	}
+}
+
+// putPlace stores a driver, and tells the airports whose queues that changes.
+func (s *step) putPlace(d *Driver) {
+	switch {
+	case d.Offline || slices.ContainsFunc(d.Holds, func(h Hold) bool { return h.Stage == InProgress }):
+		d.Place = Place{}
+	case !d.MayQueue():
+		d.Place.Lapses = 0
+	}
+	was, is := s.Driver(d.ID).Queued(), d.Queued()
+	s.PutDriver(d)
+	if was.AirportID != "" && was.AirportID != is.AirportID {
+		s.send(Message{Type: MsgDequeue, AirportID: was.AirportID, DriverID: d.ID})
+	}
+	if is.AirportID != "" && (is.AirportID != was.AirportID || is.EnteredUs != was.EnteredUs) {
+		s.send(Message{Type: MsgEnqueue, AirportID: is.AirportID, DriverID: d.ID, EnteredUs: is.EnteredUs})
+	}
+}
