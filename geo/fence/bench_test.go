@@ -73,7 +73,15 @@ func BenchmarkLookUp(b *testing.B) {
 			b.ReportMetric(float64(found)/float64(b.N), "fences/op")
 		})
 	}
-	run("hailring", pickups, func(p geo.Point) (found int) {
+	var reused []*fence.Fence
+	run("hailring", pickups, func(p geo.Point) int {
+		reused = reused[:0]
+		for _, layer := range layers {
+			reused = layer.AppendAll(reused, p)
+		}
+		return len(reused)
+	})
+	run("hailring_allocating", pickups, func(p geo.Point) (found int) {
 		for _, layer := range layers {
 			found += len(layer.All(p))
 		}

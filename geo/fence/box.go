@@ -24,7 +24,7 @@ func boxOf(a, b geo.Point) box {
 	return box{min(a.Lng, b.Lng), min(a.Lat, b.Lat), max(a.Lng, b.Lng), max(a.Lat, b.Lat)}
 }
 
-// cellBox holds, with room to spare, every point that cellOf puts in the cell.
+// cellBox holds, with room to spare, every point that locate puts in the cell.
 func cellBox(cell s2.Cell) box {
 	r := cell.RectBound()
 	lo, hi := r.Lo(), r.Hi()
@@ -41,12 +41,6 @@ func cellBox(cell s2.Cell) box {
 		}
 	}
 	return b.grown(marginDeg)
-}
-
-// cellOf is the leaf cell of p, taken on p's own side of the antimeridian.
-func cellOf(p geo.Point) s2.CellID {
-	const limit = 180 - marginDeg/2
-	return s2.CellIDFromLatLng(s2.LatLngFromDegrees(p.Lat, min(max(p.Lng, -limit), limit)))
 }
 
 func (b box) width() float64  { return b.east - b.west }

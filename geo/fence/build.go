@@ -83,7 +83,7 @@ func (t *tree) grow(r *region, allowance int64) node {
 	}
 	var children [4]region
 	var words int64
-	for i, id := range r.id.Children() {
+	for i, id := range quarters(r.id) {
 		children[i] = t.narrow(r, id)
 		if words += children[i].words; words > allowance-wordsPerSplit {
 			return t.addLeaf(r)
@@ -147,7 +147,7 @@ func (t *tree) narrow(parent *region, id s2.CellID) region {
 			if around.IsEmpty() {
 				around = cell.CapBound()
 			}
-			reaches, p.covers = s.circle.relate(around)
+			reaches, p.covers = s.relate(around)
 		case r.box.covers(s.bounds):
 			// Every edge is near, as it was in the parent.
 		default:
@@ -180,11 +180,11 @@ func (t *tree) narrowRing(p piece, outer, inner box) piece {
 	}
 }
 
-// relate reports whether the circle may reach into a cap, and surely covers it.
-func (c Circle) relate(around s2.Cap) (reaches, covers bool) {
+// relate reports whether a disc may reach into a cap, and surely covers it.
+func (s *shape) relate(around s2.Cap) (reaches, covers bool) {
 	// The haversine formula loses half its digits near the antipode.
 	const slack s1.Angle = 1e-7
-	apart := around.Center().Distance(s2.PointFromLatLng(s2.LatLngFromDegrees(c.Center.Lat, c.Center.Lng)))
-	radius, spread := s1.Angle(c.angle()), around.Radius()+slack
+	apart := around.Center().Distance(s2.Point{Vector: s.center})
+	radius, spread := s1.Angle(s.circle.angle()), around.Radius()+slack
 	return apart-spread <= radius, apart+spread < radius
 }

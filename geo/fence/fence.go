@@ -101,7 +101,10 @@ func (l *Layer) Smallest(p geo.Point) (smallest *Fence) {
 }
 
 // All returns every fence that holds p, smallest first.
-func (l *Layer) All(p geo.Point) (all []*Fence) {
+func (l *Layer) All(p geo.Point) []*Fence { return l.AppendAll(nil, p) }
+
+// AppendAll is All into a slice that the caller can reuse, to save allocating.
+func (l *Layer) AppendAll(all []*Fence, p geo.Point) []*Fence {
 	l.visit(p, func(f *Fence) bool {
 		all = append(all, f)
 		return true
@@ -125,12 +128,13 @@ func (l *Layer) visit(p geo.Point, yield func(*Fence) bool) {
 	if !l.sieve.passes(p) {
 		return
 	}
-	candidates := l.tree.candidates(p)
+	toward := direction(p)
+	candidates := l.tree.candidates(toward)
 	foundFence, holedPart := int32(-1), int32(-1)
 	for i := range candidates {
 		c := &candidates[i]
 		s := &l.tree.shapes[c.shape]
-		if s.fence == foundFence || s.part == holedPart || !l.tree.holds(c, p) {
+		if s.fence == foundFence || s.part == holedPart || !l.tree.holds(c, p, toward) {
 			continue
 		}
 		if s.kind == holeRing {

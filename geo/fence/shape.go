@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/golang/geo/r3"
+
 	"github.com/hailring/hailring/geo"
 )
 
@@ -25,8 +27,12 @@ type shape struct {
 	kind   shapeKind
 	bounds box
 	area   float64 // in steradians
-	circle Circle  // of a disc
 	edges  []edge  // of a ring
+
+	// A disc, and its centre and radius on the unit sphere.
+	circle Circle
+	center r3.Vector
+	chord  float64
 }
 
 // edge joins the vertex that it numbers to the next one.
@@ -77,8 +83,8 @@ func (pl *plane) addCircle(s shape, c Circle) {
 		return
 	}
 	radius := c.angle()
-	s.circle = c
-	s.area = 4 * math.Pi * math.Pow(math.Sin(radius/2), 2)
+	s.circle, s.center, s.chord = c, direction(c.Center), 2*math.Sin(radius/2)
+	s.area = math.Pi * s.chord * s.chord
 	reach := radius/radiansPerDegree + marginDeg
 	s.bounds = box{-180, max(c.Center.Lat-reach, -90), 180, min(c.Center.Lat+reach, 90)}
 	if math.Abs(c.Center.Lat)+reach < 90 {

@@ -1,7 +1,9 @@
 package fence
 
 import (
-	"github.com/golang/geo/s2"
+	"math"
+
+	"github.com/golang/geo/r3"
 
 	"github.com/hailring/hailring/geo"
 )
@@ -36,21 +38,25 @@ type candidate struct {
 	farOdd  bool // see nearOdd
 }
 
-func (t *tree) candidates(p geo.Point) []candidate {
-	id := cellOf(p)
-	n := t.nodes[id.Face()]
-	for path := uint64(id) << s2.FaceBits; n&isLeaf == 0; path <<= 2 {
-		n = t.nodes[n+node(path>>62)]
+func (t *tree) candidates(toward r3.Vector) []candidate {
+	face, i, j := locate(toward)
+	n := t.nodes[face]
+	for level := 0; n&isLeaf == 0; level++ {
+		n = t.nodes[n+quarter(i, j, level)]
 	}
 	entries := t.leaves[n&^isLeaf].entries
 	return t.entries[entries.from:entries.to]
 }
 
-func (t *tree) holds(c *candidate, p geo.Point) bool {
+func (t *tree) holds(c *candidate, p geo.Point, toward r3.Vector) bool {
 	if c.covers {
 		return true
 	}
 	if s := &t.shapes[c.shape]; s.kind == disc {
+		// The chord settles all but the last 20 cm, with no trigonometry.
+		if beyond := s.center.Sub(toward).Norm() - s.chord; math.Abs(beyond) > 2*marginDeg*radiansPerDegree {
+			return beyond < 0
+		}
 		return geo.DistanceM(s.circle.Center, p) <= s.circle.RadiusM
 	}
 	return c.farOdd != t.nearOdd(t.nearEdges[c.edges.from:c.edges.to], c.eastDeg, p)
