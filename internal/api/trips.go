@@ -78,7 +78,7 @@ func (s *server) addTripRoutes() {
 	} {
 		addMember(s, route{pattern: "POST /v1/trips/{id}/" + string(action), id: string(action) + "Trip", tag: tag, summary: summary},
 			func(m member, ctx context.Context, in *actionInput[client.DriverAction]) (*reply[client.Trip], error) {
-				return tripReply(m.Trips.Act(ctx, trips.Action{
+				return m.tripReply(m.Trips.Act(ctx, trips.Action{
 					TripID: in.ID, Action: action, DriverID: in.Body.DriverID, OfferID: in.Body.OfferID, Key: in.Key,
 				}))
 			})
@@ -88,6 +88,9 @@ func (s *server) addTripRoutes() {
 func (m member) requestTrip(ctx context.Context, in *requestTripInput) (*requestTripOutput, error) {
 	r := in.Body
 	if err := firstOf(checkPlace("pickup", r.Pickup), checkPlace("dropoff", r.Dropoff), checkTags("requires", r.Requires)); err != nil {
+		return nil, err
+	}
+	if err := m.Layers.AwaitLoaded(ctx); err != nil {
 		return nil, err
 	}
 	booking, err := m.Trips.Request(ctx, in.Key, dispatch.Request{
@@ -101,7 +104,7 @@ func (m member) requestTrip(ctx context.Context, in *requestTripInput) (*request
 	if booking.Trip == nil {
 		return &requestTripOutput{Status: http.StatusAccepted, Location: location, Body: pendingTrip{ID: booking.ID}}, nil
 	}
-	return &requestTripOutput{Status: http.StatusCreated, Location: location, Body: showTrip(booking.View)}, nil
+	return &requestTripOutput{Status: http.StatusCreated, Location: location, Body: m.showTripInCity(booking.View)}, nil
 }
 
 func (m member) getTrip(ctx context.Context, in *getTripInput) (*reply[client.Trip], error) {
@@ -114,7 +117,7 @@ func (m member) getTrip(ctx context.Context, in *getTripInput) (*reply[client.Tr
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait+requestTimeout)
 	defer cancel()
-	return tripReply(m.Trips.Wait(ctx, in.ID, in.AfterVersion, wait))
+	return m.tripReply(m.Trips.Wait(ctx, in.ID, in.AfterVersion, wait))
 }
 
 func (m member) cancelTrip(ctx context.Context, in *actionInput[client.Cancellation]) (*reply[client.Trip], error) {
@@ -122,7 +125,7 @@ func (m member) cancelTrip(ctx context.Context, in *actionInput[client.Cancellat
 	if c.By == client.ByDriver && c.DriverID == "" {
 		return nil, invalid("driver_id", isRequired+" when by is driver")
 	}
-	return tripReply(m.Trips.Act(ctx, trips.Action{
+	return m.tripReply(m.Trips.Act(ctx, trips.Action{
 		TripID: in.ID, Action: dispatch.Cancel, By: dispatch.Party(c.By), DriverID: c.DriverID, Reason: c.Reason, Key: in.Key,
 	}))
 }
@@ -137,14 +140,14 @@ func (m member) listTrips(ctx context.Context, in *listTripsInput) (*reply[clien
 	}
 	shown := client.TripPage{Trips: make([]client.Trip, len(page.Trips)), Cursor: client.Optional(page.Cursor)}
 	for i, view := range page.Trips {
-		shown.Trips[i] = showTrip(view)
+		shown.Trips[i] = m.showTripInCity(view)
 	}
 	return &reply[client.TripPage]{shown}, nil
 }
 
-func tripReply(view trips.View, err error) (*reply[client.Trip], error) {
+func (m member) tripReply(view trips.View, err error) (*reply[client.Trip], error) {
 	if err != nil {
 		return nil, err
 	}
-	return &reply[client.Trip]{showTrip(view)}, nil
+	return &reply[client.Trip]{m.showTripInCity(view)}, nil
 }

@@ -49,8 +49,8 @@ func TestLayersOnACluster(t *testing.T) {
 func testRoutes(t *testing.T, c *testnode.Cluster) {
 	api, ctx, p := c.Client(), t.Context(), client.Point{Lat: 10.5, Lng: 10.5}
 	features := []string{box("wide", 9, 9, 12, 12), box("narrow", 10, 10, 11, 11)}
-	for i := range 8000 { // more than one chunk
-		features = append(features, box(fmt.Sprint("far", i), -100+float64(i)/1000, 0, -99.9991+float64(i)/1000, 0.001))
+	for i := range 2000 { // with long ids, more than one chunk
+		features = append(features, box(fmt.Sprintf("%0128d", i), -100+float64(i)/1000, 0, -99.9991+float64(i)/1000, 0.001))
 	}
 	var zipped bytes.Buffer
 	zip := gzip.NewWriter(&zipped)

@@ -75,6 +75,6 @@ func (o operator) Ready() error {
 	case <-s.warm:
 		return s.placer.InMajority()
 	default:
-		return fault.New(fault.Unavailable, "warming_up", "this node is still fetching drivers' positions")
+		return fault.New(fault.Unavailable, "warming_up", "this node is still fetching the fences or drivers' positions")
 	}
 }
