@@ -104,7 +104,7 @@ func (r *run) doFaults(ctx context.Context) error {
 	for {
 		for _, i := range dealer.Perm(len(r.Faults)) {
 			if r.fleet.Now() >= r.Duration || ctx.Err() != nil {
-				return nil
+				return ctx.Err()
 			}
 			if err := r.doFault(ctx, r.Faults[i], rand.New(rand.NewPCG(r.Seed, dealer.Uint64()))); err != nil {
 				return err
