@@ -13,10 +13,12 @@ import (
 // its children by their size. A cell that cannot afford children stays a leaf:
 // slower to search, and as exact.
 const (
-	maxLevel      = 22 // about 2 m
-	maxLeafTests  = 12 // in edges
-	testsPerDisc  = 4
-	cellsPerShape = 2 // across its width or height
+	maxLevel     = 22 // about 2 m
+	maxLeafTests = 10 // in edges
+	testsPerDisc = 4
+	// The least number of cells across a shape, so that most of it is in cells it covers.
+	cellsPerDisc = 2
+	cellsPerRing = 32
 
 	// Memory is counted in words of four bytes. An edge and a node take one.
 	wordsPerCandidate = 8
@@ -62,8 +64,9 @@ func newTree(pl plane) tree {
 	}
 	t.growAll(0, faces[:], words, baseWords+min(words*maxGrowth, words+words/2+maxSpareWords))
 
+	t.trie, t.nodes = newTrie(t.nodes), nil
 	// Give back what appending left spare.
-	t.nodes, t.leaves = slices.Clone(t.nodes), slices.Clone(t.leaves)
+	t.leaves = slices.Clone(t.leaves)
 	t.entries, t.nearEdges = slices.Clone(t.entries), slices.Clone(t.nearEdges)
 	return t
 }
@@ -107,10 +110,11 @@ func (t *tree) worthSplitting(r *region) bool {
 		}
 		s := &t.shapes[p.shape]
 		tests += len(p.near)
+		cellsAcross := float64(cellsPerRing)
 		if s.kind == disc {
-			tests += testsPerDisc
+			tests, cellsAcross = tests+testsPerDisc, cellsPerDisc
 		}
-		if tests > maxLeafTests || r.box.height()*cellsPerShape > max(s.bounds.width(), s.bounds.height()) {
+		if tests > maxLeafTests || r.box.height()*cellsAcross > max(s.bounds.width(), s.bounds.height()) {
 			return true
 		}
 	}

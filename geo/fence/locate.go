@@ -64,11 +64,12 @@ func locate(d r3.Vector) (face int, i, j uint32) {
 
 // leafIndex applies S2's quadratic projection to a coordinate on a face.
 func leafIndex(u float64) uint32 {
-	s := 0.5 * math.Sqrt(1+3*math.Abs(u))
+	const half = s2.MaxSize / 2
+	fromMiddle := min(int32(half*math.Sqrt(1+3*math.Abs(u)))-half, half-1)
 	if u < 0 {
-		s = 1 - s
+		fromMiddle = -1 - fromMiddle
 	}
-	return min(uint32(s*s2.MaxSize), s2.MaxSize-1)
+	return uint32(half + fromMiddle)
 }
 
 // quarter is which child of a cell at the given level holds a leaf cell.

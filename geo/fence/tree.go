@@ -8,16 +8,17 @@ import (
 	"github.com/hailring/hailring/geo"
 )
 
-// tree is a quadtree of S2 cells. Its first six nodes are the faces.
+// tree is a quadtree of S2 cells.
 type tree struct {
 	plane
-	nodes     []node
+	nodes     []node // only while building; the first six are the faces
+	trie      trie
 	leaves    []leaf
 	entries   []candidate
 	nearEdges []edge
 }
 
-// node is the index of the first of its four children or, with isLeaf set, of its leaf.
+// node is the index of the first of its children or, with isLeaf set, of its leaf.
 type node uint32
 
 const isLeaf node = 1 << 31
@@ -39,12 +40,7 @@ type candidate struct {
 }
 
 func (t *tree) candidates(toward r3.Vector) []candidate {
-	face, i, j := locate(toward)
-	n := t.nodes[face]
-	for level := 0; n&isLeaf == 0; level++ {
-		n = t.nodes[n+quarter(i, j, level)]
-	}
-	entries := t.leaves[n&^isLeaf].entries
+	entries := t.leaves[t.trie.leaf(locate(toward))].entries
 	return t.entries[entries.from:entries.to]
 }
 
@@ -72,15 +68,22 @@ func (t *tree) holds(c *candidate, p geo.Point, toward r3.Vector) bool {
 // So near crossings, plus near edges' ends that are east of the box and north
 // of the ray, differ from the full count by a parity that is the same all over
 // the box: farOdd.
-func (pl *plane) nearOdd(near []edge, eastDeg float64, p geo.Point) (odd bool) {
+func (pl *plane) nearOdd(near []edge, eastDeg float64, p geo.Point) bool {
+	var count uint8 // wrapping keeps its parity
 	for _, e := range near {
 		a, b := pl.ends(e)
-		if lng, ok := crossing(a, b, p.Lat); ok && p.Lng < lng {
-			odd = !odd
+		if lng, ok := crossing(a, b, p.Lat); ok {
+			count += oneIf(p.Lng < lng)
 		}
-		if (a.Lng > eastDeg && a.Lat > p.Lat) != (b.Lng > eastDeg && b.Lat > p.Lat) {
-			odd = !odd
-		}
+		count += oneIf(a.Lng > eastDeg)&oneIf(a.Lat > p.Lat) + oneIf(b.Lng > eastDeg)&oneIf(b.Lat > p.Lat)
 	}
-	return odd
+	return count%2 == 1
+}
+
+// oneIf compiles to no branch, which matters where the outcome is a coin toss.
+func oneIf(condition bool) uint8 {
+	if condition {
+		return 1
+	}
+	return 0
 }
