@@ -13,6 +13,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/api"
+	"github.com/hailring/hailring/internal/fault"
 )
 
 // faultyNode belongs to no cluster, and fails in ways that a real node cannot be made to.
@@ -23,6 +24,10 @@ type faultyNode struct {
 
 func (n faultyNode) Status(ctx context.Context) (client.Cluster, error) {
 	return client.Cluster{}, n.status(ctx)
+}
+
+func (faultyNode) Ready() error {
+	return fault.New(fault.Unavailable, "not_founded", "run hailring init")
 }
 
 func serve(t *testing.T, status func(context.Context) error) (server *httptest.Server, log *bytes.Buffer) {
@@ -93,6 +98,7 @@ func TestOpenAPIListsEveryRoute(t *testing.T) {
 		"POST /v1/trips", "GET /v1/trips", "GET /v1/trips/{id}", "POST /v1/trips/{id}/accept", "POST /v1/trips/{id}/decline",
 		"POST /v1/trips/{id}/arrive", "POST /v1/trips/{id}/start", "POST /v1/trips/{id}/complete", "POST /v1/trips/{id}/cancel",
 		"GET /v1/locate", "GET /v1/cluster", "POST /v1/cluster/init", "DELETE /v1/cluster/nodes/{id}",
+		"GET /v1/fences", "PUT /v1/fences/{layer}", "GET /v1/fences/{layer}", "DELETE /v1/fences/{layer}",
 		"GET /v1/settings", "PATCH /v1/settings", "GET /healthz", "GET /readyz",
 	}
 	slices.Sort(routes)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/settings"
 )
 
@@ -66,16 +65,15 @@ type member struct {
 	cluster Cluster
 }
 
-var errNotFounded = fault.New(fault.Unavailable, "not_founded", "this node belongs to no cluster yet: run hailring init")
-
 // addMember registers a handler that needs the node to belong to a cluster.
 func addMember[In, Out any](s *server, r route, handle func(member, context.Context, *In) (*Out, error)) {
 	add(s, r, func(ctx context.Context, in *In) (*Out, error) {
-		services := s.Services()
-		if services == nil {
-			return nil, errNotFounded
+		if s.Services() == nil {
+			if err := s.Cluster.Ready(); err != nil { // otherwise they have just come
+				return nil, err
+			}
 		}
-		return handle(member{Services: services, cluster: s.Cluster}, ctx, in)
+		return handle(member{Services: s.Services(), cluster: s.Cluster}, ctx, in)
 	})
 }
 

@@ -16,8 +16,6 @@ const (
 	initPoll       = 50 * time.Millisecond
 )
 
-var errNoCluster = fault.New(fault.Unavailable, "not_founded", "this node belongs to no cluster yet: run hailring init")
-
 // operator is the node as the API's cluster routes see it.
 type operator struct{ node *Node }
 
@@ -58,7 +56,7 @@ func (o operator) PatchSettings(ctx context.Context, patch settings.Patch) (sett
 func (o operator) change(ctx context.Context, change catalog.Change) (*catalog.Catalog, error) {
 	s := o.node.services.Load()
 	if s == nil {
-		return nil, errNoCluster
+		return nil, o.notServing()
 	}
 	return s.editor.Change(ctx, change)
 }
@@ -66,7 +64,7 @@ func (o operator) change(ctx context.Context, change catalog.Change) (*catalog.C
 func (o operator) Ready() error {
 	s := o.node.services.Load()
 	if s == nil {
-		return errNoCluster
+		return o.notServing()
 	}
 	if o.node.stopping.Load() {
 		return fault.New(fault.Unavailable, "stopping", "this node is stopping")
@@ -77,4 +75,12 @@ func (o operator) Ready() error {
 	default:
 		return fault.New(fault.Unavailable, "warming_up", "this node is still fetching the fences or drivers' positions")
 	}
+}
+
+// notServing says why the node has no services.
+func (o operator) notServing() error {
+	if o.node.peers.Cache.View() == nil {
+		return fault.New(fault.Unavailable, "not_founded", "this node belongs to no cluster yet: run hailring init")
+	}
+	return fault.New(fault.Unavailable, "warming_up", "this node is still loading its replicas")
 }
