@@ -33,7 +33,7 @@ type (
 // the same id.
 func Write(w io.Writer, fences []fence.Fence) error {
 	out := &featureWriter{Writer: bufio.NewWriter(w)}
-	out.WriteString(`{"type":"FeatureCollection","features":[` + "\n")
+	_, _ = out.WriteString(`{"type":"FeatureCollection","features":[` + "\n")
 	for _, f := range fences {
 		polygons := make([][][]position, len(f.Polygons))
 		for i, polygon := range f.Polygons {
@@ -51,11 +51,12 @@ func Write(w io.Writer, fences []fence.Fence) error {
 			return out.err
 		}
 	}
-	out.WriteString("]}\n")
+	_, _ = out.WriteString("]}\n")
 	return out.Flush()
 }
 
-// featureWriter separates features, and keeps the first error.
+// featureWriter separates features, and keeps the first error. A failed write
+// also fails every later one, and Flush.
 type featureWriter struct {
 	*bufio.Writer
 	separator string
@@ -66,7 +67,7 @@ func writeFeature[C any](out *featureWriter, f fence.Fence, radiusM float64, kin
 	if out.err != nil {
 		return
 	}
-	out.WriteString(out.separator)
+	_, _ = out.WriteString(out.separator)
 	out.separator = ","
 	out.err = json.NewEncoder(out).Encode(featureJSON[C]{
 		"Feature", f.ID, propertiesJSON{f.Name, radiusM}, geometryJSON[C]{kind, coordinates},
