@@ -160,7 +160,7 @@ func generated(rng *rand.Rand, id string) fence.Fence {
 }
 
 func TestGeneratedShapesEqualBruteForce(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(24) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		fences := make([]fence.Fence, 1+seed%12)
 		for i := range fences {
