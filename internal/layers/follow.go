@@ -3,6 +3,7 @@ package layers
 import (
 	"context"
 	"errors"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -25,7 +26,7 @@ func (s *Set) Run(ctx context.Context) error {
 	markLoaded := sync.OnceFunc(func() { close(s.loaded) })
 	reported := map[string]uint64{} // the last version of each layer whose failure was logged
 	for pause := firstPause; ctx.Err() == nil; {
-		view := s.config.Cache.View()
+		view, before := s.config.Cache.View(), s.state.Load()
 		behind, err := s.follow(ctx, view.Catalog, reported)
 		if err != nil {
 			return err
@@ -33,6 +34,9 @@ func (s *Set) Run(ctx context.Context) error {
 		// An older version is better than no answer, if the newest cannot be had.
 		if !slices.ContainsFunc(behind, func(name string) bool { return s.state.Load().layer(name).Version == 0 }) {
 			markLoaded()
+		}
+		if slices.ContainsFunc(s.List(), func(l Indexed) bool { return l.Chunks > 1 && l != before.layer(l.Name) }) {
+			debug.FreeOSMemory() // a large file, its chunks and the old index may be most of the heap
 		}
 		var retry <-chan time.Time
 		if len(behind) > 0 {
