@@ -106,10 +106,13 @@ func BenchmarkBatchedHeartbeats(b *testing.B) {
 
 	var without, with time.Duration
 	for b.Loop() {
-		took, _ := reportAll(b, plain, fixes)
-		without += took
-		took, _ = reportAll(b, fenced, fixes)
-		with += took
+		// Short turns, so that other work on the machine slows both alike.
+		for turn := range slices.Chunk(fixes, 25_000) {
+			took, _ := reportAll(b, plain, turn)
+			without += took
+			took, _ = reportAll(b, fenced, turn)
+			with += took
+		}
 	}
 	updates := float64(b.N * len(fixes))
 	b.ReportMetric(updates/without.Seconds(), "updates/s-without")

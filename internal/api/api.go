@@ -16,6 +16,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/airport"
+	"github.com/hailring/hailring/internal/layers"
 	"github.com/hailring/hailring/internal/router"
 	"github.com/hailring/hailring/internal/settings"
 	"github.com/hailring/hailring/internal/tracker"
@@ -33,9 +35,11 @@ type Config struct {
 
 // Services are the parts of a node that exist once it belongs to a cluster.
 type Services struct {
-	Trips   *trips.Service
-	Tracker *tracker.Tracker
-	Router  *router.Router
+	Airports *airport.Service
+	Trips    *trips.Service
+	Tracker  *tracker.Tracker
+	Router   *router.Router
+	Layers   *layers.Set
 }
 
 // Cluster is the node as an operator sees it. Errors meant for the client are *fault.Error.
@@ -71,6 +75,8 @@ func New(config Config) http.Handler {
 	s.addHeartbeatRoutes()
 	s.addTripRoutes()
 	s.addPlaceRoutes()
+	s.addFenceRoutes()
+	s.addAirportRoutes()
 	s.addClusterRoutes()
 	s.addPages()
 	s.mux.HandleFunc(unrouted, s.refuseUnrouted)

@@ -6,8 +6,11 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/geo/fence"
+	"github.com/hailring/hailring/internal/airport"
 	"github.com/hailring/hailring/internal/api"
 	"github.com/hailring/hailring/internal/catalog"
+	"github.com/hailring/hailring/internal/layers"
 	"github.com/hailring/hailring/internal/matcher"
 	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/placement"
@@ -28,10 +31,11 @@ type services struct {
 	host     *replica.Host
 	machines *partition.Set
 	editor   *catalog.Editor
+	layers   *layers.Set
 	placer   *placement.Placer
 	relay    *relay.Relay
 	matcher  *matcher.Matcher
-	warm     chan struct{} // closed once the node first has its positions
+	warm     chan struct{} // closed once the node first has its fences and positions
 }
 
 // runServices waits until the node belongs to a cluster, and then serves it.
@@ -52,8 +56,10 @@ func (n *Node) runServices(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.host.Run(ctx) })
 	group.Go(func() error { return cache.Persist(ctx) })
+	group.Go(func() error { return s.layers.Run(ctx) })
 	for _, run := range []func(context.Context){
-		s.editor.Follow, s.placer.Move, s.placer.KeepRoster, s.Tracker.Run, s.relay.Run, s.matcher.Run,
+		s.editor.Follow, s.editor.Sweep, s.placer.Move, s.placer.KeepRoster, s.Tracker.Run, s.relay.Run, s.matcher.Run,
+		s.Airports.Run,
 		func(ctx context.Context) { n.warmUp(ctx, s) },
 	} {
 		group.Go(func() error { run(ctx); return nil })
@@ -95,16 +101,27 @@ func (n *Node) newServices() (*services, error) {
 		Ring: func() *ring.Ring { return cache.View().Ring },
 	})
 	s.editor = catalog.NewEditor(cache, s.host, s.Router)
+	s.layers, err = layers.Open(layers.Config{Store: n.store, Transport: transport, Router: s.Router, Cache: cache, Editor: s.editor, Log: log})
+	if err != nil {
+		return nil, err
+	}
+	s.Layers = s.layers
 	s.placer = placement.NewPlacer(n.peers, s.host, s.editor)
+	s.Airports = airport.New(airport.Config{
+		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Log: log,
+		Airports: func() *fence.Layer { return s.layers.Layer(layers.Airports) }, AwaitAirports: s.layers.AwaitLoaded,
+		Tracker: func() *tracker.Tracker { return s.Tracker },
+	})
 	s.Tracker = tracker.New(tracker.Config{
 		Transport: transport, Router: s.Router, Host: s.host, Drivers: s.machines.Driver, Settings: cache.Settings, Log: log,
+		Watch: s.Airports.Watch,
 	})
 	for _, tell := range loaded {
 		tell()
 	}
-	s.Trips = trips.New(trips.Config{Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Locate: s.locate})
+	s.Trips = trips.New(trips.Config{Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Locate: s.locate, Place: s.layers.Place})
 	s.relay = relay.New(relay.Config{Host: s.host, Router: s.Router, Machines: s.machines, Log: log})
-	s.matcher = matcher.New(matcher.Config{Host: s.host, Machines: s.machines, Settings: cache.Settings, Nearby: s.Tracker.Nearby, Log: log})
+	s.matcher = matcher.New(matcher.Config{Host: s.host, Machines: s.machines, Settings: cache.Settings, Nearby: s.Tracker.Nearby, Airports: s.Airports, Log: log})
 	return s, nil
 }
 
@@ -116,8 +133,11 @@ func (s *services) locate(ctx context.Context, driverID string) (at geo.Point, t
 	return driver.Location.Point, driver.Location.TimeMs, true
 }
 
-// warmUp lets the node be handed leaderships once it has its drivers' positions.
+// warmUp lets the node be handed leaderships once it has the fences and its drivers' positions.
 func (n *Node) warmUp(ctx context.Context, s *services) {
+	if s.layers.AwaitLoaded(ctx) != nil {
+		return
+	}
 	for !s.Tracker.Warm() {
 		select {
 		case <-ctx.Done():

@@ -17,11 +17,13 @@ import (
 const maxChanges = 1 << 16
 
 type heartbeatsReply struct {
-	// Drivers has one entry per heartbeat of a busy or queued driver, or of any with replyForAll.
+	// Drivers has one entry per heartbeat of a busy driver, or of any with replyForAll.
 	Drivers []Driver `cbor:"1,keyasint,omitempty"`
 	// Redirects has the partitions whose heartbeats were not taken, each with its
 	// leader, or "" if this node has no replica.
 	Redirects map[int]string `cbor:"2,keyasint,omitempty"`
+	// Queued has the free drivers with a place at an airport, unless Drivers has them.
+	Queued []queuedDriver `cbor:"3,keyasint,omitempty"`
 }
 
 func (t *Tracker) handleHeartbeats(_ context.Context, _ string, list []byte) ([]byte, error) {
@@ -45,6 +47,7 @@ func (t *Tracker) takeHeartbeats(list []byte) (heartbeatsReply, error) {
 	err = eachRun(list, func(ids []string, fixes []record) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
+		defer t.tellWatcher()
 		t.index.Update(ids, func(i int, old *record) (record, bool) {
 			id, fix, partition := ids[i], &fixes[i], t.homeOf(ids[i])
 			status := t.config.Host.Status(partition)
@@ -63,16 +66,18 @@ func (t *Tracker) takeHeartbeats(list []byte) (heartbeatsReply, error) {
 				t.stampFix(fix, old == nil, driver, status)
 				t.sendCopies(id, fix, old, t.homePeers(partition, status))
 				current = fix
-				if t.config.Watch != nil && status.Leading {
-					t.config.Watch(partition, id, fix.Point, fix.TimeMs, driver)
+				if status.Leading {
+					t.noteForWatcher(partition, id, fix, driver)
 				}
 			}
-			if opts&replyForAll != 0 || driver != nil && (len(driver.Holds) > 0 || driver.Place.AirportID != "") {
+			if opts&replyForAll != 0 || driver != nil && len(driver.Holds) > 0 {
 				d := Driver{ID: id, Record: driver}
 				if current != nil && current.TimeMs >= liveSinceMs {
 					d.Location = fixOf(id, current)
 				}
 				reply.Drivers = append(reply.Drivers, d)
+			} else if place := driver.Queued(); place.AirportID != "" {
+				reply.Queued = append(reply.Queued, queuedDriver{id, place.AirportID, place.EnteredUs})
 			}
 			return *fix, taken
 		})
@@ -135,12 +140,11 @@ func (t *Tracker) restate(drivers []string) {
 			if !t.stampAsLeader(&next, driver, status) {
 				return record{}, false
 			}
-			if t.config.Watch != nil {
-				t.config.Watch(partition, ids[i], next.Point, next.TimeMs, driver)
-			}
+			t.noteForWatcher(partition, ids[i], &next, driver)
 			t.sendCopies(ids[i], &next, nil, t.homePeers(partition, status))
 			return next, true
 		})
+		t.tellWatcher()
 		t.mu.Unlock()
 	}
 }

@@ -41,6 +41,7 @@ func (t *Tracker) askHome(ctx context.Context, fix Fix, f flags) (Driver, error)
 // ReportBatch takes many heartbeats, with one call to each node involved. It
 // returns the drivers who have an offer, a trip or a place at an airport, each
 // once, and the indexes of the fixes whose homes could not be reached, in order.
+// A driver with only a place has no Location, and only that in the Record.
 func (t *Tracker) ReportBatch(ctx context.Context, fixes []Fix) (busy []Driver, failed []int) {
 	all := make([]int, len(fixes))
 	for i := range all {
@@ -161,7 +162,7 @@ func (d *delivery) sendParcel(ctx context.Context, p parcel, via detour) {
 	}
 	t := d.tracker
 	reply, err := t.callHome(ctx, p.node, d.encode(p.indexes, via))
-	d.collect(reply.Drivers, nil)
+	d.collect(reply.allDrivers(), nil)
 	if err == nil && len(reply.Redirects) == 0 {
 		return
 	}

@@ -96,9 +96,10 @@ type Tracker struct {
 	counter   uint64 // the last that this node gave out as a leader
 	homes     []home // by partition
 	peers     map[string]*peer
-	broadcast uint64 // counts records queued; see peer.lastBroadcast
-	warm      []bool // by partition: held, and known to lack nothing
-	coldEpoch uint64 // rises whenever a partition turns cold
+	broadcast uint64       // counts records queued; see peer.lastBroadcast
+	warm      []bool       // by partition: held, and known to lack nothing
+	watched   []watchedFix // empty whenever mu is free
+	coldEpoch uint64       // rises whenever a partition turns cold
 }
 
 // New makes a Tracker and registers its handlers. The router must have a ring.

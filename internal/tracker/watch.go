@@ -14,6 +14,49 @@ import (
 // quick and must not call the tracker. It must clone id in order to keep it.
 type Watcher func(partition int, id string, at geo.Point, timeMs int64, record *dispatch.Driver)
 
+type watchedFix struct {
+	partition int
+	id        string
+	at        geo.Point
+	timeMs    int64
+	record    *dispatch.Driver
+}
+
+// noteForWatcher needs mu, and a tellWatcher before mu is let go.
+func (t *Tracker) noteForWatcher(partition int, id string, r *record, driver *dispatch.Driver) {
+	if t.config.Watch != nil {
+		t.watched = append(t.watched, watchedFix{partition, id, r.Point, r.TimeMs, driver})
+	}
+}
+
+// tellWatcher hands over a run's fixes in one tight loop, in which the cache
+// misses of the watcher's look-ups overlap.
+func (t *Tracker) tellWatcher() {
+	for i := range t.watched {
+		f := &t.watched[i]
+		t.config.Watch(f.partition, f.id, f.at, f.timeMs, f.record)
+	}
+	clear(t.watched)
+	t.watched = t.watched[:0]
+}
+
+// queuedDriver is all that a batch needs of a free driver at an airport. A whole
+// Driver would cost several times the heartbeat itself.
+type queuedDriver struct {
+	ID        string `cbor:"1,keyasint"`
+	AirportID string `cbor:"2,keyasint"`
+	EnteredUs int64  `cbor:"3,keyasint"`
+}
+
+func (r heartbeatsReply) allDrivers() []Driver {
+	drivers, records := r.Drivers, make([]dispatch.Driver, len(r.Queued))
+	for i, q := range r.Queued {
+		records[i] = dispatch.Driver{ID: q.ID, Place: dispatch.Place{AirportID: q.AirportID, EnteredUs: q.EnteredUs}}
+		drivers = append(drivers, Driver{ID: q.ID, Record: &records[i]})
+	}
+	return drivers
+}
+
 // LastSeen is the newest position that this node holds for a driver. It may have expired.
 func (t *Tracker) LastSeen(id string) (at geo.Point, timeMs int64, ok bool) {
 	t.mu.RLock()
