@@ -14,18 +14,18 @@ import (
 // slower to search, and as exact.
 const (
 	maxLevel     = 22 // about 2 m
-	maxLeafTests = 10 // in edges
+	maxLeafTests = 4  // in edges
 	testsPerDisc = 4
 	// The least number of cells across a shape, so that most of it is in cells it covers.
-	cellsPerDisc = 2
+	cellsPerDisc = 3
 	cellsPerRing = 32
 
 	// Memory is counted in words of four bytes. An edge and a node take one.
 	wordsPerCandidate = 8
 	wordsPerSplit     = 4
 	baseWords         = 1 << 16
-	maxGrowth         = 48
-	maxSpareWords     = 12 << 20
+	maxGrowth         = 96
+	maxSpareWords     = 24 << 20
 )
 
 // piece is what matters of a shape within one cell.
@@ -50,7 +50,7 @@ func (r *region) add(p piece) {
 }
 
 func newTree(pl plane) tree {
-	t := tree{plane: pl, nodes: make([]node, s2.NumFaces), leaves: make([]leaf, 1)}
+	t := tree{plane: pl, nodes: make([]node, s2.NumFaces), entries: make([]candidate, 1)}
 	world := region{box: worldBox, pieces: make([]piece, 0, len(pl.shapes))}
 	for i := range t.shapes {
 		world.add(piece{shape: uint32(i), near: t.shapes[i].edges})
@@ -66,7 +66,6 @@ func newTree(pl plane) tree {
 
 	t.trie, t.nodes = newTrie(t.nodes), nil
 	// Give back what appending left spare.
-	t.leaves = slices.Clone(t.leaves)
 	t.entries, t.nearEdges = slices.Clone(t.entries), slices.Clone(t.nearEdges)
 	return t
 }
@@ -125,14 +124,13 @@ func (t *tree) addLeaf(r *region) node {
 	if len(r.pieces) == 0 {
 		return isLeaf
 	}
-	from := uint32(len(t.entries))
-	for _, p := range r.pieces {
+	first := node(len(t.entries))
+	for i, p := range r.pieces {
 		edges := span{uint32(len(t.nearEdges)), uint32(len(t.nearEdges) + len(p.near))}
 		t.nearEdges = append(t.nearEdges, p.near...)
-		t.entries = append(t.entries, candidate{r.box.east, p.shape, edges, p.covers, p.farOdd})
+		t.entries = append(t.entries, candidate{r.box.east, p.shape, uint32(len(r.pieces) - i), edges, p.covers, p.farOdd})
 	}
-	t.leaves = append(t.leaves, leaf{span{from, uint32(len(t.entries))}})
-	return isLeaf | node(len(t.leaves)-1)
+	return isLeaf | first
 }
 
 // narrow finds the region of one of parent's children.

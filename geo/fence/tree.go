@@ -13,19 +13,16 @@ type tree struct {
 	plane
 	nodes     []node // only while building; the first six are the faces
 	trie      trie
-	leaves    []leaf
 	entries   []candidate
 	nearEdges []edge
 }
 
-// node is the index of the first of its children or, with isLeaf set, of its leaf.
+// node is the index of its first child or, with isLeaf set, of its first
+// candidate. A leaf lists the shapes that reach into its cell, in the order of
+// plane.shapes. Candidate 0 is the empty list, shared by all empty cells.
 type node uint32
 
 const isLeaf node = 1 << 31
-
-// leaf lists the shapes that reach into a cell, in the order of plane.shapes.
-// Leaf 0 is empty, and serves every cell that no shape reaches.
-type leaf struct{ entries span }
 
 // span is a range of indexes.
 type span struct{ from, to uint32 }
@@ -34,14 +31,15 @@ type span struct{ from, to uint32 }
 type candidate struct {
 	eastDeg float64 // of the cell's box
 	shape   uint32
-	edges   span // in tree.nearEdges
-	covers  bool // the shape holds the whole cell
-	farOdd  bool // see nearOdd
+	left    uint32 // candidates in the leaf, from this one on
+	edges   span   // in tree.nearEdges
+	covers  bool   // the shape holds the whole cell
+	farOdd  bool   // see nearOdd
 }
 
 func (t *tree) candidates(toward r3.Vector) []candidate {
-	entries := t.leaves[t.trie.leaf(locate(toward))].entries
-	return t.entries[entries.from:entries.to]
+	first := uint32(t.trie.leaf(locate(toward)))
+	return t.entries[first : first+t.entries[first].left]
 }
 
 func (t *tree) holds(c *candidate, p geo.Point, toward r3.Vector) bool {

@@ -52,7 +52,7 @@ func (t *trie) fillGrid(first int, levels uint, quadtree []node, root node) {
 	}
 }
 
-// leaf is the index of the leaf that holds a leaf cell.
+// leaf is the first candidate of the leaf that holds a cell of the finest level.
 func (t *trie) leaf(face int, i, j uint32) node {
 	const mask = 1<<levelsPerStep - 1
 	shift := s2.MaxLevel - t.topLevel
