@@ -49,7 +49,7 @@ func TestANodeOutsideAClusterSaysWhatToDo(t *testing.T) {
 	if got := refused.header.Get("Retry-After"); got != "1" {
 		t.Errorf("Retry-After = %q", got)
 	}
-	curl(t, server.URL, "GET /v1/cluster", "").want(t, 200, `"nodes":[]`, `"partitions":[]`, `"problems":[]`)
+	curl(t, server.URL, "GET /v1/airports/{id}/queue", "GET /v1/cluster", "").want(t, 200, `"nodes":[]`, `"partitions":[]`, `"problems":[]`)
 	curl(t, server.URL, "GET /healthz", "").want(t, 200, `{"status":"ok"}`)
 	curl(t, server.URL, "GET /", "").want(t, 200, `href="openapi.json"`)
 }
