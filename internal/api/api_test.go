@@ -49,7 +49,7 @@ func TestANodeOutsideAClusterSaysWhatToDo(t *testing.T) {
 	if got := refused.header.Get("Retry-After"); got != "1" {
 		t.Errorf("Retry-After = %q", got)
 	}
-	curl(t, server.URL, "GET /v1/airports/{id}/queue", "GET /v1/cluster", "").want(t, 200, `"nodes":[]`, `"partitions":[]`, `"problems":[]`)
+	curl(t, server.URL, "GET /v1/cluster", "").want(t, 200, `"nodes":[]`, `"partitions":[]`, `"problems":[]`)
 	curl(t, server.URL, "GET /healthz", "").want(t, 200, `{"status":"ok"}`)
 	curl(t, server.URL, "GET /", "").want(t, 200, `href="openapi.json"`)
 }
@@ -94,7 +94,7 @@ func TestOpenAPIListsEveryRoute(t *testing.T) {
 		}
 	}
 	want := []string{
-		"POST /v1/drivers/{id}/location", "POST /v1/locations", "GET /v1/drivers/{id}", "PUT /v1/drivers/{id}", "GET /v1/nearby",
+		"POST /v1/drivers/{id}/location", "POST /v1/locations", "GET /v1/drivers/{id}", "PUT /v1/drivers/{id}", "GET /v1/airports/{id}/queue", "GET /v1/nearby",
 		"POST /v1/trips", "GET /v1/trips", "GET /v1/trips/{id}", "POST /v1/trips/{id}/accept", "POST /v1/trips/{id}/decline",
 		"POST /v1/trips/{id}/arrive", "POST /v1/trips/{id}/start", "POST /v1/trips/{id}/complete", "POST /v1/trips/{id}/cancel",
 		"GET /v1/locate", "GET /v1/cluster", "POST /v1/cluster/init", "DELETE /v1/cluster/nodes/{id}",
