@@ -4,6 +4,7 @@ package settings
 import (
 	"time"
 
+	"github.com/fxamacker/cbor/v2"
 	"github.com/hailring/hailring/internal/fault"
 )
 
@@ -52,6 +53,13 @@ func Defaults() Values {
 		ReplaceAfterS:     300,
 		AirportGraceS:     120,
 	}
+}
+
+// UnmarshalCBOR gives its default to a setting that was added after the values were stored.
+func (v *Values) UnmarshalCBOR(data []byte) error {
+	type stored Values // without this method
+	*v = Defaults()
+	return cbor.Unmarshal(data, (*stored)(v))
 }
 
 // Seconds turns a setting in seconds into a duration.
