@@ -37,6 +37,8 @@ type Driver struct {
 	Place Place `cbor:"7,keyasint,omitzero"`
 	// SightedUs is the time of the latest Sighting. An earlier one changes nothing.
 	SightedUs int64 `cbor:"8,keyasint,omitempty"`
+	// Vehicle is nil for a driver with none, who has DefaultSeats and no tags.
+	Vehicle *Vehicle `cbor:"20,keyasint,omitempty"`
 }
 
 // Hold reserves a driver for one attempt of one trip.
@@ -131,9 +133,3 @@ func (d *Driver) Stops() []Stop {
 }
 
 func (h Hold) onOffer() bool { return h.Stage == Offered && !h.Withdrawn }
-
-// Fits reports whether the driver's car has the seats and the tags. Every car
-// has the default seats and no tags.
-func (d *Driver) Fits(seats int, requires []string) bool {
-	return seats <= DefaultSeats && len(requires) == 0
-}

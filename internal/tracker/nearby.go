@@ -223,7 +223,7 @@ func (t *Tracker) readShards(request nearbyRequest, evenIfCold bool) nearbyReply
 
 	reply.Drivers = make([]Neighbor, len(found))
 	for i, n := range found {
-		reply.Drivers[i] = Neighbor{n.ID, n.Point, n.DistanceM, fixTimeMs(&n.Entry), n.Value.planVersion}
+		reply.Drivers[i] = Neighbor{ID: n.ID, Point: n.Point, DistanceM: n.DistanceM, TimeMs: fixTimeMs(&n.Entry), PlanVersion: n.Value.planVersion, Seats: 4}
 	}
 	return reply
 }

@@ -39,6 +39,7 @@ var (
 	heartbeatsMethod = rpc.Method{Name: "tracker.heartbeats", Lane: rpc.Positions, Inline: true}
 	copiesMethod     = rpc.Method{Name: "tracker.copies", Lane: rpc.Positions, Inline: true}
 	nearbyMethod     = rpc.Method{Name: "tracker.nearby", Lane: rpc.Positions, Inline: true}
+	hintsMethod      = rpc.Method{Name: "tracker.hints", Lane: rpc.Positions, Inline: true}
 	fillMethod       = rpc.Method{Name: "tracker.fill", Lane: rpc.Bulk}
 )
 
@@ -96,10 +97,11 @@ type Tracker struct {
 	counter   uint64 // the last that this node gave out as a leader
 	homes     []home // by partition
 	peers     map[string]*peer
-	broadcast uint64       // counts records queued; see peer.lastBroadcast
-	warm      []bool       // by partition: held, and known to lack nothing
-	watched   []watchedFix // empty whenever mu is free
-	coldEpoch uint64       // rises whenever a partition turns cold
+	broadcast uint64          // counts records queued; see peer.lastBroadcast
+	warm      []bool          // by partition: held, and known to lack nothing
+	watched   []watchedFix    // empty whenever mu is free
+	hints     map[string]hint // for drivers whose homes this node leads
+	coldEpoch uint64          // rises whenever a partition turns cold
 }
 
 // New makes a Tracker and registers its handlers. The router must have a ring.
@@ -126,6 +128,7 @@ func New(config Config) *Tracker {
 	config.Transport.Handle(copiesMethod, t.handleCopies)
 	config.Transport.Handle(nearbyMethod, t.handleNearby)
 	config.Transport.Handle(fillMethod, t.handleFill)
+	config.Transport.Handle(hintsMethod, t.handleHints)
 	return t
 }
 
@@ -163,6 +166,7 @@ func (t *Tracker) Run(ctx context.Context) {
 
 // expire frees memory. Reads check a record's age themselves.
 func (t *Tracker) expire() {
+	t.expireHints()
 	liveSinceMs := t.liveSinceMs(time.Now().UnixMilli())
 	for cursor := geo.ScanStart; cursor > 0; {
 		t.mu.Lock()

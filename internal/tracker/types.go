@@ -26,6 +26,8 @@ type Driver struct {
 	Location *Fix `cbor:"2,keyasint,omitempty"`
 	// Record is nil for a driver who is free, on shift and in no queue.
 	Record *dispatch.Driver `cbor:"3,keyasint,omitempty"`
+	// MoveTo is where an available driver is needed, or nil.
+	MoveTo *geo.Point `cbor:"4,keyasint,omitempty"`
 }
 
 // Query asks for the available drivers nearest to a point.
@@ -37,7 +39,23 @@ type Query struct {
 	MaxAge time.Duration
 	// Requires lists tags that a driver's vehicle must have.
 	Requires []string
+	// Seats is the fewest seats that the vehicle may have, taken or not.
+	Seats int
+	// Sharing asks for these classes of busy driver too.
+	Sharing Sharing
+	// OnlyBusy leaves out the available drivers.
+	OnlyBusy bool
 }
+
+// Sharing is a set of classes of busy driver. Each is on shift and has no open offer.
+type Sharing uint8
+
+// The classes. A driver can be in two.
+const (
+	Finishing  Sharing = 1 << iota // has one trip, which is in progress
+	Pooling                        // has only pooled trips
+	Delivering                     // has only deliveries
+)
 
 // Answer is the result of a Query.
 type Answer struct {
@@ -54,4 +72,8 @@ type Neighbor struct {
 	DistanceM   float64   `cbor:"3,keyasint"`
 	TimeMs      int64     `cbor:"4,keyasint"`
 	PlanVersion uint64    `cbor:"5,keyasint,omitempty"`
+	Seats       int       `cbor:"6,keyasint,omitempty"`
+	// Tags are sorted, and shared: do not change them.
+	Tags []string `cbor:"7,keyasint,omitempty"`
+	Busy bool     `cbor:"8,keyasint,omitempty"`
 }
