@@ -19,6 +19,8 @@ type Act struct {
 	Call Token `cbor:"8,keyasint"`
 	// Booked is the trip from a MsgCreate that may still be on its way.
 	Booked *Trip `cbor:"9,keyasint,omitempty"`
+	// Boarded is the attempt for which a Board has succeeded.
+	Boarded int `cbor:"10,keyasint,omitempty"`
 }
 
 // turns lists the statuses in which a driver may take each action.
@@ -28,6 +30,7 @@ var turns = map[Action][]Status{
 	Arrive:   {Accepted},
 	Start:    {Accepted, Arrived},
 	Complete: {InProgress},
+	Fail:     {InProgress},
 	Cancel:   {Offered, Accepted, Arrived},
 }
 
@@ -58,6 +61,8 @@ func (s *step) act(a *Act) Result {
 		return Result{Trip: t}
 	case a.MustWait(t):
 		return Result{Refusal: refuse(OfferPending, "the offer is not confirmed yet")}
+	case a.MustBoard(t):
+		return Result{Trip: t, Refusal: refuse(NotBoarded, "the driver's plan has not been checked yet")}
 	case a.repeats(t):
 		if !t.Status.Finished() {
 			// A late copy must not accept, say, a later offer to the same driver.
@@ -108,6 +113,8 @@ func (a *Act) check(t *Trip, now int64) *Refusal {
 		return refuse(WrongDriver, "the trip is with another driver")
 	case driver && !slices.Contains(turns[a.Action], t.Status):
 		return refuse(WrongState, "a driver cannot %s a trip that is %s", a.Action, t.Status)
+	case a.Action == Fail && t.Kind != Delivery:
+		return refuse(WrongState, "only a delivery can fail, and this trip is a %s", t.Kind)
 	case driver && !a.forOffer(t):
 		return refuse(OfferExpired, "offer_id is not the trip's current offer")
 	case a.Action == Accept && now >= t.Attempt.ExpiresAt:
@@ -130,12 +137,17 @@ func (s *step) perform(t *Trip, a *Act) {
 	case a.Action == Complete:
 		c.Status = Completed
 		s.finish(t, c)
-	case a.By == ByDriver:
+	case a.By == ByDriver && !a.endsTrip(t):
 		s.turnDown(t, c)
 	default:
 		c.Status = Cancelled
 		s.finish(t, c)
 	}
+}
+
+// endsTrip reports whether a driver gives up on a trip that no other could serve.
+func (a *Act) endsTrip(t *Trip) bool {
+	return a.Action == Fail || a.Action == Cancel && a.Reason == ReasonNoShow && t.Status == Arrived
 }
 
 func (s *step) advance(t *Trip, to Status, c Change) {

@@ -42,6 +42,7 @@ type Command struct {
 	Message *Message `cbor:"6,keyasint,omitempty"`
 	// Sightings are for drivers whose home this partition is.
 	Sightings []Sighting `cbor:"7,keyasint,omitempty"`
+	Board     *Board     `cbor:"20,keyasint,omitempty"`
 }
 
 // Result is the answer to a command.
@@ -51,7 +52,7 @@ type Result struct {
 	TripID string `cbor:"2,keyasint,omitempty"`
 	// Trip is the trip after an Act, or as a Book has just made it.
 	Trip *Trip `cbor:"3,keyasint,omitempty"`
-	// Driver is the driver after a Shift.
+	// Driver is the driver after a Shift, or as a refused Board found it.
 	Driver *Driver `cbor:"4,keyasint,omitempty"`
 }
 
@@ -72,6 +73,9 @@ const (
 	OfferExpired     Code = "offer_expired"
 	KeyReused        Code = "idempotency_key_reused"
 	TooManyOpenRides Code = "too_many_open_rides"
+	OutOfOrder       Code = "out_of_order"
+	// NotBoarded is no verdict: apply the command again after a Board.
+	NotBoarded Code = "not_boarded"
 	// OfferPending is no verdict: apply the command again once the attempt is answered.
 	OfferPending Code = "offer_pending"
 )
@@ -94,6 +98,8 @@ func Apply(store Store, c Command) (Result, []Message, error) {
 		result = s.act(c.Act)
 	case c.Shift != nil:
 		result = s.shift(c.Shift)
+	case c.Board != nil:
+		result = s.board(c.Board)
 	case c.Round != nil:
 		s.round(c.Round)
 	case len(c.Sightings) > 0:

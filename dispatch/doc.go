@@ -8,7 +8,7 @@
 //
 //	rider's home        trip's partition           driver's home
 //	Book ---- Create -> searching
-//	                    Round: pending -- Hold --> holds the driver, if free
+//	                    Round: pending -- Hold --> holds the driver, if it fits
 //	                    offered <-- Held/Refused --
 //	                    accept, start - Progress ->
 //	     <--- Close --- the end ------- Release -> frees the driver
@@ -16,6 +16,10 @@
 // Two rules keep a driver from being booked twice. A trip names a driver only
 // after Held, and a hold is freed only by the Release that the trip sends when
 // the attempt ends, never by a timer.
+//
+// A driver's holds make one plan. A trip joins it only if the plan is still the
+// one that the matcher saw and every leg stays drivable, and a trip that may
+// have company starts only after the home has agreed to a Board.
 //
 // Records are immutable once stored: the rules change copies, so a pointer to
 // a record may be shared between goroutines. Times are Unix milliseconds.

@@ -53,9 +53,16 @@ type Hold struct {
 	Kind      Kind      `cbor:"7,keyasint"`
 	Seats     int       `cbor:"8,keyasint"`
 	Requires  []string  `cbor:"9,keyasint,omitempty"`
-	// Withdrawn hides the offer from a driver who went offline. The hold stays
+	// Withdrawn hides an offer that the driver can no longer take. The hold stays
 	// until its Release, because an accept may already have won.
 	Withdrawn bool `cbor:"10,keyasint,omitempty"`
+	// PickupRank and DropoffRank order the stops of all the driver's holds.
+	PickupRank  int     `cbor:"11,keyasint,omitempty"`
+	DropoffRank int     `cbor:"12,keyasint,omitempty"`
+	NotBefore   int64   `cbor:"13,keyasint,omitempty"` // the earliest pickup
+	Promise     Promise `cbor:"14,keyasint,omitzero"`
+	// BoardedAt is when the home allowed the start, or else heard of it.
+	BoardedAt int64 `cbor:"15,keyasint,omitempty"`
 }
 
 // Offer is a trip that a driver may accept.
@@ -113,23 +120,6 @@ func (d *Driver) Offer() *Offer {
 	}
 	h := d.Holds[i]
 	return &Offer{ID: offerID(h.TripID, h.Attempt), TripID: h.TripID, ExpiresAt: h.ExpiresAt, Pickup: h.Pickup, Dropoff: h.Dropoff}
-}
-
-// Stops lists the remaining stops of the driver's accepted trips, in driving order.
-func (d *Driver) Stops() []Stop {
-	if d == nil {
-		return nil
-	}
-	var stops []Stop
-	for _, h := range d.Holds {
-		if h.Stage == Accepted {
-			stops = append(stops, Stop{TripID: h.TripID, Type: PickupStop, Point: h.Pickup})
-		}
-		if h.Stage != Offered {
-			stops = append(stops, Stop{TripID: h.TripID, Type: DropoffStop, Point: h.Dropoff})
-		}
-	}
-	return stops
 }
 
 func (h Hold) onOffer() bool { return h.Stage == Offered && !h.Withdrawn }

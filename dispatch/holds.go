@@ -33,10 +33,9 @@ func (s *step) shift(c *Shift) Result {
 	return Result{Driver: d}
 }
 
-func (s *step) hold(driverID string, h Hold) {
+func (s *step) hold(driverID string, h Hold, at Slot) {
 	answer := Message{Type: MsgRefused, TripID: h.TripID, Attempt: h.Attempt, DriverID: driverID}
-	if d := s.editDriver(driverID); d.Available() && d.Fits(h.Seats, h.Requires) {
-		d.Holds = append(d.Holds, h)
+	if d := s.editDriver(driverID); d.take(h, at) {
 		s.putPlan(d)
 		answer.Type = MsgHeld
 	}
@@ -47,6 +46,9 @@ func (s *step) progress(m *Message) {
 	d := s.editDriver(m.DriverID)
 	if i := slices.IndexFunc(d.Holds, m.names); i >= 0 {
 		d.Holds[i].Stage, d.Holds[i].Withdrawn = m.Stage, false
+		if m.Stage == InProgress && d.Holds[i].BoardedAt == 0 {
+			d.Holds[i].BoardedAt = s.now
+		}
 		s.putPlan(d)
 	}
 }

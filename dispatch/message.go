@@ -13,7 +13,7 @@ const (
 	MsgRefused  MessageType = 4  // driver's home to trip: not free
 	MsgProgress MessageType = 5  // trip to driver's home: accepted, or started
 	MsgRelease  MessageType = 6  // trip to driver's home: the attempt is over
-	MsgWithdraw MessageType = 7  // driver's home to trip: gone offline
+	MsgWithdraw MessageType = 7  // driver's home to trip: take the offer back
 	MsgClose    MessageType = 8  // trip to rider's home: the trip is over
 	MsgEnqueue  MessageType = 9  // driver's home to airport: list the driver here
 	MsgDequeue  MessageType = 10 // driver's home to airport: the driver is not waiting
@@ -33,6 +33,8 @@ type Message struct {
 	Forfeit   Forfeit     `cbor:"9,keyasint,omitempty"`  // MsgRelease
 	AirportID string      `cbor:"10,keyasint,omitempty"` // MsgEnqueue, MsgDequeue
 	EnteredUs int64       `cbor:"11,keyasint,omitempty"` // MsgEnqueue
+	Slot      Slot        `cbor:"20,keyasint,omitzero"`  // MsgHold
+	Reason    string      `cbor:"21,keyasint,omitempty"` // MsgWithdraw, unless the driver went offline
 }
 
 // Home is the id of the driver, rider or airport to whose home the message goes.
@@ -55,7 +57,7 @@ func (s *step) receive(m *Message) error {
 	case MsgCreate:
 		s.create(m.Trip)
 	case MsgHold:
-		s.hold(m.DriverID, *m.Hold)
+		s.hold(m.DriverID, *m.Hold, m.Slot)
 	case MsgHeld, MsgRefused:
 		s.answered(m)
 	case MsgProgress:

@@ -73,7 +73,7 @@ func (s *step) book(b *Book) Result {
 
 	trip := &Trip{
 		ID: b.TripID, Request: b.Request, City: b.City,
-		CreatedAt: s.now, SearchFrom: max(s.now, b.Request.PickupAt),
+		CreatedAt: s.now, SearchFrom: max(s.now, b.Request.NotBefore()),
 	}
 	status := Searching
 	if open.SearchAt > s.now {
@@ -116,6 +116,10 @@ func (s *step) closeTrip(m *Message) {
 
 // hash tells requests apart. Receipts store it, so its input never changes.
 func (r Request) hash() uint64 {
-	return xxhash.Sum64(fmt.Appendf(nil, "%s %v %v %v %v %d %q %d", r.Kind,
-		r.Pickup.Lat, r.Pickup.Lng, r.Dropoff.Lat, r.Dropoff.Lng, r.Seats, r.Requires, r.PickupAt))
+	text := fmt.Appendf(nil, "%s %v %v %v %v %d %q %d", r.Kind,
+		r.Pickup.Lat, r.Pickup.Lng, r.Dropoff.Lat, r.Dropoff.Lng, r.Seats, r.Requires, r.PickupAt)
+	if r.ReadyAt != 0 || r.DeliverBy != 0 {
+		text = fmt.Appendf(text, " %d %d", r.ReadyAt, r.DeliverBy)
+	}
+	return xxhash.Sum64(text)
 }

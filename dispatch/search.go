@@ -1,11 +1,15 @@
 package dispatch
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 const (
 	// pendingMs is how long a driver's home has to answer a Hold.
 	pendingMs = 2000
-	// bookingLeadMs is how long before its pickup time a scheduled trip starts to search.
+	// bookingLeadMs is how long before its pickup time a scheduled trip starts to
+	// search, unless a distant car must set out sooner.
 	bookingLeadMs = 5 * 60 * 1000
 
 	maxHistory = 200
@@ -19,6 +23,7 @@ const (
 	reasonDeclined      = "declined"
 	reasonOfferExpired  = "offer_expired"
 	reasonDriverOffline = "driver_offline"
+	reasonPlanChanged   = "plan_changed"
 	reasonSearchTimeout = "search_timeout"
 	reasonAllDeclined   = "too_many_declines"
 )
@@ -31,6 +36,8 @@ type Round struct {
 	Pairings        []Pairing `cbor:"2,keyasint,omitempty"`
 	OfferTimeoutMs  int64     `cbor:"3,keyasint"`
 	SearchTimeoutMs int64     `cbor:"4,keyasint"`
+	// Unserved holds, by trip, the last candidates of those in Due whose search is over.
+	Unserved map[string][]Candidate `cbor:"5,keyasint,omitempty"`
 }
 
 // Pairing proposes a driver for a trip.
@@ -38,7 +45,13 @@ type Pairing struct {
 	TripID   string `cbor:"1,keyasint"`
 	DriverID string `cbor:"2,keyasint"`
 	// Attempt is the number after the trip's latest, as the matcher saw it.
-	Attempt int `cbor:"3,keyasint"`
+	Attempt    int         `cbor:"3,keyasint"`
+	Slot       Slot        `cbor:"4,keyasint,omitzero"`
+	Promise    Promise     `cbor:"5,keyasint,omitzero"`
+	Estimate   Estimate    `cbor:"6,keyasint,omitzero"`
+	Candidates []Candidate `cbor:"7,keyasint,omitempty"`
+	// Wake lets a Scheduled trip be paired, since its car must set out now.
+	Wake bool `cbor:"8,keyasint,omitempty"`
 }
 
 // Waiting reports whether the trip needs a driver and is asking none.
@@ -61,7 +74,7 @@ func (t *Trip) Deadline(searchTimeoutMs int64) int64 {
 	}
 }
 
-func (r Request) searchAt() int64 { return max(0, r.PickupAt-bookingLeadMs) }
+func (r Request) searchAt() int64 { return max(0, r.NotBefore()-bookingLeadMs) }
 
 func (s *step) create(t *Trip) {
 	// An action that overtook the Create has brought the trip with it.
@@ -74,25 +87,43 @@ func (s *step) round(r *Round) {
 	for _, id := range r.Due {
 		if t := s.editTrip(id); t != nil {
 			if deadline := t.Deadline(r.SearchTimeoutMs); deadline != 0 && deadline <= s.now {
+				if t.Waiting() {
+					t.explain(r.Unserved[id])
+				}
 				s.timeOut(t)
 				s.PutTrip(t)
 			}
 		}
 	}
 	for _, p := range r.Pairings {
-		t := s.editTrip(p.TripID)
-		if t == nil || !t.Waiting() || p.Attempt != t.Attempt.Number+1 || slices.Contains(t.Excluded, p.DriverID) {
-			continue
-		}
-		t.Attempt = Attempt{Number: p.Attempt, DriverID: p.DriverID, State: AttemptPending, Since: s.now, ExpiresAt: s.now + r.OfferTimeoutMs}
-		s.PutTrip(t)
-		hold := t.toDriver(MsgHold)
-		hold.Hold = &Hold{
-			TripID: t.ID, Attempt: p.Attempt, Stage: Offered, ExpiresAt: t.Attempt.ExpiresAt,
-			Pickup: t.Pickup, Dropoff: t.Dropoff, Kind: t.Kind, Seats: t.Seats, Requires: t.Requires,
-		}
-		s.send(hold)
+		s.pair(p, r.OfferTimeoutMs)
 	}
+}
+
+func (s *step) pair(p Pairing, offerTimeoutMs int64) {
+	t := s.editTrip(p.TripID)
+	if t == nil || p.Attempt != t.Attempt.Number+1 || slices.Contains(t.Excluded, p.DriverID) {
+		return
+	}
+	if t.Status == Scheduled && p.Wake {
+		s.change(t, Change{Status: Searching, By: BySystem})
+	}
+	if !t.Waiting() {
+		return
+	}
+	t.Attempt = Attempt{
+		Number: p.Attempt, DriverID: p.DriverID, State: AttemptPending, Since: s.now, ExpiresAt: s.now + offerTimeoutMs,
+		Joined: p.Slot != Slot{}, Promise: p.Promise, Estimate: p.Estimate,
+	}
+	t.explain(p.Candidates)
+	s.PutTrip(t)
+	hold := t.toDriver(MsgHold)
+	hold.Slot, hold.Hold = p.Slot, &Hold{
+		TripID: t.ID, Attempt: p.Attempt, Stage: Offered, ExpiresAt: t.Attempt.ExpiresAt,
+		Pickup: t.Pickup, Dropoff: t.Dropoff, Kind: t.Kind, Seats: t.Seats, Requires: t.Requires,
+		NotBefore: t.NotBefore(), Promise: p.Promise,
+	}
+	s.send(hold)
 }
 
 func (s *step) timeOut(t *Trip) {
@@ -128,7 +159,7 @@ func (s *step) answered(m *Message) {
 func (s *step) withdraw(m *Message) {
 	if t := s.editTrip(m.TripID); t != nil && t.Attempt.Number == m.Attempt && t.Status == Offered {
 		t.lapse()
-		s.searchAgain(t, Change{By: ByDriver, Reason: reasonDriverOffline})
+		s.searchAgain(t, Change{By: ByDriver, Reason: cmp.Or(m.Reason, reasonDriverOffline)})
 		s.PutTrip(t)
 	}
 }

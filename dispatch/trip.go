@@ -9,7 +9,7 @@ import (
 // Kind is what a trip carries, and whether it may share a car.
 type Kind string
 
-// The kinds of trip. For now each gets a car to itself.
+// The kinds of trip. Pool riders share with each other, and so do orders.
 const (
 	Ride     Kind = "ride"
 	Pool     Kind = "pool"
@@ -57,7 +57,12 @@ const (
 	Start    Action = "start"
 	Complete Action = "complete"
 	Cancel   Action = "cancel"
+	// Fail ends a delivery that could not be handed over, as Cancelled.
+	Fail Action = "fail"
 )
+
+// ReasonNoShow makes a driver's Cancel after Arrive end the trip.
+const ReasonNoShow = "no_show"
 
 // Party is who caused a change.
 type Party string
@@ -79,7 +84,13 @@ type Request struct {
 	Seats    int       `cbor:"5,keyasint"`
 	Requires []string  `cbor:"6,keyasint,omitempty"` // tags that the vehicle must have
 	PickupAt int64     `cbor:"7,keyasint,omitempty"` // 0 means as soon as possible
+	// ReadyAt and DeliverBy are a delivery's, and optional.
+	ReadyAt   int64 `cbor:"8,keyasint,omitempty"`
+	DeliverBy int64 `cbor:"9,keyasint,omitempty"`
 }
+
+// NotBefore is the earliest time for the pickup, or 0.
+func (r Request) NotBefore() int64 { return max(r.PickupAt, r.ReadyAt) }
 
 // Trip is the record of one request, from booking to its end.
 type Trip struct {
@@ -94,6 +105,8 @@ type Trip struct {
 	DriverID string `cbor:"7,keyasint,omitempty"`
 	// History is oldest first. Past 200 entries it keeps the first and the newest.
 	History []Change `cbor:"8,keyasint"`
+	// Candidates explain the latest attempt, or why the trip ended Unmatched.
+	Candidates []Candidate `cbor:"20,keyasint,omitempty"`
 
 	// The remaining fields are the rules' own; clients do not see them.
 
@@ -129,6 +142,11 @@ type Attempt struct {
 	Since int64 `cbor:"4,keyasint,omitempty"`
 	// ExpiresAt is when the offer runs out.
 	ExpiresAt int64 `cbor:"5,keyasint,omitempty"`
+	// Joined says that the driver had other trips.
+	Joined  bool    `cbor:"6,keyasint,omitempty"`
+	Promise Promise `cbor:"7,keyasint,omitzero"`
+	// Estimate is the matcher's.
+	Estimate Estimate `cbor:"8,keyasint,omitzero"`
 }
 
 // AttemptState says what the driver's home has answered.

@@ -1,0 +1,22 @@
+package dispatch
+
+// maxCandidates bounds the explanation that a trip keeps.
+const maxCandidates = 20
+
+// Candidate is a driver whom a round considered for a trip.
+type Candidate struct {
+	DriverID string `cbor:"1,keyasint"`
+	EtaMs    int64  `cbor:"2,keyasint,omitempty"`
+	// Outcome says why the driver was chosen or passed over.
+	Outcome string `cbor:"3,keyasint"`
+}
+
+// Estimate is when a trip's stops are expected to be served. A zero field is unknown.
+type Estimate struct {
+	PickupAt  int64 `cbor:"1,keyasint,omitempty"`
+	DropoffAt int64 `cbor:"2,keyasint,omitempty"`
+}
+
+func (t *Trip) explain(candidates []Candidate) {
+	t.Candidates = candidates[:min(len(candidates), maxCandidates)]
+}
