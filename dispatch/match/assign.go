@@ -7,17 +7,28 @@ import (
 	"github.com/hailring/hailring/dispatch"
 )
 
+// What it costs to leave a trip without a car.
 const (
-	// leftOutCost outweighs any pickup, so a round serves as many trips as it can.
-	leftOutCost = 1 << 44
-	// maxAgeMs keeps the square of an age far below leftOutCost.
+	// worthwhileCost is the price in a round's first pass. It keeps many short
+	// pickups from being lengthened to fit in one more trip.
+	worthwhileCost = 400_000
+	// leftOutCost is the price after that. It outweighs any pickup, so no car
+	// stays free while a trip that it could serve waits.
+	leftOutCost = 1 << 40
+	// patienceMs scales a trip's claim, which grows with the square of its wait.
+	patienceMs = 1000_000
+	// maxAgeMs keeps a sum of costs from overflowing.
 	maxAgeMs = 6 * 3600_000
 )
 
-// patienceMs is the wait at which a trip outbids a new one that is nearer to a
-// car by the same time. Its claim grows with the square of the wait: slowly at
-// first, which keeps pickups short, and then past any distance.
-var patienceMs int64 = 240_000
+// overdueMs is the wait after which a trip with no deadline goes ahead of newer
+// ones, however much nearer to a car they are. A trip with a deadline has only
+// its claim: by then, the cars that can still reach it in time are near ones.
+const overdueMs = 120_000
+
+// contestedChainMs replaces ChainMs for a car that several trips could use. The
+// car is busy anyway, so nothing is lost by choosing for it later, knowing more.
+const contestedChainMs = 30_000
 
 // matcher is the working state of one round.
 type matcher struct {
@@ -57,8 +68,12 @@ func Assign(round Round, options Options) Result {
 		// Trips that are not due yet choose from the cars left over. That shows
 		// which of them must be offered now, since their nearest car is spoken for.
 		due, later := m.gather(trips)
-		m.solve(due, false)
-		m.solve(later, true)
+		m.widen(due)
+		m.putOffContested(due)
+		m.solve(due, worthwhileCost, false)
+		m.solve(due, leftOutCost, false)
+		m.widen(later)
+		m.solve(later, leftOutCost, true)
 	}
 	for _, t := range trips {
 		m.askLapsed(t)
@@ -71,23 +86,32 @@ func (m *matcher) fresh(t *trip) func(car int) bool {
 	return func(car int) bool { return !slices.Contains(t.Lapsed, m.Cars[car].DriverID) }
 }
 
-// gather finds every trip's candidates. Trips from one crowd have the same
-// nearest cars, so each in turn claims one, and looks farther if none is left.
+// gather finds every trip's candidates, and sets apart the trips whose best car
+// would be early.
 func (m *matcher) gather(trips []*trip) (due, later []*trip) {
-	claimed := make([]bool, len(m.Cars))
 	for _, t := range trips {
-		fresh := m.fresh(t)
-		m.addCandidates(t, fresh)
-		best := m.cheapest(t, nil)
-		if best == nil && t.Kind == dispatch.Ride {
-			continue
-		}
-		if best != nil && best.early {
+		m.addCandidates(t, m.fresh(t))
+		if best := m.cheapest(t, nil); best != nil && best.early {
 			later = append(later, t)
 		} else {
 			due = append(due, t)
 		}
-		if best = m.cheapest(t, claimed); best == nil {
+	}
+	return due, later
+}
+
+// widen finds more candidates for a crowd, whose trips all have the same nearest
+// cars. Each trip in turn claims a car, and looks farther if none is left.
+func (m *matcher) widen(trips []*trip) {
+	claimed := make([]bool, len(m.Cars))
+	for _, t := range trips {
+		// A ride that the nearest cars cannot reach in time has no use for farther ones.
+		if t.Kind == dispatch.Ride && !slices.ContainsFunc(t.fits, func(f fit) bool { return f.refusal != TooLate }) {
+			continue
+		}
+		best := m.cheapest(t, claimed)
+		if best == nil {
+			fresh := m.fresh(t)
 			m.addCandidates(t, func(car int) bool { return !claimed[car] && fresh(car) })
 			best = m.cheapest(t, claimed)
 		}
@@ -95,7 +119,6 @@ func (m *matcher) gather(trips []*trip) (due, later []*trip) {
 			claimed[best.car] = true
 		}
 	}
-	return due, later
 }
 
 // cheapest is the trip's best fit among the cars that are left, or nil.
@@ -109,14 +132,43 @@ func (m *matcher) cheapest(t *trip, claimed []bool) (best *fit) {
 	return best
 }
 
-func (m *matcher) solve(trips []*trip, earlyToo bool) {
+// putOffContested refuses, for now, the contested cars that will be busy for a while yet.
+func (m *matcher) putOffContested(trips []*trip) {
+	suitors := make([]int, len(m.Cars))
+	for _, t := range trips {
+		for _, f := range t.fits {
+			if f.refusal == "" && m.finishing[f.car] && !m.shares(t, f.car) {
+				suitors[f.car]++
+			}
+		}
+	}
+	for _, t := range trips {
+		for i, f := range t.fits {
+			if f.refusal == "" && suitors[f.car] > 1 && !m.shares(t, f.car) && m.planOf(f.car)[0].at > m.Now+contestedChainMs {
+				t.fits[i].refusal = Occupied
+			}
+		}
+	}
+}
+
+// claim is what a trip's wait adds to the cost of leaving it out.
+func (m *matcher) claim(t *trip) int64 {
+	ageMs := min(max(m.Now-t.dueAt, 0), maxAgeMs)
+	if t.PickupBy == 0 && ageMs >= overdueMs {
+		return leftOutCost + 100*ageMs
+	}
+	return ageMs * ageMs / patienceMs
+}
+
+// solve assigns those of the trips that have no car yet.
+func (m *matcher) solve(trips []*trip, leftOut int64, earlyToo bool) {
+	trips = slices.DeleteFunc(slices.Clone(trips), func(t *trip) bool { return t.chosen != nil })
 	if len(trips) == 0 {
 		return
 	}
 	bidders := make([]bidder, len(trips))
 	for i, t := range trips {
-		ageMs := min(max(m.Now-t.dueAt, 0), maxAgeMs)
-		b := bidder{leftOut: leftOutCost + ageMs*ageMs/patienceMs, bids: make([]bid, 0, len(t.fits))}
+		b := bidder{leftOut: leftOut + m.claim(t), bids: make([]bid, 0, len(t.fits))}
 		// An order that must be late is not marked down for it, or it would lose
 		// every courier to newer orders.
 		var pardon int64
@@ -149,8 +201,7 @@ func (m *matcher) askLapsed(t *trip) {
 	if t.chosen != nil || len(t.Lapsed) == 0 {
 		return
 	}
-	fresh := m.fresh(t)
-	m.addCandidates(t, fresh)
+	m.addCandidates(t, m.fresh(t))
 	if best := m.cheapest(t, nil); best != nil {
 		m.take(t, best)
 		return

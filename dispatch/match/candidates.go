@@ -10,10 +10,10 @@ import (
 
 // How many cars of each sort are priced for a trip. Whether a shared car fits
 // depends more on its route than on its distance, so more of those are tried.
-var (
+const (
 	emptyCandidates     = 8
 	finishingCandidates = 8
-	sharedCandidates    = 48
+	sharedCandidates    = 32
 )
 
 // vector is a point on the unit sphere. Chords between vectors rank as

@@ -8,15 +8,12 @@ import (
 	"github.com/hailring/hailring/geo"
 )
 
-var (
-	// areaM is the side of the squares in which requests are counted.
-	areaM = 800.0
-	// memoryMs is the time over which a request's weight falls to 1/e.
-	memoryMs = 1200_000.0
-)
-
 const (
-	// forgottenWeight is where an area is dropped: about an hour after a lone request.
+	// areaM is the side of the squares in which requests are counted.
+	areaM = 600.0
+	// memoryMs is the time over which a request's weight falls to 1/e.
+	memoryMs = 1800_000.0
+	// forgottenWeight is where an area is dropped: an hour and a half after a lone request.
 	forgottenWeight = 0.05
 	maxAreas        = 4096
 	// minWatchMs keeps the first few requests from looking like a rush.

@@ -8,17 +8,15 @@ import (
 	"github.com/hailring/hailring/geo"
 )
 
-var (
+const (
 	// arrivedM is how near to a hint a driver has followed it.
 	arrivedM = 50.0
 	// soonMs is how soon a busy car must finish to count as supply where it does.
-	soonMs int64 = 300_000
+	soonMs = 300_000
 	// emptyDriveWeight is the cost of driving empty, beyond the time it takes.
-	emptyDriveWeight = 0.5
-	// minGain is how many times sooner a move must promise a rider than staying.
-	minGain = 1.2
+	emptyDriveWeight = 0.1
 	// minShortfall is the fraction of a car that an area must lack to be sent one.
-	minShortfall = 0.5
+	minShortfall = 0.7
 )
 
 // Hint tells an idle driver where to wait.
@@ -87,6 +85,9 @@ type market struct {
 	*area
 	place vector
 	gapMs float64 // between requests
+	// doubt is the factor by which gapMs may be out by chance: a count of n is
+	// uncertain by √n. A move must gain more than that, or cars would chase noise.
+	doubt float64
 	cars  float64
 }
 
@@ -102,7 +103,7 @@ func (d *Demand) newOutlook(now int64, options Options) *outlook {
 	watchedMs := d.watchedMs(now)
 	for i := range d.areas {
 		a := &d.areas[i]
-		o.markets[i] = market{area: a, place: vectorOf(a.center), gapMs: watchedMs / a.weight}
+		o.markets[i] = market{area: a, place: vectorOf(a.center), gapMs: watchedMs / a.weight, doubt: 1 + 1/math.Sqrt(a.weight)}
 	}
 	return o
 }
@@ -132,11 +133,11 @@ func (o *outlook) listShortfalls() {
 // of that wait.
 func (o *outlook) choose(m *move) {
 	m.to = nil
-	bestMs := math.Inf(1)
+	stayMs := math.Inf(1)
 	if m.from != nil {
-		bestMs = m.from.cars * m.from.gapMs / minGain
+		stayMs = m.from.cars * m.from.gapMs
 	}
-	place, reach := vectorOf(m.point), o.reach
+	place, reach, bestMs := vectorOf(m.point), o.reach, stayMs
 	for _, to := range o.short {
 		turnMs := (to.cars + 1) * to.gapMs
 		if turnMs >= bestMs || to == m.from || !to.isShort() {
@@ -147,7 +148,7 @@ func (o *outlook) choose(m *move) {
 			continue
 		}
 		driveMs := float64(o.Travel.TimeMs(m.point, to.center))
-		if costMs := max(driveMs, turnMs) + emptyDriveWeight*driveMs; costMs < bestMs {
+		if costMs := max(driveMs, turnMs) + emptyDriveWeight*driveMs; costMs < bestMs && costMs*to.doubt < stayMs {
 			bestMs, m.to, m.driveMs = costMs, to, driveMs
 		} else if (1+emptyDriveWeight)*driveMs >= bestMs {
 			reach = chord // the drive alone rules out any market that is farther

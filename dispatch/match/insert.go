@@ -7,10 +7,10 @@ import (
 )
 
 // A cost is in milliseconds of a rider's wait. These weigh other things against it.
-var (
+const (
 	// drivingWeight is for the driving that a trip adds beyond its own direct
 	// length. Leaving that length out is what keeps short trips from being favoured.
-	drivingWeight = 1.0
+	drivingWeight = 2.0
 	// detourWeight is for later drop-offs, the new rider's and the others'.
 	detourWeight = 0.2
 )

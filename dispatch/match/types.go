@@ -59,7 +59,7 @@ type Options struct {
 func DefaultOptions() Options {
 	return Options{
 		Policy: Batch, Travel: GreatCircle{SpeedKmh: 18}, MaxPickupM: 20_000,
-		PoolMaxWaitMs: 480_000, PoolMaxDetour: 0.4, ChainMs: 180_000, EarlyMs: 60_000, MaxStops: 10,
+		PoolMaxWaitMs: 480_000, PoolMaxDetour: 0.4, ChainMs: 120_000, EarlyMs: 60_000, MaxStops: 10,
 	}
 }
 
