@@ -61,6 +61,13 @@ type BatchResult struct {
 	Rejected []Rejection        `json:"rejected" doc:"In order of index."`
 	Drivers  []Driver           `json:"drivers" doc:"The batch's drivers that have an offer or a trip."`
 	Queues   []DriverQueuePlace `json:"queues" doc:"The places of the batch's drivers that wait at an airport."`
+	Moves    []Move             `json:"moves" doc:"The move_to of those of the batch's drivers that have one."`
+}
+
+// Move is where one of a batch's idle drivers is needed.
+type Move struct {
+	DriverID string `json:"driver_id"`
+	Point
 }
 
 // Rejection says why one fix of a batch was not taken. One with the code
@@ -101,7 +108,8 @@ type Stop struct {
 
 // DriverUpdate starts or ends a driver's shift.
 type DriverUpdate struct {
-	Status DriverStatus `json:"status" enum:"available,offline"`
+	Status    DriverStatus `json:"status" enum:"available,offline"`
+	VehicleID string       `json:"vehicle_id,omitempty" minLength:"1" doc:"The vehicle to go on shift in. If absent, the driver keeps the present one. Going offline frees it."`
 	// IdempotencyKey is made up if empty.
 	IdempotencyKey string `json:"-"`
 }

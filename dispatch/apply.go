@@ -20,6 +20,8 @@ type Store interface {
 	PutRider(r *Rider)
 	Receipt(riderID, key string) *Receipt
 	PutReceipt(riderID, key string, r *Receipt)
+	Registration(vehicleID string) *Registration
+	PutRegistration(r *Registration)
 	// Enqueue puts a driver in an airport's queue, in place of any earlier entry there.
 	Enqueue(airportID string, e QueueEntry)
 	Dequeue(airportID, driverID string)
@@ -43,6 +45,7 @@ type Command struct {
 	// Sightings are for drivers whose home this partition is.
 	Sightings []Sighting `cbor:"7,keyasint,omitempty"`
 	Board     *Board     `cbor:"20,keyasint,omitempty"`
+	Register  *Register  `cbor:"30,keyasint,omitempty"`
 }
 
 // Result is the answer to a command.
@@ -54,6 +57,8 @@ type Result struct {
 	Trip *Trip `cbor:"3,keyasint,omitempty"`
 	// Driver is the driver after a Shift, or as a refused Board found it.
 	Driver *Driver `cbor:"4,keyasint,omitempty"`
+	// Registration is the vehicle after a Register.
+	Registration *Registration `cbor:"30,keyasint,omitempty"`
 }
 
 // Refusal says why a command had no effect.
@@ -100,6 +105,8 @@ func Apply(store Store, c Command) (Result, []Message, error) {
 		result = s.shift(c.Shift)
 	case c.Board != nil:
 		result = s.board(c.Board)
+	case c.Register != nil:
+		result = s.register(c.Register)
 	case c.Round != nil:
 		s.round(c.Round)
 	case len(c.Sightings) > 0:

@@ -39,6 +39,10 @@ type Driver struct {
 	SightedUs int64 `cbor:"8,keyasint,omitempty"`
 	// Vehicle is nil for a driver with none, who has DefaultSeats and no tags.
 	Vehicle *Vehicle `cbor:"20,keyasint,omitempty"`
+	// Refit is an edit of the Vehicle that waits for trips which it could not carry.
+	Refit *Vehicle `cbor:"21,keyasint,omitempty"`
+	// Claims is nil for a driver who has never asked for a vehicle.
+	Claims *Claims `cbor:"22,keyasint,omitempty"`
 }
 
 // Hold reserves a driver for one attempt of one trip.

@@ -7,12 +7,19 @@ type Shift struct {
 	DriverID string `cbor:"1,keyasint"`
 	Offline  bool   `cbor:"2,keyasint,omitempty"`
 	Token    Token  `cbor:"3,keyasint"`
+	// VehicleID is the vehicle to go on shift in. Empty keeps the present one.
+	VehicleID string `cbor:"4,keyasint,omitempty"`
+	// Call is random for each call, and remembered on refusal, like Act's.
+	Call Token `cbor:"5,keyasint,omitempty"`
 }
 
 func (s *step) shift(c *Shift) Result {
 	d := s.editDriver(c.DriverID)
 	if slices.Contains(d.Done, c.Token) {
 		return Result{Driver: d}
+	}
+	if refusal := s.shiftVehicle(d, c); refusal != nil {
+		return Result{Refusal: refusal}
 	}
 	// Remembered even if nothing changes: a late copy could undo a later request.
 	d.Done = remember(d.Done, c.Token)
@@ -37,7 +44,7 @@ func (s *step) hold(driverID string, h Hold, at Slot) {
 	answer := Message{Type: MsgRefused, TripID: h.TripID, Attempt: h.Attempt, DriverID: driverID}
 	if d := s.editDriver(driverID); d.take(h, at) {
 		s.putPlan(d)
-		answer.Type = MsgHeld
+		answer.Type, answer.Vehicle = MsgHeld, d.Vehicle
 	}
 	s.send(answer)
 }
@@ -78,5 +85,6 @@ func (s *step) editDriver(id string) *Driver {
 func (s *step) putPlan(d *Driver) {
 	d.PlanVersion++
 	d.ChangedAt = s.now
+	s.settleVehicle(d)
 	s.putPlace(d)
 }

@@ -17,6 +17,10 @@ const (
 	MsgClose    MessageType = 8  // trip to rider's home: the trip is over
 	MsgEnqueue  MessageType = 9  // driver's home to airport: list the driver here
 	MsgDequeue  MessageType = 10 // driver's home to airport: the driver is not waiting
+	MsgClaim    MessageType = 11 // driver's home to vehicle's: this driver wants it
+	MsgVerdict  MessageType = 12 // vehicle's home to driver's: here it is, or why not
+	MsgUnclaim  MessageType = 13 // driver's home to vehicle's: the claim is over
+	MsgRefit    MessageType = 14 // vehicle's home to driver's: it has been edited
 )
 
 // Message goes from one partition to another. One that names an attempt other
@@ -35,14 +39,20 @@ type Message struct {
 	EnteredUs int64       `cbor:"11,keyasint,omitempty"` // MsgEnqueue
 	Slot      Slot        `cbor:"20,keyasint,omitzero"`  // MsgHold
 	Reason    string      `cbor:"21,keyasint,omitempty"` // MsgWithdraw, unless the driver went offline
+	VehicleID string      `cbor:"30,keyasint,omitempty"` // MsgClaim, MsgUnclaim
+	Claim     uint64      `cbor:"31,keyasint,omitempty"` // those, MsgVerdict, MsgRefit
+	Vehicle   *Vehicle    `cbor:"32,keyasint,omitempty"` // MsgHeld, MsgVerdict, MsgRefit
+	Code      Code        `cbor:"33,keyasint,omitempty"` // MsgVerdict with no Vehicle
 }
 
-// Home is the id of the driver, rider or airport to whose home the message goes.
+// Home is the id of the driver, rider, vehicle or airport to whose home the message goes.
 // It is empty for a message to the trip's partition.
 func (m Message) Home() string {
 	switch m.Type {
-	case MsgHold, MsgProgress, MsgRelease:
+	case MsgHold, MsgProgress, MsgRelease, MsgVerdict, MsgRefit:
 		return m.DriverID
+	case MsgClaim, MsgUnclaim:
+		return m.VehicleID
 	case MsgClose:
 		return m.RiderID
 	case MsgEnqueue, MsgDequeue:
@@ -72,6 +82,14 @@ func (s *step) receive(m *Message) error {
 		s.Enqueue(m.AirportID, QueueEntry{DriverID: m.DriverID, EnteredUs: m.EnteredUs})
 	case MsgDequeue:
 		s.Dequeue(m.AirportID, m.DriverID)
+	case MsgClaim:
+		s.grant(m)
+	case MsgVerdict:
+		s.claimAnswered(m)
+	case MsgUnclaim:
+		s.unclaim(m)
+	case MsgRefit:
+		s.refit(m)
 	default:
 		return fmt.Errorf("%w: message type %d", ErrUnknownCommand, m.Type)
 	}

@@ -122,7 +122,7 @@ func (d *Driver) drivable() bool {
 	for _, s := range d.Plan() {
 		seats := 0
 		for i, h := range aboard {
-			if seats += h.Seats; !d.Fits(seats, nil) || i > 0 && !h.sharesWith(aboard[0]) {
+			if seats += h.Seats; seats > d.Seats() || i > 0 && !h.sharesWith(aboard[0]) {
 				return false
 			}
 		}

@@ -150,7 +150,7 @@ func (s *step) answered(m *Message) {
 	}
 	t.Attempt.State, t.Attempt.Since = AttemptRefused, s.now
 	if m.Type == MsgHeld {
-		t.Attempt.State, t.DriverID = AttemptHeld, t.Attempt.DriverID
+		t.Attempt.State, t.DriverID, t.Vehicle = AttemptHeld, t.Attempt.DriverID, m.Vehicle
 		s.change(t, Change{Status: Offered, By: BySystem})
 	}
 	s.PutTrip(t)
@@ -174,7 +174,7 @@ func (s *step) searchAgain(t *Trip, c Change) {
 	s.endAttempt(t, forfeitOf(c))
 	c.Status = Searching
 	s.change(t, c)
-	t.DriverID = ""
+	t.DriverID, t.Vehicle = "", nil
 	if len(t.Excluded) >= maxExcluded {
 		s.finish(t, Change{Status: Unmatched, By: BySystem, Reason: reasonAllDeclined})
 	}

@@ -103,6 +103,8 @@ type Trip struct {
 	CreatedAt int64  `cbor:"6,keyasint"`
 	// DriverID is set from Offered on, and empty again if the trip returns to Searching.
 	DriverID string `cbor:"7,keyasint,omitempty"`
+	// Vehicle is the driver's, as it was at the offer. It is nil if the driver has none.
+	Vehicle *Vehicle `cbor:"30,keyasint,omitempty"`
 	// History is oldest first. Past 200 entries it keeps the first and the newest.
 	History []Change `cbor:"8,keyasint"`
 	// Candidates explain the latest attempt, or why the trip ended Unmatched.

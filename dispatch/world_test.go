@@ -16,7 +16,8 @@ type store struct {
 	drivers  map[string]*dispatch.Driver
 	riders   map[string]*dispatch.Rider
 	receipts map[[2]string]*dispatch.Receipt
-	queue    map[string]int64 // of the airport that the partition is named for: when each driver entered
+	queue    map[string]int64       // of the airport that the partition is named for: when each driver entered
+	vehicle  *dispatch.Registration // that the partition is named for
 	clock    int64
 }
 
@@ -28,6 +29,9 @@ func (s *store) Rider(id string) *dispatch.Rider   { return s.riders[id] }
 func (s *store) PutRider(r *dispatch.Rider)        { s.riders[r.ID] = r }
 func (s *store) Clock() int64                      { return s.clock }
 func (s *store) SetClock(now int64)                { s.clock = now }
+
+func (s *store) Registration(string) *dispatch.Registration { return s.vehicle }
+func (s *store) PutRegistration(r *dispatch.Registration)   { s.vehicle = r }
 
 func (s *store) Enqueue(_ string, e dispatch.QueueEntry) { s.queue[e.DriverID] = e.EnteredUs }
 func (s *store) Dequeue(_, driverID string)              { delete(s.queue, driverID) }
@@ -147,5 +151,8 @@ func cloneDriver(d *dispatch.Driver) *dispatch.Driver {
 	}
 	c := *d
 	c.Holds, c.Done = slices.Clone(d.Holds), slices.Clone(d.Done)
+	if d.Claims != nil {
+		c.Claims = new(*d.Claims)
+	}
 	return &c
 }

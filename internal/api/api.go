@@ -72,6 +72,7 @@ func New(config Config) http.Handler {
 	s := &server{Config: config, mux: http.NewServeMux()}
 	s.huma = newHuma(s.mux, config.Version)
 	s.addDriverRoutes()
+	s.addVehicleRoutes()
 	s.addHeartbeatRoutes()
 	s.addTripRoutes()
 	s.addPlaceRoutes()

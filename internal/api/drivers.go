@@ -33,7 +33,7 @@ func (s *server) addDriverRoutes() {
 	addMember(s, route{pattern: "GET /v1/drivers/{id}", id: "getDriver", tag: tag,
 		summary: "Read a driver"}, member.getDriver)
 	addMember(s, route{pattern: "PUT /v1/drivers/{id}", id: "updateDriver", tag: tag,
-		summary: "Start or end a driver's shift"}, member.updateDriver)
+		summary: "Start or end a driver's shift, or change vehicle"}, member.updateDriver)
 	addMember(s, route{pattern: "GET /v1/nearby", id: "nearby", tag: tag,
 		summary: "Find the nearest available drivers"}, member.nearby)
 }
@@ -53,7 +53,12 @@ func (m member) updateDriver(ctx context.Context, in *updateDriverInput) (*reply
 	if p := checkID("id", in.ID); p != nil {
 		return nil, p
 	}
-	record, err := m.Trips.SetDriverStatus(ctx, in.ID, dispatch.DriverStatus(in.Body.Status), in.Key)
+	if in.Body.VehicleID != "" {
+		if p := checkID("vehicle_id", in.Body.VehicleID); p != nil {
+			return nil, p
+		}
+	}
+	record, err := m.Trips.SetShift(ctx, in.ID, dispatch.DriverStatus(in.Body.Status), in.Body.VehicleID, in.Key)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +74,8 @@ func (m member) withLocation(ctx context.Context, id string, record *dispatch.Dr
 	if record == nil && live.Location == nil {
 		return nil, fault.New(fault.NotFound, "driver_not_found", "there is no driver %q", id)
 	}
-	return &reply[client.Driver]{m.showQueuedDriver(ctx, tracker.Driver{ID: id, Location: live.Location, Record: record})}, nil
+	live.Record = record
+	return &reply[client.Driver]{m.showQueuedDriver(ctx, live)}, nil
 }
 
 func (m member) nearby(ctx context.Context, in *nearbyInput) (*reply[client.Nearby], error) {

@@ -31,7 +31,7 @@ func batchWithBadFix(w *world) {
 		busy := must(w.Heartbeats(w.Context(), batch))(w.T).Drivers
 		return len(busy) == 1 && busy[0].Offer.TripID == id
 	})
-	w.curl("POST /v1/locations", `{"locations":[]}`).want(w.T, 200, `{"accepted":0,"rejected":[],"drivers":[],"queues":[]}`)
+	w.curl("POST /v1/locations", `{"locations":[]}`).want(w.T, 200, `{"accepted":0,"rejected":[],"drivers":[],"queues":[],"moves":[]}`)
 }
 
 func nearbyAcrossBorders(w *world) {

@@ -68,6 +68,7 @@ func (m member) heartbeats(ctx context.Context, in *batchInput) (*reply[client.B
 	slices.SortFunc(rejected, func(a, b client.Rejection) int { return cmp.Compare(a.Index, b.Index) })
 	result := client.BatchResult{Accepted: len(fixes) - len(failed), Rejected: rejected}
 	result.Drivers, result.Queues = m.showBatch(ctx, drivers)
+	result.Moves = showMoves(drivers)
 	return &reply[client.BatchResult]{result}, nil
 }
 

@@ -19,6 +19,10 @@ func (m member) showDriver(d tracker.Driver) client.Driver {
 		(d.Record == nil || time.Since(showTime(d.Record.ChangedAt)) > m.positionTTL()) {
 		shown.Status = client.DriverOffline
 	}
+	shown.VehicleID = client.Optional(d.Record.VehicleID())
+	if shown.Status == client.DriverAvailable {
+		shown.MoveTo = (*client.Point)(d.MoveTo)
+	}
 	if offer := d.Record.Offer(); offer != nil {
 		shown.Offer = &client.Offer{
 			ID: offer.ID, TripID: offer.TripID, ExpiresAt: showTime(offer.ExpiresAt),
@@ -60,6 +64,7 @@ func showTrip(t trips.View) client.Trip {
 		Seats: t.Seats, Requires: t.Requires, CreatedAt: showTime(t.CreatedAt),
 		History: make([]client.Change, len(t.History)),
 	}
+	shown.Vehicle = (*client.Vehicle)(t.Vehicle)
 	if car := t.DriverLocation; car != nil {
 		shown.DriverLocation = &client.Fix{Lat: car.Lat, Lng: car.Lng, Time: showTime(car.TimeMs)}
 	}

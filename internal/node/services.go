@@ -114,7 +114,7 @@ func (n *Node) newServices() (*services, error) {
 	})
 	s.Tracker = tracker.New(tracker.Config{
 		Transport: transport, Router: s.Router, Host: s.host, Drivers: s.machines.Driver, Settings: cache.Settings, Log: log,
-		Watch: s.Airports.Watch,
+		Vehicles: s.machines.Vehicle, Watch: s.Airports.Watch,
 	})
 	for _, tell := range loaded {
 		tell()

@@ -22,6 +22,7 @@ type draft struct {
 	riders   map[string]*dispatch.Rider
 	receipts map[string]*dispatch.Receipt // by disk key
 	airports map[string]queueChanges
+	vehicles map[string]*dispatch.Registration
 	outgoing []outgoing
 	relinked map[int]uint64 // changed links, with what had been trimmed before
 }
@@ -34,6 +35,7 @@ func (d *draft) reset() {
 	d.riders = map[string]*dispatch.Rider{}
 	d.receipts = map[string]*dispatch.Receipt{}
 	d.airports = map[string]queueChanges{}
+	d.vehicles = map[string]*dispatch.Registration{}
 	d.relinked = map[int]uint64{}
 	d.outgoing = nil
 }
@@ -122,6 +124,7 @@ func (d *draft) flush(w replica.Writer) {
 		w.Set([]byte(k), wire.Marshal(r))
 	}
 	d.flushAirports(w)
+	d.flushVehicles(w)
 }
 
 // atRest reports whether heartbeats can do without the record, which is then on disk only.

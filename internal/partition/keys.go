@@ -20,6 +20,8 @@ const (
 	keyRider        = 'r' // + rider id
 	keyReceipt      = 'k' // + rider id, idempotency key
 	keyQueued       = 'q' // + airport id, driver id
+	keyVehicle      = 'v' // + vehicle id
+	keyDriven       = 'w' // + driver id; the vehicle that the driver has
 	keyLink         = 'l' // + other partition
 	keyMessage      = 'm' // + destination, sequence number
 )

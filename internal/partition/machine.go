@@ -20,16 +20,17 @@ type Machine struct {
 
 	draft draft // the Raft loop's alone
 
-	// Only the Raft loop writes trips and drivers, so it reads them without mu.
+	// Only the Raft loop writes trips, drivers and driven, so it reads them without mu.
 	mu       sync.RWMutex
-	trips    map[string]*dispatch.Trip   // the open ones
-	drivers  map[string]*dispatch.Driver // those not atRest
+	trips    map[string]*dispatch.Trip    // the open ones
+	drivers  map[string]*dispatch.Driver  // those not atRest
+	driven   map[string]*dispatch.Vehicle // by driver
 	airports map[string][]dispatch.QueueEntry
 	clock    int64
 	queues   map[int]*queue // by destination
 	watchers map[string]*watcher
 
-	tripsChanged, emitted, delivered signal
+	tripsChanged, driversChanged, emitted, delivered signal
 }
 
 // command is what goes into the Raft log. Exactly one field is set.
@@ -47,6 +48,7 @@ func newMachine(set *Set, partition int, disk replica.Reader) *Machine {
 		set: set, partition: partition, disk: disk, closed: make(chan struct{}),
 		trips:    map[string]*dispatch.Trip{},
 		drivers:  map[string]*dispatch.Driver{},
+		driven:   map[string]*dispatch.Vehicle{},
 		airports: map[string][]dispatch.QueueEntry{},
 		queues:   map[int]*queue{},
 		watchers: map[string]*watcher{},
@@ -62,6 +64,7 @@ func (m *Machine) load() error {
 		readAll(m.disk, keyOpenTrip, func(t *dispatch.Trip) { m.trips[t.ID] = t }),
 		readAll(m.disk, keyBusyDriver, func(d *dispatch.Driver) { m.drivers[d.ID] = d }),
 		m.loadAirports(),
+		m.loadVehicles(),
 		m.loadOutbox(),
 	)
 }
@@ -94,7 +97,7 @@ func (m *Machine) Apply(data []byte, wantReply bool) ([]byte, error) {
 }
 
 // run applies a command, then the messages that the partition sends to itself,
-// which so need no commit of their own. The longest such chain is Hold, Held.
+// which so need no commit of their own. The longest such chain is Withdraw, Release, Unclaim.
 func (m *Machine) run(c dispatch.Command) dispatch.Result {
 	result, messages := m.step(c)
 	for ; len(messages) > 0; messages = messages[1:] {
@@ -149,11 +152,15 @@ func (m *Machine) Published() {
 		}
 	}
 	m.publishAirports()
+	m.publishVehicles()
 	m.publishOutbox()
 	m.mu.Unlock()
 
 	for _, driver := range d.drivers {
 		m.set.onDriver(m.partition, driver)
+	}
+	if len(d.drivers) > 0 {
+		m.driversChanged.notify()
 	}
 	if len(d.trips) > 0 {
 		m.tripsChanged.notify()

@@ -2,9 +2,9 @@
 // dispatch rules, their records, and the outbox to other partitions.
 //
 // Every record is on disk. Memory holds only what is in play: open trips,
-// drivers who are busy, offline or queued, airports' queues, and messages not
-// yet trimmed. So memory and start-up time do not grow with the number of trips
-// ever made.
+// drivers who are busy, offline or queued, the vehicles of drivers on shift,
+// airports' queues, and messages not yet trimmed. So memory and start-up time do
+// not grow with the number of trips ever made.
 package partition
 
 import (

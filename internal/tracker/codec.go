@@ -12,16 +12,19 @@ import (
 //
 //	list:   version, options, record...
 //	record: id length, id, flags, lat, lng, time (8 bytes each), earlier (2),
-//	        [heading, speed, accuracy (4 each)], term, counter, plan version (varints)
+//	        [heading, speed, accuracy (4 each)], term, counter, plan version (varints),
+//	        [seats, length of the tags (2), the tags joined by commas]
 //
 // Numbers are little-endian.
 const (
-	listVersion     = 1
+	listVersion     = 2
 	listHeaderBytes = 2
 	fixedBytes      = 1 + 3*8 + 2
 	motionBytes     = 3 * 4
-	// hasMotion is the flag, on the wire only, for the part in brackets.
-	hasMotion flags = 1 << 7
+	vehicleBytes    = 1 + 2
+	// These flags, on the wire only, are for the parts in brackets.
+	hasVehicle flags = 1 << 6
+	hasMotion  flags = 1 << 7
 
 	// runRecords is how many records are handled under one hold of the lock.
 	runRecords = 256
@@ -51,11 +54,14 @@ func listOptions(list []byte) (options, error) {
 	return options(list[1]), nil
 }
 
-func appendRecord(list []byte, id string, r *record) []byte {
+func appendRecord(list []byte, id, tags string, r *record) []byte {
 	le, s := binary.LittleEndian, &r.Value
 	wireFlags := s.flags
 	if !math.IsNaN(float64(s.heading)) || !math.IsNaN(float64(s.speedMps)) || !math.IsNaN(float64(s.accuracyM)) {
 		wireFlags |= hasMotion
+	}
+	if s.seats != 0 {
+		wireFlags |= hasVehicle
 	}
 	list = append(append(list, byte(len(id))), id...)
 	list = append(list, byte(wireFlags))
@@ -70,17 +76,21 @@ func appendRecord(list []byte, id string, r *record) []byte {
 	}
 	list = binary.AppendUvarint(list, s.term)
 	list = binary.AppendUvarint(list, s.counter)
-	return binary.AppendUvarint(list, s.planVersion)
+	list = binary.AppendUvarint(list, uint64(s.planVersion))
+	if s.seats != 0 {
+		list = append(le.AppendUint16(append(list, s.seats), uint16(len(tags))), tags...)
+	}
+	return list
 }
 
 // readRecord reads what follows a record's id. It returns the number of bytes
-// read, or 0 if they are damaged.
-func readRecord(data []byte, r *record) int {
+// read, or 0 if they are damaged, and how many at their end are the tags.
+func readRecord(data []byte, r *record) (size, tagBytes int) {
 	if len(data) < fixedBytes {
-		return 0
+		return 0, 0
 	}
 	le, s, at := binary.LittleEndian, &r.Value, fixedBytes
-	s.flags = flags(data[0]) &^ hasMotion
+	s.flags = flags(data[0]) &^ (hasMotion | hasVehicle)
 	r.Point.Lat = math.Float64frombits(le.Uint64(data[1:]))
 	r.Point.Lng = math.Float64frombits(le.Uint64(data[9:]))
 	r.TimeMs = int64(le.Uint64(data[17:]))
@@ -90,35 +100,46 @@ func readRecord(data []byte, r *record) int {
 		s.heading, s.speedMps, s.accuracyM = none, none, none
 	} else {
 		if at += motionBytes; len(data) < at {
-			return 0
+			return 0, 0
 		}
 		s.heading = math.Float32frombits(le.Uint32(data[fixedBytes:]))
 		s.speedMps = math.Float32frombits(le.Uint32(data[fixedBytes+4:]))
 		s.accuracyM = math.Float32frombits(le.Uint32(data[fixedBytes+8:]))
 	}
-	for _, field := range [...]*uint64{&s.term, &s.counter, &s.planVersion} {
-		value, size := binary.Uvarint(data[at:])
-		if size <= 0 {
-			return 0
+	var planVersion uint64
+	for _, field := range [...]*uint64{&s.term, &s.counter, &planVersion} {
+		value, width := binary.Uvarint(data[at:])
+		if width <= 0 {
+			return 0, 0
 		}
-		*field, at = value, at+size
+		*field, at = value, at+width
 	}
-	if !r.Point.Valid() {
-		return 0
+	s.planVersion, s.seats, s.tags = uint32(planVersion), 0, 0
+	if flags(data[0])&hasVehicle != 0 {
+		if len(data) < at+vehicleBytes {
+			return 0, 0
+		}
+		s.seats, tagBytes = data[at], int(le.Uint16(data[at+1:]))
+		at += vehicleBytes + tagBytes
 	}
-	return at
+	if at > len(data) || !r.Point.Valid() {
+		return 0, 0
+	}
+	return at, tagBytes
 }
 
 type run struct {
 	ids     [runRecords]string
+	tags    [runRecords]string
 	records [runRecords]record
 }
 
 var runs = sync.Pool{New: func() any { return new(run) }}
 
 // eachRun decodes a list and hands over its records a run at a time. The slices
-// are reused; the ids are parts of one string and may be kept.
-func eachRun(list []byte, visit func(ids []string, records []record)) error {
+// are reused; the ids are parts of one string and may be kept. A record's tags
+// come beside it, for the receiver to intern.
+func eachRun(list []byte, visit func(ids, tags []string, records []record)) error {
 	if _, err := listOptions(list); err != nil {
 		return err
 	}
@@ -129,14 +150,16 @@ func eachRun(list []byte, visit func(ids []string, records []record)) error {
 		n := 0
 		for ; n < runRecords && at < len(list); n++ {
 			idEnd := at + 1 + int(list[at])
-			size := readRecord(list[min(idEnd, len(list)):], &r.records[n])
+			size, tagBytes := readRecord(list[min(idEnd, len(list)):], &r.records[n])
 			if size == 0 {
 				return errDamaged
 			}
 			r.ids[n], at = text[at+1:idEnd], idEnd+size
+			r.tags[n] = text[at-tagBytes : at]
 		}
-		visit(r.ids[:n], r.records[:n])
+		visit(r.ids[:n], r.tags[:n], r.records[:n])
 		clear(r.ids[:n])
+		clear(r.tags[:n])
 	}
 	return nil
 }

@@ -16,16 +16,16 @@ func sampleList() []byte {
 	plain := fixAt("d1", london, 1)
 	first := recordOf(&plain, 5)
 	second := record{Point: point(-90, 180), TimeMs: math.MaxInt64, Value: state{
-		stamp: stamp{math.MaxUint64, 1 << 40}, planVersion: 3, heading: 359.5, speedMps: 7, earlierMs: 900, flags: available,
+		stamp: stamp{math.MaxUint64, 1 << 40}, planVersion: 3, heading: 359.5, speedMps: 7, earlierMs: 900, flags: pooling, seats: 6,
 	}}
-	return appendRecord(appendRecord(newList(0, 0), "d1", &first), strings.Repeat("é", 64), &second)
+	return appendRecord(appendRecord(newList(0, 0), "d1", "", &first), strings.Repeat("é", 64), "pet,ramp", &second)
 }
 
 func reencode(list []byte) ([]byte, error) {
 	again := newList(0, len(list))
-	err := eachRun(list, func(ids []string, records []record) {
+	err := eachRun(list, func(ids, tags []string, records []record) {
 		for i, id := range ids {
-			again = appendRecord(again, id, &records[i])
+			again = appendRecord(again, id, tags[i], &records[i])
 		}
 	})
 	return again, err
@@ -53,11 +53,11 @@ func TestListsSurviveEncodingAndDamageIsRefused(t *testing.T) {
 func TestBacklogKeepsEachDriversNewestRecord(t *testing.T) {
 	lists := [][]byte{newList(0, 0), newList(0, 0)}
 	for i, id := range []string{"a", "b", "a", "c", "b", "b"} {
-		lists[i/3] = appendRecord(lists[i/3], id, &record{TimeMs: int64(i)})
+		lists[i/3] = appendRecord(lists[i/3], id, "", &record{TimeMs: int64(i)})
 	}
 	var got []string
 	for _, list := range newestOnly(lists) {
-		if err := eachRun(list, func(ids []string, records []record) {
+		if err := eachRun(list, func(ids, _ []string, records []record) {
 			for i, id := range ids {
 				got = append(got, fmt.Sprint(id, records[i].TimeMs))
 			}

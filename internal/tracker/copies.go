@@ -35,11 +35,12 @@ func (t *Tracker) handleCopies(_ context.Context, _ string, list []byte) ([]byte
 // takeCopies merges records from another node into the index.
 func (t *Tracker) takeCopies(list []byte) error {
 	t.currentLayout()
-	return eachRun(list, func(ids []string, copies []record) {
+	return eachRun(list, func(ids, tags []string, copies []record) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.index.Update(ids, func(i int, old *record) (record, bool) {
 			id, copied := ids[i], &copies[i]
+			copied.Value.tags = t.tagSets.intern(tags[i])
 			merged := *copied
 			if old != nil {
 				merged = merge(old, copied)
@@ -68,8 +69,8 @@ func (t *Tracker) reviewCopy(id string, merged, old, copied *record) {
 		return
 	}
 	if status.Leading {
-		driver := t.config.Drivers(partition, id)
-		wrong := !copied.Value.hasStatus(driver) || !merged.Value.hasStatus(driver)
+		driver := t.standingOf(partition, id)
+		wrong := !t.hasStatus(&copied.Value, driver) || !t.hasStatus(&merged.Value, driver)
 		if wrong && t.stampAsLeader(merged, driver, status) {
 			t.sendCopies(id, merged, nil, t.homePeers(partition, status))
 		}

@@ -84,9 +84,14 @@ func (t *Tracker) takeHints(request hintsRequest) {
 }
 
 // hintFor needs mu.
-func (t *Tracker) hintFor(id string, driver *dispatch.Driver, nowMs int64) (to geo.Point, ok bool) {
-	h, ok := t.hints[id]
-	return h.to, ok && nowMs < h.untilMs && driver.Available()
+func (t *Tracker) hintFor(id string, driver *dispatch.Driver, nowMs int64) *geo.Point {
+	if len(t.hints) == 0 {
+		return nil
+	}
+	if h := t.hints[id]; nowMs < h.untilMs && driver.Available() {
+		return new(h.to)
+	}
+	return nil
 }
 
 func (t *Tracker) expireHints() {

@@ -22,8 +22,8 @@ type heartbeatsReply struct {
 	// Redirects has the partitions whose heartbeats were not taken, each with its
 	// leader, or "" if this node has no replica.
 	Redirects map[int]string `cbor:"2,keyasint,omitempty"`
-	// Queued has the free drivers with a place at an airport, unless Drivers has them.
-	Queued []queuedDriver `cbor:"3,keyasint,omitempty"`
+	// Free has the free drivers with a hint or a place at an airport, unless Drivers has them.
+	Free []freeDriver `cbor:"3,keyasint,omitempty"`
 }
 
 func (t *Tracker) handleHeartbeats(_ context.Context, _ string, list []byte) ([]byte, error) {
@@ -44,7 +44,7 @@ func (t *Tracker) takeHeartbeats(list []byte) (heartbeatsReply, error) {
 	t.currentLayout()
 	nowMs := time.Now().UnixMilli()
 	liveSinceMs := t.liveSinceMs(nowMs)
-	err = eachRun(list, func(ids []string, fixes []record) {
+	err = eachRun(list, func(ids, _ []string, fixes []record) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		defer t.tellWatcher()
@@ -59,30 +59,38 @@ func (t *Tracker) takeHeartbeats(list []byte) (heartbeatsReply, error) {
 				return record{}, false
 			}
 
-			driver, current := t.config.Drivers(partition, id), old
+			known, current := t.standingOf(partition, id), old
 			fix.TimeMs = min(fix.TimeMs, nowMs+maxSkewMs) // the sender's clock may be wrong too
 			taken := fix.Value.flags&noFix == 0 && fix.TimeMs >= liveSinceMs && advance(old, fix)
 			if taken {
-				t.stampFix(fix, old == nil, driver, status)
+				t.stampFix(fix, old == nil, known, status)
 				t.sendCopies(id, fix, old, t.homePeers(partition, status))
 				current = fix
 				if status.Leading {
-					t.noteForWatcher(partition, id, fix, driver)
+					t.noteForWatcher(partition, id, fix, known.driver)
 				}
 			}
-			if opts&replyForAll != 0 || driver != nil && len(driver.Holds) > 0 {
-				d := Driver{ID: id, Record: driver}
-				if current != nil && current.TimeMs >= liveSinceMs {
-					d.Location = fixOf(id, current)
-				}
-				reply.Drivers = append(reply.Drivers, d)
-			} else if place := driver.Queued(); place.AirportID != "" {
-				reply.Queued = append(reply.Queued, queuedDriver{id, place.AirportID, place.EnteredUs})
+			if current != nil && current.TimeMs < liveSinceMs {
+				current = nil
 			}
+			reply.add(id, known, current, t.hintFor(id, known.driver, nowMs), opts)
 			return *fix, taken
 		})
 	})
 	return reply, err
+}
+
+// add answers one heartbeat, if there is anything to say. The position may be nil.
+func (r *heartbeatsReply) add(id string, known standing, position *record, moveTo *geo.Point, opts options) {
+	if opts&replyForAll != 0 || known.driver != nil && len(known.driver.Holds) > 0 {
+		d := Driver{ID: id, Record: known.record(id), MoveTo: moveTo}
+		if position != nil {
+			d.Location = fixOf(id, position)
+		}
+		r.Drivers = append(r.Drivers, d)
+	} else if place := known.driver.Queued(); place.AirportID != "" || moveTo != nil {
+		r.Free = append(r.Free, freeDriver{id, place.AirportID, place.EnteredUs, moveTo})
+	}
 }
 
 // redirect says whether a heartbeat belongs elsewhere, and where if that is known.
@@ -98,12 +106,12 @@ func (t *Tracker) redirect(status *replica.Status, opts options) (leader string,
 
 // stampFix gives a new fix its status. A replica that does not lead may be behind
 // in its log, so it repeats the last leader's word if it has one.
-func (t *Tracker) stampFix(fix *record, first bool, driver *dispatch.Driver, status *replica.Status) {
+func (t *Tracker) stampFix(fix *record, first bool, driver standing, status *replica.Status) {
 	if t.stampAsLeader(fix, driver, status) {
 		return
 	}
 	if first {
-		fix.Value.setStatus(driver)
+		t.setStatus(&fix.Value, driver)
 	}
 	fix.Value.counter++
 }
@@ -111,13 +119,13 @@ func (t *Tracker) stampFix(fix *record, first bool, driver *dispatch.Driver, sta
 // stampAsLeader sets a record's status, unless this node does not lead its home
 // or the record has been stamped by a later leader. The caller holds mu, and has
 // held it since reading driver, so that a higher counter is a later status.
-func (t *Tracker) stampAsLeader(r *record, driver *dispatch.Driver, status *replica.Status) bool {
+func (t *Tracker) stampAsLeader(r *record, driver standing, status *replica.Status) bool {
 	if status == nil || !status.Leading || status.Term < r.Value.term {
 		return false
 	}
 	t.counter += leaderStep
 	r.Value.stamp = stamp{status.Term, t.counter}
-	r.Value.setStatus(driver)
+	t.setStatus(&r.Value, driver)
 	return true
 }
 
@@ -131,16 +139,19 @@ func (t *Tracker) restate(drivers []string) {
 	for ids := range slices.Chunk(drivers, runRecords) {
 		t.mu.Lock()
 		t.index.Update(ids, func(i int, old *record) (record, bool) {
+			partition := t.homeOf(ids[i])
+			known := t.standingOf(partition, ids[i])
+			if !known.driver.Available() {
+				delete(t.hints, ids[i])
+			}
 			if old == nil {
 				return record{}, false
 			}
-			next, partition := *old, t.homeOf(ids[i])
-			status := t.config.Host.Status(partition)
-			driver := t.config.Drivers(partition, ids[i])
-			if !t.stampAsLeader(&next, driver, status) {
+			next, status := *old, t.config.Host.Status(partition)
+			if !t.stampAsLeader(&next, known, status) {
 				return record{}, false
 			}
-			t.noteForWatcher(partition, ids[i], &next, driver)
+			t.noteForWatcher(partition, ids[i], &next, known.driver)
 			t.sendCopies(ids[i], &next, nil, t.homePeers(partition, status))
 			return next, true
 		})

@@ -19,6 +19,7 @@ type nearbyRequest struct {
 	Limit   int         `cbor:"3,keyasint"`
 	SinceMs int64       `cbor:"4,keyasint"`
 	Shards  []geo.Shard `cbor:"5,keyasint"`
+	Filter  filter      `cbor:"6,keyasint,omitzero"`
 }
 
 type nearbyReply struct {
@@ -27,15 +28,16 @@ type nearbyReply struct {
 	Cold []geo.Shard `cbor:"2,keyasint,omitempty"`
 }
 
-// Nearby finds the available drivers nearest to a point. It fails only if ctx
-// ends before every shard is read.
+// Nearby finds the drivers nearest to a point, of those that the query accepts.
+// It fails only if ctx ends before every shard is read.
 func (t *Tracker) Nearby(ctx context.Context, q Query) (Answer, error) {
-	if len(q.Requires) > 0 || q.Limit <= 0 {
-		return Answer{}, nil // no vehicle has tags
+	if q.Limit <= 0 {
+		return Answer{}, nil
 	}
 	nowMs := time.Now().UnixMilli()
 	s := search{tracker: t, layout: t.currentLayout()}
 	s.request = nearbyRequest{Center: q.Center, RadiusM: q.RadiusM, Limit: q.Limit, SinceMs: t.liveSinceMs(nowMs)}
+	s.request.Filter = filter{q.Sharing, q.OnlyBusy, q.Seats, q.Requires}
 	if q.MaxAge > 0 {
 		s.request.SinceMs = max(s.request.SinceMs, nowMs-q.MaxAge.Milliseconds())
 	}
@@ -208,6 +210,7 @@ func (t *Tracker) readShards(request nearbyRequest, evenIfCold bool) nearbyReply
 	var reply nearbyReply
 	readable := make([]geo.Shard, 0, len(request.Shards))
 	t.mu.RLock()
+	defer t.mu.RUnlock()
 	for _, shard := range request.Shards {
 		if evenIfCold || t.warm[t.partitionOf(shard)] {
 			readable = append(readable, shard)
@@ -217,13 +220,14 @@ func (t *Tracker) readShards(request nearbyRequest, evenIfCold bool) nearbyReply
 	}
 	found := t.index.Nearest(geo.Search[state]{
 		Center: request.Center, RadiusM: request.RadiusM, Limit: request.Limit,
-		Shards: readable, SinceMs: request.SinceMs, Accept: isAvailable,
+		Shards: readable, SinceMs: request.SinceMs, Accept: t.accept(request.Filter),
 	})
-	t.mu.RUnlock()
-
 	reply.Drivers = make([]Neighbor, len(found))
 	for i, n := range found {
-		reply.Drivers[i] = Neighbor{ID: n.ID, Point: n.Point, DistanceM: n.DistanceM, TimeMs: fixTimeMs(&n.Entry), PlanVersion: n.Value.planVersion, Seats: 4}
+		reply.Drivers[i] = Neighbor{
+			ID: n.ID, Point: n.Point, DistanceM: n.DistanceM, TimeMs: fixTimeMs(&n.Entry), PlanVersion: uint64(n.Value.planVersion),
+			Seats: n.Value.seatCount(), Tags: t.tagSets.tags(n.Value.tags), Busy: n.Value.flags&available == 0,
+		}
 	}
 	return reply
 }

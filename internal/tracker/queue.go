@@ -19,7 +19,7 @@ const (
 	listBytes = 1 << 20
 	maxLists  = 16
 	// maxRecordBytes is above the size of any encoded record.
-	maxRecordBytes = 512
+	maxRecordBytes = 2560
 )
 
 // peer is the queue of copies for one node. Tracker.mu guards it.
@@ -51,7 +51,7 @@ func (t *Tracker) queue(peers []*peer, id string, r *record) {
 			p.lists = append(p.lists, newList(0, p.lastBytes+p.lastBytes/4+maxRecordBytes))
 		}
 		last := &p.lists[len(p.lists)-1]
-		*last = appendRecord(*last, id, r)
+		*last = appendRecord(*last, id, t.tagSets.text(r.Value.tags), r)
 		if !p.sending && t.sending.Err() == nil {
 			p.sending = true
 			t.senders.Go(func() { t.drain(p) })
@@ -126,10 +126,10 @@ func newestOnly(lists [][]byte) [][]byte {
 	var thinned [][]byte
 	seen := map[string]struct{}{}
 	for _, list := range slices.Backward(lists) {
-		var ids []string
+		var ids, tags []string
 		var records []record
-		_ = eachRun(list, func(i []string, r []record) { // this node wrote the list
-			ids, records = append(ids, i...), append(records, r...)
+		_ = eachRun(list, func(i, t []string, r []record) { // this node wrote the list
+			ids, tags, records = append(ids, i...), append(tags, t...), append(records, r...)
 		})
 		for i, id := range slices.Backward(ids) {
 			if _, ok := seen[id]; ok {
@@ -139,7 +139,7 @@ func newestOnly(lists [][]byte) [][]byte {
 			if len(thinned) == 0 || len(thinned[len(thinned)-1]) > listBytes-maxRecordBytes {
 				thinned = append(thinned, newList(0, len(list)))
 			}
-			thinned[len(thinned)-1] = appendRecord(thinned[len(thinned)-1], id, &records[i])
+			thinned[len(thinned)-1] = appendRecord(thinned[len(thinned)-1], id, tags[i], &records[i])
 		}
 	}
 	return thinned

@@ -3,7 +3,6 @@ package tracker
 import (
 	"cmp"
 
-	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/geo"
 )
 
@@ -24,12 +23,14 @@ type record = geo.Entry[state]
 
 type state struct {
 	stamp
-	planVersion                  uint64
+	planVersion                  uint32
+	tags                         tagSetID
 	heading, speedMps, accuracyM float32
 	// earlierMs is how long before TimeMs the fix was taken. It is zero except
 	// just after a guessed time.
 	earlierMs uint16
 	flags     flags
+	seats     uint8 // zero with no vehicle
 }
 
 type flags uint8
@@ -38,6 +39,12 @@ const (
 	available   flags = 1 << iota
 	guessedTime       // the fix was dated far ahead, so its time is that of its arrival
 	noFix             // in a heartbeat: only asks for the driver
+
+	sharingShift = 3
+	finishing    = flags(Finishing) << sharingShift
+	pooling      = flags(Pooling) << sharingShift
+	delivering   = flags(Delivering) << sharingShift
+	statusFlags  = available | finishing | pooling | delivering
 )
 
 // stamp orders what a driver's home has said about the driver.
@@ -106,29 +113,3 @@ func merge(a, b *record) record {
 	merged.Value.takeStatus(&a.Value)
 	return merged
 }
-
-// The status is the part of a record that comes from the driver's durable
-// record: all that a search needs in order to choose among drivers.
-
-func (s *state) takeStatus(from *state) {
-	s.stamp, s.planVersion = from.stamp, from.planVersion
-	s.flags = s.flags&^available | from.flags&available
-}
-
-func (s *state) setStatus(d *dispatch.Driver) {
-	s.planVersion, s.flags = 0, s.flags&^available
-	if d != nil {
-		s.planVersion = d.PlanVersion
-	}
-	if d.Available() {
-		s.flags |= available
-	}
-}
-
-func (s *state) hasStatus(d *dispatch.Driver) bool {
-	current := *s
-	current.setStatus(d)
-	return current.flags == s.flags && current.planVersion == s.planVersion
-}
-
-func isAvailable(s *state) bool { return s.flags&available != 0 }

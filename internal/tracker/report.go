@@ -39,9 +39,9 @@ func (t *Tracker) askHome(ctx context.Context, fix Fix, f flags) (Driver, error)
 }
 
 // ReportBatch takes many heartbeats, with one call to each node involved. It
-// returns the drivers who have an offer, a trip or a place at an airport, each
-// once, and the indexes of the fixes whose homes could not be reached, in order.
-// A driver with only a place has no Location, and only that in the Record.
+// returns the drivers who have an offer, a trip, a hint or a place at an airport,
+// each once, and the indexes of the fixes whose homes could not be reached, in
+// order. A free driver has no Location, and only the place in the Record.
 func (t *Tracker) ReportBatch(ctx context.Context, fixes []Fix) (busy []Driver, failed []int) {
 	all := make([]int, len(fixes))
 	for i := range all {
@@ -198,7 +198,7 @@ func (d *delivery) encode(indexes []int, via detour) []byte {
 	for _, i := range indexes {
 		r := recordOf(&d.fixes[i], d.nowMs)
 		r.Value.flags |= d.flags
-		list = appendRecord(list, d.fixes[i].DriverID, &r)
+		list = appendRecord(list, d.fixes[i].DriverID, "", &r)
 	}
 	return list
 }

@@ -71,7 +71,9 @@ type Config struct {
 	Host      Host
 	// Drivers reads a durable record from this node's replica of the driver's
 	// home. It is called for every heartbeat, and must not block.
-	Drivers  func(partition int, id string) *dispatch.Driver
+	Drivers func(partition int, id string) *dispatch.Driver
+	// Vehicles, unless nil, likewise reads the vehicle of a driver for whom Drivers gives nil.
+	Vehicles func(partition int, driverID string) *dispatch.Vehicle
 	Settings func() settings.Values
 	Watch    Watcher // may be nil
 	Log      *slog.Logger
@@ -94,6 +96,7 @@ type Tracker struct {
 
 	mu        sync.RWMutex
 	index     *geo.Index[state]
+	tagSets   tagSets
 	counter   uint64 // the last that this node gave out as a leader
 	homes     []home // by partition
 	peers     map[string]*peer
@@ -173,6 +176,7 @@ func (t *Tracker) expire() {
 		cursor = t.index.Expire(cursor, scanRecords, liveSinceMs)
 		t.mu.Unlock()
 	}
+	t.sweepTagSets()
 }
 
 // liveSinceMs is the time of the oldest record that has not expired.

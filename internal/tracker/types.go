@@ -24,7 +24,8 @@ type Driver struct {
 	ID string `cbor:"1,keyasint"`
 	// Location is nil if the driver has sent none, or it has expired.
 	Location *Fix `cbor:"2,keyasint,omitempty"`
-	// Record is nil for a driver who is free, on shift and in no queue.
+	// Record is nil for a driver who is free, on shift and in no queue. If such a
+	// driver has a vehicle, it holds only that.
 	Record *dispatch.Driver `cbor:"3,keyasint,omitempty"`
 	// MoveTo is where an available driver is needed, or nil.
 	MoveTo *geo.Point `cbor:"4,keyasint,omitempty"`

@@ -40,19 +40,20 @@ func (t *Tracker) tellWatcher() {
 	t.watched = t.watched[:0]
 }
 
-// queuedDriver is all that a batch needs of a free driver at an airport. A whole
-// Driver would cost several times the heartbeat itself.
-type queuedDriver struct {
-	ID        string `cbor:"1,keyasint"`
-	AirportID string `cbor:"2,keyasint"`
-	EnteredUs int64  `cbor:"3,keyasint"`
+// freeDriver is all that a batch needs of a free driver. A whole Driver
+// would cost several times the heartbeat itself.
+type freeDriver struct {
+	ID        string     `cbor:"1,keyasint"`
+	AirportID string     `cbor:"2,keyasint,omitempty"`
+	EnteredUs int64      `cbor:"3,keyasint,omitempty"`
+	MoveTo    *geo.Point `cbor:"4,keyasint,omitempty"`
 }
 
 func (r heartbeatsReply) allDrivers() []Driver {
-	drivers, records := r.Drivers, make([]dispatch.Driver, len(r.Queued))
-	for i, q := range r.Queued {
+	drivers, records := r.Drivers, make([]dispatch.Driver, len(r.Free))
+	for i, q := range r.Free {
 		records[i] = dispatch.Driver{ID: q.ID, Place: dispatch.Place{AirportID: q.AirportID, EnteredUs: q.EnteredUs}}
-		drivers = append(drivers, Driver{ID: q.ID, Record: &records[i]})
+		drivers = append(drivers, Driver{ID: q.ID, Record: &records[i], MoveTo: q.MoveTo})
 	}
 	return drivers
 }

@@ -54,8 +54,12 @@ type Service struct {
 	read   *router.Route[readRequest, *dispatch.Trip]
 	act    *router.Route[dispatch.Act, dispatch.Result]
 	list   *router.Route[listRequest, partition.Page]
-	shift  *router.Route[dispatch.Shift, *dispatch.Driver]
+	shift  *router.Route[dispatch.Shift, dispatch.Result]
 	driver *router.Route[string, *dispatch.Driver]
+
+	register *router.Route[dispatch.Register, *dispatch.Registration]
+	vehicle  *router.Route[string, *dispatch.Registration]
+	handover *router.Route[handover, bool]
 }
 
 // View is a trip as a client sees it.
@@ -84,6 +88,9 @@ func New(config Config) *Service {
 	s.list = route(s, "trips.list", s.serveList)
 	s.shift = route(s, "trips.shift", s.serveShift)
 	s.driver = route(s, "trips.driver", s.serveDriver)
+	s.register = route(s, "trips.register", s.serveRegister)
+	s.vehicle = route(s, "trips.vehicle", s.serveVehicle)
+	s.handover = route(s, "trips.handover", s.serveHandover)
 	return s
 }
 
@@ -166,7 +173,7 @@ func notFound(tripID string) error {
 
 func refused(r *dispatch.Refusal) error {
 	kind := fault.Conflict
-	if r.Code == dispatch.KeyReused {
+	if r.Code == dispatch.KeyReused || r.Code == dispatch.VehicleNotFound {
 		kind = fault.Invalid
 	}
 	return fault.New(kind, string(r.Code), "%s", r.Detail)

@@ -84,6 +84,9 @@ func (r *run) readReplies(reports []report, result client.BatchResult) {
 	for _, driver := range result.Drivers {
 		drivers[driver.ID] = driver
 	}
+	for _, move := range result.Moves {
+		drivers[move.DriverID] = client.Driver{MoveTo: &move.Point}
+	}
 	for i, sent := range reports {
 		c := sent.car
 		c.reporting = false
