@@ -3,8 +3,6 @@ package match
 import (
 	"cmp"
 	"slices"
-
-	"github.com/hailring/hailring/dispatch"
 )
 
 // What it costs to leave a trip without a car.
@@ -13,7 +11,7 @@ const (
 	// pickups from being lengthened to fit in one more trip.
 	worthwhileCost = 400_000
 	// leftOutCost is the price after that. It outweighs any pickup, so no car
-	// stays free while a trip that it could serve waits.
+	// stays free while a trip that has it as a candidate waits.
 	leftOutCost = 1 << 40
 	// patienceMs scales a trip's claim, which grows with the square of its wait.
 	patienceMs = 1000_000
@@ -43,7 +41,7 @@ type matcher struct {
 }
 
 // Assign runs one round. The same input, in the same order, gives the same
-// result. The work grows with the number of requests times the number of cars.
+// result.
 func Assign(round Round, options Options) Result {
 	if len(round.Requests) == 0 {
 		return Result{}
@@ -93,7 +91,7 @@ func (m *matcher) gather(trips []*trip) (due, later []*trip) {
 		m.addCandidates(t, m.fresh(t))
 		if best := m.cheapest(t, nil); best != nil && best.early {
 			later = append(later, t)
-		} else {
+		} else if best != nil {
 			due = append(due, t)
 		}
 	}
@@ -105,8 +103,7 @@ func (m *matcher) gather(trips []*trip) (due, later []*trip) {
 func (m *matcher) widen(trips []*trip) {
 	claimed := make([]bool, len(m.Cars))
 	for _, t := range trips {
-		// A ride that the nearest cars cannot reach in time has no use for farther ones.
-		if t.Kind == dispatch.Ride && !slices.ContainsFunc(t.fits, func(f fit) bool { return f.refusal != TooLate }) {
+		if m.cheapest(t, nil) == nil {
 			continue
 		}
 		best := m.cheapest(t, claimed)

@@ -1,11 +1,9 @@
 package match
 
 import (
-	"math"
 	"slices"
 
 	"github.com/hailring/hailring/dispatch"
-	"github.com/hailring/hailring/geo"
 )
 
 // How many cars of each sort are priced for a trip. Whether a shared car fits
@@ -15,59 +13,6 @@ const (
 	finishingCandidates = 8
 	sharedCandidates    = 32
 )
-
-// vector is a point on the unit sphere. Chords between vectors rank as
-// great-circle distances do, and need no trigonometry.
-type vector struct{ x, y, z float64 }
-
-func vectorOf(p geo.Point) vector {
-	sinLat, cosLat := math.Sincos(p.Lat * math.Pi / 180)
-	sinLng, cosLng := math.Sincos(p.Lng * math.Pi / 180)
-	return vector{cosLat * cosLng, cosLat * sinLng, sinLat}
-}
-
-func (v vector) chordSquared(w vector) float64 {
-	x, y, z := v.x-w.x, v.y-w.y, v.z-w.z
-	return x*x + y*y + z*z
-}
-
-func chordSquaredOf(metres float64) float64 {
-	chord := 2 * math.Sin(min(metres/geo.EarthRadiusM, math.Pi)/2)
-	return chord * chord
-}
-
-// rank holds cars of one sort. It is scanned whole: at a nanosecond or two for
-// each car, that beats building an index that would last for one round.
-type rank []rankedCar
-
-type rankedCar struct {
-	place vector
-	car   int
-}
-
-// nearest lists up to limit cars that are within reach and accepted, nearest first.
-func (r rank) nearest(to vector, reach float64, limit int, accept func(car int) bool) []int {
-	if len(r) == 0 {
-		return nil
-	}
-	cars, chords := make([]int, 0, limit+1), make([]float64, 0, limit+1)
-	for i := range r {
-		chord := to.chordSquared(r[i].place)
-		if chord >= reach || !accept(r[i].car) {
-			continue
-		}
-		cars, chords = append(cars, 0), append(chords, 0)
-		at := len(cars) - 1
-		for ; at > 0 && chords[at-1] > chord; at-- {
-			cars[at], chords[at] = cars[at-1], chords[at-1]
-		}
-		cars[at], chords[at] = r[i].car, chord
-		if len(cars) >= limit {
-			cars, chords, reach = cars[:limit], chords[:limit], chords[limit-1]
-		}
-	}
-	return cars
-}
 
 // fleet is a round's cars, sorted by what they can take on.
 type fleet struct {
@@ -82,11 +27,11 @@ type fleet struct {
 
 func (m *matcher) sortFleet() {
 	n := len(m.Cars)
-	m.fleet = fleet{empty: make(rank, 0, n), finishing: make([]bool, n), sharing: make([]dispatch.Kind, n), plans: make([]plan, n)}
+	m.fleet = fleet{empty: rank{cars: make([]rankedCar, 0, n)}, finishing: make([]bool, n), sharing: make([]dispatch.Kind, n), plans: make([]plan, n)}
 	for i := range m.Cars {
 		car := &m.Cars[i]
 		if len(car.Stops) == 0 {
-			m.empty = append(m.empty, rankedCar{vectorOf(car.Point), i})
+			m.empty.cars = append(m.empty.cars, rankedCar{vectorOf(car.Point), i})
 			continue
 		}
 		if m.Policy == NearestFirst {
@@ -95,11 +40,11 @@ func (m *matcher) sortFleet() {
 		next := &car.Stops[0]
 		if len(car.Stops) == 1 && m.Travel.TimeMs(car.Point, next.Point) <= m.ChainMs {
 			m.finishing[i] = true
-			m.ending = append(m.ending, rankedCar{vectorOf(next.Point), i})
+			m.ending.cars = append(m.ending.cars, rankedCar{vectorOf(next.Point), i})
 		}
 		if next.Kind != dispatch.Ride && !slices.ContainsFunc(car.Stops, func(s Stop) bool { return s.Kind != next.Kind }) {
 			m.sharing[i] = next.Kind
-			m.shared = append(m.shared, rankedCar{vectorOf(car.Point), i})
+			m.shared.cars = append(m.shared.cars, rankedCar{vectorOf(car.Point), i})
 		}
 	}
 }
@@ -137,23 +82,39 @@ func (m *matcher) objection(t *trip, index int) Outcome {
 // the trip, and have not been priced for it yet.
 func (m *matcher) addCandidates(t *trip, wanted func(car int) bool) {
 	m.visit++
-	for _, f := range t.fits {
-		m.visited[f.car] = m.visit
+	for _, car := range t.priced {
+		m.visited[car] = m.visit
 	}
 	accept := func(car int) bool {
 		return !m.taken[car] && m.visited[car] != m.visit && wanted(car) && m.objection(t, car) == ""
 	}
-	add := func(r rank, limit int) {
-		cars := r.nearest(t.place, m.reach, limit, accept)
-		t.fits = slices.Grow(t.fits, len(cars))
-		for _, car := range cars {
-			m.visited[car] = m.visit
-			t.fits = append(t.fits, m.price(t, car))
+	add := func(r *rank, limit int) {
+		found := r.nearest(t.place, m.reach, limit, accept)
+		t.priced = slices.Grow(t.priced, len(found))
+		for _, near := range found {
+			f := m.price(t, near.car)
+			if f.refusal == TooLate && m.outOfReach(t, r, near.car) {
+				return // and so are the rest, which are farther
+			}
+			m.visited[near.car], t.priced = m.visit, append(t.priced, near.car)
+			if f.refusal == "" || m.Explain {
+				t.fits = append(t.fits, f)
+			}
 		}
 	}
-	add(m.empty, emptyCandidates)
-	add(m.ending, finishingCandidates)
+	add(&m.empty, emptyCandidates)
+	add(&m.ending, finishingCandidates)
 	if t.Kind != dispatch.Ride {
-		add(m.shared, sharedCandidates)
+		add(&m.shared, sharedCandidates)
 	}
+}
+
+// outOfReach reports whether a car that is too late would be so even with
+// nothing else to do, from where the rank has it.
+func (m *matcher) outOfReach(t *trip, r *rank, car int) bool {
+	from := m.Cars[car].Point
+	if r == &m.ending {
+		from = m.Cars[car].Stops[0].Point
+	}
+	return t.PickupBy != 0 && m.Now+m.Travel.TimeMs(from, t.Pickup) > t.PickupBy
 }

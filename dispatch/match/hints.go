@@ -39,7 +39,7 @@ func (d *Demand) Hints(now int64, cars []Car, options Options) []Hint {
 	}
 	o := d.newOutlook(now, options)
 	var hints []Hint
-	var idle []move
+	idle := make([]move, 0, len(cars))
 	for i := range cars {
 		switch car := &cars[i]; {
 		case len(car.Stops) > 0:
@@ -59,7 +59,7 @@ func (d *Demand) Hints(now int64, cars []Car, options Options) []Hint {
 		o.choose(&idle[i])
 	}
 	idle = slices.DeleteFunc(idle, func(m move) bool { return m.to == nil })
-	slices.SortStableFunc(idle, func(a, b move) int { return cmp.Compare(a.driveMs, b.driveMs) })
+	slices.SortFunc(idle, func(a, b move) int { return cmp.Or(cmp.Compare(a.driveMs, b.driveMs), a.car-b.car) })
 	for _, m := range idle {
 		if o.choose(&m); m.to == nil {
 			continue

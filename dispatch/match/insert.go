@@ -30,7 +30,8 @@ type trip struct {
 	directMs     int64
 	maxOnBoardMs int64
 	dueAt        int64 // when the wait begins
-	fits         []fit // the cars that were priced
+	priced       []int // cars
+	fits         []fit // of those cars; the refusals only if they are to be explained
 	chosen       *fit
 }
 
@@ -123,19 +124,18 @@ func (m *matcher) placeDropoff(t *trip, try fit, addedMs int64, best *fit) {
 			m.keepCheaper(t, try, addedMs+toDropoffMs, best)
 			return
 		}
-		if onwardMs := m.Travel.TimeMs(t.Dropoff, p[j].Point); p.finish(j, try.dropoffAt+onwardMs) {
-			m.keepCheaper(t, try, addedMs+toDropoffMs+onwardMs-p[j].driveMs, best)
-		}
-
 		toStopMs := p[j].driveMs
 		if j == try.pickupIndex {
 			toStopMs = m.Travel.TimeMs(t.Pickup, p[j].Point)
-			addedMs += toStopMs - p[j].driveMs
 		}
 		if !p.reach(j, at+toStopMs) {
-			return
+			return // by way of the drop-off it would be later still
 		}
-		at = p[j].tryAt
+		if onwardMs := m.Travel.TimeMs(t.Dropoff, p[j].Point); p.finish(j, try.dropoffAt+onwardMs) {
+			m.keepCheaper(t, try, addedMs+toDropoffMs+onwardMs-p[j].driveMs, best)
+		}
+		p.reach(j, at+toStopMs)
+		at, addedMs = p[j].tryAt, addedMs+toStopMs-p[j].driveMs
 	}
 }
 
