@@ -23,9 +23,10 @@ const (
 // Demand is a fading memory of where trips were requested, in bounded space.
 // The zero value is ready to use. It is not safe for concurrent use.
 type Demand struct {
-	areas []area
-	index map[square]int
-	since int64 // when the present run of requests began
+	areas  []area
+	index  map[square]int
+	since  int64 // when the present run of requests began
+	latest int64 // the time of the last request
 }
 
 type square struct{ row, column int32 }
@@ -52,6 +53,11 @@ func (a *area) fade(now int64) {
 
 // Observe counts a request. Call it once for each, served or not.
 func (d *Demand) Observe(now int64, pickup geo.Point) {
+	// A long quiet ends the run, whether or not Hints was called meanwhile.
+	if now-d.latest > memoryMs {
+		d.forget(now)
+	}
+	d.latest = now
 	key := squareOf(pickup)
 	if _, known := d.index[key]; !known {
 		if len(d.areas) == maxAreas {
