@@ -3,6 +3,7 @@ package dispatch
 import (
 	"strconv"
 
+	"github.com/hailring/hailring/dispatch/fare"
 	"github.com/hailring/hailring/geo"
 )
 
@@ -109,6 +110,8 @@ type Trip struct {
 	History []Change `cbor:"8,keyasint"`
 	// Candidates explain the latest attempt, or why the trip ended Unmatched.
 	Candidates []Candidate `cbor:"20,keyasint,omitempty"`
+	// Fare is nil until the trip ends, and for good with no tariff or nothing to pay.
+	Fare *fare.Fare `cbor:"40,keyasint,omitempty"`
 
 	// The remaining fields are the rules' own; clients do not see them.
 
