@@ -97,6 +97,9 @@ type Offer struct {
 	ExpiresAt time.Time `json:"expires_at"`
 	Pickup    Point     `json:"pickup"`
 	Dropoff   Point     `json:"dropoff"`
+	// The estimates are nil while the driver's position is unknown.
+	PickupEta  *time.Time `json:"pickup_eta"`
+	DropoffEta *time.Time `json:"dropoff_eta"`
 }
 
 // Stop is a place that a driver has yet to reach.
@@ -104,6 +107,7 @@ type Stop struct {
 	TripID string   `json:"trip_id"`
 	Type   StopType `json:"type" enum:"pickup,dropoff"`
 	Point
+	Eta *time.Time `json:"eta" doc:"Null while the driver's position is unknown."`
 }
 
 // DriverUpdate starts or ends a driver's shift.

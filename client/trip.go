@@ -57,6 +57,11 @@ type Trip struct {
 	Seats          int        `json:"seats"`
 	Requires       []string   `json:"requires"`
 	PickupAt       *time.Time `json:"pickup_at"`
+	ReadyAt        *time.Time `json:"ready_at"`
+	DeliverBy      *time.Time `json:"deliver_by"`
+	PickupEta      *time.Time `json:"pickup_eta" doc:"From the offer until the start."`
+	DropoffEta     *time.Time `json:"dropoff_eta" doc:"From the offer until the end."`
+	Promise        *Promise   `json:"promise" doc:"For a pooled trip or a delivery, from the offer on."`
 	City           *City      `json:"city"`
 	CreatedAt      time.Time  `json:"created_at"`
 	Vehicle        *Vehicle   `json:"vehicle"`
@@ -98,13 +103,15 @@ type FareItem struct {
 
 // TripRequest asks for a trip. RiderID, Pickup and Dropoff are required.
 type TripRequest struct {
-	RiderID  string    `json:"rider_id" minLength:"1" maxLength:"128"`
-	Pickup   Point     `json:"pickup"`
-	Dropoff  Point     `json:"dropoff"`
-	Kind     TripKind  `json:"kind,omitempty" enum:"ride,pool,delivery" doc:"The default is ride."`
-	Seats    int       `json:"seats,omitempty" minimum:"1" maximum:"100" doc:"The default is 1."`
-	Requires []string  `json:"requires,omitempty" maxItems:"16" doc:"Tags that the vehicle must have."`
-	PickupAt time.Time `json:"pickup_at,omitzero" doc:"The default is at once."`
+	RiderID   string    `json:"rider_id" minLength:"1" maxLength:"128"`
+	Pickup    Point     `json:"pickup"`
+	Dropoff   Point     `json:"dropoff"`
+	Kind      TripKind  `json:"kind,omitempty" enum:"ride,pool,delivery" doc:"The default is ride."`
+	Seats     int       `json:"seats,omitempty" minimum:"1" maximum:"100" doc:"The default is 1."`
+	Requires  []string  `json:"requires,omitempty" maxItems:"16" doc:"Tags that the vehicle must have."`
+	PickupAt  time.Time `json:"pickup_at,omitzero" doc:"The default is at once."`
+	ReadyAt   time.Time `json:"ready_at,omitzero" doc:"When a delivery can be collected."`
+	DeliverBy time.Time `json:"deliver_by,omitzero" doc:"When a delivery should have arrived."`
 	// IdempotencyKey is made up if empty, which covers the Client's own
 	// retries. Set it to get the same trip from a later call too.
 	IdempotencyKey string `json:"-"`

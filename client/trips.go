@@ -73,7 +73,8 @@ func (c *Client) act(ctx context.Context, tripID, verb string, action DriverActi
 	return sendOnce[Trip](ctx, c, http.MethodPost, tripPath(tripID)+"/"+verb, action.IdempotencyKey, action)
 }
 
-// Cancel ends a trip or, if the driver cancels, sends it back to searching.
+// Cancel ends a trip or, if the driver cancels, sends it back to searching;
+// but see [ReasonNoShow].
 func (c *Client) Cancel(ctx context.Context, tripID string, cancellation Cancellation) (Trip, error) {
 	return sendOnce[Trip](ctx, c, http.MethodPost, tripPath(tripID)+"/cancel", cancellation.IdempotencyKey, cancellation)
 }

@@ -20,17 +20,18 @@ var (
 		dispatch.Arrived:    {dispatch.Start},
 		dispatch.InProgress: {dispatch.Complete},
 	}
-	anyMove = []dispatch.Action{dispatch.Accept, dispatch.Decline, dispatch.Arrive, dispatch.Start, dispatch.Complete, dispatch.Cancel}
+	anyMove = []dispatch.Action{dispatch.Accept, dispatch.Decline, dispatch.Arrive, dispatch.Start, dispatch.Complete, dispatch.Cancel, dispatch.Fail}
 )
 
 // TestGuaranteesUnderDelay runs a few people against each other while messages
 // are delayed, clocks disagree and commands come again late.
 func TestGuaranteesUnderDelay(t *testing.T) {
 	ends := map[dispatch.Status]int{}
+	seen := map[string]int{}
 	for seed := range uint64(60) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			c := &crowd{world: newWorld(t), rand: rand.New(rand.NewPCG(seed, 0)), keys: map[[2]string]string{}, left: map[[2]string]bool{}}
-			for range 600 {
+			c := &crowd{world: newWorld(t), rand: rand.New(rand.NewPCG(seed, 0)), keys: map[[2]string]string{}, left: map[[2]string]bool{}, seen: seen, slow: seed%2 == 1}
+			for range 1200 {
 				c.step()
 				c.checkGuarantees()
 			}
@@ -41,6 +42,11 @@ func TestGuaranteesUnderDelay(t *testing.T) {
 			}
 			c.windDown()
 		})
+	}
+	for _, situation := range []string{"shared", "chained", "out of order"} {
+		if seen[situation] < 5 {
+			t.Errorf("%q came up %d times: the test explores too little", situation, seen[situation])
+		}
 	}
 	for _, status := range []dispatch.Status{dispatch.Completed, dispatch.Cancelled, dispatch.Unmatched} {
 		if ends[status] < 20 {
@@ -56,6 +62,9 @@ type crowd struct {
 	keys   map[[2]string]string // the trip made by each rider and key
 	left   map[[2]string]bool   // trip and driver, after a decline or cancel
 	copies []func()
+	slow   bool           // drivers take long over trips, so that plans fill up
+	starts []dispatch.Act // boarded, and yet to reach their trips
+	seen   map[string]int // how often each rare situation came up
 }
 
 func pick[T any](c *crowd, items []T) T { return items[c.rand.IntN(len(items))] }
@@ -63,6 +72,8 @@ func pick[T any](c *crowd, items []T) T { return items[c.rand.IntN(len(items))] 
 func (c *crowd) step() {
 	c.now += c.rand.Int64N(100)
 	switch roll := c.rand.IntN(106); {
+	case len(c.starts) > 0 && c.rand.IntN(4) == 0:
+		c.finishStart()
 	case roll >= 100:
 		id := pick(c, someDrivers)
 		c.propose(id, c.sighting(id, pick(c, []string{"jfk", "jfk", "lga", ""})))
@@ -72,7 +83,7 @@ func (c *crowd) step() {
 		c.book()
 	case roll < 66:
 		id := c.someTrip()
-		c.propose(id, c.round(id, pick(c, someDrivers)))
+		c.propose(id, c.anyRound(id))
 	case roll < 90:
 		c.act()
 	case roll < 93:
@@ -80,7 +91,7 @@ func (c *crowd) step() {
 		c.propose(id, dispatch.Command{Shift: &dispatch.Shift{DriverID: id, Offline: c.rand.IntN(3) == 0, Token: c.token()}})
 	case roll < 98 && len(c.copies) > 0:
 		pick(c, c.copies[max(0, len(c.copies)-25):])()
-	default:
+	case !c.slow:
 		c.now += pick(c, []int64{2000, 2000, 2000, offerTimeoutMs, offerTimeoutMs, searchTimeoutMs})
 	}
 }
@@ -98,7 +109,7 @@ func (c *crowd) someTrip() string {
 func (c *crowd) propose(at string, command dispatch.Command) dispatch.Result {
 	command.At = c.now + c.rand.Int64N(1000) - 500
 	result := c.apply(at, command)
-	if command.Round == nil && (result.Refusal == nil || !slices.Contains([]dispatch.Code{dispatch.OfferPending, dispatch.TripNotFound}, result.Refusal.Code)) {
+	if command.Round == nil && (result.Refusal == nil || !slices.Contains([]dispatch.Code{dispatch.OfferPending, dispatch.NotBoarded, dispatch.TripNotFound}, result.Refusal.Code)) {
 		c.copies = append(c.copies, func() {
 			before := c.visible(at)
 			c.apply(at, command)
@@ -127,6 +138,7 @@ func (c *crowd) book() {
 		TripID: fmt.Sprint("t", c.token()), Key: key, Call: c.token(), MaxOpenRides: 1,
 		Request: dispatch.Request{RiderID: rider, Kind: dispatch.Ride, Seats: 1},
 	}
+	c.vary(&book.Request, key)
 	result := c.propose(rider, dispatch.Command{Book: book})
 	if earlier := c.keys[[2]string{rider, key}]; earlier != "" && result.TripID != earlier {
 		c.t.Fatalf("key %s of %s gave %s, then %+v", key, rider, earlier, result)
@@ -149,7 +161,13 @@ func (c *crowd) act() {
 	case roll < 85 && t != nil && t.Status.Assigned():
 		a.Action, a.DriverID = pick(c, driverMoves[t.Status]), t.DriverID
 	}
+	if c.slow && a.Action != dispatch.Accept && (a.Action != dispatch.Start || c.rand.IntN(3) > 0) && c.rand.IntN(6) > 0 {
+		return
+	}
 	result := c.propose(id, dispatch.Command{Act: a})
+	if result.Refusal != nil && result.Refusal.Code == dispatch.NotBoarded {
+		c.startLater(*a, result.Trip)
+	}
 	if result.Refusal == nil && a.By == dispatch.ByDriver && (a.Action == dispatch.Decline || a.Action == dispatch.Cancel) {
 		c.left[[2]string{id, a.DriverID}] = true
 	}
@@ -157,7 +175,7 @@ func (c *crowd) act() {
 
 func (c *crowd) checkGuarantees() {
 	c.checkQueues(someDrivers, "jfk", "lga")
-	byDriver, byRider := map[string]string{}, map[string]string{}
+	byDriver, byRider := map[string][]*dispatch.Trip{}, map[string]string{}
 	for _, id := range c.trips {
 		t := c.trip(id)
 		if t == nil || t.Status.Finished() {
@@ -169,19 +187,19 @@ func (c *crowd) checkGuarantees() {
 		if !slices.IsSortedFunc(t.History, func(a, b dispatch.Change) int { return int(a.At - b.At) }) {
 			c.t.Fatalf("time runs backwards in %+v", t.History)
 		}
-		if other := byRider[t.RiderID]; other != "" {
+		if other := byRider[t.RiderID]; other != "" && t.Kind != dispatch.Delivery {
 			c.t.Fatalf("%s has two open rides, %s and %s", t.RiderID, other, id)
 		}
-		byRider[t.RiderID] = id
+		if t.Kind != dispatch.Delivery {
+			byRider[t.RiderID] = id
+		}
 		if !t.Status.Assigned() {
 			continue
 		}
-		if other := byDriver[t.DriverID]; other != "" {
-			c.t.Fatalf("%s is promised to %s and %s", t.DriverID, other, id)
-		}
-		byDriver[t.DriverID] = id
-		if holds := c.driver(t.DriverID).Holds; len(holds) != 1 || holds[0].TripID != id || holds[0].Attempt != t.Attempt.Number {
-			c.t.Fatalf("%s is %s with %s, who holds %+v", id, t.Status, t.DriverID, holds)
+		byDriver[t.DriverID] = append(byDriver[t.DriverID], t)
+		c.checkPlan(t.DriverID, byDriver[t.DriverID])
+		if h := c.driver(t.DriverID).Hold(id); h == nil || h.Attempt != t.Attempt.Number {
+			c.t.Fatalf("%s is %s with %s, who holds %+v", id, t.Status, t.DriverID, h)
 		}
 		if c.left[[2]string{id, t.DriverID}] {
 			c.t.Fatalf("%s got %s again after turning it down", t.DriverID, id)

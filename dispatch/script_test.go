@@ -20,11 +20,12 @@ var rewrite = flag.Bool("rewrite", false, "replace the expected output in testda
 // TestScripts runs testdata/*.txt. An unindented line is a command or a comment,
 // and the indented lines under a command are its expected output:
 //
-//	book TRIP RIDER [key= kind= seats= requires= in=DURATION]
-//	match TRIP DRIVER                     a round that pairs them
-//	accept|decline|arrive|start|complete TRIP DRIVER [offer= token=]
+//	book TRIP RIDER [key= kind= seats= requires= in=DURATION ready=DURATION]
+//	match TRIP DRIVER [at=P,D version=]   a round that pairs them, at these places in a busy plan
+//	accept|decline|arrive|start|complete|fail TRIP DRIVER [offer= token=]
 //	cancel TRIP rider|operator|DRIVER [reason=]
-//	offline|online DRIVER
+//	offline|online DRIVER [vehicle=]
+//	vehicle ID seats= [tags=]
 //	enter DRIVER AIRPORT, leave DRIVER    a sighting
 //	wait DURATION                         then a round that checks every deadline
 //	delay ID, resume ID                   hold back, or let through, messages to ID
@@ -91,16 +92,23 @@ func (s *script) run(words []string) {
 	}
 	verb, subject := words[0], words[1]
 	propose := func(at string, c dispatch.Command) {
-		s.copies[options["as"]] = func() { s.report(s.apply(at, c)) }
+		s.copies[options["as"]] = func() { s.report(s.boardIfAsked(at, c)) }
 		s.copies[options["as"]]()
 	}
 	switch verb {
 	case "book":
 		propose(words[2], dispatch.Command{Book: s.book(subject, words[2], options)})
 	case "match":
-		propose(subject, s.round(subject, words[2]))
+		round := s.round(subject, words[2])
+		if pickup, dropoff, ok := strings.Cut(options["at"], ","); ok {
+			version := s.number(cmp.Or(options["version"], fmt.Sprint(s.driver(words[2]).PlanVersion)))
+			round.Round.Pairings[0].Slot = dispatch.Slot{PlanVersion: uint64(version), Pickup: s.number(pickup), Dropoff: s.number(dropoff)}
+		}
+		propose(subject, round)
 	case "offline", "online":
-		propose(subject, dispatch.Command{Shift: &dispatch.Shift{DriverID: subject, Offline: verb == "offline", Token: s.token()}})
+		propose(subject, dispatch.Command{Shift: &dispatch.Shift{DriverID: subject, Offline: verb == "offline", VehicleID: options["vehicle"], Token: s.token(), Call: s.token()}})
+	case "vehicle":
+		propose(subject, dispatch.Command{Register: s.register(subject, options)})
 	case "enter":
 		propose(subject, s.sighting(subject, words[2]))
 	case "leave":
@@ -132,6 +140,9 @@ func (s *script) book(tripID, riderID string, options map[string]string) *dispat
 	}
 	if in := options["in"]; in != "" {
 		request.PickupAt = s.now + s.milliseconds(in)
+	}
+	if ready := options["ready"]; ready != "" {
+		request.ReadyAt = s.now + s.milliseconds(ready)
 	}
 	return &dispatch.Book{TripID: tripID, Key: cmp.Or(options["key"], tripID), Request: request, Call: s.token(), MaxOpenRides: 1}
 }
@@ -177,7 +188,7 @@ func (s *script) report(r dispatch.Result) {
 	}
 }
 
-var messageNames = []string{"", "Create", "Hold", "Held", "Refused", "Progress", "Release", "Withdraw", "Close", "Enqueue", "Dequeue"}
+var messageNames = []string{"", "Create", "Hold", "Held", "Refused", "Progress", "Release", "Withdraw", "Close", "Enqueue", "Dequeue", "Claim", "Verdict", "Unclaim", "Refit"}
 
 func (s *script) settle() {
 	var log []string
@@ -209,6 +220,7 @@ func (s *script) showChanges() {
 				line += fmt.Sprintf(", %s %s", stop.Type, stop.TripID)
 			}
 		}
+		line += s.showVehicle(id)
 		if queue := s.queue(id); len(queue) > 0 || strings.HasPrefix(s.shown[id], "queue") {
 			line = fmt.Sprint("queue ", queue)
 		}

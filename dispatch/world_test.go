@@ -106,6 +106,23 @@ func (w *world) apply(at string, c dispatch.Command) dispatch.Result {
 	return result
 }
 
+// boardIfAsked applies a command, by way of the driver's home if it is a start that needs a Board.
+func (w *world) boardIfAsked(at string, c dispatch.Command) dispatch.Result {
+	result := w.apply(at, c)
+	if result.Refusal == nil || result.Refusal.Code != dispatch.NotBoarded {
+		return result
+	}
+	if boarded := w.board(result.Trip); boarded.Refusal != nil {
+		return boarded
+	}
+	c.Act.Boarded = result.Trip.Attempt.Number
+	return w.apply(at, c)
+}
+
+func (w *world) board(t *dispatch.Trip) dispatch.Result {
+	return w.apply(t.DriverID, dispatch.Command{Board: &dispatch.Board{DriverID: t.DriverID, TripID: t.ID, Attempt: t.Attempt.Number}})
+}
+
 // deliver hands over the oldest message on the same path as the i-th.
 func (w *world) deliver(i int) envelope {
 	chosen := w.inFlight[i]

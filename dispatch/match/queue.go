@@ -6,6 +6,9 @@ import (
 	"github.com/hailring/hailring/dispatch"
 )
 
+// maxPairings bounds what one queue adds to a round.
+const maxPairings = 512
+
 // FromQueue gives each of one airport's waiting trips in turn the first driver
 // who is left in its queue, however far away, so pass the oldest trip first. It
 // passes over a driver who is busy, does not fit, or has had the trip's offer.

@@ -97,12 +97,12 @@ func (s *Service) Queue(ctx context.Context, airportID string) ([]dispatch.Queue
 
 // Ready lists, in the queue's order, the drivers who are free and were heard from
 // within maxSilence. It may stop once it has found enough.
-func (s *Service) Ready(ctx context.Context, airportID string, maxSilence time.Duration, enough int) ([]*dispatch.Driver, error) {
+func (s *Service) Ready(ctx context.Context, airportID string, maxSilence time.Duration, enough int) ([]tracker.Driver, error) {
 	queue, err := s.fetch(ctx, airportID)
 	if err != nil {
 		return nil, err
 	}
-	var ready []*dispatch.Driver
+	var ready []tracker.Driver
 	for page := range slices.Chunk(queue, pageDrivers) {
 		if ready = append(ready, s.readyAmong(ctx, airportID, page, maxSilence)...); len(ready) >= enough {
 			break
@@ -111,7 +111,7 @@ func (s *Service) Ready(ctx context.Context, airportID string, maxSilence time.D
 	return ready, ctx.Err()
 }
 
-func (s *Service) readyAmong(ctx context.Context, airportID string, entries []dispatch.QueueEntry, maxSilence time.Duration) (ready []*dispatch.Driver) {
+func (s *Service) readyAmong(ctx context.Context, airportID string, entries []dispatch.QueueEntry, maxSilence time.Duration) (ready []tracker.Driver) {
 	ids := make([]string, len(entries))
 	for i, e := range entries {
 		ids[i] = e.DriverID
@@ -121,10 +121,10 @@ func (s *Service) readyAmong(ctx context.Context, airportID string, entries []di
 		// The queue lags behind the homes, which so have the last word.
 		if d.Record.Queued().AirportID == airportID && d.Record.Available() &&
 			d.Location != nil && d.Location.TimeMs >= heardSinceMs && s.At(d.Location.Point) == airportID {
-			ready = append(ready, d.Record)
+			ready = append(ready, d)
 		}
 	}
-	slices.SortFunc(ready, func(a, b *dispatch.Driver) int { return entryOf(a).Compare(entryOf(b)) })
+	slices.SortFunc(ready, func(a, b tracker.Driver) int { return entryOf(a.Record).Compare(entryOf(b.Record)) })
 	return ready
 }
 

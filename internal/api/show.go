@@ -32,6 +32,7 @@ func (m member) showDriver(d tracker.Driver) client.Driver {
 	for _, stop := range d.Record.Stops() {
 		shown.Stops = append(shown.Stops, client.Stop{TripID: stop.TripID, Type: client.StopType(stop.Type), Point: client.Point(stop.Point)})
 	}
+	m.showEstimates(&shown, d)
 	return shown
 }
 
@@ -68,9 +69,9 @@ func showTrip(t trips.View) client.Trip {
 	if car := t.DriverLocation; car != nil {
 		shown.DriverLocation = &client.Fix{Lat: car.Lat, Lng: car.Lng, Time: showTime(car.TimeMs)}
 	}
-	if t.PickupAt != 0 {
-		shown.PickupAt = new(showTime(t.PickupAt))
-	}
+	shown.PickupAt, shown.ReadyAt, shown.DeliverBy = showOptionalTime(t.PickupAt), showOptionalTime(t.ReadyAt), showOptionalTime(t.DeliverBy)
+	shown.PickupEta, shown.DropoffEta = showOptionalTime(t.Estimate.PickupAt), showOptionalTime(t.Estimate.DropoffAt)
+	shown.Promise = showPromise(t.Trip)
 	for i, c := range t.History {
 		shown.History[i] = client.Change{
 			Status: client.TripStatus(c.Status), Time: showTime(c.At),

@@ -68,7 +68,11 @@ func (s *server) addTripRoutes() {
 	addMember(s, route{pattern: "GET /v1/trips/{id}", id: "getTrip", tag: tag, timeout: maxWait + requestTimeout,
 		summary: "Read a trip, or wait for it to change"}, member.getTrip)
 	addMember(s, route{pattern: "POST /v1/trips/{id}/cancel", id: "cancelTrip", tag: tag,
-		summary: "Cancel a trip; a driver's cancel sends it back to searching"}, member.cancelTrip)
+		summary: "Cancel a trip; a driver's cancel sends it back to searching, unless for a no_show"}, member.cancelTrip)
+	addMember(s, route{pattern: "POST /v1/trips/{id}/fail", id: "failTrip", tag: tag,
+		summary: "End a delivery that could not be handed over"}, member.failTrip)
+	addMember(s, route{pattern: "GET /v1/trips/{id}/explain", id: "explainTrip", tag: tag,
+		summary: "List the drivers considered, and why each was chosen or passed over"}, member.explainTrip)
 	for action, summary := range map[dispatch.Action]string{
 		dispatch.Accept:   "Accept an offer",
 		dispatch.Decline:  "Decline an offer",
@@ -95,7 +99,7 @@ func (m member) requestTrip(ctx context.Context, in *requestTripInput) (*request
 	}
 	booking, err := m.Trips.Request(ctx, in.Key, dispatch.Request{
 		RiderID: r.RiderID, Kind: dispatch.Kind(r.Kind), Pickup: geo.Point(r.Pickup), Dropoff: geo.Point(r.Dropoff),
-		Seats: r.Seats, Requires: r.Requires, PickupAt: unixMs(r.PickupAt),
+		Seats: r.Seats, Requires: r.Requires, PickupAt: unixMs(r.PickupAt), ReadyAt: unixMs(r.ReadyAt), DeliverBy: unixMs(r.DeliverBy),
 	})
 	if err != nil {
 		return nil, err

@@ -29,6 +29,7 @@ var checks = []struct {
 	{"lost shift", checkShifts},
 	{"not linearizable", checkLinearizable},
 	{"double booking", checkBookings},
+	{"bad plan", checkPlans},
 	{"idempotency", checkKeys},
 	{"unsettled", checkSettled},
 	{"too little work", checkWork},
@@ -67,8 +68,8 @@ func (v Verdict) String() string {
 		outcome = fmt.Sprintf("FAILED (violations: %d)", len(v.Violations))
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "seed %d: %s: %d calls (%d with no verdict), %d trips (%d completed), longest stall %.1f s\n  faults: %s",
-		h.Seed, outcome, len(h.Calls), count(h.Calls, Call.Unknown), len(h.Trips), count(h.Trips, completed),
+	fmt.Fprintf(&text, "seed %d: %s: %d calls (%d with no verdict), %d trips (%d completed, %d beside another), longest stall %.1f s\n  faults: %s",
+		h.Seed, outcome, len(h.Calls), count(h.Calls, Call.Unknown), len(h.Trips), count(h.Trips, completed), joined(h.Trips),
 		longestStall(h).Seconds(), tally(h.Faults))
 	seen := map[string]int{}
 	for _, violation := range v.Violations {

@@ -16,7 +16,7 @@ const ms = time.Millisecond
 type story client.Trip
 
 func newStory(id, riderID string, atMs int) *story {
-	s := &story{ID: id, RiderID: riderID, Dropoff: client.Point{Lat: 1, Lng: 1}}
+	s := &story{ID: id, RiderID: riderID, Kind: client.KindRide, Seats: 1, Dropoff: client.Point{Lat: 1, Lng: 1}}
 	return s.then(atMs, client.TripSearching, client.ByRider, "", "")
 }
 
@@ -132,7 +132,7 @@ func TestACleanHistoryPasses(t *testing.T) {
 	if err := json.Unmarshal(data, &kept); err != nil {
 		t.Fatal(err)
 	}
-	const want = "seed 0: ok: 20 calls (3 with no verdict), 2 trips (1 completed), longest stall 0.4 s\n  faults: 1 kill"
+	const want = "seed 0: ok: 20 calls (3 with no verdict), 2 trips (1 completed, 0 beside another), longest stall 0.4 s\n  faults: 1 kill"
 	for _, history := range []*History{h, &kept} {
 		if got := Check(history).String(); got != want {
 			t.Errorf("got %s\nwant %s", got, want)
@@ -142,7 +142,7 @@ func TestACleanHistoryPasses(t *testing.T) {
 
 // Each violation must be found, and by the check that is meant for it.
 func TestEachViolationIsFound(t *testing.T) {
-	overlapping, backdated, other := rival(500, 600), rival(10, 20), newStory("other", "rob", 5)
+	overlapping, backdated, other := rival(450, 600), rival(10, 20), newStory("other", "rob", 5)
 	twin := newStory("twin", "rita", 25).then(900, client.TripUnmatched, client.BySystem, "", "")
 	ended := newStory("other", "rob", 5).then(900, client.TripUnmatched, client.BySystem, "", "")
 	revived := newStory("other", "rob", 5).then(8, client.TripUnmatched, client.BySystem, "", "").then(9, client.TripCancelled, client.ByRider, "", "")
@@ -171,8 +171,6 @@ func TestEachViolationIsFound(t *testing.T) {
 		{"two histories share a driver", "double booking", withTrip(overlapping, overlapping.call(0, Request, "", 1), overlapping.call(595, Cancel, "", 3))},
 		{"clients see two trips share a driver", "double booking", withTrip(backdated,
 			backdated.call(0, Request, "", 2), backdated.call(500, Read, "", 2), backdated.call(595, Cancel, "", 3))},
-		{"a driver is shown two trips", "double booking", withCalls(driverCall(500, Heartbeat,
-			client.Driver{Offer: &client.Offer{TripID: "other"}, Stops: []client.Stop{{TripID: "ride"}}}))},
 		{"a key makes a second trip, unseen", "idempotency", withTrip(twin)},
 		{"a refused request makes a trip", "idempotency", withTrip(ended, refused(ended.call(0, Request, "", 0), 409, "too_many_open_rides"))},
 		{"a trip never ends", "unsettled", withTrip(other, other.call(0, Request, "", 1))},

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -15,35 +16,90 @@ type tenure struct {
 	first, last int
 }
 
-// span is a time throughout which a tenure certainly lasted.
+// span is a time throughout which a tenure, or a part of it, certainly lasted.
 type span struct {
-	tripID      string
+	tenure
 	from, until time.Duration
 }
 
-// checkBookings checks that no driver had two trips at once: by the times in the
-// trips' histories, by what clients saw and when, and by what drivers were shown.
+// checkBookings checks that the trips that a driver had at once could go
+// together: by the times in their histories, and by what clients saw and when.
 func checkBookings(r record, report reporter) {
-	stamped, witnessed := map[string][]span{}, map[string][]span{}
-	for _, trip := range r.Trips {
+	witnessed := func(t tenure) span { return t.witnessed(r.callsOn[t.trip.ID]) }
+	byDriver := tenuresByDriver(r.Trips)
+	for _, driverID := range slices.Sorted(maps.Keys(byDriver)) {
+		if fault := firstClash(byDriver[driverID], tenure.stamped); fault != "" {
+			report("driver %s had %s, by their histories", driverID, fault)
+		} else if fault := firstClash(byDriver[driverID], witnessed); fault != "" {
+			report("driver %s had %s, as clients saw", driverID, fault)
+		}
+	}
+}
+
+// firstClash describes the first breach among one driver's tenures, or is "".
+func firstClash(all []tenure, measure func(tenure) span) string {
+	for _, rule := range []struct {
+		statuses []client.TripStatus
+		broken   func([]client.Trip) string
+	}{
+		{[]client.TripStatus{client.TripInProgress}, cannotRide},
+		{[]client.TripStatus{client.TripOffered}, cannotBeOffered},
+		{[]client.TripStatus{client.TripOffered, client.TripAccepted, client.TripArrived}, cannotBeAwaited},
+		{[]client.TripStatus{client.TripOffered, client.TripAccepted, client.TripArrived, client.TripInProgress}, cannotBePlanned},
+	} {
+		var spans []span
+		for _, t := range all {
+			if part, ok := t.during(rule.statuses); ok {
+				spans = append(spans, measure(part))
+			}
+		}
+		for _, trips := range together(spans) {
+			if fault := rule.broken(trips); fault != "" {
+				return fmt.Sprintf("trips %v at once: %s", idsOf(trips), fault)
+			}
+		}
+	}
+	return ""
+}
+
+// during narrows a tenure to the statuses, which follow one another.
+func (t tenure) during(statuses []client.TripStatus) (tenure, bool) {
+	for t.first <= t.last && !slices.Contains(statuses, t.trip.History[t.first-1].Status) {
+		t.first++
+	}
+	for t.first <= t.last && !slices.Contains(statuses, t.trip.History[t.last-1].Status) {
+		t.last--
+	}
+	return t, t.first <= t.last
+}
+
+func tenuresByDriver(trips []client.Trip) map[string][]tenure {
+	byDriver := map[string][]tenure{}
+	for _, trip := range trips {
 		for _, t := range tenures(trip) {
 			driverID := trip.History[t.first-1].DriverID
-			stamped[driverID] = append(stamped[driverID], t.stamped())
-			witnessed[driverID] = append(witnessed[driverID], t.witnessed(r.callsOn[trip.ID]))
+			byDriver[driverID] = append(byDriver[driverID], t)
 		}
 	}
-	for _, driverID := range slices.Sorted(maps.Keys(stamped)) {
-		if a, b, found := overlap(stamped[driverID]); found {
-			report("driver %s had trips %s and %s at once, by their histories", driverID, a.tripID, b.tripID)
-		} else if a, b, found := overlap(witnessed[driverID]); found {
-			report("driver %s had trips %s and %s at once, at %v", driverID, a.tripID, b.tripID, b.from)
+	return byDriver
+}
+
+// joined counts the completed trips that were offered to a driver who had another.
+func joined(trips []client.Trip) (n int) {
+	for _, all := range tenuresByDriver(trips) {
+		spans := make([]span, len(all))
+		for i, t := range all {
+			spans[i] = t.stamped()
 		}
-	}
-	for _, c := range r.Calls {
-		if c.Driver != nil && len(tripsOf(*c.Driver)) > 1 {
-			report("%s showed driver %s the trips %v at %v", c.Node, c.DriverID, tripsOf(*c.Driver), c.Returned)
+		counted := map[string]bool{}
+		for _, group := range together(spans) {
+			if newest := group[len(group)-1]; len(group) > 1 && completed(newest) {
+				counted[newest.ID] = true
+			}
 		}
+		n += len(counted)
 	}
+	return n
 }
 
 func tenures(trip client.Trip) (all []tenure) {
@@ -60,7 +116,7 @@ func tenures(trip client.Trip) (all []tenure) {
 
 // stamped relies on the nodes sharing one clock, as they do on one machine.
 func (t tenure) stamped() span {
-	s := span{tripID: t.trip.ID, from: time.Duration(t.trip.History[t.first-1].Time.UnixNano()), until: never}
+	s := span{tenure: t, from: time.Duration(t.trip.History[t.first-1].Time.UnixNano()), until: never}
 	if t.last < len(t.trip.History) {
 		s.until = time.Duration(t.trip.History[t.last].Time.UnixNano())
 	}
@@ -70,7 +126,7 @@ func (t tenure) stamped() span {
 // witnessed runs from the first answer that showed the tenure to the start of the
 // last call that did. It relies on no node's clock.
 func (t tenure) witnessed(calls []Call) span {
-	s := span{tripID: t.trip.ID, from: never}
+	s := span{tenure: t, from: never}
 	for _, c := range calls {
 		if c.Trip != nil && t.first <= int(c.Trip.Version) && int(c.Trip.Version) <= t.last {
 			s.from, s.until = min(s.from, c.Returned), max(s.until, c.Invoked)
@@ -79,15 +135,27 @@ func (t tenure) witnessed(calls []Call) span {
 	return s
 }
 
-func overlap(spans []span) (a, b span, found bool) {
+// together lists, for the start of each span, the trips whose spans hold that moment.
+func together(spans []span) (groups [][]client.Trip) {
 	spans = slices.DeleteFunc(spans, func(s span) bool { return s.from >= s.until })
 	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.from, b.from) })
-	for i := 1; i < len(spans); i++ {
-		if spans[i].from < spans[i-1].until {
-			return spans[i-1], spans[i], true
+	var open []span
+	for _, s := range spans {
+		open = append(slices.DeleteFunc(open, func(o span) bool { return o.until <= s.from }), s)
+		group := make([]client.Trip, len(open))
+		for i, o := range open {
+			group[i] = o.trip
 		}
+		groups = append(groups, group)
 	}
-	return span{}, span{}, false
+	return groups
+}
+
+func idsOf(trips []client.Trip) (ids []string) {
+	for _, trip := range trips {
+		ids = append(ids, trip.ID)
+	}
+	return ids
 }
 
 func tripsOf(d client.Driver) (ids []string) {

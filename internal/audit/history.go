@@ -53,6 +53,7 @@ const (
 	Start      Op = "start"
 	Complete   Op = "complete"
 	Cancel     Op = "cancel"
+	Fail       Op = "fail"
 	Heartbeat  Op = "heartbeat"
 	ReadDriver Op = "read_driver"
 	GoOffline  Op = "go_offline"
@@ -67,6 +68,7 @@ type Call struct {
 	DriverID string       `json:"driver_id,omitempty"`
 	OfferID  string       `json:"offer_id,omitempty"`
 	Key      string       `json:"key,omitempty"`
+	Reason   string       `json:"reason,omitempty"`
 	// Request must have a drop-off that no other key of its rider has. That ties a
 	// trip to its key even if no reply arrived.
 	Request *client.TripRequest `json:"request,omitempty"`

@@ -124,7 +124,9 @@ func (t timeline) refuse(c Call) step {
 			last := t.History[at-1]
 			// An offer may have run out, or be a later one than the call named.
 			expired := c.Problem.Code == "offer_expired" && last.Status == client.TripOffered
-			if expired || !c.deed().allowedAfter(last) {
+			// Whether the car had room is for checkBookings: it depends on other trips.
+			noRoom := c.Problem.Code == "out_of_order" && c.Op == Start
+			if expired || noRoom || !c.deed().allowedAfter(last) {
 				return true, at
 			}
 		}

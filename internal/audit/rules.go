@@ -23,7 +23,7 @@ func cause(c client.Change) (deed, bool) {
 		d.driverID = c.DriverID
 	}
 	switch {
-	case c.By == client.BySystem, c.Status == client.TripSearching && c.Reason == "driver_offline":
+	case c.By == client.BySystem, c.Status == client.TripSearching && (c.Reason == "driver_offline" || c.Reason == "plan_changed"):
 		return deed{}, false
 	case c.Status == client.TripAccepted:
 		d.op = Accept
@@ -35,7 +35,9 @@ func cause(c client.Change) (deed, bool) {
 		d.op = Complete
 	case c.Status == client.TripSearching && c.Reason == "declined":
 		d.op = Decline
-	case c.Status == client.TripCancelled && c.By != client.ByDriver, c.Status == client.TripSearching && c.By == client.ByDriver:
+	case c.Status == client.TripCancelled && c.By == client.ByDriver && c.Reason != client.ReasonNoShow:
+		d.op = Fail
+	case c.Status == client.TripCancelled, c.Status == client.TripSearching && c.By == client.ByDriver:
 		d.op = Cancel
 	}
 	return d, true
@@ -55,6 +57,7 @@ var driverTurns = map[Op][]client.TripStatus{
 	Arrive:   {client.TripAccepted},
 	Start:    {client.TripAccepted, client.TripArrived},
 	Complete: {client.TripInProgress},
+	Fail:     {client.TripInProgress},
 	Cancel:   {client.TripOffered, client.TripAccepted, client.TripArrived},
 }
 
@@ -89,6 +92,9 @@ func checkChanges(r record, report reporter) {
 			legal := slices.Contains(serverTurns[last.Status], next.Status) && !left[next.DriverID]
 			if d, byPerson := cause(next); byPerson {
 				legal = d.allowedAfter(last)
+				if next.Status == client.TripCancelled && d.by == client.ByDriver {
+					legal = legal && (d.op == Fail && trip.Kind == client.KindDelivery || d.op == Cancel && last.Status == client.TripArrived)
+				}
 				if next.Status == client.TripSearching {
 					left[d.driverID] = true
 				}

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/dispatch"
-	"github.com/hailring/hailring/dispatch/match"
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/settings"
+	"github.com/hailring/hailring/internal/tracker"
 )
 
 const (
@@ -29,13 +29,13 @@ const (
 // Airports is what the matcher needs of an airport.Service.
 type Airports interface {
 	At(p geo.Point) (airportID string)
-	Ready(ctx context.Context, airportID string, maxSilence time.Duration, enough int) ([]*dispatch.Driver, error)
+	Ready(ctx context.Context, airportID string, maxSilence time.Duration, enough int) ([]tracker.Driver, error)
 }
 
 // queueStep serves airport pickups from their queues, before any other matching.
 // It takes the waiting trips, oldest first. The rest, in the same order, are for
 // the ordinary matcher; a trip in neither list waits for the next round.
-type queueStep = func(waiting []*dispatch.Trip, busy func(driverID string) bool) (pairings []dispatch.Pairing, rest []*dispatch.Trip)
+type queueStep = func(now int64, waiting []*dispatch.Trip, busy func(driverID string) bool) (pairings []dispatch.Pairing, rest []*dispatch.Trip)
 
 // queues is one partition's queueStep, with the readings that it has under way.
 type queues struct {
@@ -49,7 +49,7 @@ type reading struct {
 	wantedAt time.Time
 	done     chan struct{} // closed once the rest is set
 	doneAt   time.Time
-	drivers  []*dispatch.Driver
+	drivers  []tracker.Driver
 	err      error
 }
 
@@ -58,12 +58,12 @@ func (m *Matcher) queueStep(ctx context.Context) queueStep {
 		return nil
 	}
 	q := &queues{airports: m.config.Airports, settings: m.config.Settings, readings: map[string]*reading{}}
-	return func(waiting []*dispatch.Trip, busy func(string) bool) ([]dispatch.Pairing, []*dispatch.Trip) {
-		return q.serve(ctx, waiting, busy)
+	return func(now int64, waiting []*dispatch.Trip, busy func(string) bool) ([]dispatch.Pairing, []*dispatch.Trip) {
+		return q.serve(ctx, now, waiting, busy)
 	}
 }
 
-func (q *queues) serve(ctx context.Context, waiting []*dispatch.Trip, busy func(string) bool) (pairings []dispatch.Pairing, rest []*dispatch.Trip) {
+func (q *queues) serve(ctx context.Context, now int64, waiting []*dispatch.Trip, busy func(string) bool) (pairings []dispatch.Pairing, rest []*dispatch.Trip) {
 	byAirport, claimed := map[string][]*dispatch.Trip{}, map[string]bool{}
 	for _, t := range waiting {
 		if airportID := q.airports.At(t.Pickup); airportID != "" {
@@ -77,7 +77,7 @@ func (q *queues) serve(ctx context.Context, waiting []*dispatch.Trip, busy func(
 		switch r := q.readings[airportID]; {
 		case r.finished() && r.err == nil:
 			var served []dispatch.Pairing
-			served, unserved = match.FromQueue(trips, r.drivers, busy)
+			served, unserved = fromQueue(now, optionsOf(q.settings()), trips, r.drivers, busy)
 			pairings = append(pairings, served...)
 			delete(q.readings, airportID)
 		case time.Since(r.wantedAt) > queuePatience:
@@ -132,21 +132,19 @@ func (r *reading) finished() bool {
 	}
 }
 
-// serveQueues runs the situation's queueStep, if it has one. The busy function
-// that it returns names the drivers that the step has taken, too.
-func (p *planner) serveQueues(s situation, waiting []*dispatch.Trip) (pairings []dispatch.Pairing, rest []*dispatch.Trip, busy func(string) bool) {
-	wasBusy := p.busy(s)
+// serveQueues runs the situation's queueStep, if it has one, and notes in the
+// roster the drivers that it takes.
+func (p *planner) serveQueues(s situation, waiting []*dispatch.Trip, r roster) (pairings []dispatch.Pairing, rest []*dispatch.Trip) {
 	if s.queues == nil {
-		return nil, waiting, wasBusy
+		return nil, waiting
 	}
-	pairings, rest = s.queues(waiting, wasBusy)
+	pairings, rest = s.queues(s.now, waiting, r.notFree)
 	if len(pairings)+len(rest) < len(waiting) {
 		// However long the match interval, come back while a late answer is still good.
 		p.matchedAt = min(p.matchedAt, s.now+longestPause.Milliseconds()-int64(s.settings.MatchIntervalMs))
 	}
-	taken := map[string]bool{}
 	for _, pairing := range pairings {
-		taken[pairing.DriverID] = true
+		r.asked[pairing.DriverID] = true
 	}
-	return pairings, rest, func(id string) bool { return taken[id] || wasBusy(id) }
+	return pairings, rest
 }

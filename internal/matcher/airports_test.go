@@ -10,6 +10,7 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/settings"
+	"github.com/hailring/hailring/internal/tracker"
 )
 
 // eastAirport holds every point east of longitude 0. With no queue, it cannot be read.
@@ -22,11 +23,14 @@ func (eastAirport) At(p geo.Point) string {
 	return ""
 }
 
-func (a eastAirport) Ready(ctx context.Context, _ string, _ time.Duration, _ int) ([]*dispatch.Driver, error) {
+func (a eastAirport) Ready(ctx context.Context, _ string, _ time.Duration, _ int) (ready []tracker.Driver, _ error) {
 	if a.queue == nil {
 		<-ctx.Done()
 	}
-	return a.queue, ctx.Err()
+	for _, d := range a.queue {
+		ready = append(ready, tracker.Driver{ID: d.ID, Record: d, Location: &tracker.Fix{}})
+	}
+	return ready, ctx.Err()
 }
 
 func flight(id string, createdAt int64) *dispatch.Trip {
@@ -38,7 +42,7 @@ func flight(id string, createdAt int64) *dispatch.Trip {
 func atAirport(t *testing.T, a eastAirport, trips ...*dispatch.Trip) situation {
 	return situation{
 		now: start, trips: trips, settings: settings.Defaults(), search: lineUp("q1", "near", "far"),
-		queues: New(Config{Airports: a, Settings: settings.Defaults}).queueStep(t.Context()),
+		queues: (&Matcher{config: Config{Airports: a, Settings: settings.Defaults}}).queueStep(t.Context()),
 	}
 }
 
@@ -52,6 +56,9 @@ func TestTheQueueIsServedFirstAndInOrder(t *testing.T) {
 		if got := fmt.Sprint(pairs(round)); got != "[declined:q3 old:q1 young:q2 town:near last:far]" {
 			t.Error(got)
 		}
+		if got := fmt.Sprint(round.Pairings[0].Candidates); got != "[{q1 2224 declined} {q2 2224 let_offer_expire} {q3 2224 chosen}]" {
+			t.Error(got)
+		}
 	})
 }
 
@@ -61,7 +68,7 @@ func TestAnUnreadableQueueDelaysOnlyItsOwnTrips(t *testing.T) {
 		for began := time.Now(); time.Since(began) < 2*queuePatience; time.Sleep(longestPause) {
 			want := "[town:q1]"
 			if time.Since(began) > queuePatience {
-				want = "[flight:q1 town:near]"
+				want = "[flight:near town:q1]"
 			}
 			asked := time.Now()
 			round, _ := newPlanner(1).plan(s)

@@ -1,4 +1,4 @@
-// Package matcher runs matching rounds and enforces deadlines for the
+// Package matcher runs matching rounds, enforces deadlines and sends hints for the
 // partitions that this node leads. It only proposes: the dispatch rules check
 // everything again, so a stale view or a deposed leader can do no harm.
 package matcher
@@ -6,6 +6,8 @@ package matcher
 import (
 	"context"
 	"log/slog"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hailring/hailring/dispatch"
@@ -13,6 +15,7 @@ import (
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/replica"
+	"github.com/hailring/hailring/internal/router"
 	"github.com/hailring/hailring/internal/settings"
 	"github.com/hailring/hailring/internal/tracker"
 )
@@ -23,9 +26,11 @@ const (
 	// searchBudget bounds the time that one round spends looking for drivers.
 	searchBudget = 500 * time.Millisecond
 	// minSearches is enough to settle one trip, however slow searching is.
-	minSearches    = 3
+	minSearches    = 9
 	searchTimeout  = time.Second
 	proposeTimeout = 3 * time.Second
+	// plansTimeout keeps a silent home from holding up the free drivers.
+	plansTimeout = 250 * time.Millisecond
 	// longestPause is the most that a long match interval may delay a deadline.
 	longestPause = 250 * time.Millisecond
 )
@@ -35,21 +40,56 @@ type Config struct {
 	Host     *replica.Host
 	Machines *partition.Set
 	Settings func() settings.Values
-	// Nearby is the tracker's search.
-	Nearby   func(ctx context.Context, q tracker.Query) (tracker.Answer, error)
+	Tracker  Tracker
+	Router   *router.Router
+	// Place names the shard that stores the trips from a point.
+	Place    func(p geo.Point) (city, shard string)
 	Airports Airports     // nil means no queues
 	Log      *slog.Logger // nil means slog.Default
 }
 
-// Matcher is one node's matcher.
-type Matcher struct{ config Config }
+// Tracker is what the matcher needs of a tracker.Tracker.
+type Tracker interface {
+	Nearby(ctx context.Context, q tracker.Query) (tracker.Answer, error)
+	Drivers(ctx context.Context, ids []string) []tracker.Driver
+	Hint(ctx context.Context, hints []tracker.Hint, ttl time.Duration)
+}
 
-// New makes a matcher.
+// Matcher is one node's matcher.
+type Matcher struct {
+	config  Config
+	hinting *router.Route[struct{}, bool]
+	leading []atomic.Pointer[leadership] // by partition
+}
+
+// leadership is what a partition's rounds show to other goroutines.
+type leadership struct {
+	hinter     *hinter
+	considered atomic.Pointer[map[string][]match.Candidate]
+}
+
+// New makes a matcher and registers its route.
 func New(config Config) *Matcher {
 	if config.Log == nil {
 		config.Log = slog.Default()
 	}
-	return &Matcher{config: config}
+	m := &Matcher{config: config, leading: make([]atomic.Pointer[leadership], config.Machines.Partitions())}
+	m.hinting = router.Register(config.Router, "matcher.hinting", func(_ context.Context, id int, _ struct{}) (bool, error) {
+		l := m.leading[id].Load()
+		return l != nil && l.hinter.active.Load(), nil
+	})
+	return m
+}
+
+// Considered lists a waiting trip's candidates in the latest round that it was
+// in, if this node ran that round.
+func (m *Matcher) Considered(partition int, tripID string) (candidates []dispatch.Candidate, ok bool) {
+	l := m.leading[partition].Load()
+	if l == nil {
+		return nil, false
+	}
+	considered, ok := (*l.considered.Load())[tripID]
+	return recorded(considered), ok
 }
 
 // Run matches until ctx ends.
@@ -63,6 +103,16 @@ func (m *Matcher) lead(ctx context.Context, id int) {
 	if err != nil {
 		return // the replica is gone, and the leadership with it
 	}
+	l := &leadership{hinter: &hinter{
+		Matcher: m, partition: id, openTrips: machine.OpenTrips, requests: make(chan geo.Point, maxUnheard), spots: map[square]spot{},
+	}}
+	l.considered.Store(new(map[string][]match.Candidate))
+	m.leading[id].Store(l)
+	defer m.leading[id].CompareAndSwap(l, nil)
+	var hints sync.WaitGroup
+	defer hints.Wait()
+	hints.Go(func() { l.hinter.run(ctx) })
+
 	p, queues := newPlanner(m.config.Machines.Partitions()), m.queueStep(ctx)
 	for ctx.Err() == nil {
 		began, values := time.Now(), m.config.Settings()
@@ -72,8 +122,9 @@ func (m *Matcher) lead(ctx context.Context, id int) {
 
 		round, nextAt := p.plan(situation{
 			now: now, trips: trips, settings: values, congested: machine.Congested(),
-			search: m.search(ctx, began), queues: queues,
+			search: m.search(ctx, began), drivers: m.drivers(ctx), queues: queues, requested: l.hinter.requested,
 		})
+		l.considered.Store(new(p.considered))
 		if len(round.Due)+len(round.Pairings) > 0 {
 			m.propose(ctx, id, &round)
 		}
@@ -115,21 +166,25 @@ func silenceLimit(values settings.Values) time.Duration {
 // counts for what it found: trips in other areas must not wait for it.
 func (m *Matcher) search(ctx context.Context, began time.Time) searchFunc {
 	searches := 0
-	return func(center geo.Point, radiusM float64, limit int) ([]match.Driver, bool) {
+	return func(q tracker.Query) ([]tracker.Neighbor, bool) {
 		if searches++; searches > minSearches && time.Since(began) > searchBudget {
 			return nil, false
 		}
 		ctx, cancel := context.WithTimeout(ctx, searchTimeout)
 		defer cancel()
-		maxAge := silenceLimit(m.config.Settings())
-		answer, err := m.config.Nearby(ctx, tracker.Query{Center: center, RadiusM: radiusM, Limit: limit, MaxAge: maxAge})
+		q.MaxAge = silenceLimit(m.config.Settings())
+		answer, err := m.config.Tracker.Nearby(ctx, q)
 		if err != nil {
 			m.config.Log.Debug("a search for drivers failed", "error", err)
 		}
-		drivers := make([]match.Driver, len(answer.Drivers))
-		for i, d := range answer.Drivers {
-			drivers[i] = match.Driver{ID: d.ID, Point: d.Point}
-		}
-		return drivers, true
+		return answer.Drivers, true
+	}
+}
+
+func (m *Matcher) drivers(ctx context.Context) func(ids []string) []tracker.Driver {
+	return func(ids []string) []tracker.Driver {
+		ctx, cancel := context.WithTimeout(ctx, plansTimeout)
+		defer cancel()
+		return m.config.Tracker.Drivers(ctx, ids)
 	}
 }

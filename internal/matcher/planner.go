@@ -1,17 +1,14 @@
 package matcher
 
 import (
-	"cmp"
 	"maps"
 	"math"
-	"slices"
-	"unicode/utf8"
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/match"
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/settings"
-	"github.com/hailring/hailring/ring"
+	"github.com/hailring/hailring/internal/tracker"
 )
 
 const (
@@ -22,9 +19,10 @@ const (
 	recheckMs = 60_000
 	// maxDue bounds the deadlines in one command.
 	maxDue = 4096
+	// lookAheadMs is how often scheduled trips join a round, in case their
+	// nearest car is so far off that it must set out already.
+	lookAheadMs = 5000
 )
-
-type searchFunc = func(center geo.Point, radiusM float64, limit int) ([]match.Driver, bool)
 
 // situation is what one pass sees.
 type situation struct {
@@ -33,19 +31,24 @@ type situation struct {
 	settings  settings.Values
 	congested []int // partitions that are not taking messages
 	search    searchFunc
-	queues    queueStep // may be nil
+	drivers   func(ids []string) []tracker.Driver // asks their homes
+	queues    queueStep                           // may be nil
+	requested func(pickup geo.Point)              // hears of each new trip; may be nil
 }
 
 // planner decides one partition's rounds. It has no clock or goroutine, and
 // what it remembers is only advice, which a new leader does without.
 type planner struct {
-	partitions int
-	matchedAt  int64
-	cooling    map[string]int64 // until when, by driver
-	// passed holds the trips that rounds cut short have dealt with. They stand
-	// aside until the others have had a turn, or else old trips that nobody can
-	// serve could use up every round.
-	passed map[string]bool
+	partitions    int
+	matchedAt     int64
+	lookedAheadAt int64
+	cooling       map[string]int64            // until when, by driver
+	plans         map[string]*dispatch.Driver // of the last round's busy drivers
+	counted       map[string]bool             // the trips never offered that requested has heard of
+	turn, resume  int                         // see window and assign
+	// considered has each waiting trip's latest candidates. Every round makes a
+	// new map, so that other goroutines may read the last.
+	considered map[string][]match.Candidate
 }
 
 func newPlanner(partitions int) *planner {
@@ -59,8 +62,43 @@ func (p *planner) plan(s situation) (round dispatch.Round, nextAt int64) {
 	round.SearchTimeoutMs = settings.Seconds(s.settings.SearchTimeoutS).Milliseconds()
 	maps.DeleteFunc(p.cooling, func(_ string, until int64) bool { return until <= s.now })
 
+	waiting, booked, nextAt := p.sort(s, &round)
+	if len(waiting)+len(booked) == 0 {
+		p.considered, p.plans, p.counted = nil, nil, nil
+		return round, nextAt
+	}
+
+	intervalMs := int64(s.settings.MatchIntervalMs)
+	lookAhead := len(booked) > 0 && elapsed(p.lookedAheadAt, lookAheadMs, s.now)
+	if lookAhead || len(waiting) > 0 && elapsed(p.matchedAt, intervalMs, s.now) {
+		if len(waiting) > 0 {
+			p.matchedAt = s.now
+		}
+		p.count(s, waiting)
+		trips := waiting
+		if lookAhead {
+			p.lookedAheadAt, trips = s.now, append(trips, booked...)
+		}
+		round.Pairings = p.pair(s, trips)
+	}
+	if len(booked) > 0 {
+		nextAt = min(nextAt, p.lookedAheadAt+lookAheadMs)
+	}
+	if len(waiting) > 0 {
+		// At least each second, since a change of settings wakes nobody.
+		nextAt = min(nextAt, p.matchedAt+intervalMs, s.now+1000)
+	}
+	return round, nextAt
+}
+
+// elapsed is true as well if the clock has been set back.
+func elapsed(since, ms, now int64) bool { return now >= since+ms || now < since }
+
+// sort puts the trips that are due into the round. It returns those that wait,
+// and the scheduled ones for which the farthest car allowed would have to leave.
+func (p *planner) sort(s situation, round *dispatch.Round) (waiting, booked []*dispatch.Trip, nextAt int64) {
+	horizonMs := int64(s.settings.MaxPickupM*3600/s.settings.SpeedKmh) + optionsOf(s.settings).EarlyMs
 	nextAt = never
-	var waiting []*dispatch.Trip
 	for _, t := range s.trips {
 		if until := t.Attempt.Since + coolDownMs; t.Attempt.State == dispatch.AttemptRefused && until > s.now {
 			p.cooling[t.Attempt.DriverID] = max(until, p.cooling[t.Attempt.DriverID])
@@ -70,68 +108,40 @@ func (p *planner) plan(s situation) (round dispatch.Round, nextAt int64) {
 			continue
 		}
 		nextAt = min(nextAt, deadline, s.now+recheckMs)
-		if deadline > s.now && t.Waiting() {
+		switch {
+		case deadline <= s.now:
+			p.expire(t, round)
+		case t.Waiting():
 			waiting = append(waiting, t)
-		} else if deadline <= s.now && len(round.Due) < maxDue {
-			round.Due = append(round.Due, t.ID)
+		case t.Status == dispatch.Scheduled && t.NotBefore()-s.now <= horizonMs:
+			booked = append(booked, t)
 		}
 	}
-	if len(waiting) == 0 {
-		p.passed = nil
-		return round, nextAt
-	}
-
-	intervalMs := int64(s.settings.MatchIntervalMs)
-	if s.now >= p.matchedAt+intervalMs || s.now < p.matchedAt {
-		p.matchedAt = s.now
-		round.Pairings = p.pair(s, waiting)
-	}
-	// At least each second, since a change of settings wakes nobody.
-	return round, min(nextAt, p.matchedAt+intervalMs, s.now+1000)
+	return waiting, booked, nextAt
 }
 
-func (p *planner) pair(s situation, waiting []*dispatch.Trip) []dispatch.Pairing {
-	slices.SortFunc(waiting, func(a, b *dispatch.Trip) int {
-		if a.CreatedAt != b.CreatedAt {
-			return cmp.Compare(a.CreatedAt, b.CreatedAt)
+func (p *planner) expire(t *dispatch.Trip, round *dispatch.Round) {
+	if len(round.Due) == maxDue {
+		return
+	}
+	round.Due = append(round.Due, t.ID)
+	if candidates := p.considered[t.ID]; t.Waiting() && len(candidates) > 0 && len(round.Unserved) < maxPairings {
+		if round.Unserved == nil {
+			round.Unserved = map[string][]dispatch.Candidate{}
 		}
-		return cmp.Compare(a.ID, b.ID)
-	})
-	pairings, rest, busy := p.serveQueues(s, waiting)
-	return append(pairings, p.pairNearest(s, rest, busy)...)
+		round.Unserved[t.ID] = recorded(candidates)
+	}
 }
 
-func (p *planner) pairNearest(s situation, waiting []*dispatch.Trip, busy func(string) bool) []dispatch.Pairing {
-	waiting = slices.DeleteFunc(waiting, func(t *dispatch.Trip) bool { return p.passed[t.ID] })
-	pairings, considered := match.Nearest(waiting, match.Fleet{Search: s.search, Busy: busy, MaxPickupM: s.settings.MaxPickupM})
-
-	// A round that was cut short while it was serving most of its trips is just
-	// busy, and the oldest must stay first.
-	if considered == len(waiting) || 2*len(pairings) > considered {
-		p.passed = nil
-		return pairings
-	}
-	if p.passed == nil {
-		p.passed = map[string]bool{}
-	}
-	for _, t := range waiting[:considered] {
-		p.passed[t.ID] = true
-	}
-	return pairings
-}
-
-// busy names the drivers not to ask, though their position copies, which lag,
-// may still show them free.
-func (p *planner) busy(s situation) func(driverID string) bool {
-	engaged := map[string]bool{}
-	for _, t := range s.trips {
-		if t.Attempt.Live() {
-			engaged[t.Attempt.DriverID] = true
+// count tells the demand model of each trip once, at its first round.
+func (p *planner) count(s situation, waiting []*dispatch.Trip) {
+	counted := map[string]bool{}
+	for _, t := range waiting {
+		if t.Attempt.Number == 0 && s.requested != nil {
+			if counted[t.ID] = true; !p.counted[t.ID] {
+				s.requested(t.Pickup)
+			}
 		}
 	}
-	return func(id string) bool {
-		return engaged[id] || p.cooling[id] != 0 ||
-			len(s.congested) > 0 && slices.Contains(s.congested, ring.Partition(id, p.partitions)) ||
-			!utf8.ValidString(id) // no replica could decode the round
-	}
+	p.counted = counted
 }

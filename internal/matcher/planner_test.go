@@ -6,24 +6,24 @@ import (
 	"testing"
 
 	"github.com/hailring/hailring/dispatch"
-	"github.com/hailring/hailring/dispatch/match"
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/settings"
+	"github.com/hailring/hailring/internal/tracker"
 	"github.com/hailring/hailring/ring"
 )
 
 const start = 1_000_000
 
 func searching(id string, createdAt int64) *dispatch.Trip {
-	return &dispatch.Trip{ID: id, Status: dispatch.Searching, CreatedAt: createdAt, SearchFrom: createdAt, Request: dispatch.Request{Seats: 1}}
+	return &dispatch.Trip{ID: id, Status: dispatch.Searching, CreatedAt: createdAt, SearchFrom: createdAt, Request: dispatch.Request{Kind: dispatch.Ride, Seats: 1}}
 }
 
-// lineUp puts drivers in a row, nearest first, from the point (0, 0).
+// lineUp puts free drivers in a row, nearest first, from the point (0, 0).
 func lineUp(ids ...string) searchFunc {
-	return func(center geo.Point, radiusM float64, _ int) (found []match.Driver, _ bool) {
+	return func(q tracker.Query) (found []tracker.Neighbor, _ bool) {
 		for i, id := range ids {
-			if at := (geo.Point{Lat: float64(i) / 1000}); geo.DistanceM(center, at) <= radiusM {
-				found = append(found, match.Driver{ID: id, Point: at})
+			if at := (geo.Point{Lat: float64(i) / 1000}); !q.OnlyBusy && len(found) < q.Limit && geo.DistanceM(q.Center, at) <= q.RadiusM {
+				found = append(found, tracker.Neighbor{ID: id, Point: at, Seats: 4})
 			}
 		}
 		return found, true
@@ -61,11 +61,11 @@ func TestWhenToLookAgain(t *testing.T) {
 
 func TestOldestFirstAndOncePerInterval(t *testing.T) {
 	p := newPlanner(1)
-	s := situation{trips: []*dispatch.Trip{searching("a", start-1), searching("b", start-2), searching("c", start)}, settings: settings.Defaults(), search: lineUp("dan", "eve")}
+	s := situation{trips: []*dispatch.Trip{searching("a", start-10_000), searching("b", start-20_000), searching("c", start)}, settings: settings.Defaults(), search: lineUp("dan")}
 	for _, step := range []struct {
 		now  int64
 		want []string
-	}{{start, []string{"b:dan", "a:eve"}}, {start + 249, nil}, {start + 250, []string{"b:dan", "a:eve"}}} {
+	}{{start, []string{"b:dan"}}, {start + 249, nil}, {start + 250, []string{"b:dan"}}} {
 		s.now = step.now
 		if round, _ := p.plan(s); !slices.Equal(pairs(round), step.want) {
 			t.Errorf("at %d: %v, want %v", step.now, pairs(round), step.want)
@@ -103,16 +103,104 @@ func TestHopelessOldTripsDoNotUseUpEveryRound(t *testing.T) {
 	var paired []string
 	for range 3 {
 		searches := 0
-		s.search = func(center geo.Point, radiusM float64, limit int) ([]match.Driver, bool) {
-			found, _ := lineUp("dan")(center, radiusM, limit)
+		s.search = func(q tracker.Query) ([]tracker.Neighbor, bool) {
+			found, _ := lineUp("dan")(q)
 			searches++
-			return found, searches <= 10
+			return found, searches <= 20
 		}
 		round, _ := p.plan(s)
 		paired = append(paired, pairs(round)...)
 		s.now += 250
 	}
-	if !slices.Equal(paired, []string{"young:dan"}) || p.passed != nil {
-		t.Errorf("three rounds of ten searches paired %v, and left %d trips aside", paired, len(p.passed))
+	if !slices.Equal(paired, []string{"young:dan"}) {
+		t.Errorf("three rounds that each searched for ten trips paired %v", paired)
+	}
+}
+
+func crowd(n int) (trips []*dispatch.Trip) {
+	for i := range n {
+		trip := searching(fmt.Sprint("t", i), start-int64(n-i))
+		trip.Pickup = geo.Point{Lat: float64(i%71) / 3000, Lng: float64(i%73) / 3000}
+		trips = append(trips, trip)
+	}
+	return trips
+}
+
+func TestThousandsOfTripsAndFewDriversNeedFewSearches(t *testing.T) {
+	s := situation{now: start, settings: settings.Defaults(), trips: crowd(5000)}
+	searches := 0
+	s.search = func(q tracker.Query) ([]tracker.Neighbor, bool) {
+		searches++
+		return lineUp("dan", "eve")(q)
+	}
+	if round, _ := newPlanner(1).plan(s); len(round.Pairings) != 2 || searches != 2 {
+		t.Errorf("%d searches paired %v", searches, pairs(round))
+	}
+}
+
+func TestEveryTripGetsATurnBehindThousandsThatCannotBeServed(t *testing.T) {
+	s := situation{now: start, settings: settings.Defaults(), trips: crowd(3000), search: lineUp("dan")}
+	for _, trip := range s.trips[:2999] {
+		trip.Seats = 9
+	}
+	p := newPlanner(1)
+	for range 5 {
+		if round, _ := p.plan(s); slices.Equal(pairs(round), []string{"t2999:dan"}) {
+			return
+		}
+		s.now += 250
+	}
+	t.Error("the newest trip was never offered")
+}
+
+func TestAPlanIsFetchedOncePerVersion(t *testing.T) {
+	record := &dispatch.Driver{ID: "dan", PlanVersion: 3, Holds: []dispatch.Hold{{TripID: "now", Stage: dispatch.InProgress, Kind: dispatch.Ride, Seats: 1}}}
+	fetches, p := 0, newPlanner(1)
+	s := situation{now: start, settings: settings.Defaults(), trips: []*dispatch.Trip{searching("next", start)}}
+	s.search = func(q tracker.Query) ([]tracker.Neighbor, bool) {
+		if !q.OnlyBusy {
+			return nil, true
+		}
+		return []tracker.Neighbor{{ID: "dan", Seats: 4, Busy: true, PlanVersion: record.PlanVersion}}, true
+	}
+	s.drivers = func([]string) []tracker.Driver {
+		fetches++
+		return []tracker.Driver{{ID: "dan", Record: new(*record)}}
+	}
+	for _, version := range []uint64{3, 3, 4} {
+		record.PlanVersion, s.now = version, s.now+250
+		round, _ := p.plan(s)
+		if len(round.Pairings) != 1 || round.Pairings[0].Slot != (dispatch.Slot{PlanVersion: version, Pickup: 1, Dropoff: 2}) {
+			t.Fatalf("at version %d: %+v", version, round.Pairings)
+		}
+	}
+	if fetches != 2 {
+		t.Errorf("%d fetches for two versions", fetches)
+	}
+}
+
+func TestADistantCarIsSentBeforeABookingStartsToSearch(t *testing.T) {
+	booking := searching("t", start)
+	// 6 km is 20 minutes.
+	booking.Status, booking.Pickup.Lat, booking.PickupAt = dispatch.Scheduled, -6000/111_195.0, start+30*60_000
+	s, p := situation{now: start, settings: settings.Defaults(), trips: []*dispatch.Trip{booking}, search: lineUp("dan")}, newPlanner(1)
+	round, nextAt := p.plan(s)
+	for len(round.Pairings)+len(round.Due) == 0 {
+		s.now = nextAt
+		round, nextAt = p.plan(s)
+	}
+	if spareS := (booking.PickupAt-s.now)/1000 - 20*60; spareS < 50 || spareS > 60 || !round.Pairings[0].Wake {
+		t.Errorf("with %d s to spare: %+v", spareS, round)
+	}
+}
+
+func BenchmarkRoundOf5000TripsAnd500Drivers(b *testing.B) {
+	ids := make([]string, 500)
+	for i := range ids {
+		ids[i] = fmt.Sprint("d", i)
+	}
+	s := situation{now: start, settings: settings.Defaults(), trips: crowd(5000), search: lineUp(ids...)}
+	for b.Loop() {
+		newPlanner(1).plan(s)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/dispatch"
-	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/geo/fence"
 	"github.com/hailring/hailring/internal/airport"
 	"github.com/hailring/hailring/internal/api"
@@ -119,18 +118,13 @@ func (n *Node) newServices() (*services, error) {
 	for _, tell := range loaded {
 		tell()
 	}
-	s.Trips = trips.New(trips.Config{Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Locate: s.locate, Place: s.layers.Place})
+	s.matcher = matcher.New(matcher.Config{
+		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Log: log,
+		Tracker: s.Tracker, Place: s.layers.Place, Airports: s.Airports,
+	})
+	s.Trips = trips.New(trips.Config{Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Locate: s.Tracker.Driver, Considered: s.matcher.Considered, Place: s.layers.Place})
 	s.relay = relay.New(relay.Config{Host: s.host, Router: s.Router, Machines: s.machines, Log: log})
-	s.matcher = matcher.New(matcher.Config{Host: s.host, Machines: s.machines, Settings: cache.Settings, Nearby: s.Tracker.Nearby, Airports: s.Airports, Log: log})
 	return s, nil
-}
-
-func (s *services) locate(ctx context.Context, driverID string) (at geo.Point, timeMs int64, ok bool) {
-	driver, err := s.Tracker.Driver(ctx, driverID)
-	if err != nil || driver.Location == nil {
-		return geo.Point{}, 0, false
-	}
-	return driver.Location.Point, driver.Location.TimeMs, true
 }
 
 // warmUp lets the node be handed leaderships once it has the fences and its drivers' positions.

@@ -33,6 +33,7 @@ type cluster struct {
 	trackers []*Tracker
 	settings atomic.Pointer[settings.Values]
 	records  atomic.Pointer[map[string]*dispatch.Driver]
+	vehicles atomic.Pointer[map[string]*dispatch.Vehicle] // of drivers with no record
 	fault    atomic.Pointer[networkFault]
 	// sawNotice is set once a node has tried to tell another that it missed copies.
 	sawNotice atomic.Bool
@@ -66,11 +67,13 @@ func startCluster(t testing.TB, nodes int) *cluster {
 	c.setTTL(3600)
 	c.setFault(nil)
 	c.records.Store(&map[string]*dispatch.Driver{})
+	c.vehicles.Store(&map[string]*dispatch.Vehicle{})
 	c.Cluster = routertest.Start(t, routertest.Config{Nodes: nodes, Partitions: testPartitions, Setup: func(n *routertest.Node) {
 		n.Wire = func() {
 			c.trackers[n.Index] = New(Config{
 				Transport: faultyTransport{n.Transport, c, n.ID}, Router: n.Router, Host: n.Host,
 				Drivers:  func(_ int, id string) *dispatch.Driver { return (*c.records.Load())[id] },
+				Vehicles: func(_ int, id string) *dispatch.Vehicle { return (*c.vehicles.Load())[id] },
 				Settings: func() settings.Values { return *c.settings.Load() },
 			})
 			n.Go(c.trackers[n.Index].Run)

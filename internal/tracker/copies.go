@@ -40,7 +40,11 @@ func (t *Tracker) takeCopies(list []byte) error {
 		defer t.mu.Unlock()
 		t.index.Update(ids, func(i int, old *record) (record, bool) {
 			id, copied := ids[i], &copies[i]
-			copied.Value.tags = t.tagSets.intern(tags[i])
+			if old != nil && t.tagSets.text(old.Value.tags) == tags[i] {
+				copied.Value.tags = old.Value.tags
+			} else {
+				copied.Value.tags = t.tagSets.intern(tags[i])
+			}
 			merged := *copied
 			if old != nil {
 				merged = merge(old, copied)

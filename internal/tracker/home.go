@@ -59,7 +59,7 @@ func (t *Tracker) takeHeartbeats(list []byte) (heartbeatsReply, error) {
 				return record{}, false
 			}
 
-			known, current := t.standingOf(partition, id), old
+			known, current := t.standingAtHeartbeat(partition, id, old, status, opts), old
 			fix.TimeMs = min(fix.TimeMs, nowMs+maxSkewMs) // the sender's clock may be wrong too
 			taken := fix.Value.flags&noFix == 0 && fix.TimeMs >= liveSinceMs && advance(old, fix)
 			if taken {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/replica"
 )
 
 // The status is the part of a record that comes from the driver's durable
@@ -15,16 +16,30 @@ import (
 type standing struct {
 	driver  *dispatch.Driver
 	vehicle *dispatch.Vehicle
+	// sameVehicle says that vehicle was not read: the position record is right about it.
+	sameVehicle bool
 }
 
 func (t *Tracker) standingOf(partition int, id string) standing {
 	if driver := t.config.Drivers(partition, id); driver != nil {
-		return standing{driver, driver.Vehicle}
+		return standing{driver: driver, vehicle: driver.Vehicle}
 	}
 	if t.config.Vehicles == nil {
 		return standing{}
 	}
 	return standing{vehicle: t.config.Vehicles(partition, id)}
+}
+
+// standingAtHeartbeat spares a batch the cache misses of reading each free
+// driver's vehicle. Once this leader has stamped a record, restate keeps it right.
+func (t *Tracker) standingAtHeartbeat(partition int, id string, old *record, status *replica.Status, opts options) standing {
+	if opts&replyForAll != 0 || old == nil || !status.Leading || old.Value.term != status.Term {
+		return t.standingOf(partition, id)
+	}
+	if driver := t.config.Drivers(partition, id); driver != nil {
+		return standing{driver: driver, vehicle: driver.Vehicle}
+	}
+	return standing{sameVehicle: true}
 }
 
 // record is the standing as a reply carries it.
@@ -45,6 +60,9 @@ func (t *Tracker) setStatus(s *state, of standing) {
 	s.planVersion, s.flags = 0, s.flags&^statusFlags|classOf(of.driver)
 	if of.driver != nil {
 		s.planVersion = uint32(of.driver.PlanVersion)
+	}
+	if of.sameVehicle {
+		return
 	}
 	if of.vehicle == nil {
 		s.seats, s.tags = 0, 0

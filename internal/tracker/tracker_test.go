@@ -204,6 +204,11 @@ func TestCallsAreFewerThanFixesAndShards(t *testing.T) {
 // BenchmarkReportBatch times an update's whole way to three copies, on three nodes
 // in one process. With -cpu 1, the time is the CPU of all three.
 func BenchmarkReportBatch(b *testing.B) {
+	b.Run("no vehicles", func(b *testing.B) { benchmarkReportBatch(b, false) })
+	b.Run("tagged vehicles", func(b *testing.B) { benchmarkReportBatch(b, true) })
+}
+
+func benchmarkReportBatch(b *testing.B, withVehicles bool) {
 	const drivers, batch, clients = 200_000, 100, 32
 	c, random := startCluster(b, 3), rand.New(rand.NewPCG(3, 3))
 	var cities []geo.Point
@@ -211,6 +216,13 @@ func BenchmarkReportBatch(b *testing.B) {
 		cities = append(cities, point(float64(i), float64(4*i)))
 	}
 	fixes := scatter(random, drivers, 0, cities...)
+	if withVehicles {
+		vehicles := map[string]*dispatch.Vehicle{}
+		for _, fix := range fixes {
+			vehicles[fix.DriverID] = &dispatch.Vehicle{ID: fix.DriverID, Seats: 4, Tags: someTags(random)}
+		}
+		c.vehicles.Store(&vehicles)
+	}
 	for part := range slices.Chunk(fixes, 10_000) {
 		c.trackers[0].ReportBatch(b.Context(), part)
 	}

@@ -50,6 +50,11 @@ func (s *Service) Act(ctx context.Context, a Action) (View, error) {
 			return s.view(ctx, result.Trip), nil
 		case result.Refusal.Code == dispatch.OfferPending:
 			// Ask again. An attempt is pending for two seconds at most.
+		case result.Refusal.Code == dispatch.NotBoarded:
+			if err := s.boardTrip(ctx, result.Trip); err != nil {
+				return View{}, err
+			}
+			act.Boarded = result.Trip.Attempt.Number
 		case result.Refusal.Code != dispatch.TripNotFound:
 			return View{}, refused(result.Refusal)
 		case askedHome:
@@ -69,6 +74,10 @@ func (s *Service) serveAct(ctx context.Context, l leader, a dispatch.Act) (dispa
 		if _, err := l.AwaitTrip(l.patience, a.TripID, func(t *dispatch.Trip) bool { return !a.MustWait(t) }); err != nil {
 			return dispatch.Result{}, err
 		}
+	}
+	if t := l.OpenTrip(a.TripID); t != nil && a.MustBoard(t) {
+		// Likewise. If this view is stale, the Board changes nothing that matters.
+		return dispatch.Result{Trip: t, Refusal: &dispatch.Refusal{Code: dispatch.NotBoarded}}, nil
 	}
 	result, err := l.propose(ctx, dispatch.Command{Act: &a})
 	if err != nil || result.Refusal != nil {

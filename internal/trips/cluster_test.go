@@ -88,18 +88,15 @@ func (c *cluster) setUp(n *routertest.Node, partitions int) {
 		values, quiet := func() settings.Values { return *c.settings.Load() }, slog.New(slog.DiscardHandler)
 		t := tracker.New(tracker.Config{Transport: n.Transport, Router: n.Router, Host: n.Host, Drivers: machines.Driver, Settings: values, Log: quiet})
 		positions.Store(t)
-		locate := func(ctx context.Context, id string) (geo.Point, int64, bool) {
-			d, err := t.Driver(ctx, id)
-			if err != nil || d.Location == nil {
-				return geo.Point{}, 0, false
-			}
-			return d.Location.Point, d.Location.TimeMs, true
-		}
-		service := trips.New(trips.Config{Host: n.Host, Router: n.Router, Machines: machines, Settings: values, Locate: locate})
+		rounds := matcher.New(matcher.Config{
+			Host: n.Host, Router: n.Router, Machines: machines, Settings: values, Tracker: t,
+			Place: func(p geo.Point) (string, string) { return "", p.Geohash()[:geo.ShardChars] },
+		})
+		service := trips.New(trips.Config{Host: n.Host, Router: n.Router, Machines: machines, Settings: values, Locate: t.Driver, Considered: rounds.Considered})
 		relays := relay.New(relay.Config{Host: n.Host, Router: n.Router, Machines: machines, Log: quiet})
 		c.nodes[n.Index].Store(&node{Service: service, tracker: t, machines: machines})
 		n.Go(t.Run)
-		n.Go(matcher.New(matcher.Config{Host: n.Host, Machines: machines, Settings: values, Nearby: t.Nearby}).Run)
+		n.Go(rounds.Run)
 		n.Go(func(ctx context.Context) {
 			select {
 			case <-c.relaying:

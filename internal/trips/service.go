@@ -16,11 +16,13 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/eta"
 	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/replica"
 	"github.com/hailring/hailring/internal/router"
 	"github.com/hailring/hailring/internal/settings"
+	"github.com/hailring/hailring/internal/tracker"
 	"github.com/hailring/hailring/internal/wire"
 	"github.com/hailring/hailring/ring"
 )
@@ -38,8 +40,10 @@ type Config struct {
 	Router   *router.Router
 	Machines *partition.Set
 	Settings func() settings.Values
-	// Locate finds a driver's last position.
-	Locate func(ctx context.Context, driverID string) (at geo.Point, timeMs int64, ok bool)
+	// Locate asks a driver's home for the last position and the plan.
+	Locate func(ctx context.Context, driverID string) (tracker.Driver, error)
+	// Considered is the matcher's memory of a waiting trip's latest round.
+	Considered func(partition int, tripID string) (candidates []dispatch.Candidate, ok bool)
 	// Place names a pickup's city, or "", and the shard that stores its trips.
 	// Nil means no cities: the shard is the pickup's short geohash.
 	Place func(pickup geo.Point) (city, shard string)
@@ -49,13 +53,15 @@ type Config struct {
 type Service struct {
 	config Config
 
-	book   *router.Route[dispatch.Book, booking]
-	booked *router.Route[string, *dispatch.Trip]
-	read   *router.Route[readRequest, *dispatch.Trip]
-	act    *router.Route[dispatch.Act, dispatch.Result]
-	list   *router.Route[listRequest, partition.Page]
-	shift  *router.Route[dispatch.Shift, dispatch.Result]
-	driver *router.Route[string, *dispatch.Driver]
+	book    *router.Route[dispatch.Book, booking]
+	booked  *router.Route[string, *dispatch.Trip]
+	read    *router.Route[readRequest, *dispatch.Trip]
+	act     *router.Route[dispatch.Act, dispatch.Result]
+	board   *router.Route[dispatch.Board, dispatch.Result]
+	explain *router.Route[string, []dispatch.Candidate]
+	list    *router.Route[listRequest, partition.Page]
+	shift   *router.Route[dispatch.Shift, dispatch.Result]
+	driver  *router.Route[string, *dispatch.Driver]
 
 	register *router.Route[dispatch.Register, *dispatch.Registration]
 	vehicle  *router.Route[string, *dispatch.Registration]
@@ -67,6 +73,8 @@ type View struct {
 	*dispatch.Trip
 	// DriverLocation is nil unless the trip is open and has a driver whose position is known.
 	DriverLocation *Location
+	// Estimate is zero unless the trip is open and has a driver.
+	Estimate dispatch.Estimate
 }
 
 // Location is where a driver was last seen.
@@ -85,6 +93,8 @@ func New(config Config) *Service {
 	s.booked = route(s, "trips.booked", s.serveBooked)
 	s.read = route(s, "trips.read", s.serveRead)
 	s.act = route(s, "trips.act", s.serveAct)
+	s.board = route(s, "trips.board", s.serveBoard)
+	s.explain = route(s, "trips.explain", s.serveExplain)
 	s.list = route(s, "trips.list", s.serveList)
 	s.shift = route(s, "trips.shift", s.serveShift)
 	s.driver = route(s, "trips.driver", s.serveDriver)
@@ -146,12 +156,20 @@ func (s *Service) parse(tripID string) (partition.TripID, error) {
 
 func (s *Service) view(ctx context.Context, t *dispatch.Trip) View {
 	v := View{Trip: t}
-	if t.Status.Assigned() {
-		ctx, cancel := context.WithTimeout(ctx, locateTimeout)
-		defer cancel()
-		if at, timeMs, ok := s.config.Locate(ctx, t.DriverID); ok {
-			v.DriverLocation = &Location{Point: at, TimeMs: timeMs}
+	if !t.Status.Assigned() {
+		return v
+	}
+	ctx, cancel := context.WithTimeout(ctx, locateTimeout)
+	defer cancel()
+	v.Estimate = t.Attempt.Estimate
+	if d, err := s.config.Locate(ctx, t.DriverID); err == nil && d.Location != nil {
+		v.DriverLocation = &Location{Point: d.Location.Point, TimeMs: d.Location.TimeMs}
+		if d.Record.Hold(t.ID) != nil {
+			v.Estimate = eta.Driver{Record: d.Record, Point: d.Location.Point, NowMs: time.Now().UnixMilli(), Travel: eta.Travel(s.config.Settings())}.Trip(t.ID)
 		}
+	}
+	if t.Status == dispatch.InProgress {
+		v.Estimate.PickupAt = 0
 	}
 	return v
 }

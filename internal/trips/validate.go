@@ -45,6 +45,12 @@ func checkRequest(r dispatch.Request, now time.Time) error {
 		return invalid("requires may list at most %d tags, not %d", MaxTags, len(r.Requires))
 	case r.PickupAt > now.AddDate(0, 0, MaxAdvanceDays).UnixMilli():
 		return invalid("pickup_at must be at most %d days ahead", MaxAdvanceDays)
+	case r.Kind != dispatch.Delivery && (r.ReadyAt != 0 || r.DeliverBy != 0):
+		return invalid("ready_at and deliver_by are only for kind delivery, not %s", r.Kind)
+	case max(r.ReadyAt, r.DeliverBy) > now.AddDate(0, 0, MaxAdvanceDays).UnixMilli():
+		return invalid("ready_at and deliver_by must be at most %d days ahead", MaxAdvanceDays)
+	case r.DeliverBy != 0 && r.DeliverBy < r.NotBefore():
+		return invalid("deliver_by must not be before ready_at or pickup_at")
 	}
 	for _, tag := range r.Requires {
 		if tag == "" || len(tag) > MaxIDBytes || !utf8.ValidString(tag) {
@@ -56,7 +62,7 @@ func checkRequest(r dispatch.Request, now time.Time) error {
 
 func checkAction(a Action) error {
 	switch a.Action {
-	case dispatch.Accept, dispatch.Decline, dispatch.Arrive, dispatch.Start, dispatch.Complete, dispatch.Cancel:
+	case dispatch.Accept, dispatch.Decline, dispatch.Arrive, dispatch.Start, dispatch.Complete, dispatch.Cancel, dispatch.Fail:
 	default:
 		return invalid("there is no action %.64q", a.Action)
 	}

@@ -154,7 +154,9 @@ func callTrip(ctx context.Context, api *client.Client, c audit.Call) (client.Tri
 	case audit.Complete:
 		return api.Complete(ctx, c.TripID, action)
 	case audit.Cancel:
-		return api.Cancel(ctx, c.TripID, client.Cancellation{By: c.By, DriverID: c.DriverID, IdempotencyKey: c.Key})
+		return api.Cancel(ctx, c.TripID, client.Cancellation{By: c.By, DriverID: c.DriverID, Reason: c.Reason, IdempotencyKey: c.Key})
+	case audit.Fail:
+		return api.Fail(ctx, c.TripID, client.Failure{DriverID: c.DriverID, Reason: c.Reason, IdempotencyKey: c.Key})
 	default:
 		return api.Trip(ctx, c.TripID)
 	}

@@ -18,8 +18,8 @@ func (a *actor) drive(ctx context.Context) {
 		case d == nil:
 		case a.tempted(0.02):
 			a.takeBreak(ctx)
-		case len(d.Stops) > 0:
-			a.serve(ctx, d.Stops[0])
+		case len(d.Stops) > 0 && (d.Offer == nil || d.Offer.ID == ignored || a.chance(0.3)):
+			a.followPlan(ctx, d.Stops)
 		case d.Offer == nil || d.Offer.ID == ignored:
 		case a.tempted(0.1):
 			ignored = d.Offer.ID
@@ -63,8 +63,41 @@ func (a *actor) answerOffer(ctx context.Context, offer client.Offer) {
 	}
 }
 
+// followPlan takes its time, so that trips join, and at times skips ahead.
+func (a *actor) followPlan(ctx context.Context, stops []client.Stop) {
+	later := stops[a.rand.IntN(len(stops))]
+	skips := later.Type == client.StopPickup && later.TripID != stops[0].TripID
+	switch {
+	case a.tempted(0.4):
+	case skips && stops[0].Type == client.StopPickup && a.tempted(0.5):
+		a.do(ctx, a.action(audit.Start, stops[0].TripID), a.action(audit.Start, later.TripID))
+	case skips && a.tempted(0.7):
+		a.insist(ctx, a.action(audit.Start, later.TripID))
+	default:
+		a.serve(ctx, stops[0])
+	}
+}
+
+// giveUp ends a trip as a no-show or a failed hand-over, if it is at a point where it can be.
+func (a *actor) giveUp(ctx context.Context, tripID string) {
+	call := a.action(audit.Cancel, tripID)
+	switch trip := a.do(ctx, audit.Call{Op: audit.Read, TripID: tripID}).Trip; {
+	case trip == nil:
+		return
+	case trip.Status == client.TripArrived:
+		call.Reason = client.ReasonNoShow
+	case trip.Status == client.TripInProgress && trip.Kind == client.KindDelivery:
+		call.Op, call.Reason = audit.Fail, "nobody_home"
+	default:
+		return
+	}
+	a.insist(ctx, call)
+}
+
 func (a *actor) serve(ctx context.Context, next client.Stop) {
 	switch id := next.TripID; {
+	case a.tempted(0.15):
+		a.giveUp(ctx, id)
 	case next.Type == client.StopDropoff && a.tempted(0.05):
 		a.do(ctx, a.action(audit.Complete, id), a.cancellation(client.ByOperator, id))
 	case next.Type == client.StopDropoff:

@@ -27,9 +27,13 @@ const (
 // towns lie where four shards meet, so that several partitions want each driver.
 var towns = []client.Point{{Lat: 40.78125, Lng: -73.828125}, {Lat: 48.1640625, Lng: 11.6015625}}
 
-// Settings make offers and searches run out within a short run.
+// Settings make offers and searches run out within a short run, and cars so fast
+// and riders so patient that most trips could share or chain.
 func Settings() client.SettingsPatch {
-	return client.SettingsPatch{OfferTimeoutS: new(1.5), SearchTimeoutS: new(6.0), MatchIntervalMs: new(100)}
+	return client.SettingsPatch{
+		OfferTimeoutS: new(1.5), SearchTimeoutS: new(6.0), MatchIntervalMs: new(100),
+		SpeedKmh: new(120.0), PoolMaxDetour: new(3.0),
+	}
 }
 
 // Fleet is a running set of drivers and riders.

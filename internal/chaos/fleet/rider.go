@@ -14,7 +14,7 @@ const followEvery = 300 * time.Millisecond
 func (a *actor) ride(ctx context.Context) {
 	defer a.fleet.riding.Add(-1)
 	for a.pause(ctx, followEvery) && !a.fleet.calm.Load() {
-		request := audit.Call{Op: audit.Request, Key: a.newKey(), Request: &client.TripRequest{RiderID: a.id, Pickup: a.somewhere(), Dropoff: a.somewhere()}}
+		request := audit.Call{Op: audit.Request, Key: a.newKey(), Request: a.wish()}
 		trip := a.insist(ctx, request).Trip
 		if trip == nil {
 			continue
@@ -25,6 +25,15 @@ func (a *actor) ride(ctx context.Context) {
 			a.switchNode()
 			a.insist(ctx, request)
 		}
+	}
+}
+
+// wish is of any kind, and often big enough that two do not fit in one car.
+func (a *actor) wish() *client.TripRequest {
+	kinds := []client.TripKind{client.KindRide, client.KindPool, client.KindPool, client.KindDelivery}
+	return &client.TripRequest{
+		RiderID: a.id, Pickup: a.somewhere(), Dropoff: a.somewhere(),
+		Kind: kinds[a.rand.IntN(len(kinds))], Seats: 1 + a.rand.IntN(3),
 	}
 }
 

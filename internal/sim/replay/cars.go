@@ -167,8 +167,19 @@ func (r *run) serve(c *car) {
 			r.endJob(j, client.TripCompleted)
 		}
 		c.plan = c.plan[1:]
-		r.driveOn(c, c.arrivesAt)
+		r.driveOn(c, r.onward(c))
 	})
+}
+
+// onward is when a car leaves the stop that it has served: at once, but not for
+// a rider who has yet to ask.
+func (r *run) onward(c *car) time.Duration {
+	if len(c.plan) > 0 {
+		if next := r.jobs[c.plan[0].TripID]; next.rider != nil {
+			return max(c.arrivesAt, next.rider.request.At)
+		}
+	}
+	return c.arrivesAt
 }
 
 func (r *run) pickedUp(j *job) {

@@ -99,7 +99,7 @@ func (r *run) readReplies(reports []report, result client.BatchResult) {
 // obey does what a reply asks. A stop is served only after a heartbeat from
 // it, so that the cluster frees a car where it really stands.
 func (r *run) obey(c *car, told client.Driver, atStop bool) {
-	missing := slices.IndexFunc(c.plan, func(stop client.Stop) bool { return !slices.Contains(told.Stops, stop) })
+	missing := slices.IndexFunc(c.plan, func(stop client.Stop) bool { return placeOf(stop, told.Stops) < 0 })
 	switch {
 	case atStop:
 		r.serve(c)
@@ -116,11 +116,15 @@ func (r *run) obey(c *car, told client.Driver, atStop bool) {
 	}
 }
 
+func placeOf(stop client.Stop, stops []client.Stop) int {
+	return slices.IndexFunc(stops, func(s client.Stop) bool { return s.TripID == stop.TripID && s.Type == stop.Type })
+}
+
 // reorder puts a car's stops in the cluster's order. The reply may still list
 // stops that the car has served.
 func (r *run) reorder(c *car, order []client.Stop) {
 	first := c.plan[0]
-	slices.SortFunc(c.plan, func(a, b client.Stop) int { return slices.Index(order, a) - slices.Index(order, b) })
+	slices.SortFunc(c.plan, func(a, b client.Stop) int { return placeOf(a, order) - placeOf(b, order) })
 	if c.plan[0] != first {
 		r.driveOn(c, r.now)
 	}

@@ -1,0 +1,169 @@
+package matcher
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/dispatch/match"
+	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/tracker"
+	"github.com/hailring/hailring/ring"
+)
+
+const (
+	// firstHintsAfter lets a request be matched before cars are sent after it.
+	firstHintsAfter = time.Second
+	hintEvery       = 5 * time.Second
+	// hintTTL outlasts two lost renewals.
+	hintTTL = 3*hintEvery + time.Second
+	// activeMs is how long after its last request an area is still looked after.
+	activeMs = 600_000
+	// Drivers are gathered round at most maxSpots squares of this side.
+	spotM          = 1500
+	maxSpots       = 256
+	driversPerSpot = 200
+	// maxUnheard bounds the requests that wait to be counted. More are dropped.
+	maxUnheard = 1024
+	// endingMs is how soon a trip must end for its car to count as supply there.
+	endingMs = 300_000
+)
+
+// hinter sends one partition's move_to hints, beside its rounds so as not to
+// delay them. It sleeps from activeMs after a request until the next.
+//
+// Two rules keep partitions from tugging at a driver. A hint in force is changed
+// only by the partition that gave it, and a driver who stands in the area of
+// another partition that has demand is left to that one.
+type hinter struct {
+	*Matcher
+	partition int
+	openTrips func() ([]*dispatch.Trip, int64)
+	requests  chan geo.Point
+	active    atomic.Bool
+
+	demand match.Demand
+	spots  map[square]spot
+	given  map[string]geo.Point // the hints in force, by driver
+	taken  map[string]bool      // drivers last seen following another partition's hint
+}
+
+type spot struct {
+	geo.Point
+	requestedAt int64
+}
+
+func (h *hinter) requested(pickup geo.Point) {
+	select {
+	case h.requests <- pickup:
+	default:
+	}
+}
+
+func (h *hinter) run(ctx context.Context) {
+	var alarm <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case pickup := <-h.requests:
+			if h.observe(time.Now().UnixMilli(), pickup); alarm == nil {
+				alarm = time.After(firstHintsAfter)
+			}
+		case <-alarm:
+			now := time.Now().UnixMilli()
+			maps.DeleteFunc(h.spots, func(_ square, s spot) bool { return now-s.requestedAt > activeMs })
+			if alarm = nil; len(h.spots) > 0 {
+				h.pass(ctx, now)
+				alarm = time.After(hintEvery)
+			}
+		}
+		h.active.Store(alarm != nil)
+	}
+}
+
+func (h *hinter) observe(now int64, pickup geo.Point) {
+	h.demand.Observe(now, pickup)
+	key := squareOf(pickup, spotM)
+	if _, known := h.spots[key]; known || len(h.spots) < maxSpots {
+		h.spots[key] = spot{pickup, now}
+	}
+}
+
+func (h *hinter) pass(ctx context.Context, now int64) {
+	ctx, cancel := context.WithTimeout(ctx, hintEvery)
+	defer cancel()
+	options := optionsOf(h.config.Settings())
+	cars := append(h.idleCars(ctx, options.MaxPickupM), h.endingCars(now, options.Travel)...)
+	wanted := map[string]geo.Point{}
+	for _, hint := range h.demand.Hints(now, cars, options) {
+		wanted[hint.DriverID] = hint.To
+	}
+
+	ids := slices.Concat(slices.Collect(maps.Keys(wanted)), slices.Collect(maps.Keys(h.given)), slices.Collect(maps.Keys(h.taken)))
+	slices.Sort(ids)
+	given, taken := map[string]geo.Point{}, map[string]bool{}
+	var give, revoke []tracker.Hint
+	for _, d := range h.config.Tracker.Drivers(ctx, slices.Compact(ids)) {
+		switch to, isWanted := wanted[d.ID]; {
+		case d.MoveTo != nil && *d.MoveTo != h.given[d.ID]:
+			taken[d.ID] = true
+		case isWanted:
+			given[d.ID], give = to, append(give, tracker.Hint{DriverID: d.ID, To: to})
+		case d.MoveTo != nil:
+			revoke = append(revoke, tracker.Hint{DriverID: d.ID, To: *d.MoveTo})
+		}
+	}
+	h.given, h.taken = given, taken
+	h.config.Tracker.Hint(ctx, give, hintTTL)
+	h.config.Tracker.Hint(ctx, revoke, 0)
+}
+
+// idleCars are the free drivers whom this partition may move.
+func (h *hinter) idleCars(ctx context.Context, reachM float64) (cars []match.Car) {
+	scout := newScout(h.search(ctx, time.Now()), reachM, maxFound, func(n tracker.Neighbor) bool { return h.taken[n.ID] })
+	for _, s := range h.spots {
+		if !scout.look(tracker.Query{Center: s.Point, Limit: driversPerSpot}) {
+			break
+		}
+	}
+	claims := map[int]bool{h.partition: false}
+	for _, n := range scout.found {
+		car := match.Car{DriverID: n.ID, Point: n.Point}
+		if to, following := h.given[n.ID]; following {
+			car.MoveTo = &to
+		} else if h.claimed(ctx, n.Point, claims) {
+			continue
+		}
+		cars = append(cars, car)
+	}
+	return cars
+}
+
+// claimed reports whether another partition has demand in the area of a point.
+// One that cannot be asked is taken to.
+func (h *hinter) claimed(ctx context.Context, at geo.Point, known map[int]bool) bool {
+	_, shard := h.config.Place(at)
+	owner := ring.Partition(shard, h.config.Machines.Partitions())
+	if _, asked := known[owner]; !asked {
+		ctx, cancel := context.WithTimeout(ctx, searchTimeout)
+		defer cancel()
+		active, err := h.hinting.Call(ctx, owner, struct{}{})
+		known[owner] = active || err != nil
+	}
+	return known[owner]
+}
+
+// endingCars stands a car at the drop-off of each trip that should end soon.
+func (h *hinter) endingCars(now int64, travel match.Travel) (cars []match.Car) {
+	trips, _ := h.openTrips()
+	for _, t := range trips {
+		if t.Status == dispatch.InProgress && t.History[len(t.History)-1].At+travel.TimeMs(t.Pickup, t.Dropoff) <= now+endingMs {
+			cars = append(cars, match.Car{DriverID: t.DriverID, Point: t.Dropoff, Stops: []match.Stop{{Type: dispatch.DropoffStop, Point: t.Dropoff}}})
+		}
+	}
+	return cars
+}

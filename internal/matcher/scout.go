@@ -1,0 +1,97 @@
+package matcher
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/tracker"
+)
+
+const (
+	// marginM widens each search, so that one which finds every driver in its
+	// circle also answers for every place within this distance.
+	marginM = 5000
+	// maxFound bounds one search. It is past the drivers that a trip can exclude
+	// plus those that a round can take.
+	maxFound = 1000
+)
+
+// searchFunc finds drivers. It returns false once the round has run out of time.
+type searchFunc = func(q tracker.Query) (found []tracker.Neighbor, ok bool)
+
+// scout gathers the drivers round many places with few searches.
+type scout struct {
+	search searchFunc
+	reachM float64
+	// demand is how many drivers the places may use up between them. The first
+	// search in an area asks for that many more, since neighbours compete.
+	demand  int
+	skip    func(tracker.Neighbor) bool
+	surveys map[filter][]survey
+	seen    map[string]bool
+	found   []tracker.Neighbor
+}
+
+// filter is the comparable part of a query.
+type filter struct {
+	seats    int
+	requires string
+	sharing  tracker.Sharing
+}
+
+type survey struct {
+	center   geo.Point
+	complete bool
+}
+
+func newScout(search searchFunc, reachM float64, demand int, skip func(tracker.Neighbor) bool) *scout {
+	return &scout{search: search, reachM: reachM, demand: demand, skip: skip, surveys: map[filter][]survey{}, seen: map[string]bool{}}
+}
+
+// look adds the q.Limit nearest drivers who are not skipped, and reports whether it had the time.
+func (s *scout) look(q tracker.Query) bool {
+	key := filter{q.Seats, strings.Join(q.Requires, "\x00"), q.Sharing}
+	near := func(v survey) bool { return geo.DistanceM(v.center, q.Center) <= marginM }
+	if slices.ContainsFunc(s.surveys[key], func(v survey) bool { return v.complete && near(v) }) {
+		return true
+	}
+	wanted, first := q.Limit, !slices.ContainsFunc(s.surveys[key], near)
+	if first {
+		q.Limit += s.demand
+	}
+	for q.RadiusM = s.reachM + marginM; ; q.Limit *= 8 {
+		q.Limit = min(q.Limit, maxFound)
+		found, ok := s.search(q)
+		if !ok {
+			return false
+		}
+		if usable, complete := s.add(found), len(found) < q.Limit; complete || 2*usable >= wanted || q.Limit == maxFound {
+			if first || complete {
+				s.surveys[key] = append(s.surveys[key], survey{q.Center, complete})
+			}
+			return true
+		}
+	}
+}
+
+func (s *scout) add(found []tracker.Neighbor) (usable int) {
+	for _, n := range found {
+		if s.skip(n) {
+			continue
+		}
+		if usable++; !s.seen[n.ID] {
+			s.seen[n.ID], s.found = true, append(s.found, n)
+		}
+	}
+	return usable
+}
+
+// square names a patch of the map, at most sideM across.
+type square struct{ row, column int }
+
+func squareOf(p geo.Point, sideM float64) square {
+	degrees := sideM / geo.EarthRadiusM * 180 / math.Pi
+	return square{int(math.Floor(p.Lat / degrees)), int(math.Floor(p.Lng / degrees))}
+}
