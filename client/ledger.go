@@ -1,0 +1,155 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+// The accounts that are not a person's. The others are "rider:ID" and "driver:ID".
+const (
+	AccountPlatform = "platform"
+	AccountStripe   = "stripe"
+)
+
+// EntryKind is why money moved.
+type EntryKind string
+
+// The kinds of entry. The last two record what Stripe has done.
+const (
+	EntryFare       EntryKind = "fare"
+	EntryTip        EntryKind = "tip"
+	EntryRefund     EntryKind = "refund"
+	EntryAdjustment EntryKind = "adjustment"
+	EntryPayment    EntryKind = "payment"
+	EntryRepayment  EntryKind = "repayment"
+)
+
+// LedgerEntry is one line of the ledger. It never changes.
+type LedgerEntry struct {
+	ID        string    `json:"id"`
+	TripID    string    `json:"trip_id"`
+	Posting   int       `json:"posting" doc:"Counts from 1 within the trip. The entries of one posting sum to zero."`
+	Kind      EntryKind `json:"kind" enum:"fare,tip,refund,adjustment,payment,repayment"`
+	Account   string    `json:"account"`
+	Amount    int64     `json:"amount" doc:"In minor units. A debit is negative."`
+	Currency  string    `json:"currency"`
+	Time      time.Time `json:"time"`
+	Reason    string    `json:"reason,omitempty"`
+	Reference string    `json:"reference,omitempty" doc:"Stripe's id for a payment or repayment."`
+}
+
+// LedgerFilter selects entries. An empty field selects all.
+type LedgerFilter struct {
+	TripID   string
+	Account  string
+	PageSize int // up to 1,000; 0 means 500
+}
+
+// LedgerPage is a part of the ledger.
+type LedgerPage struct {
+	Entries []LedgerEntry `json:"entries" doc:"Oldest first for a trip or an account; otherwise grouped by trip."`
+	Cursor  Optional      `json:"cursor" nullable:"true" doc:"Leads to the next page; null on the last."`
+}
+
+// Balance is the sum of an account's entries in one currency.
+type Balance struct {
+	Currency string `json:"currency"`
+	Amount   int64  `json:"amount"`
+}
+
+// Balances is what an account holds.
+type Balances struct {
+	Account  string    `json:"account"`
+	Balances []Balance `json:"balances" doc:"One for each currency in which the account has entries."`
+}
+
+// Tip is a rider's gift to the driver.
+type Tip struct {
+	Amount int64  `json:"amount" minimum:"1" doc:"In minor units of the fare's currency."`
+	Reason string `json:"reason,omitempty" maxLength:"1024"`
+	// IdempotencyKey is made up if empty.
+	IdempotencyKey string `json:"-"`
+}
+
+// Refund gives a rider money back, at the platform's cost.
+type Refund struct {
+	Amount int64  `json:"amount" minimum:"1" doc:"In minor units of the fare's currency."`
+	Reason string `json:"reason" minLength:"1" maxLength:"1024"`
+	// IdempotencyKey is made up if empty.
+	IdempotencyKey string `json:"-"`
+}
+
+// Adjustment moves money between the platform and a trip's driver or rider, in the ledger only.
+type Adjustment struct {
+	Party  Party  `json:"party" enum:"driver,rider"`
+	Amount int64  `json:"amount" doc:"What the party is credited, in minor units; negative for a debit."`
+	Reason string `json:"reason" minLength:"1" maxLength:"1024"`
+	// IdempotencyKey is made up if empty.
+	IdempotencyKey string `json:"-"`
+}
+
+// Posting is the answer to a tip, a refund or an adjustment.
+type Posting struct {
+	Entries []LedgerEntry `json:"entries" doc:"What the request wrote, now or the first time."`
+	Payment Payment       `json:"payment" doc:"The trip's payment as it is now."`
+}
+
+// LedgerPage reads one page of the entries that match. An empty cursor gives the first.
+func (c *Client) LedgerPage(ctx context.Context, filter LedgerFilter, cursor string) (LedgerPage, error) {
+	query := url.Values{}
+	for name, value := range map[string]string{"trip_id": filter.TripID, "account": filter.Account, "cursor": cursor} {
+		if value != "" {
+			query.Set(name, value)
+		}
+	}
+	if filter.PageSize != 0 {
+		query.Set("limit", strconv.Itoa(filter.PageSize))
+	}
+	return call[LedgerPage](ctx, c, request{method: http.MethodGet, path: "/v1/ledger", query: query})
+}
+
+// Ledger yields every entry that matches, fetching pages as needed. An error is
+// the last thing it yields.
+func (c *Client) Ledger(ctx context.Context, filter LedgerFilter) iter.Seq2[LedgerEntry, error] {
+	return func(yield func(LedgerEntry, error) bool) {
+		for cursor := ""; ; {
+			page, err := c.LedgerPage(ctx, filter, cursor)
+			if err != nil {
+				yield(LedgerEntry{}, err)
+				return
+			}
+			for _, entry := range page.Entries {
+				if !yield(entry, nil) {
+					return
+				}
+			}
+			if cursor = string(page.Cursor); cursor == "" {
+				return
+			}
+		}
+	}
+}
+
+// Balances reads an account's balance in each currency.
+func (c *Client) Balances(ctx context.Context, account string) (Balances, error) {
+	return call[Balances](ctx, c, request{method: http.MethodGet, path: "/v1/balances", query: url.Values{"account": {account}}})
+}
+
+// Tip adds a tip to a completed trip, and charges it if the trip has a card.
+func (c *Client) Tip(ctx context.Context, tripID string, tip Tip) (Posting, error) {
+	return sendOnce[Posting](ctx, c, http.MethodPost, tripPath(tripID)+"/tips", tip.IdempotencyKey, tip)
+}
+
+// Refund gives back up to what the rider has paid for a trip.
+func (c *Client) Refund(ctx context.Context, tripID string, refund Refund) (Posting, error) {
+	return sendOnce[Posting](ctx, c, http.MethodPost, tripPath(tripID)+"/refunds", refund.IdempotencyKey, refund)
+}
+
+// Adjust corrects what a trip's driver or rider is owed.
+func (c *Client) Adjust(ctx context.Context, tripID string, adjustment Adjustment) (Posting, error) {
+	return sendOnce[Posting](ctx, c, http.MethodPost, tripPath(tripID)+"/adjustments", adjustment.IdempotencyKey, adjustment)
+}

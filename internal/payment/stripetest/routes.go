@@ -1,0 +1,219 @@
+package stripetest
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+)
+
+const (
+	succeeded      = "succeeded"
+	processing     = "processing"
+	invalidRequest = "invalid_request_error"
+)
+
+// object is a PaymentIntent or a Refund.
+type object struct {
+	ID        string    `json:"id"`
+	Status    string    `json:"status"`
+	Amount    int64     `json:"amount"`
+	Currency  string    `json:"currency"`
+	Metadata  metadata  `json:"metadata"`
+	LastError *apiError `json:"last_payment_error,omitempty"`
+
+	owner    string // an intent's customer, or a refund's intent
+	refunded int64
+}
+
+type metadata struct {
+	TripID   string `json:"trip_id"`
+	Kind     string `json:"kind"`
+	Transfer string `json:"hailring_transfer"`
+}
+
+type apiError struct {
+	Type        string  `json:"type"`
+	Code        string  `json:"code,omitempty"`
+	DeclineCode string  `json:"decline_code,omitempty"`
+	Message     string  `json:"message"`
+	Intent      *object `json:"payment_intent,omitempty"`
+}
+
+type reply struct {
+	status      int
+	body        []byte
+	shouldRetry string
+	params      string // of the request that first got it
+}
+
+func answer[T any](status int, body T) reply {
+	data, _ := json.Marshal(body) // plain structs always encode
+	return reply{status: status, body: data}
+}
+
+func refusal(status int, e apiError) reply {
+	return answer(status, struct {
+		Error apiError `json:"error"`
+	}{e})
+}
+
+func badRequest(code, message string) reply {
+	return refusal(http.StatusBadRequest, apiError{Type: invalidRequest, Code: code, Message: message})
+}
+
+func serverError() reply {
+	return refusal(http.StatusInternalServerError, apiError{Type: "api_error", Message: "Something went wrong."})
+}
+
+func (r reply) retry(should bool) reply {
+	r.shouldRetry = strconv.FormatBool(should)
+	return r
+}
+
+func (r reply) send(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "application/json")
+	if r.shouldRetry != "" {
+		w.Header().Set("Stripe-Should-Retry", r.shouldRetry)
+	}
+	w.WriteHeader(r.status)
+	_, _ = w.Write(r.body) // the caller may have gone
+}
+
+// write puts an operation behind the faults and the idempotency keys.
+func (s *Server) write(operate func(url.Values) reply) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := r.ParseForm(); err != nil {
+			badRequest("", err.Error()).send(w)
+			return
+		}
+		switch result, fault := s.once(r.Header.Get("Idempotency-Key"), r.PostForm, operate); fault {
+		case HangAfter:
+			select {
+			case <-r.Context().Done():
+			case <-s.closing:
+			}
+			fallthrough
+		case DropAfter:
+			panic(http.ErrAbortHandler)
+		default:
+			result.send(w)
+		}
+	}
+}
+
+func (s *Server) once(key string, form url.Values, operate func(url.Values) reply) (reply, Fault) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	tripID := form.Get("metadata[trip_id]")
+	s.requests[tripID] = append(s.requests[tripID], key)
+
+	fault := None
+	if len(s.next) > 0 {
+		fault, s.next = s.next[0], s.next[1:]
+	} else if s.choose != nil {
+		fault = s.choose()
+	}
+	result, seen := s.replies[key]
+	switch {
+	case fault == RateLimit:
+		result = refusal(http.StatusTooManyRequests, apiError{Type: invalidRequest, Code: "rate_limit", Message: "Too many requests."})
+	case fault == LockTimeout:
+		result = refusal(http.StatusTooManyRequests, apiError{Type: invalidRequest, Code: "lock_timeout", Message: "The object is busy."}).retry(true)
+	case fault == FailBefore:
+		result = serverError()
+	case fault == Reject:
+		result = badRequest("parameter_unknown", "Received unknown parameter.")
+	case seen && result.params != form.Encode():
+		result = refusal(http.StatusBadRequest, apiError{Type: "idempotency_error", Message: "The key was used with other parameters."})
+	case !seen:
+		if result = operate(form); fault == FailAfter {
+			result = serverError().retry(false)
+		}
+		if result.params = form.Encode(); key != "" {
+			s.replies[key] = result
+		}
+	}
+	return result, fault
+}
+
+func (s *Server) add(prefix, owner string, amount int64, currency string, form url.Values) *object {
+	o := &object{
+		ID: fmt.Sprintf("%s_%d", prefix, len(s.objects)+1), Status: succeeded, Amount: amount, Currency: currency, owner: owner,
+		Metadata: metadata{TripID: form.Get("metadata[trip_id]"), Kind: form.Get("metadata[kind]"), Transfer: form.Get("metadata[hailring_transfer]")},
+	}
+	s.objects, s.byID[o.ID] = append(s.objects, o), o
+	return o
+}
+
+func (s *Server) charge(form url.Values) reply {
+	amount, _ := strconv.ParseInt(form.Get("amount"), 10, 64) // a bad one is too small
+	method := form.Get("payment_method")
+	switch {
+	case form.Get("confirm") != "true" || form.Get("off_session") != "true" || form.Get("customer") == "":
+		return badRequest("parameter_missing", "The fake takes only confirmed off-session payments of a customer.")
+	case amount < minimumAmount:
+		return badRequest("amount_too_small", "Amount must be at least 50 cents.")
+	case method == Missing:
+		return badRequest("resource_missing", "No such PaymentMethod.")
+	}
+	o := s.add("pi", form.Get("customer"), amount, form.Get("currency"), form)
+	decline := apiError{Type: "card_error", Code: "card_declined", DeclineCode: "insufficient_funds", Message: "Your card was declined."}
+	switch method {
+	case Slow:
+		o.Status = processing
+	case NeedsRider:
+		decline.Code, decline.DeclineCode = "authentication_required", "authentication_required"
+		fallthrough
+	case Declined:
+		o.Status, o.LastError = "requires_payment_method", new(decline)
+		decline.Intent = o
+		return refusal(http.StatusPaymentRequired, decline)
+	}
+	return answer(http.StatusOK, o)
+}
+
+func (s *Server) refund(form url.Values) reply {
+	amount, _ := strconv.ParseInt(form.Get("amount"), 10, 64) // a bad one is refused below
+	intent := s.byID[form.Get("payment_intent")]
+	switch {
+	case intent == nil || intent.Status != succeeded:
+		return badRequest("resource_missing", "No such successful PaymentIntent.")
+	case amount < 1 || amount > intent.Amount-intent.refunded:
+		return badRequest("amount_too_large", "The refund is greater than the unrefunded amount.")
+	}
+	intent.refunded += amount
+	return answer(http.StatusOK, s.add("re", intent.ID, amount, intent.Currency, form))
+}
+
+func (s *Server) list(w http.ResponseWriter, r *http.Request) {
+	owner := cmp.Or(r.FormValue("customer"), r.FormValue("payment_intent"))
+	var page struct {
+		Data []*object `json:"data"`
+	}
+	s.mu.Lock()
+	for _, o := range slices.Backward(s.objects) {
+		if o.owner == owner {
+			page.Data = append(page.Data, o)
+		}
+	}
+	result := answer(http.StatusOK, page)
+	s.mu.Unlock()
+	result.send(w)
+}
+
+func (s *Server) retrieve(w http.ResponseWriter, r *http.Request) {
+	result := refusal(http.StatusNotFound, apiError{Type: invalidRequest, Code: "resource_missing", Message: "No such object."})
+	s.mu.Lock()
+	if o := s.byID[r.PathValue("id")]; o != nil {
+		if o.Status == processing {
+			o.Status = succeeded
+		}
+		result = answer(http.StatusOK, o)
+	}
+	s.mu.Unlock()
+	result.send(w)
+}

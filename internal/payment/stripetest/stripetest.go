@@ -1,0 +1,143 @@
+// Package stripetest is a fake of the part of Stripe that Hailring uses. Unlike
+// stripe-mock it remembers: it honours idempotency keys, counts what it has
+// charged, and fails on demand.
+package stripetest
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync"
+)
+
+// Key is the only API key that the fake accepts.
+const Key = "sk_test_hailring"
+
+// Payment methods with a behaviour of their own. Any other is charged at once.
+const (
+	Declined   = "pm_card_chargeDeclinedInsufficientFunds"
+	NeedsRider = "pm_card_authenticationRequired"
+	Slow       = "pm_processing" // processing until it is next read
+	Missing    = "pm_missing"
+)
+
+// minimumAmount is Stripe's for dollars and euros.
+const minimumAmount = 50
+
+// Fault is a way for one charge or refund request to go wrong.
+type Fault int
+
+// The faults.
+const (
+	None        Fault = iota
+	RateLimit         // 429; nothing happens
+	LockTimeout       // 429 with Stripe-Should-Retry; nothing happens
+	FailBefore        // 500; nothing happens, and the key is not used up
+	FailAfter         // the money moves, and the key gives 500 from then on
+	DropAfter         // the money moves, and the connection closes
+	HangAfter         // the money moves, and no answer comes
+	Reject            // 400 before the key is looked at; nothing happens
+)
+
+// Movement is money that has moved.
+type Movement struct {
+	ID, TripID string
+	Kind       string // fare, tip or refund
+	Amount     int64
+	Currency   string // in lower case
+}
+
+// Server is a fake Stripe on a loopback port.
+type Server struct {
+	// URL is the value for --stripe-url.
+	URL string
+
+	http    *httptest.Server
+	closing chan struct{}
+
+	mu       sync.Mutex
+	next     []Fault
+	choose   func() Fault
+	replies  map[string]reply // by idempotency key
+	objects  []*object
+	byID     map[string]*object
+	requests map[string][]string // idempotency keys, by trip
+}
+
+// Start starts a server. Close it when done.
+func Start() *Server {
+	s := &Server{closing: make(chan struct{}), replies: map[string]reply{}, byID: map[string]*object{}, requests: map[string][]string{}}
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /v1/payment_intents", s.write(s.charge))
+	mux.HandleFunc("POST /v1/refunds", s.write(s.refund))
+	mux.HandleFunc("GET /v1/payment_intents", s.list)
+	mux.HandleFunc("GET /v1/refunds", s.list)
+	mux.HandleFunc("GET /v1/payment_intents/{id}", s.retrieve)
+	mux.HandleFunc("GET /v1/refunds/{id}", s.retrieve)
+	s.http = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer "+Key {
+			refusal(http.StatusUnauthorized, apiError{Type: invalidRequest, Message: "Invalid API Key provided: " + r.Header.Get("Authorization")}).send(w)
+			return
+		}
+		mux.ServeHTTP(w, r)
+	}))
+	s.URL = s.http.URL
+	return s
+}
+
+// Close stops the server, and ends the requests that hang.
+func (s *Server) Close() {
+	close(s.closing)
+	s.http.Close()
+}
+
+// FailNext makes the next charge or refund requests fail, one for each fault.
+func (s *Server) FailNext(faults ...Fault) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.next = append(s.next, faults...)
+}
+
+// FailBy lets choose pick the fault of each request that FailNext does not
+// cover. It is called by one goroutine at a time. Nil ends the faults.
+func (s *Server) FailBy(choose func() Fault) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.choose = choose
+}
+
+// ForgetKeys does what 24 hours do at Stripe.
+func (s *Server) ForgetKeys() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	clear(s.replies)
+}
+
+// Movements lists every charge and refund that has succeeded, oldest first.
+func (s *Server) Movements() (moved []Movement) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, o := range s.objects {
+		if o.Status == succeeded {
+			moved = append(moved, Movement{ID: o.ID, TripID: o.Metadata.TripID, Kind: o.Metadata.Kind, Amount: o.Amount, Currency: o.Currency})
+		}
+	}
+	return moved
+}
+
+// Charges lists the successful charges for a trip: its fare and its tips.
+func (s *Server) Charges(tripID string) []Movement {
+	return slices.DeleteFunc(s.Movements(), func(m Movement) bool { return m.TripID != tripID || m.Kind == "refund" })
+}
+
+// Refunds lists the successful refunds for a trip.
+func (s *Server) Refunds(tripID string) []Movement {
+	return slices.DeleteFunc(s.Movements(), func(m Movement) bool { return m.TripID != tripID || m.Kind != "refund" })
+}
+
+// Keys lists the idempotency key of each request made for a trip, repeats included.
+func (s *Server) Keys(tripID string) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests[tripID])
+}
