@@ -179,7 +179,7 @@ func pool(w *town) {
 	w.explained(c, "pia", "too_few_seats")
 	w.ok(w.api.Start(w.ctx, a, by("pia")))
 	w.ok(w.api.Arrive(w.ctx, b, by("pia")))
-	if trip, err := w.api.Cancel(w.ctx, b, client.Cancellation{By: client.ByDriver, DriverID: "pia", Reason: client.ReasonNoShow}); trip.Status != client.TripCancelled {
+	if trip, err := w.api.Cancel(w.ctx, b, client.Cancellation{By: client.ByDriver, DriverID: "pia", Reason: "No-Show "}); trip.Status != client.TripCancelled {
 		w.Fatalf("a no-show is %s: %v", trip.Status, err)
 	}
 	w.take(c, "pia")
@@ -224,7 +224,9 @@ func delivery(w *town) {
 	w.stops("dot", "pickup soup, pickup pie, dropoff soup, dropoff pie")
 
 	w.ok(w.api.Start(w.ctx, a, by("dot")))
-	trip, err := w.api.Fail(w.ctx, a, client.Failure{DriverID: "dot", Reason: "nobody home"})
+	_, err := w.api.Fail(w.ctx, a, client.Failure{DriverID: "dot", Reason: " "})
+	w.refused("invalid_field", err)
+	trip, err = w.api.Fail(w.ctx, a, client.Failure{DriverID: "dot", Reason: "nobody home"})
 	if err != nil || trip.Status != client.TripCancelled || trip.History[len(trip.History)-1].Reason != "nobody home" {
 		w.Fatalf("%+v, %v", trip, err)
 	}

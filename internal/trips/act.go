@@ -33,6 +33,7 @@ func (s *Service) Act(ctx context.Context, a Action) (View, error) {
 	if a.By != dispatch.ByDriver {
 		a.DriverID, a.OfferID = "", ""
 	}
+	a.Reason = normalizedReason(a.Reason)
 	if err := checkAction(a); err != nil {
 		return View{}, err
 	}

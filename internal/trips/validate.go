@@ -35,6 +35,15 @@ func normalized(r dispatch.Request) dispatch.Request {
 	return r
 }
 
+// normalizedReason reads "No-Show" and the like as the one reason that has an effect.
+func normalizedReason(reason string) string {
+	words := strings.FieldsFunc(reason, func(r rune) bool { return r == '_' || r == '-' || unicode.IsSpace(r) })
+	if strings.EqualFold(strings.Join(words, ""), "noshow") {
+		return dispatch.ReasonNoShow
+	}
+	return reason
+}
+
 func checkRequest(r dispatch.Request, now time.Time) error {
 	switch {
 	case !r.Kind.Valid():
@@ -74,6 +83,9 @@ func checkAction(a Action) error {
 	case dispatch.ByRider, dispatch.ByOperator:
 	default:
 		return invalid("by must be rider, driver or operator, not %.64q", a.By)
+	}
+	if a.Action == dispatch.Fail && strings.TrimSpace(a.Reason) == "" {
+		return invalid("reason must say why the hand-over failed")
 	}
 	return cmp.Or(checkText("offer_id", a.OfferID, MaxIDBytes), checkText("reason", a.Reason, MaxReasonBytes), checkKey(a.Key))
 }
