@@ -25,8 +25,15 @@ func wholeRide(w *world) {
 	must(w.nodes[2].Accept(ctx, id, near))(w.T)
 	driver = w.awaitDriver(near.DriverID, client.DriverOnTrip)
 	stops := []client.Stop{{TripID: id, Type: client.StopPickup, Point: w.town}, {TripID: id, Type: client.StopDropoff, Point: w.north(2000)}}
-	if driver.Offer != nil || !slices.Equal(driver.Stops, stops) {
-		w.Errorf("after accepting, the driver is %+v", driver)
+	sameStop := func(got, want client.Stop) bool {
+		want.Eta = got.Eta
+		return got == want && got.Eta != nil
+	}
+	if driver.Offer != nil || !slices.EqualFunc(driver.Stops, stops, sameStop) {
+		w.Fatalf("after accepting, the driver is %+v", driver)
+	}
+	if ride := driver.Stops[1].Eta.Sub(*driver.Stops[0].Eta); ride.Round(time.Second) != 400*time.Second {
+		w.Errorf("2 km at 18 km/h is estimated at %v", ride)
 	}
 	eventually(w.T, "the rider sees the car", func() bool {
 		car := must(w.nodes[0].Trip(ctx, id))(w.T).DriverLocation
@@ -37,7 +44,7 @@ func wholeRide(w *world) {
 	must(w.nodes[0].Arrive(ctx, id, near))(w.T)
 	must(w.nodes[1].Start(ctx, id, near))(w.T)
 	eventually(w.T, "only the drop-off is left", func() bool {
-		return slices.Equal(must(w.Driver(ctx, near.DriverID))(w.T).Stops, stops[1:])
+		return slices.EqualFunc(must(w.Driver(ctx, near.DriverID))(w.T).Stops, stops[1:], sameStop)
 	})
 	must(w.nodes[2].Complete(ctx, id, near))(w.T)
 
