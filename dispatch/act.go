@@ -1,6 +1,10 @@
 package dispatch
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/hailring/hailring/dispatch/fare"
+)
 
 // Act is a person's action on a trip, in the trip's partition.
 type Act struct {
@@ -21,6 +25,8 @@ type Act struct {
 	Booked *Trip `cbor:"9,keyasint,omitempty"`
 	// Boarded is the attempt for which a Board has succeeded.
 	Boarded int `cbor:"10,keyasint,omitempty"`
+	// Reading is a Complete's metered drive. Nil means that there is no usable trail.
+	Reading *fare.Reading `cbor:"50,keyasint,omitempty"`
 }
 
 // turns lists the statuses in which a driver may take each action.
