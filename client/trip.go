@@ -67,7 +67,9 @@ type Trip struct {
 	Vehicle        *Vehicle   `json:"vehicle"`
 	DriverLocation *Fix       `json:"driver_location" doc:"Where the car is, while the trip has a driver and has not ended."`
 	History        []Change   `json:"history" doc:"Oldest first."`
-	Fare           *Fare      `json:"fare"`
+	Fare           *Fare      `json:"fare" doc:"Set when the trip ends, if there is anything to pay."`
+	Payment        Payment    `json:"payment"`
+	Quote          *Fare      `json:"quote" doc:"The estimate at booking; null with no tariff."`
 }
 
 // Change is one step in a trip's history.
@@ -86,21 +88,6 @@ type Vehicle struct {
 	Tags  []string `json:"tags"`
 }
 
-// Fare is the price of a trip, in minor units of its currency.
-type Fare struct {
-	Currency  string     `json:"currency"`
-	Total     int64      `json:"total"`
-	Items     []FareItem `json:"items" doc:"They sum to the total."`
-	DistanceM float64    `json:"distance_m"`
-	DurationS float64    `json:"duration_s"`
-}
-
-// FareItem is one line of a fare.
-type FareItem struct {
-	Name   string `json:"name"`
-	Amount int64  `json:"amount"`
-}
-
 // TripRequest asks for a trip. RiderID, Pickup and Dropoff are required.
 type TripRequest struct {
 	RiderID   string    `json:"rider_id" minLength:"1" maxLength:"128"`
@@ -112,6 +99,7 @@ type TripRequest struct {
 	PickupAt  time.Time `json:"pickup_at,omitzero" doc:"The default is at once."`
 	ReadyAt   time.Time `json:"ready_at,omitzero" doc:"When a delivery can be collected."`
 	DeliverBy time.Time `json:"deliver_by,omitzero" doc:"When a delivery should have arrived."`
+	Payment   *Card     `json:"payment,omitempty" doc:"The card to charge when the trip ends. The default is cash."`
 	// IdempotencyKey is made up if empty, which covers the Client's own
 	// retries. Set it to get the same trip from a later call too.
 	IdempotencyKey string `json:"-"`

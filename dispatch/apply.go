@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/hailring/hailring/dispatch/fare"
 )
 
 // ErrUnknownCommand means that a command or message comes from a newer Hailring.
@@ -25,6 +27,8 @@ type Store interface {
 	// Enqueue puts a driver in an airport's queue, in place of any earlier entry there.
 	Enqueue(airportID string, e QueueEntry)
 	Dequeue(airportID, driverID string)
+	// Post adds to the ledger.
+	Post(p fare.Posting)
 	// Clock is the time of the latest command.
 	Clock() int64
 	SetClock(now int64)
@@ -46,6 +50,8 @@ type Command struct {
 	Sightings []Sighting `cbor:"7,keyasint,omitempty"`
 	Board     *Board     `cbor:"20,keyasint,omitempty"`
 	Register  *Register  `cbor:"30,keyasint,omitempty"`
+	Amend     *Amend     `cbor:"60,keyasint,omitempty"`
+	Settle    *Settle    `cbor:"61,keyasint,omitempty"`
 }
 
 // Result is the answer to a command.
@@ -59,6 +65,8 @@ type Result struct {
 	Driver *Driver `cbor:"4,keyasint,omitempty"`
 	// Registration is the vehicle after a Register.
 	Registration *Registration `cbor:"30,keyasint,omitempty"`
+	// Posting is the number of the posting that an Amend wrote, now or earlier.
+	Posting int `cbor:"60,keyasint,omitempty"`
 }
 
 // Refusal says why a command had no effect.
@@ -107,6 +115,10 @@ func Apply(store Store, c Command) (Result, []Message, error) {
 		result = s.board(c.Board)
 	case c.Register != nil:
 		result = s.register(c.Register)
+	case c.Amend != nil && c.Amend.known():
+		result = s.amend(c.Amend)
+	case c.Settle != nil:
+		s.settle(c.Settle)
 	case c.Round != nil:
 		s.round(c.Round)
 	case len(c.Sightings) > 0:

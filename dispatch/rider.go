@@ -121,5 +121,5 @@ func (r Request) hash() uint64 {
 	if r.ReadyAt != 0 || r.DeliverBy != 0 {
 		text = fmt.Appendf(text, " %d %d", r.ReadyAt, r.DeliverBy)
 	}
-	return xxhash.Sum64(text)
+	return xxhash.Sum64(r.Card.appendTo(text))
 }

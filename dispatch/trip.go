@@ -88,6 +88,8 @@ type Request struct {
 	// ReadyAt and DeliverBy are a delivery's, and optional.
 	ReadyAt   int64 `cbor:"8,keyasint,omitempty"`
 	DeliverBy int64 `cbor:"9,keyasint,omitempty"`
+	// Card is nil for cash.
+	Card *Card `cbor:"60,keyasint,omitempty"`
 }
 
 // NotBefore is the earliest time for the pickup, or 0.
@@ -112,6 +114,8 @@ type Trip struct {
 	Candidates []Candidate `cbor:"20,keyasint,omitempty"`
 	// Fare is nil until the trip ends, and for good with no tariff or nothing to pay.
 	Fare *fare.Fare `cbor:"40,keyasint,omitempty"`
+	// Payment is all that may change once the trip has ended, besides its Card.
+	Payment Payment `cbor:"61,keyasint,omitzero"`
 
 	// The remaining fields are the rules' own; clients do not see them.
 

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/dispatch/fare"
 )
 
 // store is a dispatch.Store in memory.
@@ -19,6 +20,7 @@ type store struct {
 	queue    map[string]int64       // of the airport that the partition is named for: when each driver entered
 	vehicle  *dispatch.Registration // that the partition is named for
 	clock    int64
+	postings []fare.Posting
 }
 
 func (s *store) Trip(id string) *dispatch.Trip     { return s.trips[id] }

@@ -34,6 +34,8 @@ type Fare struct {
 	Commission int64 `cbor:"7,keyasint,omitempty"`
 	// Fallback is set when a trip was billed by its quote, and says why.
 	Fallback Flaw `cbor:"8,keyasint,omitempty"`
+	// Factor is the period's that the items include, or 0 if there is none.
+	Factor Ratio `cbor:"9,keyasint,omitempty"`
 }
 
 // Item is one line of a fare. A discount is negative.

@@ -100,9 +100,10 @@ func (m *matcher) price(t *trip, car int) fit {
 	return best
 }
 
-// refuse notes why a place will not do, unless another has been found.
+// refuse notes why a place will not do, unless another has been found. A full
+// car outranks a broken promise: going round the full legs is what breaks it.
 func (f *fit) refuse(why Outcome) {
-	if f.refusal != "" && f.refusal != BreaksPromise {
+	if f.refusal != "" && f.refusal != TooFewSeats {
 		f.refusal = why
 	}
 }

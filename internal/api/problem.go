@@ -33,6 +33,7 @@ var statusOfKind = map[fault.Kind]int{
 	fault.NotFound:    http.StatusNotFound,
 	fault.Conflict:    http.StatusConflict,
 	fault.TooLarge:    http.StatusRequestEntityTooLarge,
+	fault.Gone:        http.StatusGone,
 	fault.Unavailable: http.StatusServiceUnavailable,
 }
 

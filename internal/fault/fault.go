@@ -15,6 +15,7 @@ const (
 	Conflict    Kind = 3 // the state does not allow it (409)
 	TooLarge    Kind = 4 // the input is past a stated limit (413)
 	Unavailable Kind = 5 // not now; the same request is safe to send again (503)
+	Gone        Kind = 6 // it has passed its retention (410)
 )
 
 // Error is a refusal with a stable, snake_case code and a sentence naming the cause.

@@ -16,6 +16,7 @@ type draft struct {
 	err   error
 	clock int64
 	links map[int]*link // all of them, by the other partition
+	books books
 
 	trips    map[string]*dispatch.Trip
 	drivers  map[string]*dispatch.Driver
@@ -25,6 +26,9 @@ type draft struct {
 	vehicles map[string]*dispatch.Registration
 	outgoing []outgoing
 	relinked map[int]uint64 // changed links, with what had been trimmed before
+	feed     Feed
+	events   []Event // the last of them is feed.Head
+	expiry   expiryDraft
 }
 
 // reset makes new maps, since cleared ones would stay as large, and as slow to
@@ -38,6 +42,7 @@ func (d *draft) reset() {
 	d.vehicles = map[string]*dispatch.Registration{}
 	d.relinked = map[int]uint64{}
 	d.outgoing = nil
+	d.events, d.expiry = nil, expiryDraft{}
 }
 
 func (d *draft) fail(err error) {
@@ -47,6 +52,9 @@ func (d *draft) fail(err error) {
 }
 
 func fetch[T any](d *draft, key []byte) *T {
+	if d.expiry.pruned[string(key)] {
+		return nil
+	}
 	record, err := read[T](d.machine.disk, key)
 	d.fail(err)
 	return record
@@ -87,14 +95,20 @@ func (d *draft) Receipt(riderID, idempotencyKey string) *dispatch.Receipt {
 	return fetch[dispatch.Receipt](d, k)
 }
 
-func (d *draft) PutTrip(t *dispatch.Trip)          { d.trips[t.ID] = t }
+func (d *draft) PutTrip(t *dispatch.Trip) {
+	d.recordChanges(t)
+	d.trips[t.ID] = t
+}
+
 func (d *draft) PutDriver(driver *dispatch.Driver) { d.drivers[driver.ID] = driver }
 func (d *draft) PutRider(r *dispatch.Rider)        { d.riders[r.ID] = r }
 func (d *draft) Clock() int64                      { return d.clock }
 func (d *draft) SetClock(now int64)                { d.clock = now }
 
 func (d *draft) PutReceipt(riderID, idempotencyKey string, r *dispatch.Receipt) {
-	d.receipts[string(receiptKey(riderID, idempotencyKey))] = r
+	k := receiptKey(riderID, idempotencyKey)
+	d.receipts[string(k)] = r
+	d.expireKey(retainReceipts, k)
 }
 
 func (d *draft) flush(w replica.Writer) {
@@ -125,6 +139,7 @@ func (d *draft) flush(w replica.Writer) {
 	}
 	d.flushAirports(w)
 	d.flushVehicles(w)
+	d.flushLedger(w)
 }
 
 // atRest reports whether heartbeats can do without the record, which is then on disk only.

@@ -24,6 +24,13 @@ const (
 	keyDriven       = 'w' // + driver id; the vehicle that the driver has
 	keyLink         = 'l' // + other partition
 	keyMessage      = 'm' // + destination, sequence number
+	keyPosting      = 'e' // + trip id, posting number
+	keyStatement    = 'a' // + account, time, trip id, posting number, line
+	keyTotals       = 'n' // the balances of the platform and Stripe
+	keyUnsettled    = 'p' // + trip id; it has a pending transfer
+	keyEvent        = 'f' // + sequence number
+	keyFeed         = 's'
+	keyExpiry       = 'x' // + retention class, time, scope, the key or prefix that expires
 )
 
 // The indexed fields of a finished trip.

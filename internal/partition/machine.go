@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/replica"
@@ -30,6 +31,14 @@ type Machine struct {
 	queues   map[int]*queue // by destination
 	watchers map[string]*watcher
 
+	unsettled    map[string]int // by trip; under mu
+	transfersDue signal
+	feed         Feed
+
+	sent        atomic.Uint64            // see MarkSent
+	prunedTo    [retentions]atomic.Int64 // the index has no earlier entry
+	eventsAdded signal
+
 	tripsChanged, driversChanged, emitted, delivered signal
 }
 
@@ -38,6 +47,8 @@ type command struct {
 	Dispatch *dispatch.Command `cbor:"1,keyasint,omitempty"`
 	Deliver  *delivery         `cbor:"2,keyasint,omitempty"`
 	Trim     []Mark            `cbor:"3,keyasint,omitempty"`
+	Prune    *prune            `cbor:"70,keyasint,omitempty"`
+	Sent     uint64            `cbor:"71,keyasint,omitempty"`
 }
 
 // Command encodes a step of the rules for proposing. The reply is a dispatch.Result.
@@ -65,7 +76,9 @@ func (m *Machine) load() error {
 		readAll(m.disk, keyBusyDriver, func(d *dispatch.Driver) { m.drivers[d.ID] = d }),
 		m.loadAirports(),
 		m.loadVehicles(),
+		m.loadLedger(),
 		m.loadOutbox(),
+		m.loadFeed(),
 	)
 }
 
@@ -85,6 +98,10 @@ func (m *Machine) Apply(data []byte, wantReply bool) ([]byte, error) {
 		if received := m.receive(c.Deliver); wantReply {
 			reply = wire.Marshal(received)
 		}
+	case c.Prune != nil:
+		reply = wire.Marshal(m.draft.prune(c.Prune))
+	case c.Sent != 0:
+		m.draft.markSent(c.Sent)
 	case c.Trim != nil:
 		m.trim(c.Trim)
 	default:
@@ -126,6 +143,8 @@ func (m *Machine) step(c dispatch.Command) (dispatch.Result, []dispatch.Message)
 func (m *Machine) Flush(w replica.Writer) error {
 	m.draft.flush(w)
 	m.flushOutbox(w)
+	m.draft.flushEvents(w)
+	m.draft.flushExpiry(w)
 	return nil
 }
 
@@ -153,7 +172,9 @@ func (m *Machine) Published() {
 	}
 	m.publishAirports()
 	m.publishVehicles()
+	m.publishLedger()
 	m.publishOutbox()
+	m.publishEvents()
 	m.mu.Unlock()
 
 	for _, driver := range d.drivers {

@@ -23,6 +23,8 @@ var ErrClosed = errors.New("this node has no open replica of the partition")
 type Set struct {
 	machines []atomic.Pointer[Machine]
 	onDriver func(partition int, d *dispatch.Driver)
+
+	eventsAdded signal
 }
 
 // NewSet makes an empty set. On every replica, onDriver hears of each driver

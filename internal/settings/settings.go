@@ -8,6 +8,8 @@ import (
 	"github.com/hailring/hailring/internal/fault"
 )
 
+const day = 86_400 // seconds
+
 // Values are the settings in force.
 type Values struct {
 	OfferTimeoutS     float64 `json:"offer_timeout_s" cbor:"1,keyasint" doc:"How long a driver has to answer an offer."`
@@ -21,6 +23,10 @@ type Values struct {
 	PoolMaxDetour     float64 `json:"pool_max_detour" cbor:"9,keyasint" doc:"The extra time on board promised to a pooled rider, over the direct time."`
 	ReplaceAfterS     float64 `json:"replace_after_s" cbor:"10,keyasint" doc:"How long a node is dead before its replicas move to others."`
 	AirportGraceS     float64 `json:"airport_grace_s" cbor:"11,keyasint" doc:"How long a silent driver keeps a place in an airport's queue."`
+
+	EventRetentionS       float64 `json:"event_retention_s" cbor:"70,keyasint" doc:"How long an event stays in the feed."`
+	TrailRetentionS       float64 `json:"trail_retention_s" cbor:"71,keyasint" doc:"How long a trail is kept after its trip ends."`
+	IdempotencyRetentionS float64 `json:"idempotency_retention_s" cbor:"72,keyasint" doc:"How long a trip request's Idempotency-Key is remembered."`
 }
 
 // Patch holds the settings to change; nil leaves one as it is.
@@ -36,6 +42,10 @@ type Patch struct {
 	PoolMaxDetour     *float64 `json:"pool_max_detour,omitempty" cbor:"9,keyasint,omitempty"`
 	ReplaceAfterS     *float64 `json:"replace_after_s,omitempty" cbor:"10,keyasint,omitempty"`
 	AirportGraceS     *float64 `json:"airport_grace_s,omitempty" cbor:"11,keyasint,omitempty"`
+
+	EventRetentionS       *float64 `json:"event_retention_s,omitempty" cbor:"70,keyasint,omitempty"`
+	TrailRetentionS       *float64 `json:"trail_retention_s,omitempty" cbor:"71,keyasint,omitempty"`
+	IdempotencyRetentionS *float64 `json:"idempotency_retention_s,omitempty" cbor:"72,keyasint,omitempty"`
 }
 
 // Defaults are the settings of a new cluster.
@@ -52,6 +62,10 @@ func Defaults() Values {
 		PoolMaxDetour:     0.4,
 		ReplaceAfterS:     300,
 		AirportGraceS:     120,
+
+		EventRetentionS:       7 * day,
+		TrailRetentionS:       30 * day,
+		IdempotencyRetentionS: day,
 	}
 }
 
@@ -68,7 +82,6 @@ func Seconds(s float64) time.Duration { return time.Duration(s * float64(time.Se
 // With returns the values with the patch applied, or an error that names the
 // first setting out of its range.
 func (v Values) With(p Patch) (Values, error) {
-	const day = 86_400
 	for _, err := range []error{
 		set(&v.OfferTimeoutS, p.OfferTimeoutS, "offer_timeout_s", 0.1, 3600),
 		set(&v.SearchTimeoutS, p.SearchTimeoutS, "search_timeout_s", 0.1, day),
@@ -81,6 +94,10 @@ func (v Values) With(p Patch) (Values, error) {
 		set(&v.PoolMaxDetour, p.PoolMaxDetour, "pool_max_detour", 0, 10),
 		set(&v.ReplaceAfterS, p.ReplaceAfterS, "replace_after_s", 1, 365*day),
 		set(&v.AirportGraceS, p.AirportGraceS, "airport_grace_s", 0.1, day),
+		set(&v.EventRetentionS, p.EventRetentionS, "event_retention_s", 1, 3650*day),
+		set(&v.TrailRetentionS, p.TrailRetentionS, "trail_retention_s", 1, 3650*day),
+		// A node retries a request for up to 5 s, and only its key makes that safe.
+		set(&v.IdempotencyRetentionS, p.IdempotencyRetentionS, "idempotency_retention_s", 10, 3650*day),
 	} {
 		if err != nil {
 			return Values{}, err

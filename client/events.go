@@ -1,0 +1,75 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+// CursorNow starts a feed after the newest event. An empty cursor starts at the oldest kept.
+const CursorNow = "now"
+
+// Event is one change of a trip's status, as a CloudEvent 1.0.
+type Event struct {
+	SpecVersion     string    `json:"specversion" enum:"1.0"`
+	ID              string    `json:"id" doc:"The trip's id, a dot, and its version. The same on every delivery."`
+	Source          string    `json:"source"`
+	Type            string    `json:"type" doc:"trip. and the new status."`
+	Subject         string    `json:"subject" doc:"The trip's id."`
+	Time            time.Time `json:"time"`
+	DataContentType string    `json:"datacontenttype"`
+	Data            Trip      `json:"data" doc:"The trip as the change left it."`
+}
+
+// EventPage is a run of the feed. An empty one means that the reader has caught up.
+type EventPage struct {
+	Events []Event `json:"events"`
+	Cursor string  `json:"cursor" doc:"Send it as after, to any node, for the events that follow."`
+}
+
+// EventQuery asks for a page of the feed.
+type EventQuery struct {
+	// After is an earlier page's Cursor, [CursorNow], or empty for the oldest event kept.
+	After string
+	// Limit is up to 1,000; 0 means 100.
+	Limit int
+	// Wait is how long, up to 60 s, to wait for an event if there is none.
+	Wait time.Duration
+}
+
+// Events reads one page of the feed. A cursor older than the retention gives a
+// [Problem] with status 410.
+func (c *Client) Events(ctx context.Context, q EventQuery) (EventPage, error) {
+	query := url.Values{"wait_s": {decimal(q.Wait.Seconds())}}
+	if q.After != "" {
+		query.Set("after", q.After)
+	}
+	if q.Limit != 0 {
+		query.Set("limit", strconv.Itoa(q.Limit))
+	}
+	return call[EventPage](ctx, c, request{method: http.MethodGet, path: "/v1/events", query: query, wait: max(q.Wait, 0)})
+}
+
+// FollowEvents yields the feed's pages from a cursor on, and waits for more until
+// the context ends. No page is empty. Store a page's Cursor once its events are
+// handled. It waits out an outage of the cluster; any other error is the last
+// thing it yields.
+func (c *Client) FollowEvents(ctx context.Context, after string) iter.Seq2[EventPage, error] {
+	return func(yield func(EventPage, error) bool) {
+		// The first call does not wait: it pins CursorNow, so that a retry skips nothing.
+		for q := (EventQuery{After: after, Limit: 500}); ; {
+			page, err := c.Events(ctx, q)
+			if err != nil {
+				yield(EventPage{}, err)
+				return
+			}
+			if len(page.Events) > 0 && !yield(page, nil) {
+				return
+			}
+			q.After, q.Wait = page.Cursor, pollWait
+		}
+	}
+}

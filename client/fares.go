@@ -1,0 +1,124 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"net/http"
+	"time"
+)
+
+// DefaultTariff stands in for a city's id: its tariff applies wherever there is no other.
+const DefaultTariff = "default"
+
+// Fare is the price of a trip, in minor units of its currency.
+type Fare struct {
+	Currency   string     `json:"currency"`
+	Total      int64      `json:"total"`
+	Items      []FareItem `json:"items" doc:"They sum to the total."`
+	DistanceM  float64    `json:"distance_m"`
+	DurationS  float64    `json:"duration_s"`
+	Basis      string     `json:"basis" enum:"quote,trail,direct,fee" doc:"What was priced: an estimate, the recorded drive, a shared trip's direct route, or no drive."`
+	Fallback   string     `json:"fallback,omitempty" doc:"Why the trail was not usable, if the quote was billed in its place."`
+	Factor     float64    `json:"factor" doc:"The period's factor, which base, distance and time already include."`
+	Commission int64      `json:"commission" doc:"The platform's part of the total. The rest is the driver's."`
+}
+
+// FareItem is one line of a fare.
+type FareItem struct {
+	Name   string `json:"name"`
+	Amount int64  `json:"amount"`
+}
+
+// Tariff is a city's prices, in minor units of its currency.
+type Tariff struct {
+	City                string     `json:"city,omitempty" readOnly:"true" doc:"The city's id, or default. A PUT takes it from the path."`
+	Currency            string     `json:"currency" example:"USD" doc:"An ISO 4217 code."`
+	TimeZone            string     `json:"time_zone" example:"America/New_York" doc:"The IANA zone whose clock the periods follow."`
+	Base                int64      `json:"base" minimum:"0"`
+	PerKm               int64      `json:"per_km" minimum:"0"`
+	PerMinute           int64      `json:"per_minute" minimum:"0"`
+	Minimum             int64      `json:"minimum" required:"false" minimum:"0" doc:"The least that a drive costs before fees."`
+	BookingFee          int64      `json:"booking_fee" required:"false" minimum:"0"`
+	CancelFee           int64      `json:"cancel_fee" required:"false" minimum:"0" doc:"For a rider who cancels after a driver has accepted."`
+	CancelGraceS        int64      `json:"cancel_grace_s" required:"false" minimum:"0" maximum:"86400" doc:"How long after the accept cancelling is still free."`
+	NoShowFee           *int64     `json:"no_show_fee,omitempty" minimum:"0" doc:"The default is cancel_fee."`
+	NoShowWaitS         int64      `json:"no_show_wait_s" required:"false" minimum:"0" maximum:"86400" doc:"How long a driver must wait before no_show_fee is due."`
+	CommissionPercent   float64    `json:"commission_percent" required:"false" minimum:"0" maximum:"100" doc:"The platform's share of each total."`
+	PoolDiscountPercent float64    `json:"pool_discount_percent" required:"false" minimum:"0" maximum:"100"`
+	Periods             []Period   `json:"periods" required:"false" maxItems:"48" doc:"The first that holds the trip's start applies."`
+	ZoneFees            []ZoneFee  `json:"zone_fees" required:"false" maxItems:"200"`
+	FlatFares           []FlatFare `json:"flat_fares" required:"false" maxItems:"500" doc:"The first that fits applies."`
+}
+
+// Period is a time of day with other prices. It may run past midnight.
+type Period struct {
+	From   string   `json:"from" example:"22:00" doc:"HH:MM, included."`
+	To     string   `json:"to" example:"06:00" doc:"HH:MM, not included."`
+	Factor float64  `json:"factor" exclusiveMinimum:"0" maximum:"10" doc:"Multiplies base, distance and time."`
+	Days   []string `json:"days,omitempty" maxItems:"7" doc:"The days on which it begins, mon to sun. The default is all."`
+}
+
+// ZoneFee is added to a trip that starts or ends in a fence.
+type ZoneFee struct {
+	Zone    string `json:"zone" example:"airports/JFK" doc:"A fence, as LAYER/ID."`
+	Pickup  int64  `json:"pickup" required:"false" minimum:"0"`
+	Dropoff int64  `json:"dropoff" required:"false" minimum:"0"`
+}
+
+// FlatFare replaces base, distance and time between two fences.
+type FlatFare struct {
+	From     string `json:"from" example:"airports/JFK" doc:"A fence, as LAYER/ID."`
+	To       string `json:"to" example:"boroughs/Manhattan"`
+	Amount   int64  `json:"amount" minimum:"0"`
+	BothWays bool   `json:"both_ways" required:"false"`
+}
+
+// TariffList is every tariff, in order of city.
+type TariffList struct {
+	Tariffs []Tariff `json:"tariffs"`
+}
+
+// QuoteRequest needs Pickup and Dropoff, or a Trail.
+type QuoteRequest struct {
+	Pickup   *Point     `json:"pickup,omitempty" doc:"With a trail, the default is its first point."`
+	Dropoff  *Point     `json:"dropoff,omitempty" doc:"With a trail, the default is its last point."`
+	Kind     TripKind   `json:"kind,omitempty" enum:"ride,pool,delivery" doc:"The default is ride."`
+	PickupAt time.Time  `json:"pickup_at,omitzero" doc:"The default is now, or the trail's first time."`
+	Trail    []QuoteFix `json:"trail,omitempty" maxItems:"50000" doc:"A recorded drive, in any order."`
+}
+
+// QuoteFix is one point of a recorded drive.
+type QuoteFix struct {
+	Lat       float64   `json:"lat" minimum:"-90" maximum:"90"`
+	Lng       float64   `json:"lng" minimum:"-180" maximum:"180"`
+	Time      time.Time `json:"time"`
+	AccuracyM float64   `json:"accuracy_m,omitempty" maximum:"40000000"`
+}
+
+// PutTariff sets a city's tariff, or the DefaultTariff, for trips booked from now on.
+func (c *Client) PutTariff(ctx context.Context, city string, tariff Tariff) (Tariff, error) {
+	return send[Tariff](ctx, c, request{method: http.MethodPut, path: tariffPath(city), idempotencyKey: rand.Text()}, tariff)
+}
+
+// Tariff reads a city's own tariff, or the DefaultTariff.
+func (c *Client) Tariff(ctx context.Context, city string) (Tariff, error) {
+	return call[Tariff](ctx, c, request{method: http.MethodGet, path: tariffPath(city)})
+}
+
+// DeleteTariff removes a tariff. Trips that were booked under it keep it.
+func (c *Client) DeleteTariff(ctx context.Context, city string) error {
+	_, err := c.retry(ctx, request{method: http.MethodDelete, path: tariffPath(city), idempotencyKey: rand.Text()})
+	return err
+}
+
+// Tariffs lists the tariffs.
+func (c *Client) Tariffs(ctx context.Context) (TariffList, error) {
+	return call[TariffList](ctx, c, request{method: http.MethodGet, path: "/v1/tariffs"})
+}
+
+// Quote prices a trip without booking it, or a recorded drive.
+func (c *Client) Quote(ctx context.Context, q QuoteRequest) (Fare, error) {
+	return send[Fare](ctx, c, request{method: http.MethodPost, path: "/v1/quotes"}, q)
+}
+
+func tariffPath(city string) string { return "/v1/tariffs/" + segment(city) }

@@ -1,0 +1,28 @@
+package dispatch
+
+// Changes lists the trip as it stood after each change of status that led from
+// before to after, oldest first. For a new trip, before is nil. The copies leave
+// out the rules' own lists.
+func Changes(before, after *Trip) []*Trip {
+	if before == nil {
+		return []*Trip{after.forEvent()}
+	}
+	if before.Status.Finished() || after.Version == before.Version {
+		return nil
+	}
+	var changes []*Trip
+	// One command makes two changes when the last decline allowed also ends the trip.
+	for later := int(after.Version-before.Version) - 1; later > 0; later-- {
+		t := before.forEvent()
+		t.Version, t.History = after.Version-int64(later), after.History[:len(after.History)-later]
+		t.Status, t.DriverID, t.Vehicle = t.History[len(t.History)-1].Status, after.DriverID, after.Vehicle
+		changes = append(changes, t)
+	}
+	return append(changes, after.forEvent())
+}
+
+func (t *Trip) forEvent() *Trip {
+	c := *t
+	c.Candidates, c.Excluded, c.Lapsed, c.Done, c.Denied = nil, nil, nil, nil, nil
+	return &c
+}

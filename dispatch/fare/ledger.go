@@ -1,0 +1,61 @@
+package fare
+
+// Account names one side of the ledger's entries.
+type Account string
+
+// The accounts that are not a person's.
+const (
+	// Platform earns the commission, and bears refunds and adjustments.
+	Platform Account = "platform"
+	// Stripe is debited with what it has collected from riders.
+	Stripe Account = "stripe"
+)
+
+// RiderAccount is a rider's account.
+func RiderAccount(id string) Account { return Account("rider:" + id) }
+
+// DriverAccount is a driver's account.
+func DriverAccount(id string) Account { return Account("driver:" + id) }
+
+// Cause is why money moved.
+type Cause string
+
+// The causes. The last two record what Stripe has done.
+const (
+	ForFare       Cause = "fare"
+	ForTip        Cause = "tip"
+	ForRefund     Cause = "refund"
+	ForAdjustment Cause = "adjustment"
+	ForPayment    Cause = "payment"
+	ForRepayment  Cause = "repayment"
+)
+
+// Posting is one movement of money. Its lines sum to zero, and it never changes.
+type Posting struct {
+	TripID    string `cbor:"1,keyasint,omitempty"`
+	Number    int    `cbor:"2,keyasint,omitempty"` // from 1 within the trip
+	At        int64  `cbor:"3,keyasint,omitempty"`
+	Cause     Cause  `cbor:"4,keyasint"`
+	Currency  string `cbor:"5,keyasint"`
+	Lines     []Line `cbor:"6,keyasint,omitempty"`
+	Reason    string `cbor:"7,keyasint,omitempty"`
+	Reference string `cbor:"8,keyasint,omitempty"` // Stripe's id
+}
+
+// Line is one account's part in a posting. A debit is negative.
+type Line struct {
+	Account Account `cbor:"1,keyasint"`
+	Amount  int64   `cbor:"2,keyasint"`
+}
+
+// Move debits one account and credits another.
+func Move(amount int64, from, to Account) []Line { return []Line{{from, -amount}, {to, amount}} }
+
+// Split debits the rider with the total, and shares it between the driver and
+// the platform. With no driver, the platform has it all.
+func (f *Fare) Split(riderID, driverID string) []Line {
+	if driverID == "" {
+		return Move(f.Total, RiderAccount(riderID), Platform)
+	}
+	return []Line{{RiderAccount(riderID), -f.Total}, {DriverAccount(driverID), f.Total - f.Commission}, {Platform, f.Commission}}
+}

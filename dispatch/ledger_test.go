@@ -1,0 +1,5 @@
+package dispatch_test
+
+import "github.com/hailring/hailring/dispatch/fare"
+
+func (s *store) Post(p fare.Posting) { s.postings = append(s.postings, p) }

@@ -1,0 +1,26 @@
+package export
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+)
+
+// ToFile replaces a file with what write produces, or leaves it as it was.
+func ToFile(path string, write func(io.Writer) error) error {
+	if existing, err := os.Lstat(path); err == nil && !existing.Mode().IsRegular() {
+		return fmt.Errorf("--out %s is a directory, a link or a device: name a file, or leave --out out to print", path)
+	}
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	if err != nil {
+		return fmt.Errorf("--out %s cannot be written: %w", path, err)
+	}
+	defer func() { _ = file.Cleanup() }() // the error that led here matters more
+	if err := write(file); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
+}

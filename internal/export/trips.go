@@ -1,0 +1,83 @@
+package export
+
+import (
+	"context"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/hailring/hailring/client"
+)
+
+// listDisorder is how far the nodes' clocks may put the list of trips out of order.
+const listDisorder = 24 * time.Hour
+
+type trip = client.Trip
+
+var tripColumns = []column[trip]{
+	{"id", func(t trip) cell { return text(t.ID) }},
+	{"kind", func(t trip) cell { return text(t.Kind) }},
+	{"status", func(t trip) cell { return text(t.Status) }},
+	{"rider_id", func(t trip) cell { return text(t.RiderID) }},
+	{"driver_id", func(t trip) cell { return text(t.DriverID) }},
+	{"vehicle_id", func(t trip) cell { return ifSet(t.Vehicle, func(v client.Vehicle) cell { return text(v.ID) }) }},
+	{"city", func(t trip) cell { return ifSet(t.City, func(c client.City) cell { return text(c.ID) }) }},
+	{"seats", func(t trip) cell { return integer(t.Seats) }},
+	{"created_at", func(t trip) cell { return moment(t.CreatedAt) }},
+	{"started_at", func(t trip) cell { return moment(changeTo(t, isStart).Time) }},
+	{"ended_at", func(t trip) cell { return moment(changeTo(t, client.TripStatus.Ended).Time) }},
+	{"ended_by", func(t trip) cell { return text(changeTo(t, client.TripStatus.Ended).By) }},
+	{"reason", func(t trip) cell { return text(changeTo(t, client.TripStatus.Ended).Reason) }},
+	{"pickup_lat", func(t trip) cell { return decimal(t.Pickup.Lat) }},
+	{"pickup_lng", func(t trip) cell { return decimal(t.Pickup.Lng) }},
+	{"dropoff_lat", func(t trip) cell { return decimal(t.Dropoff.Lat) }},
+	{"dropoff_lng", func(t trip) cell { return decimal(t.Dropoff.Lng) }},
+	{"distance_m", ofFare(func(f client.Fare) cell { return decimal(f.DistanceM) })},
+	{"duration_s", ofFare(func(f client.Fare) cell { return decimal(f.DurationS) })},
+	{"currency", ofFare(func(f client.Fare) cell { return text(f.Currency) })},
+	{"fare", ofFare(func(f client.Fare) cell { return integer(f.Total) })},
+	{"tipped", ofPayment(func(p client.Payment) cell { return integer(p.Tipped) })},
+	{"refunded", ofPayment(func(p client.Payment) cell { return integer(p.Refunded) })},
+	{"payment_method", ofPayment(func(p client.Payment) cell { return text(p.Method) })},
+	{"payment_status", ofPayment(func(p client.Payment) cell { return text(p.Status) })},
+}
+
+// Trips writes the trips that match and were requested in the period, newest first, and counts them.
+func Trips(ctx context.Context, api *client.Client, filter client.TripFilter, period Period, out io.Writer) (int, error) {
+	filter.PageSize = 500
+	return writeCSV(out, tripColumns, func(yield func(trip, error) bool) {
+		for t, err := range api.Trips(ctx, filter) {
+			if err == nil && t.CreatedAt.Add(listDisorder).Before(period.Since) {
+				return
+			}
+			if (err != nil || period.holds(t.CreatedAt)) && !yield(t, err) {
+				return
+			}
+		}
+	})
+}
+
+func ifSet[T any](value *T, show func(T) cell) cell {
+	if value == nil {
+		return ""
+	}
+	return show(*value)
+}
+
+func ofFare(show func(client.Fare) cell) func(trip) cell {
+	return func(t trip) cell { return ifSet(t.Fare, show) }
+}
+
+func ofPayment(show func(client.Payment) cell) func(trip) cell {
+	return func(t trip) cell { return ifSet(t.Payment, show) }
+}
+
+func isStart(status client.TripStatus) bool { return status == client.TripInProgress }
+
+// changeTo is zero if the trip has had no such status.
+func changeTo(t trip, wanted func(client.TripStatus) bool) client.Change {
+	if i := slices.IndexFunc(t.History, func(c client.Change) bool { return wanted(c.Status) }); i >= 0 {
+		return t.History[i]
+	}
+	return client.Change{}
+}
