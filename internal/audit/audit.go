@@ -31,6 +31,11 @@ var checks = []struct {
 	{"double booking", checkBookings},
 	{"bad plan", checkPlans},
 	{"idempotency", checkKeys},
+	{"bad fare", checkFares},
+	{"bad tip", checkTips},
+	{"bad ledger", checkLedger},
+	{"bad charge", checkCharges},
+	{"bad feed", checkEvents},
 	{"unsettled", checkSettled},
 	{"too little work", checkWork},
 }
@@ -61,16 +66,17 @@ func Check(h *History) Verdict {
 // Passed reports whether nothing was found.
 func (v Verdict) Passed() bool { return len(v.Violations) == 0 }
 
-// String gives two lines about the run, and the first violations of each kind.
+// String gives three lines about the run, and the first violations of each kind.
 func (v Verdict) String() string {
 	h, outcome := v.history, "ok"
 	if !v.Passed() {
 		outcome = fmt.Sprintf("FAILED (violations: %d)", len(v.Violations))
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "seed %d: %s: %d calls (%d with no verdict), %d trips (%d completed, %d beside another), longest stall %.1f s\n  faults: %s",
+	fmt.Fprintf(&text, "seed %d: %s: %d calls (%d with no verdict), %d trips (%d completed, %d beside another), longest stall %.1f s\n"+
+		"  billing: %d ledger entries, %d charges, %d events\n  faults: %s",
 		h.Seed, outcome, len(h.Calls), count(h.Calls, Call.Unknown), len(h.Trips), count(h.Trips, completed), joined(h.Trips),
-		longestStall(h).Seconds(), tally(h.Faults))
+		longestStall(h).Seconds(), len(h.Ledger), len(h.Charges), len(h.Events), tally(h.Faults))
 	seen := map[string]int{}
 	for _, violation := range v.Violations {
 		if seen[violation.Check]++; seen[violation.Check] <= shownViolations {

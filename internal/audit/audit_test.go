@@ -30,6 +30,9 @@ func (s *story) at(version int) *client.Trip {
 	trip.History = slices.Clone(s.History[:version])
 	last := trip.History[version-1]
 	trip.Version, trip.Status, trip.DriverID = int64(version), last.Status, client.Optional(last.DriverID)
+	if trip.Payment.Status = client.PaymentNone; completed(trip) {
+		trip.Fare = fareOf(fareTotal)
+	}
 	return &trip
 }
 
@@ -78,7 +81,8 @@ var ride = newStory("ride", "rita", 5).
 // clean has retries, refusals and a write that took effect after its caller gave up.
 func clean() *History {
 	available := client.Driver{ID: "ann", Status: client.DriverAvailable}
-	return &History{
+	h := &History{
+		Events:   ride.events(),
 		Duration: time.Second,
 		Faults:   []Fault{{Kind: "kill"}},
 		Trips:    []client.Trip{ride.final()},
@@ -104,6 +108,8 @@ func clean() *History {
 			driverCall(920, ReadDriver, available),
 		},
 	}
+	bill(h)
+	return h
 }
 
 func withCalls(calls ...Call) func(*History) {
@@ -111,7 +117,9 @@ func withCalls(calls ...Call) func(*History) {
 }
 
 func withTrip(s *story, calls ...Call) func(*History) {
-	return func(h *History) { h.Trips, h.Calls = append(h.Trips, s.final()), append(h.Calls, calls...) }
+	return func(h *History) {
+		h.Trips, h.Calls, h.Events = append(h.Trips, s.final()), append(h.Calls, calls...), append(h.Events, s.events()...)
+	}
 }
 
 // rival is offered to ann and cancelled, at the given times by the nodes' clocks.
@@ -132,7 +140,8 @@ func TestACleanHistoryPasses(t *testing.T) {
 	if err := json.Unmarshal(data, &kept); err != nil {
 		t.Fatal(err)
 	}
-	const want = "seed 0: ok: 20 calls (3 with no verdict), 2 trips (1 completed, 0 beside another), longest stall 0.4 s\n  faults: 1 kill"
+	const want = "seed 0: ok: 23 calls (5 with no verdict), 2 trips (1 completed, 0 beside another), longest stall 0.4 s\n" +
+		"  billing: 12 ledger entries, 3 charges, 10 events\n  faults: 1 kill"
 	for _, history := range []*History{h, &kept} {
 		if got := Check(history).String(); got != want {
 			t.Errorf("got %s\nwant %s", got, want)
@@ -151,10 +160,7 @@ func TestEachViolationIsFound(t *testing.T) {
 		return func(h *History) { h.Calls = slices.DeleteFunc(h.Calls, func(c Call) bool { return c.Op == op }) }
 	}
 
-	for _, c := range []struct {
-		name, checks string
-		spoil        func(*History)
-	}{
+	expectViolations(t, []violation{
 		{"a read misses an acknowledged write", "not linearizable", withCalls(ride.call(420, Read, "", 4))},
 		{"a read misses an offer that another saw", "not linearizable", withCalls(ride.call(130, Read, "", 1))},
 		{"a read shows a write not yet sent", "not linearizable", withCalls(ride.call(660, Read, "", 7))},
@@ -181,7 +187,17 @@ func TestEachViolationIsFound(t *testing.T) {
 		{"a node exits", "incident", func(h *History) { h.Incidents = []string{"a node ended"} }},
 		{"few trips are completed", "too little work", func(h *History) { h.Duration = time.Minute }},
 		{"no fault is done", "too little work", func(h *History) { h.Faults = nil }},
-	} {
+	})
+}
+
+// violation spoils a clean history, and names the checks that must then fail.
+type violation struct {
+	name, checks string
+	spoil        func(*History)
+}
+
+func expectViolations(t *testing.T, violations []violation) {
+	for _, c := range violations {
 		t.Run(c.name, func(t *testing.T) {
 			h := clean()
 			c.spoil(h)

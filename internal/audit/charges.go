@@ -42,8 +42,8 @@ func checkCharges(r record, report reporter) {
 			report("trip %s should have been charged %q, and Stripe took %q", trip.ID, due, taken)
 		case !sameItems(booked, receipts):
 			report("trip %s has the payments %q in the ledger, and %q at Stripe", trip.ID, booked, receipts)
-		case paymentStatus(trip) != status:
-			report("trip %s shows its payment as %s, and it should be %s", trip.ID, paymentStatus(trip), status)
+		case trip.Payment.Status != status:
+			report("trip %s shows its payment as %s, and it should be %s", trip.ID, trip.Payment.Status, status)
 		}
 	}
 }
@@ -63,13 +63,6 @@ func (r record) due(trip client.Trip, card *client.Card) (charges []string, stat
 		}
 	}
 	return charges, client.PaymentSucceeded
-}
-
-func paymentStatus(trip client.Trip) client.PaymentStatus {
-	if trip.Payment == nil {
-		return client.PaymentNone
-	}
-	return trip.Payment.Status
 }
 
 func describe[T ~string](name T, amount int64, currency string) string {

@@ -17,9 +17,16 @@ type History struct {
 	Duration time.Duration `json:"duration_ns"`
 	Faults   []Fault       `json:"faults"`
 	Calls    []Call        `json:"calls"`
-	// Trips and Drivers were read after the last call.
-	Trips   []client.Trip `json:"trips"`
-	Drivers []FinalDriver `json:"drivers"`
+	// Events is what one reader got from the feed, in order, from the start to the end.
+	Events []client.Event `json:"events"`
+	// Trips, Drivers, Ledger, Balances and Charges were read after the last call.
+	Trips    []client.Trip        `json:"trips"`
+	Drivers  []FinalDriver        `json:"drivers"`
+	Ledger   []client.LedgerEntry `json:"ledger"`
+	Balances []client.Balances    `json:"balances"`
+	Charges  []Charge             `json:"charges"`
+	// DeclinedCard is the payment method that Stripe never charges.
+	DeclinedCard string `json:"declined_card"`
 	// Incidents are failures that the runner saw itself, such as a node's exit.
 	Incidents []string `json:"incidents"`
 }
@@ -40,6 +47,15 @@ type FinalDriver struct {
 	Listed bool `json:"listed"`
 }
 
+// Charge is money that Stripe took, by its own record.
+type Charge struct {
+	ID       string `json:"id"`
+	TripID   string `json:"trip_id"`
+	Kind     string `json:"kind"`
+	Amount   int64  `json:"amount"`
+	Currency string `json:"currency"`
+}
+
 // Op is a kind of call.
 type Op string
 
@@ -54,6 +70,8 @@ const (
 	Complete   Op = "complete"
 	Cancel     Op = "cancel"
 	Fail       Op = "fail"
+	Tip        Op = "tip"
+	ReadEvents Op = "read_events" // recorded only if it fails
 	Heartbeat  Op = "heartbeat"
 	ReadDriver Op = "read_driver"
 	GoOffline  Op = "go_offline"
@@ -69,6 +87,7 @@ type Call struct {
 	OfferID  string       `json:"offer_id,omitempty"`
 	Key      string       `json:"key,omitempty"`
 	Reason   string       `json:"reason,omitempty"`
+	Amount   int64        `json:"amount,omitempty"` // a tip's, whose reason in the ledger is its Key
 	// Request must have a drop-off that no other key of its rider has. That ties a
 	// trip to its key even if no reply arrived.
 	Request *client.TripRequest `json:"request,omitempty"`
@@ -80,12 +99,13 @@ type Call struct {
 	// One of these is set. Error means that no answer came.
 	Trip    *client.Trip    `json:"trip,omitempty"`
 	Driver  *client.Driver  `json:"driver,omitempty"`
+	Posting *client.Posting `json:"posting,omitempty"`
 	Problem *client.Problem `json:"problem,omitempty"`
 	Error   string          `json:"error,omitempty"`
 }
 
 // Succeeded reports whether the call was acknowledged.
-func (c Call) Succeeded() bool { return c.Trip != nil || c.Driver != nil }
+func (c Call) Succeeded() bool { return c.Trip != nil || c.Driver != nil || c.Posting != nil }
 
 // Unknown reports whether the call may take effect at any later time, or never.
 func (c Call) Unknown() bool {
@@ -105,17 +125,21 @@ func (c Call) trip() string {
 // record is a history, indexed for the checks.
 type record struct {
 	*History
-	final   map[string]client.Trip
-	callsOn map[string][]Call // by trip
+	final     map[string]client.Trip
+	callsOn   map[string][]Call // by trip; a tip is left out, since it makes no version
+	entriesOn map[string][]client.LedgerEntry
 }
 
 func index(h *History) record {
-	r := record{History: h, final: map[string]client.Trip{}, callsOn: map[string][]Call{}}
+	r := record{History: h, final: map[string]client.Trip{}, callsOn: map[string][]Call{}, entriesOn: map[string][]client.LedgerEntry{}}
+	for _, e := range h.Ledger {
+		r.entriesOn[e.TripID] = append(r.entriesOn[e.TripID], e)
+	}
 	for _, trip := range h.Trips {
 		r.final[trip.ID] = trip
 	}
 	for _, c := range h.Calls {
-		if id := c.trip(); id != "" {
+		if id := c.trip(); id != "" && c.Op != Tip {
 			r.callsOn[id] = append(r.callsOn[id], c)
 		}
 	}

@@ -41,6 +41,9 @@ func checkWork(r record, report reporter) {
 	if needed := max(1, int(r.Duration/slowestPace)); len(done) < needed {
 		report("%d trips were completed during the faults, and %d are needed", len(done), needed)
 	}
+	if len(r.Charges) == 0 {
+		report("no card was charged")
+	}
 	if len(r.Faults) == 0 {
 		report("no fault was done")
 	}

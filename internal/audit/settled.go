@@ -2,7 +2,7 @@ package audit
 
 import "github.com/hailring/hailring/client"
 
-// Settled reports whether every trip has ended and every driver is free.
+// Settled reports whether every trip has ended, no payment is pending and every driver is free.
 func Settled(trips []client.Trip, drivers []FinalDriver) bool {
 	settled := true
 	checkSettled(record{History: &History{Trips: trips, Drivers: drivers}}, func(string, ...any) { settled = false })
@@ -13,6 +13,9 @@ func checkSettled(r record, report reporter) {
 	for _, trip := range r.Trips {
 		if !trip.Status.Ended() {
 			report("trip %s is still %s", trip.ID, trip.Status)
+		}
+		if trip.Payment.Status == client.PaymentPending {
+			report("the payment for trip %s is still pending", trip.ID)
 		}
 	}
 	read := map[string]bool{}

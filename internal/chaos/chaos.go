@@ -14,10 +14,13 @@ import (
 	"github.com/hailring/hailring/internal/chaos/fleet"
 	"github.com/hailring/hailring/internal/chaos/netns"
 	"github.com/hailring/hailring/internal/localcluster"
+	"github.com/hailring/hailring/internal/payment/stripetest"
 )
 
 const (
-	// warmUp lets the settings spread and the first trips begin.
+	// spreadTime is how long a new tariff may take to reach every node.
+	spreadTime = 2 * time.Second
+	// warmUp lets the first trips begin.
 	warmUp = 2 * time.Second
 	// settleTimeout is how long a healthy cluster has to end every trip.
 	settleTimeout = time.Minute
@@ -43,6 +46,7 @@ type run struct {
 	cluster *localcluster.Cluster
 	members []*localcluster.Node // those not decommissioned
 	fleet   *fleet.Fleet
+	stripe  *stripetest.Server
 	hosts   int // how many addresses have been given out
 	history audit.History
 }
@@ -50,10 +54,11 @@ type run struct {
 // Run does one run. An error means that it could not begin or was interrupted;
 // whatever else goes wrong is in the history.
 func Run(ctx context.Context, config Config) (*audit.History, error) {
-	r := &run{Config: config, history: audit.History{Seed: config.Seed}}
+	r := &run{Config: config, stripe: startStripe(config.Seed), history: audit.History{Seed: config.Seed, DeclinedCard: stripetest.Declined}}
+	defer r.stripe.Close()
 	nodes := make([]localcluster.NodeConfig, config.Nodes)
 	for i := range nodes {
-		nodes[i].Host = r.newHost()
+		nodes[i] = r.newNode()
 	}
 	var err error
 	r.cluster, err = localcluster.Start(ctx, localcluster.Config{Binary: config.Binary, Dir: config.Dir, Nodes: nodes, Partitions: config.Partitions})
@@ -67,12 +72,16 @@ func Run(ctx context.Context, config Config) (*audit.History, error) {
 	}()
 	r.members = append(r.members, r.cluster.Nodes...)
 	err = r.operate(func(api *client.Client) error {
-		_, err := api.PatchSettings(ctx, fleet.Settings())
+		if _, err := api.PatchSettings(ctx, fleet.Settings()); err != nil {
+			return err
+		}
+		_, err := api.PutTariff(ctx, client.DefaultTariff, fleet.Tariff())
 		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("changing the settings: %w", err)
+		return nil, fmt.Errorf("changing the settings and the tariff: %w", err)
 	}
+	sleep(ctx, spreadTime)
 	if r.fleet, err = fleet.Start(ctx, config.Seed, r.urls()); err != nil {
 		return nil, err
 	}
@@ -81,12 +90,14 @@ func Run(ctx context.Context, config Config) (*audit.History, error) {
 	err = r.doFaults(ctx)
 	r.history.Duration = r.fleet.Now()
 	r.fleet.Calm()
+	r.stripe.FailBy(nil)
 	if err == nil {
 		err = r.settle(ctx)
 	}
 	r.history.Calls = r.fleet.Stop()
 	r.noteIncident(cmp.Or(r.cluster.Crashed(), err))
 	r.noteIncident(r.survey(ctx))
+	r.noteIncident(r.readBilling(ctx))
 	return &r.history, ctx.Err()
 }
 
@@ -175,6 +186,10 @@ func (r *run) running() (nodes []*localcluster.Node) {
 		}
 	}
 	return nodes
+}
+
+func (r *run) newNode() localcluster.NodeConfig {
+	return localcluster.NodeConfig{Host: r.newHost(), Args: []string{"--stripe-key", stripetest.Key, "--stripe-url", r.stripe.URL}}
 }
 
 // newHost gives each node its own address, for the firewall to know it by. The

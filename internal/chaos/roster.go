@@ -29,7 +29,7 @@ func (f fault) add(context.Context) (string, error) {
 	if len(f.members) >= f.Nodes+maxDrift {
 		return skipped, nil
 	}
-	node, err := f.cluster.Add(localcluster.NodeConfig{Host: f.newHost()})
+	node, err := f.cluster.Add(f.newNode())
 	if err != nil {
 		return "", err
 	}

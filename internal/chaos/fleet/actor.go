@@ -103,9 +103,16 @@ func (f *Fleet) send(ctx context.Context, n node, c audit.Call, at client.Point)
 	switch c.Op {
 	case audit.Heartbeat, audit.ReadDriver, audit.GoOffline, audit.GoOnline:
 		c.Driver, err = answer(callDriver(ctx, n.api, c, at))
+	case audit.Tip:
+		c.Posting, err = answer(n.api.Tip(ctx, c.TripID, client.Tip{Amount: c.Amount, Reason: c.Key, IdempotencyKey: c.Key}))
 	default:
 		c.Trip, err = answer(callTrip(ctx, n.api, c))
 	}
+	return f.finish(c, err)
+}
+
+// finish records a call that has just returned.
+func (f *Fleet) finish(c audit.Call, err error) audit.Call {
 	c.Returned = f.Now()
 	if problem, refused := errors.AsType[*client.Problem](err); refused {
 		c.Problem = problem

@@ -35,3 +35,22 @@ func Survey(ctx context.Context, api *client.Client) (trips []client.Trip, final
 	}
 	return trips, final, nil
 }
+
+// Books reads the whole ledger, and the balance of every account in it.
+func Books(ctx context.Context, api *client.Client) (ledger []client.LedgerEntry, balances []client.Balances, err error) {
+	accounts := map[string]bool{}
+	for entry, err := range api.Ledger(ctx, client.LedgerFilter{}) {
+		if err != nil {
+			return nil, nil, fmt.Errorf("reading the ledger: %w", err)
+		}
+		ledger, accounts[entry.Account] = append(ledger, entry), true
+	}
+	for account := range accounts {
+		balance, err := api.Balances(ctx, account)
+		if err != nil {
+			return nil, nil, fmt.Errorf("reading the balance of %s: %w", account, err)
+		}
+		balances = append(balances, balance)
+	}
+	return ledger, balances, nil
+}

@@ -36,6 +36,15 @@ func Settings() client.SettingsPatch {
 	}
 }
 
+// Tariff gives a fare to every completed trip, and a fee to many a cancelled one.
+// The least of them is above what Stripe will charge.
+func Tariff() client.Tariff {
+	return client.Tariff{
+		Currency: "USD", TimeZone: "America/New_York", Base: 250, PerKm: 155, PerMinute: 35, BookingFee: 75,
+		CancelFee: 500, CommissionPercent: 22.5, PoolDiscountPercent: 30,
+	}
+}
+
 // Fleet is a running set of drivers and riders.
 type Fleet struct {
 	began   time.Time
@@ -45,6 +54,7 @@ type Fleet struct {
 	stop    context.CancelFunc
 	riding  atomic.Int32 // riders who have not gone home
 	running sync.WaitGroup
+	feed    feed
 
 	mu    sync.Mutex
 	calls []audit.Call
@@ -73,6 +83,7 @@ func Start(ctx context.Context, seed uint64, urls []string) (*Fleet, error) {
 	f.riding.Store(riders)
 	cast(drivers, "driver", (*actor).drive)
 	cast(riders, "rider", (*actor).ride)
+	cast(1, "reader", (*actor).readFeed)
 	return f, nil
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/audit"
+	"github.com/hailring/hailring/internal/payment/stripetest"
 )
 
 const followEvery = 300 * time.Millisecond
@@ -19,7 +20,9 @@ func (a *actor) ride(ctx context.Context) {
 		if trip == nil {
 			continue
 		}
-		a.follow(ctx, trip.ID)
+		if a.follow(ctx, trip.ID) == client.TripCompleted && a.chance(0.3) {
+			a.insist(ctx, audit.Call{Op: audit.Tip, TripID: trip.ID, Amount: 100 + a.rand.Int64N(400)})
+		}
 		// Once the trip has ended, only its key keeps a late copy from making another.
 		if a.chance(0.3) {
 			a.switchNode()
@@ -33,18 +36,33 @@ func (a *actor) wish() *client.TripRequest {
 	kinds := []client.TripKind{client.KindRide, client.KindPool, client.KindPool, client.KindDelivery}
 	return &client.TripRequest{
 		RiderID: a.id, Pickup: a.somewhere(), Dropoff: a.somewhere(),
-		Kind: kinds[a.rand.IntN(len(kinds))], Seats: 1 + a.rand.IntN(3),
+		Kind: kinds[a.rand.IntN(len(kinds))], Seats: 1 + a.rand.IntN(3), Payment: a.card(),
 	}
 }
 
-func (a *actor) follow(ctx context.Context, tripID string) {
+// card is nil for cash.
+func (a *actor) card() *client.Card {
+	switch {
+	case a.chance(0.25):
+		return nil
+	case a.chance(0.15):
+		return &client.Card{Customer: "cus_" + a.id, PaymentMethod: stripetest.Declined}
+	case a.chance(0.15):
+		return &client.Card{Customer: "cus_" + a.id, PaymentMethod: stripetest.Slow}
+	}
+	return &client.Card{Customer: "cus_" + a.id, PaymentMethod: "pm_" + a.id}
+}
+
+// follow returns how the trip ended, or "" if the fleet stopped first.
+func (a *actor) follow(ctx context.Context, tripID string) client.TripStatus {
 	for a.pause(ctx, followEvery) {
 		call := audit.Call{Op: audit.Read, TripID: tripID}
 		if a.tempted(0.02) {
 			call = a.cancellation(client.ByRider, tripID)
 		}
 		if trip := a.do(ctx, call).Trip; trip != nil && trip.Status.Ended() {
-			return
+			return trip.Status
 		}
 	}
+	return ""
 }
