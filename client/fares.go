@@ -48,6 +48,7 @@ type Tariff struct {
 	Periods             []Period   `json:"periods" required:"false" maxItems:"48" doc:"The first that holds the trip's start applies."`
 	ZoneFees            []ZoneFee  `json:"zone_fees" required:"false" maxItems:"200"`
 	FlatFares           []FlatFare `json:"flat_fares" required:"false" maxItems:"500" doc:"The first that fits applies."`
+	Warnings            []string   `json:"warnings,omitempty" readOnly:"true" doc:"The cities and zones that it names but that do not exist."`
 }
 
 // Period is a time of day with other prices. It may run past midnight.

@@ -25,6 +25,8 @@ type Act struct {
 	Booked *Trip `cbor:"9,keyasint,omitempty"`
 	// Boarded is the attempt for which a Board has succeeded.
 	Boarded int `cbor:"10,keyasint,omitempty"`
+	// Factor is a Start's: that of the trip's tariff, by the proposer's clock. Zero means the quote's.
+	Factor fare.Ratio `cbor:"41,keyasint,omitempty"`
 	// Reading is a Complete's metered drive. Nil means that there is no usable trail.
 	Reading *fare.Reading `cbor:"50,keyasint,omitempty"`
 }
@@ -139,14 +141,15 @@ func (s *step) perform(t *Trip, a *Act) {
 	case a.Action == Arrive:
 		s.advance(t, Arrived, c)
 	case a.Action == Start:
+		t.StartFactor = a.Factor
 		s.advance(t, InProgress, c)
 	case a.Action == Complete:
-		c.Status = Completed
+		c.Status, t.Fare = Completed, s.bill(t, a)
 		s.finish(t, c)
 	case a.By == ByDriver && !a.endsTrip(t):
 		s.turnDown(t, c)
 	default:
-		c.Status = Cancelled
+		c.Status, t.Fare = Cancelled, s.bill(t, a)
 		s.finish(t, c)
 	}
 }

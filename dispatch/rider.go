@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/hailring/hailring/dispatch/fare"
 )
 
 // maxOpenTrips bounds all of one rider's open trips, deliveries and advance
@@ -46,6 +48,8 @@ type Book struct {
 	// Call is random for each call, and the same in every copy of its command.
 	Call         Token `cbor:"5,keyasint"`
 	MaxOpenRides int   `cbor:"6,keyasint"`
+	// Terms are nil with no tariff.
+	Terms *fare.Terms `cbor:"41,keyasint,omitempty"`
 }
 
 func (s *step) book(b *Book) Result {
@@ -72,7 +76,7 @@ func (s *step) book(b *Book) Result {
 	s.PutReceipt(riderID, b.Key, &Receipt{TripID: b.TripID, RequestHash: hash, At: s.now})
 
 	trip := &Trip{
-		ID: b.TripID, Request: b.Request, City: b.City,
+		ID: b.TripID, Request: b.Request, City: b.City, Terms: b.Terms,
 		CreatedAt: s.now, SearchFrom: max(s.now, b.Request.NotBefore()),
 	}
 	status := Searching

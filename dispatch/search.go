@@ -183,7 +183,6 @@ func (s *step) searchAgain(t *Trip, c Change) {
 func (s *step) finish(t *Trip, c Change) {
 	s.endAttempt(t, ForfeitNone)
 	s.change(t, c)
-	s.bill(t)
 	s.post(t)
 	t.Excluded, t.Lapsed, t.Denied = nil, nil, nil
 	s.send(Message{Type: MsgClose, TripID: t.ID, RiderID: t.RiderID})

@@ -114,12 +114,16 @@ type Trip struct {
 	Candidates []Candidate `cbor:"20,keyasint,omitempty"`
 	// Fare is nil until the trip ends, and for good with no tariff or nothing to pay.
 	Fare *fare.Fare `cbor:"40,keyasint,omitempty"`
+	// Terms are the prices at the booking, or nil with no tariff.
+	Terms *fare.Terms `cbor:"41,keyasint,omitempty"`
 	// Payment is all that may change once the trip has ended, besides its Card.
 	Payment Payment `cbor:"61,keyasint,omitzero"`
 
 	// The remaining fields are the rules' own; clients do not see them.
 
 	Attempt Attempt `cbor:"9,keyasint"`
+	// StartFactor is that of the Terms when the trip started.
+	StartFactor fare.Ratio `cbor:"42,keyasint,omitempty"`
 	// SearchFrom is when the search timeout began, or will begin, to run.
 	SearchFrom int64 `cbor:"10,keyasint"`
 	// Excluded drivers declined or cancelled, and never get this trip again.

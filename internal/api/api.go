@@ -17,7 +17,10 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/airport"
+	"github.com/hailring/hailring/internal/feed"
 	"github.com/hailring/hailring/internal/layers"
+	"github.com/hailring/hailring/internal/payment"
+	"github.com/hailring/hailring/internal/pricing"
 	"github.com/hailring/hailring/internal/router"
 	"github.com/hailring/hailring/internal/settings"
 	"github.com/hailring/hailring/internal/tracker"
@@ -39,7 +42,10 @@ type Services struct {
 	Trips    *trips.Service
 	Tracker  *tracker.Tracker
 	Router   *router.Router
+	Feed     *feed.Service
 	Layers   *layers.Set
+	Payer    *payment.Payer
+	Pricing  *pricing.Service
 }
 
 // Cluster is the node as an operator sees it. Errors meant for the client are *fault.Error.
@@ -75,9 +81,12 @@ func New(config Config) http.Handler {
 	s.addVehicleRoutes()
 	s.addHeartbeatRoutes()
 	s.addTripRoutes()
+	s.addLedgerRoutes()
 	s.addPlaceRoutes()
 	s.addFenceRoutes()
 	s.addAirportRoutes()
+	s.addFareRoutes()
+	s.addEventRoutes()
 	s.addClusterRoutes()
 	s.addPages()
 	s.mux.HandleFunc(unrouted, s.refuseUnrouted)

@@ -72,6 +72,7 @@ func showTrip(t trips.View) client.Trip {
 	shown.PickupAt, shown.ReadyAt, shown.DeliverBy = showOptionalTime(t.PickupAt), showOptionalTime(t.ReadyAt), showOptionalTime(t.DeliverBy)
 	shown.PickupEta, shown.DropoffEta = showOptionalTime(t.Estimate.PickupAt), showOptionalTime(t.Estimate.DropoffAt)
 	shown.Promise = showPromise(t.Trip)
+	shown.Fare, shown.Quote = showFare(t.Fare), showQuote(t.Terms)
 	shown.Payment = showPayment(t.Trip)
 	for i, c := range t.History {
 		shown.History[i] = client.Change{

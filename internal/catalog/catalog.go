@@ -1,7 +1,7 @@
-// Package catalog holds what every node must know: the roster, the settings
-// and the list of fence layers. Partition 0 keeps the master copy, with the
-// layers' content, and each node caches the newest version that it has seen, in
-// memory and on disk.
+// Package catalog holds what every node must know: the roster, the settings,
+// the tariffs and the list of fence layers. Partition 0 keeps the master copy,
+// with the layers' content, and each node caches the newest version that it has
+// seen, in memory and on disk.
 package catalog
 
 import (
@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/settings"
@@ -61,6 +63,8 @@ type Catalog struct {
 	LayerVersion uint64     `cbor:"10,keyasint,omitempty"`
 	Uploads      []Upload   `cbor:"11,keyasint,omitempty"`
 	Switches     []Switched `cbor:"12,keyasint,omitempty"`
+	// Tariffs are in order of city.
+	Tariffs []CityTariff `cbor:"41,keyasint,omitempty"`
 }
 
 // Founding is a cluster's first catalog. The same founders give the same one,
@@ -115,6 +119,18 @@ type Change struct {
 	SwitchLayer *Layer `cbor:"8,keyasint,omitempty"`
 	CloseUpload uint64 `cbor:"9,keyasint,omitempty"`
 	DeleteLayer string `cbor:"10,keyasint,omitempty"`
+
+	PutTariff    *CityTariff `cbor:"41,keyasint,omitempty"`
+	DeleteTariff string      `cbor:"42,keyasint,omitempty"`
+}
+
+// TokenFor turns a client's key into a Change's token, which is 0 without a key.
+// The same key on another request is another token.
+func TokenFor(key, request string) uint64 {
+	if key == "" {
+		return 0
+	}
+	return xxhash.Sum64String(request+"\x00"+key) | 1
 }
 
 // with gives the catalog after a change.
@@ -147,6 +163,10 @@ func (c *Catalog) with(change Change) (*Catalog, error) {
 		next.closeUpload(change.CloseUpload)
 	case change.DeleteLayer != "":
 		err = next.deleteLayer(change.DeleteLayer)
+	case change.PutTariff != nil:
+		err = next.putTariff(*change.PutTariff)
+	case change.DeleteTariff != "":
+		err = next.deleteTariff(change.DeleteTariff)
 	}
 	if err != nil {
 		return c, err

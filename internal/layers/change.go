@@ -66,7 +66,7 @@ func (s *Set) write(ctx context.Context, upload Upload) (version uint64, count i
 		return 0, 0, err
 	}
 	count, data := len(fences), fencefile.Encode(fences)
-	token := tokenFor(upload.Key, fmt.Sprintf("put %x %s", xxhash.Sum64(data), upload.Name))
+	token := catalog.TokenFor(upload.Key, fmt.Sprintf("put %x %s", xxhash.Sum64(data), upload.Name))
 	version, err = s.config.Editor.PutLayer(ctx, token, upload.Name, count, data)
 	return version, count, err
 }
@@ -77,20 +77,12 @@ func (s *Set) Delete(ctx context.Context, name, key string) error {
 	if err := checkName(name); err != nil {
 		return err
 	}
-	changed, err := s.config.Editor.Change(ctx, catalog.Change{Token: tokenFor(key, "delete "+name), DeleteLayer: name})
+	changed, err := s.config.Editor.Change(ctx, catalog.Change{Token: catalog.TokenFor(key, "delete "+name), DeleteLayer: name})
 	if err != nil {
 		return err
 	}
 	s.awaitEverywhere(ctx, name, changed.LayerVersion+1)
 	return nil
-}
-
-// tokenFor is 0 without a key. The same key on another request is another token.
-func tokenFor(key, request string) uint64 {
-	if key == "" {
-		return 0
-	}
-	return xxhash.Sum64String(request+"\x00"+key) | 1
 }
 
 func checkName(name string) error {

@@ -12,10 +12,14 @@ import (
 	"github.com/hailring/hailring/internal/layers"
 	"github.com/hailring/hailring/internal/matcher"
 	"github.com/hailring/hailring/internal/partition"
+	"github.com/hailring/hailring/internal/payment"
 	"github.com/hailring/hailring/internal/placement"
+	"github.com/hailring/hailring/internal/pricing"
+	"github.com/hailring/hailring/internal/pruner"
 	"github.com/hailring/hailring/internal/relay"
 	"github.com/hailring/hailring/internal/replica"
 	"github.com/hailring/hailring/internal/router"
+	"github.com/hailring/hailring/internal/sink"
 	"github.com/hailring/hailring/internal/tracker"
 	"github.com/hailring/hailring/internal/trips"
 	"github.com/hailring/hailring/ring"
@@ -34,6 +38,8 @@ type services struct {
 	placer   *placement.Placer
 	relay    *relay.Relay
 	matcher  *matcher.Matcher
+	pruner   *pruner.Pruner
+	sink     *sink.Sink    // nil without --nats
 	warm     chan struct{} // closed once the node first has its fences and positions
 }
 
@@ -56,9 +62,12 @@ func (n *Node) runServices(ctx context.Context) error {
 	group.Go(func() error { return s.host.Run(ctx) })
 	group.Go(func() error { return cache.Persist(ctx) })
 	group.Go(func() error { return s.layers.Run(ctx) })
+	if s.sink != nil {
+		group.Go(func() error { return s.sink.Run(ctx) })
+	}
 	for _, run := range []func(context.Context){
 		s.editor.Follow, s.editor.Sweep, s.placer.Move, s.placer.KeepRoster, s.Tracker.Run, s.relay.Run, s.matcher.Run,
-		s.Airports.Run,
+		s.Airports.Run, s.pruner.Run, s.Payer.Run,
 		func(ctx context.Context) { n.warmUp(ctx, s) },
 	} {
 		group.Go(func() error { run(ctx); return nil })
@@ -105,15 +114,17 @@ func (n *Node) newServices() (*services, error) {
 		return nil, err
 	}
 	s.Layers = s.layers
+	s.Pricing = &pricing.Service{Cache: cache, Editor: s.editor, Layers: s.layers}
 	s.placer = placement.NewPlacer(n.peers, s.host, s.editor)
 	s.Airports = airport.New(airport.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Log: log,
 		Airports: func() *fence.Layer { return s.layers.Layer(layers.Airports) }, AwaitAirports: s.layers.AwaitLoaded,
 		Tracker: func() *tracker.Tracker { return s.Tracker },
 	})
+	n.addEvents(s)
 	s.Tracker = tracker.New(tracker.Config{
 		Transport: transport, Router: s.Router, Host: s.host, Drivers: s.machines.Driver, Settings: cache.Settings, Log: log,
-		Vehicles: s.machines.Vehicle, Watch: s.Airports.Watch,
+		Vehicles: s.machines.Vehicle, Watch: s.watcher(),
 	})
 	for _, tell := range loaded {
 		tell()
@@ -122,7 +133,8 @@ func (n *Node) newServices() (*services, error) {
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Log: log,
 		Tracker: s.Tracker, Place: s.layers.Place, Airports: s.Airports,
 	})
-	s.Trips = trips.New(trips.Config{Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Locate: s.Tracker.Driver, Considered: s.matcher.Considered, Place: s.layers.Place})
+	s.Trips = trips.New(trips.Config{Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Locate: s.Tracker.Driver, Considered: s.matcher.Considered, Pricing: s.Pricing, Place: s.layers.Place})
+	s.Payer = payment.New(payment.Config{Host: s.host, Machines: s.machines, Stripe: n.stripe, Log: log})
 	s.relay = relay.New(relay.Config{Host: s.host, Router: s.Router, Machines: s.machines, Log: log})
 	return s, nil
 }

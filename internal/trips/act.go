@@ -76,6 +76,9 @@ func (s *Service) serveAct(ctx context.Context, l leader, a dispatch.Act) (dispa
 			return dispatch.Result{}, err
 		}
 	}
+	if err := l.addFactor(ctx, &a); err != nil {
+		return dispatch.Result{}, err
+	}
 	if t := l.OpenTrip(a.TripID); t != nil && a.MustBoard(t) {
 		// Likewise. If this view is stale, the Board changes nothing that matters.
 		return dispatch.Result{Trip: t, Refusal: &dispatch.Refusal{Code: dispatch.NotBoarded}}, nil

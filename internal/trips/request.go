@@ -35,12 +35,16 @@ func (s *Service) Request(ctx context.Context, key string, request dispatch.Requ
 	if err := cmp.Or(checkRequest(request, now), checkKey(key)); err != nil {
 		return Booking{}, err
 	}
+	terms, err := s.terms(request, now)
+	if err != nil {
+		return Booking{}, err
+	}
 	city, shard := s.config.Place(request.Pickup)
 	id := partition.TripID{TimeMs: now.UnixMilli(), Partition: s.home(shard), Home: s.home(request.RiderID), Random: rand.Uint64()}
 	tripID := id.String()
 
 	made, err := s.book.Call(ctx, id.Home, dispatch.Book{
-		TripID: tripID, Key: cmp.Or(key, tripID), Request: request, City: city,
+		TripID: tripID, Key: cmp.Or(key, tripID), Request: request, City: city, Terms: terms,
 		Call: randomToken(), MaxOpenRides: s.config.Settings().OpenRidesPerRider,
 	})
 	switch {

@@ -15,10 +15,12 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/dispatch/fare"
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/eta"
 	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/partition"
+	"github.com/hailring/hailring/internal/pricing"
 	"github.com/hailring/hailring/internal/replica"
 	"github.com/hailring/hailring/internal/router"
 	"github.com/hailring/hailring/internal/settings"
@@ -47,6 +49,8 @@ type Config struct {
 	// Place names a pickup's city, or "", and the shard that stores its trips.
 	// Nil means no cities: the shard is the pickup's short geohash.
 	Place func(pickup geo.Point) (city, shard string)
+	// Pricing may be nil: trips then have no fare.
+	Pricing *pricing.Service
 }
 
 // Service is one node's entry to the trips of the whole cluster.
@@ -66,6 +70,10 @@ type Service struct {
 	register *router.Route[dispatch.Register, *dispatch.Registration]
 	vehicle  *router.Route[string, *dispatch.Registration]
 	handover *router.Route[handover, bool]
+
+	amend    *router.Route[dispatch.Amend, Amended]
+	entries  *router.Route[partition.LedgerQuery, []partition.Entry]
+	balances *router.Route[fare.Account, []partition.Balance]
 }
 
 // View is a trip as a client sees it.
@@ -101,6 +109,9 @@ func New(config Config) *Service {
 	s.register = route(s, "trips.register", s.serveRegister)
 	s.vehicle = route(s, "trips.vehicle", s.serveVehicle)
 	s.handover = route(s, "trips.handover", s.serveHandover)
+	s.amend = route(s, "trips.amend", s.serveAmend)
+	s.entries = route(s, "trips.entries", serveEntries)
+	s.balances = route(s, "trips.balances", serveBalances)
 	return s
 }
 
