@@ -57,6 +57,10 @@ type Settings struct {
 	PoolMaxDetour     float64 `json:"pool_max_detour" doc:"The extra time on board promised to a pooled rider, over the direct time."`
 	ReplaceAfterS     float64 `json:"replace_after_s" doc:"How long a node is dead before its replicas move to others."`
 	AirportGraceS     float64 `json:"airport_grace_s" doc:"How long a silent driver keeps a place in an airport's queue."`
+
+	EventRetentionS       float64 `json:"event_retention_s" doc:"How long an event stays in the feed."`
+	TrailRetentionS       float64 `json:"trail_retention_s" doc:"How long a trail is kept after its trip ends."`
+	IdempotencyRetentionS float64 `json:"idempotency_retention_s" doc:"How long a trip request's Idempotency-Key is remembered."`
 }
 
 // SettingsPatch holds the settings to change; nil leaves one as it is.
@@ -72,6 +76,10 @@ type SettingsPatch struct {
 	PoolMaxDetour     *float64 `json:"pool_max_detour,omitempty"`
 	ReplaceAfterS     *float64 `json:"replace_after_s,omitempty"`
 	AirportGraceS     *float64 `json:"airport_grace_s,omitempty"`
+
+	EventRetentionS       *float64 `json:"event_retention_s,omitempty"`
+	TrailRetentionS       *float64 `json:"trail_retention_s,omitempty"`
+	IdempotencyRetentionS *float64 `json:"idempotency_retention_s,omitempty"`
 }
 
 // Cluster reports the nodes and partitions. It works before Init too.

@@ -55,13 +55,20 @@ func (c *Client) Events(ctx context.Context, q EventQuery) (EventPage, error) {
 
 // FollowEvents yields the feed's pages from a cursor on, and waits for more until
 // the context ends. No page is empty. Store a page's Cursor once its events are
-// handled. It waits out an outage of the cluster; any other error is the last
-// thing it yields.
+// handled. It waits out an outage of the cluster; any other error, or the
+// context's, is the last thing it yields.
 func (c *Client) FollowEvents(ctx context.Context, after string) iter.Seq2[EventPage, error] {
 	return func(yield func(EventPage, error) bool) {
 		// The first call does not wait: it pins CursorNow, so that a retry skips nothing.
 		for q := (EventQuery{After: after, Limit: 500}); ; {
 			page, err := c.Events(ctx, q)
+			if worthRetrying(err) && ctx.Err() == nil && !c.config.SingleAttempt {
+				select {
+				case <-time.After(maxBackOff):
+				case <-ctx.Done():
+				}
+				continue
+			}
 			if err != nil {
 				yield(EventPage{}, err)
 				return

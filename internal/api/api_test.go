@@ -102,7 +102,7 @@ func TestOpenAPIListsEveryRoute(t *testing.T) {
 		"GET /v1/vehicles/{id}", "PUT /v1/vehicles/{id}",
 		"GET /v1/locate", "GET /v1/cluster", "POST /v1/cluster/init", "DELETE /v1/cluster/nodes/{id}",
 		"GET /v1/fences", "PUT /v1/fences/{layer}", "GET /v1/fences/{layer}", "DELETE /v1/fences/{layer}",
-		"GET /v1/settings", "PATCH /v1/settings", "GET /healthz", "GET /readyz",
+		"GET /v1/events", "GET /v1/settings", "PATCH /v1/settings", "GET /healthz", "GET /readyz",
 	}
 	slices.Sort(routes)
 	if slices.Sort(want); document.OpenAPI != "3.1.0" || !slices.Equal(routes, want) {

@@ -4,6 +4,7 @@ package node
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
@@ -13,7 +14,10 @@ import (
 
 	"github.com/hailring/hailring/internal/api"
 	"github.com/hailring/hailring/internal/catalog"
+	"github.com/hailring/hailring/internal/payment"
 	"github.com/hailring/hailring/internal/placement"
+	"github.com/hailring/hailring/internal/secret"
+	"github.com/hailring/hailring/internal/sink"
 	"github.com/hailring/hailring/internal/store"
 	"github.com/hailring/hailring/membership"
 	"github.com/hailring/hailring/rpc"
@@ -36,8 +40,16 @@ type Config struct {
 	Join      []string
 	Zone      string
 	Dev       bool
-	Version   string
-	Log       *slog.Logger
+	// NATS lists the servers that get events and positions, if any.
+	NATS    string
+	Version string
+	Log     *slog.Logger
+	// StripeKey turns card payments on. An empty StripeURL is Stripe's own.
+	StripeKey, StripeURL string
+	// Secret secures gossip, calls between nodes and the API. Without one the node stays on loopback.
+	Secret *secret.Secret
+	// TLSCert and TLSKey name the PEM files with which the API is served over HTTPS.
+	TLSCert, TLSKey string
 }
 
 // Node is a node that is listening. Run makes it work.
@@ -47,6 +59,7 @@ type Node struct {
 	store    *store.Store
 	http     net.Listener
 	peers    *placement.Peers
+	stripe   *payment.Stripe          // nil without a key
 	services atomic.Pointer[services] // nil until the node belongs to a cluster
 	stopping atomic.Bool
 	closers  []func() // run last first
@@ -63,6 +76,21 @@ func Open(config Config) (_ *Node, err error) {
 	if err := checkAddresses(config); err != nil {
 		return nil, err
 	}
+	if err := checkLoopback(config); err != nil {
+		return nil, err
+	}
+	https, err := httpsConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	if n.stripe, err = payment.NewStripe(config.StripeKey, config.StripeURL); err != nil {
+		return nil, err
+	}
+	if config.NATS != "" {
+		if err := sink.CheckURL(config.NATS); err != nil {
+			return nil, err
+		}
+	}
 	if n.store, err = store.Open(store.Config{Dir: config.DataDir}); err != nil {
 		return nil, err
 	}
@@ -75,6 +103,9 @@ func Open(config Config) (_ *Node, err error) {
 
 	if n.http, n.card.HTTP, err = n.listen("--http", config.HTTP); err != nil {
 		return nil, err
+	}
+	if https != nil {
+		n.http = tls.NewListener(n.http, https)
 	}
 	if err := n.openPeers(); err != nil {
 		return nil, err
@@ -91,7 +122,11 @@ func (n *Node) openPeers() error {
 		return err
 	}
 	n.card.RPC = address
-	transport, err := rpc.New(rpc.Config{Node: n.card.ID, Listener: listener, Address: address})
+	peerTLS, err := n.config.Secret.PeerTLS()
+	if err != nil {
+		return err
+	}
+	transport, err := rpc.New(rpc.Config{Node: n.card.ID, Listener: listener, Address: address, TLS: peerTLS})
 	if err != nil {
 		return err
 	}
@@ -110,7 +145,7 @@ func (n *Node) openPeers() error {
 	if err != nil {
 		return err
 	}
-	gossip, err := membership.Start(membership.Config{Self: n.card, Bind: n.config.Gossip, AdvertiseIP: ip, Log: n.config.Log})
+	gossip, err := membership.Start(membership.Config{Self: n.card, Bind: n.config.Gossip, AdvertiseIP: ip, Keys: n.config.Secret.GossipKeys(), Log: n.config.Log})
 	if err != nil {
 		return err
 	}
@@ -120,7 +155,12 @@ func (n *Node) openPeers() error {
 }
 
 // URL is where the node serves the API.
-func (n *Node) URL() string { return "http://" + n.card.HTTP }
+func (n *Node) URL() string {
+	if n.config.TLSCert != "" {
+		return "https://" + n.card.HTTP
+	}
+	return "http://" + n.card.HTTP
+}
 
 // GossipAddress is what other nodes name in --join.
 func (n *Node) GossipAddress() string { return n.peers.Entry().Gossip }

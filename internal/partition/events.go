@@ -49,6 +49,9 @@ type eventHead struct {
 // ID names the event wherever, and however often, it is delivered.
 func (e Event) ID() string { return e.Trip.ID + "." + strconv.FormatInt(e.Trip.Version, 10) }
 
+// Type is the event's CloudEvents type.
+func (e Event) Type() string { return "trip." + string(e.Trip.Status) }
+
 func eventKey(seq uint64) []byte { return binary.BigEndian.AppendUint64([]byte{keyEvent}, seq) }
 
 // EventsAdded is closed when any of the node's machines next has a new event.
@@ -124,8 +127,8 @@ func (m *Machine) eventHead(seq uint64) (eventHead, error) {
 	return *head, nil
 }
 
-// lastEventBy finds the last kept event from no later than cutoff, or else 0.
-func (m *Machine) lastEventBy(cutoff int64) (uint64, error) {
+// LastEventBy finds the last kept event from no later than cutoff, or else 0.
+func (m *Machine) LastEventBy(cutoff int64) (uint64, error) {
 	feed := m.Feed()
 	var found uint64
 	// The oldest is tried first, since mostly not even that has expired.

@@ -93,7 +93,7 @@ func (m *Machine) PruneCommand(until Cutoffs, hasSink bool) ([]byte, error) {
 		p.Due = append(p.Due, due...)
 	}
 	var err error
-	if p.Events, err = m.lastEventBy(until.Events); err != nil || p.Events == 0 && p.Due == nil {
+	if p.Events, err = m.LastEventBy(until.Events); err != nil || p.Events == 0 && p.Due == nil {
 		return nil, m.readError(err)
 	}
 	if hasSink {

@@ -1,0 +1,31 @@
+package node
+
+import (
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/feed"
+	"github.com/hailring/hailring/internal/pruner"
+	"github.com/hailring/hailring/internal/sink"
+	"github.com/hailring/hailring/internal/tracker"
+)
+
+// addEvents wires the feed, the pruner and, with --nats, the sink.
+func (n *Node) addEvents(s *services) {
+	settings, log := n.peers.Cache.Settings, n.config.Log
+	s.Feed = feed.New(feed.Config{Host: s.host, Router: s.Router, Machines: s.machines, Settings: settings})
+	s.pruner = pruner.New(pruner.Config{Host: s.host, Machines: s.machines, Settings: settings, HasSink: n.config.NATS != "", Log: log})
+	if n.config.NATS != "" {
+		s.sink = sink.New(sink.Config{URL: n.config.NATS, Node: n.card.ID, Host: s.host, Machines: s.machines, Encode: s.EncodeEvent, Log: log})
+	}
+}
+
+// watcher joins those who hear of every position.
+func (s *services) watcher() tracker.Watcher {
+	if s.sink == nil {
+		return s.Airports.Watch
+	}
+	return func(partition int, id string, at geo.Point, timeMs int64, record *dispatch.Driver) {
+		s.Airports.Watch(partition, id, at, timeMs, record)
+		s.sink.Watch(partition, id, at, timeMs, record)
+	}
+}
