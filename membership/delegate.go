@@ -90,10 +90,15 @@ func (g *Gossip) admit(n *memberlist.Node) error {
 	default:
 		return nil
 	}
-	if g.refusals[n.Address()].reason != reason {
+	return g.refuse(n.Address(), reason)
+}
+
+// refuse needs mu.
+func (g *Gossip) refuse(address, reason string) error {
+	if g.refusals[address].reason != reason {
 		g.log.Warn(reason)
 	}
-	g.refusals[n.Address()] = refusal{reason: reason, at: time.Now()}
+	g.refusals[address] = refusal{reason: reason, at: time.Now()}
 	return errors.New(reason)
 }
 

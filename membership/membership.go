@@ -50,7 +50,9 @@ type Config struct {
 	Bind string
 	// AdvertiseIP is where peers reach that port.
 	AdvertiseIP net.IP
-	Log         *slog.Logger
+	// Keys, if any, are AES keys. The first encrypts, any decrypts, and all other gossip is dropped.
+	Keys [][]byte
+	Log  *slog.Logger
 }
 
 // Gossip is one node's view of the others. It is safe for concurrent use.
@@ -100,6 +102,11 @@ func Start(config Config) (*Gossip, error) {
 	c.AdvertiseAddr, c.AdvertisePort = config.AdvertiseIP.String(), bind.Port
 	c.TCPTimeout = 2 * time.Second
 	c.LogOutput = io.Discard // every change that matters is logged here, once
+	if len(config.Keys) > 0 {
+		if c.Keyring, err = memberlist.NewKeyring(config.Keys, config.Keys[0]); err != nil {
+			return nil, fmt.Errorf("gossip keys: %w", err)
+		}
+	}
 	if bind.IP != nil && bind.Port != 0 { // only memberlist's own set-up finds a free port
 		if c.Transport, err = listen(bind); err != nil {
 			return nil, fmt.Errorf("gossip on %s: %w", config.Bind, err)
@@ -115,8 +122,13 @@ func Start(config Config) (*Gossip, error) {
 
 // Join exchanges views with the node at a gossip address.
 func (g *Gossip) Join(address string) error {
-	_, err := g.list.Join([]string{address})
-	return err
+	if _, err := g.list.Join([]string{address}); err != nil {
+		return g.explainJoin(address, err)
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	delete(g.refusals, address)
+	return nil
 }
 
 // Seek joins, in the background, each address at which no live member is known.

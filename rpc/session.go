@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"time"
@@ -15,7 +16,6 @@ const (
 	silenceLimit = 1500 * time.Millisecond
 	// slowestBytesPerSecond extends that for large batches.
 	slowestBytesPerSecond = 1 << 20
-	writeTimeout          = 10 * time.Second
 )
 
 // session is one connection, from dial to failure. It has a TChannel channel
@@ -51,7 +51,7 @@ func (s *session) connect(ctx context.Context, network, address string) (net.Con
 	if err != nil {
 		return nil, err
 	}
-	return guard(s.ctx, conn, s.end), nil
+	return s.peer.transport.guard(s.ctx, conn, tls.Client, s.end), nil
 }
 
 func (s *session) exchange(batch []byte) (replies []byte, err error) {
@@ -81,49 +81,4 @@ func (s *session) exchange(batch []byte) (replies []byte, err error) {
 func (s *session) close() {
 	s.end(net.ErrClosed)
 	s.channel.Close()
-}
-
-// guardedConn closes with a context, bounds each write, and reports a failed
-// read. TChannel does none of these, and would keep using a silent connection.
-type guardedConn struct {
-	net.Conn
-	release func() bool
-	broken  func(error)
-}
-
-func guard(ctx context.Context, conn net.Conn, broken func(error)) net.Conn {
-	return &guardedConn{Conn: conn, broken: broken, release: context.AfterFunc(ctx, func() { conn.Close() })}
-}
-
-func (c *guardedConn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
-	if err != nil {
-		c.broken(err)
-	}
-	return n, err
-}
-
-func (c *guardedConn) Write(p []byte) (int, error) {
-	if err := c.SetWriteDeadline(time.Now().Add(writeTimeout)); err != nil {
-		return 0, err
-	}
-	return c.Conn.Write(p)
-}
-
-func (c *guardedConn) Close() error {
-	c.release()
-	return c.Conn.Close()
-}
-
-type guardedListener struct {
-	net.Listener
-	ctx context.Context
-}
-
-func (l guardedListener) Accept() (net.Conn, error) {
-	conn, err := l.Listener.Accept()
-	if err != nil {
-		return nil, err
-	}
-	return guard(l.ctx, conn, func(error) {}), nil
 }

@@ -10,6 +10,7 @@ package rpc
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -58,6 +59,8 @@ type Config struct {
 	Listener net.Listener
 	// Address is where peers reach Listener.
 	Address string
+	// TLS, if set, secures every connection, dialled or accepted.
+	TLS *tls.Config
 }
 
 // Transport is one node's end of all calls. It is safe for concurrent use.
@@ -99,7 +102,7 @@ func New(config Config) (*Transport, error) {
 	var err error
 	t.server, err = tchannel.NewChannel(serviceName, &tchannel.ChannelOptions{Handler: tchannel.HandlerFunc(t.serveBatch)})
 	if err == nil {
-		err = t.server.Serve(guardedListener{Listener: config.Listener, ctx: t.ctx})
+		err = t.server.Serve(guardedListener{Listener: config.Listener, transport: t})
 	}
 	if err != nil {
 		t.cancel()

@@ -3,6 +3,7 @@ package rpc
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -21,13 +22,24 @@ func echo(_ context.Context, from string, request []byte) ([]byte, error) {
 	return append([]byte(from), request...), nil
 }
 
-func start(t testing.TB, node string) *Transport {
+func listen(t testing.TB) net.Listener {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	transport, err := New(Config{Node: node, Listener: listener, Address: listener.Addr().String()})
+	return listener
+}
+
+func start(t testing.TB, node string) *Transport { return startWith(t, node, nil) }
+
+func startWith(t testing.TB, node string, config *tls.Config) *Transport {
+	return startOn(t, node, listen(t), config)
+}
+
+func startOn(t testing.TB, node string, listener net.Listener, config *tls.Config) *Transport {
+	t.Helper()
+	transport, err := New(Config{Node: node, Listener: listener, Address: listener.Addr().String(), TLS: config})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -39,7 +51,7 @@ func start(t testing.TB, node string) *Transport {
 
 // pair gives a the address of b, which must learn a's from its calls.
 func pair(t testing.TB) (a, b *Transport) {
-	a, b = start(t, "a"), start(t, "b")
+	a, b = startWith(t, "a", peerTLS(t, oldLine)), startWith(t, "b", peerTLS(t, oldLine))
 	a.SetPeer("b", b.config.Address)
 	return a, b
 }
@@ -157,7 +169,7 @@ func TestGonePeerIsNoticedAndFoundAgainAtANewAddress(t *testing.T) {
 		t.Fatalf("a call to a gone peer gave %v", err)
 	}
 
-	start(t, "b").SetPeer("a", a.config.Address)
+	startWith(t, "b", a.config.TLS).SetPeer("a", a.config.Address)
 	await(t, "b answers again", func() bool {
 		_, err := a.Call(t.Context(), "b", slow, nil)
 		return err == nil
@@ -165,12 +177,17 @@ func TestGonePeerIsNoticedAndFoundAgainAtANewAddress(t *testing.T) {
 }
 
 func TestSilentPeerIsDownButNotGone(t *testing.T) {
-	frozen, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
+	for name, config := range map[string]*tls.Config{"plain": nil, "TLS": peerTLS(t, oldLine)} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			callSilentPeer(t, startWith(t, "a", config))
+		})
 	}
+}
+
+func callSilentPeer(t *testing.T, a *Transport) {
+	frozen := listen(t)
 	defer frozen.Close()
-	a := start(t, "a")
 	a.OnGone(func(string) { t.Error("silence was taken for a crash") })
 	a.SetPeer("b", frozen.Addr().String())
 	if _, err := a.Call(t.Context(), "b", slow, nil); !errors.Is(err, ErrUnreachable) {

@@ -54,6 +54,9 @@ func (p *Peers) tryFounding(ctx context.Context, partitions int) error {
 		return ctx.Err() == nil && p.Gossip.Join(address) == nil || p.Gossip.Knows(address)
 	})
 	if len(silent) > 0 {
+		if refusals := p.Gossip.Refusals(); len(refusals) > 0 {
+			return fault.New(fault.Conflict, "founder_missing", "%s", strings.Join(refusals, "; "))
+		}
 		return fault.New(fault.Conflict, "founder_missing",
 			"no node answers gossip at %s: start every node named in --join, then run init again", strings.Join(silent, ", "))
 	}
