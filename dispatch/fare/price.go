@@ -6,12 +6,12 @@ import "math/bits"
 func (t *Terms) Quote() *Fare { return t.price(Quoted, t.DistanceM, t.DurationS, t.Factor) }
 
 // Metered prices a drive that began under a factor. If the reading is nil or
-// flawed, the fare is the quote, and says why.
+// flawed, the quote's distance and duration are priced, and the fare says why.
 func (t *Terms) Metered(r *Reading, factor Ratio) *Fare {
 	if r != nil && r.Flaw == "" {
 		return t.price(Metered, r.DistanceM, r.DurationS, factor)
 	}
-	f := t.Quote()
+	f := t.price(Quoted, t.DistanceM, t.DurationS, factor)
 	f.Fallback = TooFewPoints
 	if r != nil {
 		f.Fallback = r.Flaw

@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/hailring/hailring/client"
@@ -24,8 +23,7 @@ func (m member) quote(ctx context.Context, in *quoteInput) (*reply[client.Fare],
 		fixes[i] = fare.Fix{At: f.Time.UnixMilli(), Point: geo.Point{Lat: f.Lat, Lng: f.Lng}, AccuracyM: max(f.AccuracyM, 0)}
 	}
 	start := time.Now()
-	if track := cleanTrack(fixes); len(track) >= 2 {
-		first, last := track[0], track[len(track)-1]
+	if first, last, ok := fare.Ends(fixes); ok {
 		q.Pickup, q.Dropoff = cmp.Or(q.Pickup, (*client.Point)(&first.Point)), cmp.Or(q.Dropoff, (*client.Point)(&last.Point))
 		start = time.UnixMilli(first.At)
 	}
@@ -49,10 +47,6 @@ func (m member) quote(ctx context.Context, in *quoteInput) (*reply[client.Fare],
 	default:
 		return &reply[client.Fare]{*showFare(terms.Metered(new(fare.Meter(fixes)), terms.Factor))}, nil
 	}
-}
-
-func cleanTrack(fixes []fare.Fix) []fare.Fix {
-	return slices.SortedFunc(slices.Values(fixes), func(a, b fare.Fix) int { return cmp.Compare(a.At, b.At) })
 }
 
 func checkEnd(field string, p *client.Point) *problem {
