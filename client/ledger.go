@@ -44,8 +44,10 @@ type LedgerEntry struct {
 
 // LedgerFilter selects entries. An empty field selects all.
 type LedgerFilter struct {
-	TripID   string
-	Account  string
+	TripID  string
+	Account string
+	// From and To bound an Account's statement. To is excluded.
+	From, To time.Time
 	PageSize int // up to 1,000; 0 means 500
 }
 
@@ -104,6 +106,11 @@ func (c *Client) LedgerPage(ctx context.Context, filter LedgerFilter, cursor str
 	for name, value := range map[string]string{"trip_id": filter.TripID, "account": filter.Account, "cursor": cursor} {
 		if value != "" {
 			query.Set(name, value)
+		}
+	}
+	for name, value := range map[string]time.Time{"from": filter.From, "to": filter.To} {
+		if !value.IsZero() {
+			query.Set(name, value.Format(time.RFC3339Nano))
 		}
 	}
 	if filter.PageSize != 0 {

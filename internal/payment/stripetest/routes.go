@@ -13,6 +13,7 @@ import (
 const (
 	succeeded      = "succeeded"
 	processing     = "processing"
+	unpaid         = "requires_payment_method"
 	invalidRequest = "invalid_request_error"
 )
 
@@ -169,7 +170,7 @@ func (s *Server) charge(form url.Values) reply {
 		decline.Code, decline.DeclineCode = "authentication_required", "authentication_required"
 		fallthrough
 	case Declined:
-		o.Status, o.LastError = "requires_payment_method", new(decline)
+		o.Status, o.LastError = unpaid, new(decline)
 		decline.Intent = o
 		return refusal(http.StatusPaymentRequired, decline)
 	}
@@ -187,6 +188,26 @@ func (s *Server) refund(form url.Values) reply {
 	}
 	intent.refunded += amount
 	return answer(http.StatusOK, s.add("re", intent.ID, amount, intent.Currency, form))
+}
+
+// resolve ends a declined intent, and reports whether there was one.
+func (s *Server) resolve(intentID, status string) bool {
+	o := s.byID[intentID]
+	if o == nil || o.Status != unpaid {
+		return false
+	}
+	o.Status, o.LastError = status, nil
+	return true
+}
+
+func (s *Server) cancel(w http.ResponseWriter, r *http.Request) {
+	result := badRequest("payment_intent_unexpected_state", "The PaymentIntent cannot be canceled.")
+	s.mu.Lock()
+	if s.resolve(r.PathValue("id"), "canceled") {
+		result = answer(http.StatusOK, s.byID[r.PathValue("id")])
+	}
+	s.mu.Unlock()
+	result.send(w)
 }
 
 func (s *Server) list(w http.ResponseWriter, r *http.Request) {

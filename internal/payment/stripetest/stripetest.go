@@ -69,6 +69,7 @@ func Start() *Server {
 	s := &Server{closing: make(chan struct{}), replies: map[string]reply{}, byID: map[string]*object{}, requests: map[string][]string{}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/payment_intents", s.write(s.charge))
+	mux.HandleFunc("POST /v1/payment_intents/{id}/cancel", s.cancel)
 	mux.HandleFunc("POST /v1/refunds", s.write(s.refund))
 	mux.HandleFunc("GET /v1/payment_intents", s.list)
 	mux.HandleFunc("GET /v1/refunds", s.list)
@@ -111,6 +112,13 @@ func (s *Server) ForgetKeys() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	clear(s.replies)
+}
+
+// Authenticate has the rider pay a declined intent in the app, and reports whether it could be paid.
+func (s *Server) Authenticate(intentID string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.resolve(intentID, succeeded)
 }
 
 // Movements lists every charge and refund that has succeeded, oldest first.

@@ -1,0 +1,106 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/dispatch/fare"
+	"github.com/hailring/hailring/internal/partition"
+	"github.com/hailring/hailring/internal/trips"
+)
+
+type ledgerInput struct {
+	TripID  string    `query:"trip_id"`
+	Account string    `query:"account" doc:"rider:ID, driver:ID, platform or stripe."`
+	From    time.Time `query:"from" doc:"With account: the earliest time."`
+	To      time.Time `query:"to" doc:"With account: the first time that is left out."`
+	Cursor  string    `query:"cursor" doc:"From the previous page."`
+	Limit   int       `query:"limit" default:"500" minimum:"1" maximum:"1000"`
+}
+
+type balancesInput struct {
+	Account string `query:"account" required:"true" doc:"rider:ID, driver:ID, platform or stripe."`
+}
+
+type amendInput[Body any] struct {
+	ID   string `path:"id" doc:"The trip's id."`
+	Key  string `header:"Idempotency-Key" maxLength:"255" doc:"The trip's same key takes effect once. Without one, every request is new."`
+	Body Body
+}
+
+func (s *server) addLedgerRoutes() {
+	const tag = "Money"
+	addMember(s, route{pattern: "GET /v1/ledger", id: "listLedger", tag: tag,
+		summary: "List the entries of a trip, of an account, or of the whole ledger"}, member.listLedger)
+	addMember(s, route{pattern: "GET /v1/balances", id: "getBalances", tag: tag,
+		summary: "Read an account's balance in each currency"}, member.getBalances)
+	addMember(s, route{pattern: "POST /v1/trips/{id}/tips", id: "tipTrip", tag: tag,
+		summary: "Tip the driver of a completed trip"}, member.tipTrip)
+	addMember(s, route{pattern: "POST /v1/trips/{id}/refunds", id: "refundTrip", tag: tag,
+		summary: "Give back up to what the rider has paid"}, member.refundTrip)
+	addMember(s, route{pattern: "POST /v1/trips/{id}/adjustments", id: "adjustTrip", tag: tag,
+		summary: "Credit or debit a trip's driver or rider, in the ledger only"}, member.adjustTrip)
+	addMember(s, route{pattern: "POST /v1/trips/{id}/payment/retry", id: "retryPayment", tag: tag,
+		summary: "Try a trip's failed charges and refunds again"}, member.retryPayment)
+}
+
+func (m member) listLedger(ctx context.Context, in *ledgerInput) (*reply[client.LedgerPage], error) {
+	page, err := m.Trips.Ledger(ctx, trips.LedgerQuery{
+		TripID: in.TripID, Account: in.Account, FromMs: unixMs(in.From), ToMs: unixMs(in.To), Cursor: in.Cursor, Limit: in.Limit,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &reply[client.LedgerPage]{client.LedgerPage{Entries: showEntries(page.Entries), Cursor: client.Optional(page.Cursor)}}, nil
+}
+
+func (m member) getBalances(ctx context.Context, in *balancesInput) (*reply[client.Balances], error) {
+	account, err := trips.ParseAccount(in.Account)
+	if err != nil {
+		return nil, err
+	}
+	balances, err := m.Trips.Balances(ctx, account)
+	if err != nil {
+		return nil, err
+	}
+	shown := client.Balances{Account: string(account), Balances: make([]client.Balance, len(balances))}
+	for i, b := range balances {
+		shown.Balances[i] = client.Balance{Currency: b.Currency, Amount: b.Amount}
+	}
+	return &reply[client.Balances]{shown}, nil
+}
+
+func (m member) tipTrip(ctx context.Context, in *amendInput[client.Tip]) (*reply[client.Posting], error) {
+	return showPosting(m.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForTip, Amount: in.Body.Amount, Reason: in.Body.Reason}))
+}
+
+func (m member) refundTrip(ctx context.Context, in *amendInput[client.Refund]) (*reply[client.Posting], error) {
+	return showPosting(m.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForRefund, Amount: in.Body.Amount, Reason: in.Body.Reason}))
+}
+
+func (m member) adjustTrip(ctx context.Context, in *amendInput[client.Adjustment]) (*reply[client.Posting], error) {
+	return showPosting(m.Trips.Amend(ctx, dispatch.Amend{
+		TripID: in.ID, Key: in.Key, Cause: fare.ForAdjustment, Amount: in.Body.Amount, Reason: in.Body.Reason, Party: dispatch.Party(in.Body.Party),
+	}))
+}
+
+func showPosting(amended trips.Amended, err error) (*reply[client.Posting], error) {
+	if err != nil {
+		return nil, err
+	}
+	return &reply[client.Posting]{client.Posting{Entries: showEntries(amended.Entries), Payment: showPayment(amended.Trip)}}, nil
+}
+
+func showEntries(entries []partition.Entry) []client.LedgerEntry {
+	shown := make([]client.LedgerEntry, len(entries))
+	for i, e := range entries {
+		shown[i] = client.LedgerEntry{
+			ID: fmt.Sprintf("%s-%d-%d", e.TripID, e.Posting, e.Line), TripID: e.TripID, Posting: e.Posting, Kind: client.EntryKind(e.Cause),
+			Account: string(e.Account), Amount: e.Amount, Currency: e.Currency, Time: showTime(e.At), Reason: e.Reason, Reference: e.Reference,
+		}
+	}
+	return shown
+}

@@ -1,0 +1,78 @@
+package payment
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/stripe/stripe-go/v85"
+
+	"github.com/hailring/hailring/dispatch"
+)
+
+// charges are PaymentIntents, confirmed at once with the rider away.
+type charges struct{ api *stripe.Client }
+
+func (c charges) create(ctx context.Context, a attempt) (dispatch.Outcome, error) {
+	if a.Previous != "" {
+		outcome, err := c.withdraw(ctx, a.Previous)
+		if err != nil {
+			// Not wrapped: Stripe's refusal of this is no verdict on the attempt.
+			return outcome, fmt.Errorf("withdraw %s: %s", a.Previous, describe(err))
+		}
+		if outcome.Status != dispatch.TransferFailed {
+			return outcome, nil
+		}
+	}
+	params := &stripe.PaymentIntentCreateParams{
+		Amount: new(a.amount()), Currency: new(strings.ToLower(a.currency)),
+		Customer: &a.Card.Customer, PaymentMethod: &a.Card.PaymentMethod, Confirm: new(true), OffSession: new(true),
+		Description: new(fmt.Sprintf("Trip %s: %s", a.tripID, a.Cause)), Metadata: a.metadata(),
+	}
+	params.SetIdempotencyKey(a.key())
+	return intentOutcome(c.api.V1PaymentIntents.Create(ctx, params))
+}
+
+// withdraw cancels a declined intent, which the rider could otherwise still pay
+// in the app, unless the rider already has.
+func (c charges) withdraw(ctx context.Context, reference string) (dispatch.Outcome, error) {
+	intent, err := c.api.V1PaymentIntents.Retrieve(ctx, reference, nil)
+	outcome, err := intentOutcome(intent, err)
+	if outcome.Status != dispatch.TransferFailed || intent.Status == stripe.PaymentIntentStatusCanceled {
+		return outcome, err
+	}
+	return intentOutcome(c.api.V1PaymentIntents.Cancel(ctx, reference, nil))
+}
+
+func (c charges) read(ctx context.Context, reference string) (dispatch.Outcome, error) {
+	return intentOutcome(c.api.V1PaymentIntents.Retrieve(ctx, reference, nil))
+}
+
+// find lists, because Stripe's search lags behind its writes.
+func (c charges) find(ctx context.Context, a attempt) (dispatch.Outcome, error) {
+	params := &stripe.PaymentIntentListParams{
+		Customer:     &a.Card.Customer,
+		CreatedRange: &stripe.RangeQueryParams{GreaterThanOrEqual: time.UnixMilli(a.Since).Add(-keyLife).Unix()},
+	}
+	for intent, err := range c.api.V1PaymentIntents.List(ctx, params).All(ctx) {
+		if err != nil || a.made(intent.Metadata, intent.Amount) {
+			return intentOutcome(intent, err)
+		}
+	}
+	return dispatch.Outcome{}, nil
+}
+
+func intentOutcome(intent *stripe.PaymentIntent, err error) (dispatch.Outcome, error) {
+	if err != nil {
+		return dispatch.Outcome{}, err
+	}
+	switch intent.Status {
+	case stripe.PaymentIntentStatusSucceeded:
+		return dispatch.Outcome{Status: dispatch.TransferSucceeded, Reference: intent.ID}, nil
+	case stripe.PaymentIntentStatusRequiresPaymentMethod, stripe.PaymentIntentStatusRequiresAction, stripe.PaymentIntentStatusCanceled:
+		return failure(intent.ID, cmp.Or(intent.LastPaymentError, &stripe.Error{Code: stripe.ErrorCode(intent.Status)})), nil
+	}
+	return dispatch.Outcome{Status: dispatch.TransferPending, Reference: intent.ID}, nil
+}

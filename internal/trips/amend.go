@@ -1,0 +1,69 @@
+package trips
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"strings"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/dispatch/fare"
+	"github.com/hailring/hailring/internal/partition"
+)
+
+// MaxAmendment is the largest tip, refund or adjustment, in minor units.
+const MaxAmendment = 10_000_000_000
+
+// Amended is a trip after a tip, a refund, an adjustment or a retry of its payment.
+type Amended struct {
+	Trip *dispatch.Trip `cbor:"1,keyasint"`
+	// Entries are those that the request wrote, now or the first time.
+	Entries []partition.Entry `cbor:"2,keyasint,omitempty"`
+}
+
+// Amend adds to the money of a trip that has ended. An empty key is a new request.
+func (s *Service) Amend(ctx context.Context, a dispatch.Amend) (Amended, error) {
+	id, err := s.parse(a.TripID)
+	if err != nil {
+		return Amended{}, err
+	}
+	if err := checkAmend(a); err != nil {
+		return Amended{}, err
+	}
+	// Unlike a command, a read finds a trip that is still on its way from the rider's home.
+	if _, err := s.find(ctx, readRequest{TripID: a.TripID}); err != nil {
+		return Amended{}, err
+	}
+	a.Key, a.Call = cmp.Or(a.Key, rand.Text()), randomToken()
+	return s.amend.Call(ctx, id.Partition, a)
+}
+
+func checkAmend(a dispatch.Amend) error {
+	switch {
+	case a.Cause == fare.ForPayment:
+	case a.Cause == fare.ForAdjustment && (a.Amount == 0 || a.Amount < -MaxAmendment || a.Amount > MaxAmendment):
+		return invalid("amount must be from %d to %d, and not 0", -MaxAmendment, MaxAmendment)
+	case a.Cause != fare.ForAdjustment && (a.Amount < 1 || a.Amount > MaxAmendment):
+		return invalid("amount must be from 1 to %d, not %d", MaxAmendment, a.Amount)
+	case a.Cause != fare.ForTip && strings.TrimSpace(a.Reason) == "":
+		return invalid("reason must say why the %s is made", a.Cause)
+	}
+	return cmp.Or(checkText("reason", a.Reason, MaxReasonBytes), checkKey(a.Key))
+}
+
+func (s *Service) serveAmend(ctx context.Context, l leader, a dispatch.Amend) (Amended, error) {
+	result, err := l.propose(ctx, dispatch.Command{Amend: &a})
+	switch {
+	case err != nil:
+		return Amended{}, err
+	case result.Refusal != nil && result.Refusal.Code == dispatch.TripNotFound:
+		return Amended{}, refused(&dispatch.Refusal{Code: dispatch.WrongState, Detail: "the trip has only just been requested, and is billed when it ends"})
+	case result.Refusal != nil:
+		return Amended{}, refused(result.Refusal)
+	case result.Posting == 0:
+		return Amended{Trip: result.Trip}, nil
+	}
+	const lines = 2 // an amendment moves money from one account to another
+	entries, err := l.Entries(partition.LedgerQuery{TripID: a.TripID, After: partition.Position{TripID: a.TripID, Posting: result.Posting}, Limit: lines})
+	return Amended{Trip: result.Trip, Entries: entries}, err
+}
