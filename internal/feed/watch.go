@@ -2,7 +2,6 @@ package feed
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/hailring/hailring/internal/router"
@@ -24,20 +23,20 @@ func (s *Service) awaitNews(ctx context.Context, at cursor, until time.Time) {
 	}
 	ctx, wake := context.WithDeadline(ctx, until)
 	defer wake()
-	var watchers sync.WaitGroup
 	for _, seen := range byLeader {
-		watchers.Go(func() {
+		go func() {
 			defer wake()
 			for quiet := true; quiet; {
 				quiet = ctx.Err() == nil && s.stayedQuiet(ctx, seen)
 			}
-		})
+		}()
 	}
-	watchers.Wait()
+	<-ctx.Done()
 }
 
+// stayedQuiet lets its call run out, since the router takes a cancelled one for a lost leader.
 func (s *Service) stayedQuiet(ctx context.Context, seen map[int]uint64) bool {
-	ctx, cancel := context.WithTimeout(ctx, watchTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), watchTimeout)
 	defer cancel()
 	lowest := s.config.Machines.Partitions()
 	for p := range seen {

@@ -1,0 +1,206 @@
+package sink_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/node"
+	"github.com/hailring/hailring/internal/partition"
+	"github.com/hailring/hailring/internal/router/routertest"
+	"github.com/hailring/hailring/internal/sink"
+	"github.com/hailring/hailring/internal/testnode"
+)
+
+const events, positions = "HAILRING_EVENTS", "HAILRING_POSITIONS"
+
+func must[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}
+
+// broker is a real NATS server that comes back at the same port.
+type broker struct {
+	*server.Server
+	dir  string
+	port int
+	conn *nats.Conn
+}
+
+func (b *broker) start(t *testing.T) {
+	b.Server = must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: b.port, JetStream: true, StoreDir: b.dir, NoSigs: true}))(t)
+	if b.Start(); !b.ReadyForConnections(time.Minute) {
+		t.Fatal("NATS did not start")
+	}
+	b.port, b.conn = b.Addr().(*net.TCPAddr).Port, must(nats.Connect(b.ClientURL()))(t)
+}
+
+func (b *broker) stop() {
+	b.conn.Close()
+	b.Shutdown()
+	b.WaitForShutdown()
+}
+
+func (b *broker) stored(t *testing.T, name string) (messages []*jetstream.RawStreamMsg) {
+	stream, err := must(jetstream.New(b.conn))(t).Stream(t.Context(), name)
+	if err != nil {
+		return nil // it is made with its first message
+	}
+	for seq := range stream.CachedInfo().State.LastSeq {
+		messages = append(messages, must(stream.GetMsg(t.Context(), seq+1))(t))
+	}
+	return messages
+}
+
+// awaitFeed waits for NATS to hold the feed: each event once, in order for each trip.
+func (b *broker) awaitFeed(t *testing.T, api *client.Client, count int) {
+	t.Helper()
+	want, got := map[string][]client.Event{}, map[string][]client.Event{}
+	for _, e := range must(api.Events(t.Context(), client.EventQuery{Limit: 1000}))(t).Events {
+		want[e.Subject] = append(want[e.Subject], e)
+	}
+	var messages []*jetstream.RawStreamMsg
+	routertest.Await(t, "the events reach NATS", func() bool { messages = b.stored(t, events); return len(messages) >= count })
+	for _, m := range messages {
+		var e client.Event
+		if err := json.Unmarshal(m.Data, &e); err != nil || m.Subject != "hailring.events."+e.Type || m.Header.Get(jetstream.MsgIDHeader) != e.ID {
+			t.Fatalf("%s %v %s: %v", m.Subject, m.Header, m.Data, err)
+		}
+		got[e.Subject] = append(got[e.Subject], e)
+	}
+	if len(messages) != count || !reflect.DeepEqual(got, want) {
+		t.Fatalf("NATS has %d events, want %d:\n%+v\nThe feed has\n%+v", len(messages), count, got, want)
+	}
+}
+
+type logs struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (l *logs) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(p)
+}
+
+func (l *logs) has(text string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return strings.Contains(l.text.String(), text)
+}
+
+func TestSink(t *testing.T) {
+	b, log := &broker{dir: t.TempDir(), port: server.RANDOM_PORT}, &logs{}
+	b.start(t)
+	t.Cleanup(b.stop)
+	url := b.ClientURL()
+	b.stop()
+	c := testnode.New(t, func(_ int, config *node.Config) {
+		config.NATS, config.Log = url, slog.New(slog.NewTextHandler(log, nil))
+	})
+	for range 3 {
+		c.Add()
+	}
+	must(c.Client(2).Init(t.Context(), client.InitRequest{Partitions: 8}))(t)
+	c.AwaitHealthy()
+	api, made := c.Client(), 0
+	cancelTrips := func(t *testing.T, count int) {
+		for range count {
+			made++
+			town := client.Point{Lat: 10, Lng: float64(10 + made%7)}
+			trip := must(api.RequestTrip(t.Context(), client.TripRequest{RiderID: fmt.Sprint(made), Pickup: town, Dropoff: town}))(t)
+			must(api.Cancel(t.Context(), trip.ID, client.Cancellation{By: client.ByRider}))(t)
+		}
+	}
+
+	t.Run("dispatch starts without NATS, and events catch up", func(t *testing.T) {
+		cancelTrips(t, 10)
+		must(api.Heartbeat(t.Context(), "lost", client.Fix{Lat: 50, Lng: 50}))(t)
+		routertest.Await(t, "the outage and the drop are logged", func() bool { return log.has("cannot reach NATS") && log.has("dropped=1") })
+		b.start(t)
+		b.awaitFeed(t, api, 2*made)
+	})
+
+	t.Run("positions arrive as a batch of locations", func(t *testing.T) {
+		var fixes []client.DriverFix
+		at := time.Now().Truncate(time.Millisecond).UTC()
+		for i := range 4000 {
+			fixes = append(fixes, client.DriverFix{DriverID: fmt.Sprintf(`"é.*> %04d`, i), Fix: client.Fix{Lat: 50, Lng: 50 + float64(i)/1e4, Time: at}})
+		}
+		must(api.Heartbeats(t.Context(), fixes))(t)
+		var got []client.DriverFix
+		routertest.Await(t, "the positions reach NATS", func() bool {
+			got = nil
+			for _, m := range b.stored(t, positions) {
+				var body struct{ Locations []client.DriverFix }
+				if err := json.Unmarshal(m.Data, &body); err != nil || m.Header.Get(jetstream.MsgIDHeader) == "" {
+					t.Fatalf("%v %s: %v", m.Header, m.Data, err)
+				}
+				got = append(got, body.Locations...)
+			}
+			return len(got) >= len(fixes)
+		})
+		if slices.SortFunc(got, func(a, b client.DriverFix) int { return strings.Compare(a.DriverID, b.DriverID) }); !slices.Equal(got, fixes) {
+			t.Errorf("got %d positions from %+v, want %d from %+v", len(got), got[0], len(fixes), fixes[0])
+		}
+	})
+
+	t.Run("new leaders neither skip nor repeat", func(t *testing.T) {
+		cancelTrips(t, 10)
+		b.stop()
+		cancelTrips(t, 10)
+		c.Stop(0)
+		api = c.Client(1, 2)
+		b.start(t)
+		cancelTrips(t, 10)
+		b.awaitFeed(t, api, 2*made)
+	})
+
+	t.Run("a deleted stream is made again", func(t *testing.T) {
+		if err := must(jetstream.New(b.conn))(t).DeleteStream(t.Context(), events); err != nil {
+			t.Fatal(err)
+		}
+		cancelTrips(t, 1)
+		routertest.Await(t, "the events reach NATS", func() bool { return len(b.stored(t, events)) >= 2 })
+	})
+}
+
+func TestAFullQueueDropsAndCountsWithoutAllocating(t *testing.T) {
+	s := sink.New(sink.Config{Machines: partition.NewSet(0, nil)})
+	const fixes, room = 200_000, 1 << 17
+	perFix := testing.AllocsPerRun(fixes-1, func() { s.Watch(0, "driver", geo.Point{Lat: 1, Lng: 1}, 1, nil) })
+	if dropped := s.Stats().PositionsDropped; dropped != fixes-room || perFix != 0 {
+		t.Errorf("dropped %d, want %d, with %v allocations for each", dropped, fixes-room, perFix)
+	}
+}
+
+func TestCheckURL(t *testing.T) {
+	for url, good := range map[string]bool{
+		"nats://127.0.0.1:4222": true, "localhost": true, "NATS://a:1, tls://user:hunter2@b": true, "[::1]:4222": true,
+		"http://127.0.0.1:8222": false, ",": false, "nats://": false, "nats://user:hunter2@a:port": false, " ": false,
+	} {
+		if err := sink.CheckURL(url); (err == nil) != good || err != nil && strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%q gives %v", url, err)
+		}
+	}
+}
