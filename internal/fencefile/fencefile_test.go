@@ -16,6 +16,7 @@ import (
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/geo/fence"
 	"github.com/hailring/hailring/internal/fault"
+	"github.com/hailring/hailring/internal/fuzztest"
 	"github.com/hailring/hailring/internal/wire"
 )
 
@@ -212,7 +213,9 @@ func FuzzRead(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		fences, err := Read(strings.NewReader(text), Options{})
+		var fences []fence.Fence
+		var err error
+		fuzztest.Bounded(t, len(text), func() { fences, err = Read(strings.NewReader(text), Options{}) })
 		if err != nil {
 			if _, ok := errors.AsType[*fault.Error](err); !ok {
 				t.Fatalf("%v is not a fault", err)
@@ -237,7 +240,9 @@ func FuzzDecode(f *testing.F) {
 	f.Add(Encode(mustRead(f, labelled, Options{})))
 	f.Add([]byte{packedVersion, 0xff, 0xff, 0xff, 0xff, 0x7f})
 	f.Fuzz(func(t *testing.T, data []byte) {
-		fences, err := Decode(data)
+		var fences []fence.Fence
+		var err error
+		fuzztest.Bounded(t, len(data), func() { fences, err = Decode(data) })
 		if err != nil {
 			return
 		}

@@ -29,6 +29,7 @@ const (
 	keyTotals       = 'n' // the balances of the platform and Stripe
 	keyUnsettled    = 'p' // + trip id; it has a pending transfer
 	keyEvent        = 'f' // + sequence number
+	keyTrail        = 'g' // + trip id, first time, hash of the points
 	keyFeed         = 's'
 	keyExpiry       = 'x' // + retention class, time, scope, the key or prefix that expires
 )
@@ -76,7 +77,16 @@ func read[T any](disk replica.Reader, key []byte) (*T, error) {
 	if err != nil || data == nil {
 		return nil, err
 	}
-	return wire.Unmarshal[*T](data)
+	return decode[T](data)
+}
+
+// decode never gives a nil record, which CBOR's null would make of a pointer.
+func decode[T any](data []byte) (*T, error) {
+	record, err := wire.Unmarshal[T](data)
+	if err != nil {
+		return nil, err
+	}
+	return &record, nil
 }
 
 // readRange visits the records from start up to, but not including, end.
@@ -84,7 +94,7 @@ func readRange[T any](disk replica.Reader, start, end []byte, visit func(*T)) er
 	var decodeErr error
 	err := disk.Scan(start, end, func(_, data []byte) bool {
 		var record *T
-		if record, decodeErr = wire.Unmarshal[*T](data); decodeErr == nil {
+		if record, decodeErr = decode[T](data); decodeErr == nil {
 			visit(record)
 		}
 		return decodeErr == nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/hailring/hailring/internal/fuzztest"
 	"github.com/hailring/hailring/internal/wire"
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -74,6 +75,7 @@ func FuzzBundle(f *testing.F) {
 		f.Add(bundle)
 	}
 	f.Fuzz(func(t *testing.T, bundle []byte) {
+		fuzztest.Bounded(t, len(bundle), func() { _, _, _ = decodeBundle(bundle, fuzzPartitions) })
 		flags, envelopes, err := decodeBundle(bundle, fuzzPartitions)
 		if err != nil {
 			return
@@ -101,6 +103,7 @@ func FuzzChunk(f *testing.F) {
 	}
 	f.Add(wire.Marshal(chunk{Partition: -1}))
 	f.Fuzz(func(t *testing.T, request []byte) {
+		fuzztest.Bounded(t, len(request), func() { _, _ = decodeChunk(request, fuzzPartitions) })
 		c, err := decodeChunk(request, fuzzPartitions)
 		if err != nil {
 			return

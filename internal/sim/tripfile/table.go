@@ -27,6 +27,8 @@ const (
 type table struct {
 	header []string
 	csv    *csv.Reader
+	bound  rowBound
+	line   int // where the last row read ends
 	ahead  []row
 	err    error // what follows the rows in ahead
 }
@@ -53,9 +55,10 @@ func openTable(input io.Reader, named Columns) (*table, error) {
 		return nil, err
 	}
 	separator, titleRows := findHeader(head, named)
-	t := &table{csv: newCSV(text, separator)}
+	t := &table{bound: rowBound{from: text}}
+	t.csv = newCSV(&t.bound, separator)
 	for range titleRows + 1 {
-		if t.header, err = t.csv.Read(); errors.Is(err, io.EOF) {
+		if t.header, err = t.readRow(); errors.Is(err, io.EOF) {
 			return nil, errors.New("the file is empty")
 		} else if err != nil {
 			return nil, err
@@ -167,7 +170,7 @@ func (t *table) next() (row, error) {
 
 func (t *table) fill() {
 	for t.err == nil && len(t.ahead) < lookaheadRows {
-		cells, err := t.csv.Read()
+		cells, err := t.readRow()
 		if err != nil {
 			t.err = unreadable(err)
 			return

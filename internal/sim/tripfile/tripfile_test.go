@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/fuzztest"
 )
 
 const (
@@ -231,8 +232,9 @@ func FuzzRead(f *testing.F) {
 	f.Add(clean)
 	f.Add(header + "Mar 2, 2016 1:00 PM" + places)
 	f.Fuzz(func(t *testing.T, text string) {
-		file, err := Read(strings.NewReader(text), Options{})
-		if err != nil {
+		var file *File
+		fuzztest.Bounded(t, len(text), func() { file, _ = Read(strings.NewReader(text), Options{}) })
+		if file == nil {
 			return
 		}
 		counted := len(file.Trips)
