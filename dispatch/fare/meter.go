@@ -1,6 +1,15 @@
 package fare
 
-import "github.com/hailring/hailring/geo"
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/hailring/hailring/geo"
+)
+
+// worstAccuracyM leaves out positions guessed from cell towers.
+const worstAccuracyM = 200
 
 // Fix is one GPS position of a drive.
 type Fix struct {
@@ -18,13 +27,72 @@ type Reading struct {
 	Flaw Flaw `cbor:"3,keyasint,omitempty"`
 }
 
-// Meter measures a recorded drive, whose fixes may be in any order.
+// Meter measures a recorded drive, whose fixes may be in any order. It leaves
+// out repeats, spikes, (0, 0), vague fixes and the jitter of a parked car.
 func Meter(fixes []Fix) Reading {
-	track := withoutSpikes(inOrder(fixes))
+	track := usable(fixes)
+	reading := measure(withoutSpikes(track))
+	if len(track) > 0 { // a spike is wrong about the place, not the time
+		reading.DurationS = wholeSeconds(track[len(track)-1].At - track[0].At)
+	}
+	return reading
+}
+
+// InOrder returns the fixes by time, each once. Those of one instant keep their order.
+func InOrder(fixes []Fix) []Fix {
+	seen := make(map[Fix]bool, len(fixes))
+	track := slices.DeleteFunc(slices.Clone(fixes), func(f Fix) bool {
+		f.AccuracyM = 0
+		repeat := seen[f]
+		seen[f] = true
+		return repeat
+	})
+	slices.SortStableFunc(track, func(a, b Fix) int { return cmp.Compare(a.At, b.At) })
+	return track
+}
+
+func usable(fixes []Fix) []Fix {
+	return slices.DeleteFunc(InOrder(fixes), func(f Fix) bool {
+		return !f.Point.Valid() || f.Point == geo.Point{} || f.AccuracyM > worstAccuracyM
+	})
+}
+
+// measure gives the length of a track that has no spikes.
+func measure(track []Fix) Reading {
 	if len(track) < 2 {
 		return Reading{Flaw: TooFewPoints}
 	}
-	return Reading{DistanceM: lengthM(track), DurationS: wholeSeconds(track[len(track)-1].At - track[0].At)}
+	var drivenM, jumpedM float64
+	from, stillSince := 0, track[0]
+	for i := 1; i < len(track); i++ {
+		// A receiver that has lost the sky repeats its last position, and then catches up.
+		if stepM := apartM(track[i-1], track[i]); stepM > reachM(stillSince, track[i]) {
+			drivenM += lengthM(withoutJitter(track[from:i]))
+			jumpedM += stepM
+			from = i
+		}
+		if track[i].Point != stillSince.Point {
+			stillSince = track[i]
+		}
+	}
+	drivenM += lengthM(withoutJitter(track[from:]))
+
+	reading := Reading{DistanceM: int64(math.Round(drivenM))}
+	if jumpedM > drivenM {
+		reading.Flaw = TooShort
+	}
+	return reading
 }
+
+func lengthM(track []Fix) (total float64) {
+	for i := 1; i < len(track); i++ {
+		total += apartM(track[i-1], track[i])
+	}
+	return total
+}
+
+func apartM(a, b Fix) float64 { return geo.DistanceM(a.Point, b.Point) }
+
+func secondsBetween(a, b Fix) float64 { return float64(b.At-a.At) / 1000 }
 
 func wholeSeconds(ms int64) int64 { return (ms + 500) / 1000 }

@@ -81,6 +81,7 @@ func New(config Config) http.Handler {
 	s.addVehicleRoutes()
 	s.addHeartbeatRoutes()
 	s.addTripRoutes()
+	s.addTrailRoutes()
 	s.addLedgerRoutes()
 	s.addPlaceRoutes()
 	s.addFenceRoutes()

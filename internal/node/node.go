@@ -193,6 +193,9 @@ func (n *Node) Run(ctx context.Context) error {
 		cancel()
 	}
 	stopHTTP()
+	if s := n.services.Load(); s != nil {
+		s.trails.Ship(partsCtx)
+	}
 	stopParts()
 	err := parts.Wait()
 	if errors.Is(err, placement.ErrRemoved) {

@@ -21,6 +21,7 @@ import (
 	"github.com/hailring/hailring/internal/router"
 	"github.com/hailring/hailring/internal/sink"
 	"github.com/hailring/hailring/internal/tracker"
+	"github.com/hailring/hailring/internal/trail"
 	"github.com/hailring/hailring/internal/trips"
 	"github.com/hailring/hailring/ring"
 	"golang.org/x/sync/errgroup"
@@ -36,6 +37,7 @@ type services struct {
 	editor   *catalog.Editor
 	layers   *layers.Set
 	placer   *placement.Placer
+	trails   *trail.Service
 	relay    *relay.Relay
 	matcher  *matcher.Matcher
 	pruner   *pruner.Pruner
@@ -67,7 +69,7 @@ func (n *Node) runServices(ctx context.Context) error {
 	}
 	for _, run := range []func(context.Context){
 		s.editor.Follow, s.editor.Sweep, s.placer.Move, s.placer.KeepRoster, s.Tracker.Run, s.relay.Run, s.matcher.Run,
-		s.Airports.Run, s.pruner.Run, s.Payer.Run,
+		s.Airports.Run, s.trails.Run, s.pruner.Run, s.Payer.Run,
 		func(ctx context.Context) { n.warmUp(ctx, s) },
 	} {
 		group.Go(func() error { run(ctx); return nil })
@@ -122,9 +124,10 @@ func (n *Node) newServices() (*services, error) {
 		Tracker: func() *tracker.Tracker { return s.Tracker },
 	})
 	n.addEvents(s)
+	s.trails = trail.New(trail.Config{Host: s.host, Router: s.Router, Machines: s.machines})
 	s.Tracker = tracker.New(tracker.Config{
 		Transport: transport, Router: s.Router, Host: s.host, Drivers: s.machines.Driver, Settings: cache.Settings, Log: log,
-		Vehicles: s.machines.Vehicle, Watch: s.watcher(),
+		Vehicles: s.machines.Vehicle, Record: s.trails.Record, Watch: s.watcher(),
 	})
 	for _, tell := range loaded {
 		tell()
@@ -133,7 +136,7 @@ func (n *Node) newServices() (*services, error) {
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Log: log,
 		Tracker: s.Tracker, Place: s.layers.Place, Airports: s.Airports,
 	})
-	s.Trips = trips.New(trips.Config{Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Locate: s.Tracker.Driver, Considered: s.matcher.Considered, Pricing: s.Pricing, Place: s.layers.Place})
+	s.Trips = trips.New(trips.Config{Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Trails: s.trails, Locate: s.Tracker.Driver, Considered: s.matcher.Considered, Pricing: s.Pricing, Place: s.layers.Place})
 	s.Payer = payment.New(payment.Config{Host: s.host, Machines: s.machines, Stripe: n.stripe, Log: log})
 	s.relay = relay.New(relay.Config{Host: s.host, Router: s.Router, Machines: s.machines, Log: log})
 	return s, nil

@@ -29,6 +29,8 @@ type draft struct {
 	feed     Feed
 	events   []Event // the last of them is feed.Head
 	expiry   expiryDraft
+
+	stretches []storedStretch
 }
 
 // reset makes new maps, since cleared ones would stay as large, and as slow to
@@ -41,7 +43,7 @@ func (d *draft) reset() {
 	d.airports = map[string]queueChanges{}
 	d.vehicles = map[string]*dispatch.Registration{}
 	d.relinked = map[int]uint64{}
-	d.outgoing = nil
+	d.outgoing, d.stretches = nil, nil
 	d.events, d.expiry = nil, expiryDraft{}
 }
 
@@ -97,6 +99,7 @@ func (d *draft) Receipt(riderID, idempotencyKey string) *dispatch.Receipt {
 
 func (d *draft) PutTrip(t *dispatch.Trip) {
 	d.recordChanges(t)
+	d.expireTrail(t)
 	d.trips[t.ID] = t
 }
 
@@ -139,6 +142,7 @@ func (d *draft) flush(w replica.Writer) {
 	}
 	d.flushAirports(w)
 	d.flushVehicles(w)
+	d.flushTrails(w)
 	d.flushLedger(w)
 }
 

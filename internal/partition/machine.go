@@ -42,11 +42,12 @@ type Machine struct {
 	tripsChanged, driversChanged, emitted, delivered signal
 }
 
-// command is what goes into the Raft log. Exactly one field is set.
+// command is what goes into the Raft log. Exactly one field is set, but Trails may come with Dispatch.
 type command struct {
 	Dispatch *dispatch.Command `cbor:"1,keyasint,omitempty"`
 	Deliver  *delivery         `cbor:"2,keyasint,omitempty"`
 	Trim     []Mark            `cbor:"3,keyasint,omitempty"`
+	Trails   []Stretch         `cbor:"50,keyasint,omitempty"`
 	Prune    *prune            `cbor:"70,keyasint,omitempty"`
 	Sent     uint64            `cbor:"71,keyasint,omitempty"`
 }
@@ -91,6 +92,7 @@ func (m *Machine) Apply(data []byte, wantReply bool) ([]byte, error) {
 	var reply []byte
 	switch {
 	case c.Dispatch != nil:
+		m.draft.addStretches(c.Trails)
 		if result := m.run(*c.Dispatch); wantReply {
 			reply = wire.Marshal(result)
 		}
@@ -102,6 +104,8 @@ func (m *Machine) Apply(data []byte, wantReply bool) ([]byte, error) {
 		reply = wire.Marshal(m.draft.prune(c.Prune))
 	case c.Sent != 0:
 		m.draft.markSent(c.Sent)
+	case c.Trails != nil:
+		m.draft.addStretches(c.Trails)
 	case c.Trim != nil:
 		m.trim(c.Trim)
 	default:

@@ -61,6 +61,9 @@ func (t *Tracker) takeHeartbeats(list []byte) (heartbeatsReply, error) {
 
 			known, current := t.standingAtHeartbeat(partition, id, old, status, opts), old
 			fix.TimeMs = min(fix.TimeMs, nowMs+maxSkewMs) // the sender's clock may be wrong too
+			if known.driver != nil {
+				t.tellRecorder(id, fix, known.driver)
+			}
 			taken := fix.Value.flags&noFix == 0 && fix.TimeMs >= liveSinceMs && advance(old, fix)
 			if taken {
 				t.stampFix(fix, old == nil, known, status)

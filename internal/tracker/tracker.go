@@ -75,7 +75,8 @@ type Config struct {
 	// Vehicles, unless nil, likewise reads the vehicle of a driver for whom Drivers gives nil.
 	Vehicles func(partition int, driverID string) *dispatch.Vehicle
 	Settings func() settings.Values
-	Watch    Watcher // may be nil
+	Watch    Watcher  // may be nil
+	Record   Recorder // may be nil
 	Log      *slog.Logger
 }
 

@@ -14,6 +14,17 @@ import (
 // quick and must not call the tracker. It must clone id in order to keep it.
 type Watcher func(partition int, id string, at geo.Point, timeMs int64, record *dispatch.Driver)
 
+// Recorder hears of every fix of a driver who has an offer or a trip, late ones
+// too, at whichever replica of the home takes it. It runs under the tracker's
+// lock, like a Watcher, and must not keep the fix's DriverID.
+type Recorder func(driver *dispatch.Driver, fix Fix)
+
+func (t *Tracker) tellRecorder(id string, fix *record, driver *dispatch.Driver) {
+	if len(driver.Holds) > 0 && fix.Value.flags&noFix == 0 && t.config.Record != nil {
+		t.config.Record(driver, *fixOf(id, fix))
+	}
+}
+
 type watchedFix struct {
 	partition int
 	id        string

@@ -83,7 +83,7 @@ func (s *Service) serveAct(ctx context.Context, l leader, a dispatch.Act) (dispa
 		// Likewise. If this view is stale, the Board changes nothing that matters.
 		return dispatch.Result{Trip: t, Refusal: &dispatch.Refusal{Code: dispatch.NotBoarded}}, nil
 	}
-	result, err := l.propose(ctx, dispatch.Command{Act: &a})
+	result, err := s.proposeAct(ctx, l, a)
 	if err != nil || result.Refusal != nil {
 		return result, err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/hailring/hailring/internal/router/routertest"
 	"github.com/hailring/hailring/internal/settings"
 	"github.com/hailring/hailring/internal/tracker"
+	"github.com/hailring/hailring/internal/trail"
 	"github.com/hailring/hailring/internal/trips"
 )
 
@@ -92,7 +93,7 @@ func (c *cluster) setUp(n *routertest.Node, partitions int) {
 			Host: n.Host, Router: n.Router, Machines: machines, Settings: values, Tracker: t,
 			Place: func(p geo.Point) (string, string) { return "", p.Geohash()[:geo.ShardChars] },
 		})
-		service := trips.New(trips.Config{Host: n.Host, Router: n.Router, Machines: machines, Settings: values, Locate: t.Driver, Considered: rounds.Considered})
+		service := trips.New(trips.Config{Trails: trail.New(trail.Config{Host: n.Host, Router: n.Router, Machines: machines}), Host: n.Host, Router: n.Router, Machines: machines, Settings: values, Locate: t.Driver, Considered: rounds.Considered})
 		relays := relay.New(relay.Config{Host: n.Host, Router: n.Router, Machines: machines, Log: quiet})
 		c.nodes[n.Index].Store(&node{Service: service, tracker: t, machines: machines})
 		n.Go(t.Run)

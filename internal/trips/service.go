@@ -25,6 +25,7 @@ import (
 	"github.com/hailring/hailring/internal/router"
 	"github.com/hailring/hailring/internal/settings"
 	"github.com/hailring/hailring/internal/tracker"
+	"github.com/hailring/hailring/internal/trail"
 	"github.com/hailring/hailring/internal/wire"
 	"github.com/hailring/hailring/ring"
 )
@@ -41,6 +42,7 @@ type Config struct {
 	Host     *replica.Host
 	Router   *router.Router
 	Machines *partition.Set
+	Trails   *trail.Service
 	Settings func() settings.Values
 	// Locate asks a driver's home for the last position and the plan.
 	Locate func(ctx context.Context, driverID string) (tracker.Driver, error)
@@ -63,6 +65,7 @@ type Service struct {
 	act     *router.Route[dispatch.Act, dispatch.Result]
 	board   *router.Route[dispatch.Board, dispatch.Result]
 	explain *router.Route[string, []dispatch.Candidate]
+	trail   *router.Route[string, Trail]
 	list    *router.Route[listRequest, partition.Page]
 	shift   *router.Route[dispatch.Shift, dispatch.Result]
 	driver  *router.Route[string, *dispatch.Driver]
@@ -103,6 +106,7 @@ func New(config Config) *Service {
 	s.act = route(s, "trips.act", s.serveAct)
 	s.board = route(s, "trips.board", s.serveBoard)
 	s.explain = route(s, "trips.explain", s.serveExplain)
+	s.trail = route(s, "trips.trail", s.serveTrail)
 	s.list = route(s, "trips.list", s.serveList)
 	s.shift = route(s, "trips.shift", s.serveShift)
 	s.driver = route(s, "trips.driver", s.serveDriver)

@@ -1,0 +1,61 @@
+// Package trail records where each trip went.
+//
+// A driver's home gathers the fixes in memory (recorder.go) and ships them to
+// the trips' partitions every few seconds, in one command for each (ship.go).
+// Whoever needs a whole trail adds the tail that the home still has (read.go).
+package trail
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hailring/hailring/internal/partition"
+	"github.com/hailring/hailring/internal/replica"
+	"github.com/hailring/hailring/internal/router"
+)
+
+// Config connects a Service to its node.
+type Config struct {
+	Host     *replica.Host
+	Router   *router.Router
+	Machines *partition.Set
+}
+
+// Service is one node's part in keeping trails. It is safe for concurrent use.
+type Service struct {
+	*recorder
+	config Config
+
+	store *router.Route[[]partition.Stretch, bool]
+	tail  *router.Route[ride, []partition.TrailPoint]
+
+	shipping    sync.Mutex
+	missedTails atomic.Uint64
+}
+
+// Stats counts points since the node started.
+type Stats struct {
+	Waiting int    // in memory now
+	Shipped uint64 // taken by their trips' partitions
+	Dropped uint64 // past a limit
+	// MissedTails counts the trails read without their tails, since no home answered.
+	MissedTails uint64
+}
+
+// New makes the service and registers its routes.
+func New(config Config) *Service {
+	s := &Service{config: config, recorder: newRecorder()}
+	s.store = router.Register(config.Router, "trail.store", s.serveStore)
+	s.tail = router.Register(config.Router, "trail.tail", func(_ context.Context, _ int, r ride) ([]partition.TrailPoint, error) {
+		return s.unshipped(r), nil
+	})
+	return s
+}
+
+// Stats is for metrics.
+func (s *Service) Stats() Stats {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return Stats{Waiting: s.waiting, Shipped: s.shipped, Dropped: s.dropped, MissedTails: s.missedTails.Load()}
+}
