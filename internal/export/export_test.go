@@ -64,4 +64,7 @@ func TestAFailedExportLeavesTheOldFileAndNothingElse(t *testing.T) {
 	if err := ToFile(dir, func(io.Writer) error { return nil }); err == nil || !strings.Contains(err.Error(), "name a file") {
 		t.Errorf("writing to a directory gives %v", err)
 	}
+	if err := ToFile(filepath.Join(dir, "none", "x.csv"), nil); err == nil || !strings.HasSuffix(err.Error(), "cannot be written: no such file or directory") {
+		t.Errorf("writing into a missing directory gives %v", err)
+	}
 }

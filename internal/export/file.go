@@ -1,6 +1,8 @@
 package export
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -16,7 +18,7 @@ func ToFile(path string, write func(io.Writer) error) error {
 	}
 	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
 	if err != nil {
-		return fmt.Errorf("--out %s cannot be written: %w", path, err)
+		return fmt.Errorf("--out %s cannot be written: %w", path, cmp.Or(errors.Unwrap(err), err)) // without the temporary name
 	}
 	defer func() { _ = file.Cleanup() }() // the error that led here matters more
 	if err := write(file); err != nil {

@@ -36,10 +36,12 @@ var tripColumns = []column[trip]{
 	{"duration_s", ofFare(func(f client.Fare) cell { return decimal(f.DurationS) })},
 	{"currency", ofFare(func(f client.Fare) cell { return text(f.Currency) })},
 	{"fare", ofFare(func(f client.Fare) cell { return integer(f.Total) })},
-	{"tipped", ofPayment(func(p client.Payment) cell { return integer(p.Tipped) })},
-	{"refunded", ofPayment(func(p client.Payment) cell { return integer(p.Refunded) })},
-	{"payment_method", ofPayment(func(p client.Payment) cell { return text(p.Method) })},
-	{"payment_status", ofPayment(func(p client.Payment) cell { return text(p.Status) })},
+	{"fare_basis", ofFare(func(f client.Fare) cell { return text(f.Basis) })},
+	{"commission", ofFare(func(f client.Fare) cell { return integer(f.Commission) })},
+	{"tipped", func(t trip) cell { return integer(t.Payment.Tipped) }},
+	{"refunded", func(t trip) cell { return integer(t.Payment.Refunded) }},
+	{"payment_method", func(t trip) cell { return text(t.Payment.Method) }},
+	{"payment_status", func(t trip) cell { return text(t.Payment.Status) }},
 }
 
 // Trips writes the trips that match and were requested in the period, newest first, and counts them.
@@ -66,10 +68,6 @@ func ifSet[T any](value *T, show func(T) cell) cell {
 
 func ofFare(show func(client.Fare) cell) func(trip) cell {
 	return func(t trip) cell { return ifSet(t.Fare, show) }
-}
-
-func ofPayment(show func(client.Payment) cell) func(trip) cell {
-	return func(t trip) cell { return ifSet(t.Payment, show) }
 }
 
 func isStart(status client.TripStatus) bool { return status == client.TripInProgress }
