@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	cryptorand "crypto/rand"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -59,7 +60,7 @@ func (c *Client) retry(ctx context.Context, req request) ([]byte, error) {
 	var last error
 	tried := make([]bool, len(c.nodes.nodes))
 	for backOff := firstBackOff; ; backOff = min(2*backOff, maxBackOff) {
-		pause := backOff
+		pause, untrusted := backOff, 0
 		clear(tried)
 		for range tried {
 			i := c.nodes.pick(tried)
@@ -74,7 +75,13 @@ func (c *Client) retry(ctx context.Context, req request) ([]byte, error) {
 			if problem, ok := errors.AsType[*Problem](err); ok {
 				pause = max(pause, problem.RetryAfter)
 			}
+			if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+				untrusted++
+			}
 			last = err
+		}
+		if untrusted == len(tried) { // no wait would mend that
+			return nil, last
 		}
 		select {
 		case <-time.After(pause + rand.N(pause/2)):

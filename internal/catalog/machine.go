@@ -46,10 +46,11 @@ func (c *Cache) Beside(open func(int, replica.Reader) (replica.Machine, error)) 
 		if err != nil {
 			return nil, err
 		}
-		m := &machine{cache: c}
-		if m.catalog, err = wire.Unmarshal[*Catalog](stored); err != nil {
+		master, err := wire.Unmarshal[Catalog](stored)
+		if err != nil {
 			return nil, err
 		}
+		m := &machine{cache: c, catalog: &master}
 		c.master.Store(&state)
 		c.offer(m.catalog)
 		m.neighbour, err = open(partition, state)
