@@ -134,7 +134,7 @@ type Nearby struct {
 
 // Neighbor is an available driver near a point.
 type Neighbor struct {
-	ID string `json:"id"`
+	ID string `json:"id,omitempty" doc:"Left out for a rider."`
 	Point
 	DistanceM float64   `json:"distance_m"`
 	Time      time.Time `json:"time" doc:"When the fix was taken."`

@@ -65,7 +65,7 @@ type Trip struct {
 	City           *City      `json:"city"`
 	CreatedAt      time.Time  `json:"created_at"`
 	Vehicle        *Vehicle   `json:"vehicle"`
-	DriverLocation *Fix       `json:"driver_location" doc:"Where the car is, while the trip has a driver and has not ended."`
+	DriverLocation *Fix       `json:"driver_location" doc:"Where the car is, while the trip has a driver and has not ended. A rider sees it from accepted on."`
 	History        []Change   `json:"history" doc:"Oldest first."`
 	Fare           *Fare      `json:"fare" doc:"Set when the trip ends, if there is anything to pay."`
 	Payment        Payment    `json:"payment"`
@@ -78,6 +78,7 @@ type Change struct {
 	Time     time.Time  `json:"time"`
 	DriverID string     `json:"driver_id,omitempty" doc:"The driver concerned."`
 	By       Party      `json:"by" enum:"rider,driver,operator,system"`
+	Actor    string     `json:"actor,omitempty" doc:"Whose token made an operator's change, as role:subject. For operators and backends only."`
 	Reason   string     `json:"reason,omitempty"`
 }
 
@@ -118,6 +119,13 @@ type Cancellation struct {
 	By       Party  `json:"by" enum:"rider,driver,operator"`
 	DriverID string `json:"driver_id,omitempty" maxLength:"128" doc:"Required if by is driver."`
 	Reason   string `json:"reason,omitempty" maxLength:"1024"`
+	// IdempotencyKey is made up if empty.
+	IdempotencyKey string `json:"-"`
+}
+
+// ForcedCompletion says why an operator ends a trip in its driver's place.
+type ForcedCompletion struct {
+	Reason string `json:"reason" minLength:"1" maxLength:"1024"`
 	// IdempotencyKey is made up if empty.
 	IdempotencyKey string `json:"-"`
 }

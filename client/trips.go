@@ -79,6 +79,11 @@ func (c *Client) Cancel(ctx context.Context, tripID string, cancellation Cancell
 	return sendOnce[Trip](ctx, c, http.MethodPost, tripPath(tripID)+"/cancel", cancellation.IdempotencyKey, cancellation)
 }
 
+// ForceComplete ends a started trip that its driver cannot, and bills the quoted route.
+func (c *Client) ForceComplete(ctx context.Context, tripID string, completion ForcedCompletion) (Trip, error) {
+	return sendOnce[Trip](ctx, c, http.MethodPost, tripPath(tripID)+"/force-complete", completion.IdempotencyKey, completion)
+}
+
 // TripPage reads one page of the trips that match. An empty cursor gives the first.
 func (c *Client) TripPage(ctx context.Context, filter TripFilter, cursor string) (TripPage, error) {
 	query := url.Values{}

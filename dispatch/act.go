@@ -10,7 +10,7 @@ import (
 type Act struct {
 	TripID string `cbor:"1,keyasint"`
 	Action Action `cbor:"2,keyasint"`
-	// By is ByDriver, or for Cancel also ByRider or ByOperator.
+	// By is ByDriver, for Cancel also ByRider, and for Cancel and Complete also ByOperator.
 	By       Party  `cbor:"3,keyasint"`
 	DriverID string `cbor:"4,keyasint,omitempty"`
 	OfferID  string `cbor:"5,keyasint,omitempty"` // if set, the action is for that offer only
@@ -29,6 +29,8 @@ type Act struct {
 	Factor fare.Ratio `cbor:"41,keyasint,omitempty"`
 	// Reading is a Complete's metered drive. Nil means that there is no usable trail.
 	Reading *fare.Reading `cbor:"50,keyasint,omitempty"`
+	// Actor names the operator, for the history.
+	Actor string `cbor:"85,keyasint,omitempty"`
 }
 
 // turns lists the statuses in which a driver may take each action.
@@ -46,7 +48,7 @@ func (a *Act) known() bool {
 	if a.By == ByDriver {
 		return turns[a.Action] != nil
 	}
-	return a.Action == Cancel && (a.By == ByRider || a.By == ByOperator)
+	return a.Action == Cancel && a.By == ByRider || (a.Action == Cancel || a.Action == Complete) && a.By == ByOperator
 }
 
 // MustWait reports whether the action comes from a driver whose home has not
@@ -121,6 +123,8 @@ func (a *Act) check(t *Trip, now int64) *Refusal {
 		return refuse(WrongDriver, "the trip is with another driver")
 	case driver && !slices.Contains(turns[a.Action], t.Status):
 		return refuse(WrongState, "a driver cannot %s a trip that is %s", a.Action, t.Status)
+	case a.Action == Complete && t.Status != InProgress:
+		return refuse(WrongState, "cannot complete a trip that is %s; cancel it instead", t.Status)
 	case a.Action == Fail && t.Kind != Delivery:
 		return refuse(WrongState, "only a delivery can fail, and this trip is a %s", t.Kind)
 	case driver && !a.forOffer(t):
@@ -134,7 +138,7 @@ func (a *Act) check(t *Trip, now int64) *Refusal {
 }
 
 func (s *step) perform(t *Trip, a *Act) {
-	c := Change{By: a.By, Action: a.Action, Reason: a.Reason}
+	c := Change{By: a.By, Action: a.Action, Reason: a.Reason, Actor: a.Actor}
 	switch {
 	case a.Action == Accept:
 		s.advance(t, Accepted, c)

@@ -50,7 +50,7 @@ func (s Status) Valid() bool { return s == Scheduled || s == Searching || s.Assi
 // Action is something that a person does to a trip.
 type Action string
 
-// The actions. All but Cancel are the driver's alone.
+// The actions. All but Cancel and Complete are the driver's alone.
 const (
 	Accept   Action = "accept"
 	Decline  Action = "decline"
@@ -143,7 +143,8 @@ type Change struct {
 	DriverID string `cbor:"3,keyasint,omitempty"` // on a return to Searching, the driver who left
 	By       Party  `cbor:"4,keyasint"`
 	Reason   string `cbor:"5,keyasint,omitempty"`
-	Action   Action `cbor:"6,keyasint,omitempty"` // empty unless a person's action caused it
+	Action   Action `cbor:"6,keyasint,omitempty"`  // empty unless a person's action caused it
+	Actor    string `cbor:"85,keyasint,omitempty"` // the Act's
 }
 
 // Attempt is a trip's latest try at getting a driver.

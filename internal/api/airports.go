@@ -14,7 +14,7 @@ type airportInput struct {
 }
 
 func (s *server) addAirportRoutes() {
-	addMember(s, route{pattern: "GET /v1/airports/{id}/queue", id: "getAirportQueue", tag: "Places",
+	addMember(s, route{pattern: "GET /v1/airports/{id}/queue", id: "getAirportQueue", allow: staff, tag: "Places",
 		summary: "List the drivers who wait at an airport, in order"}, member.getAirportQueue)
 }
 

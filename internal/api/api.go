@@ -12,6 +12,7 @@ import (
 	"path"
 	"runtime/debug"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -32,8 +33,12 @@ type Config struct {
 	Cluster Cluster
 	// Services gives nil until the node belongs to a cluster.
 	Services func() *Services
-	Version  string
-	Log      *slog.Logger
+	// TokenKeys verify tokens, and the first signs. With none, no token is asked for.
+	TokenKeys [][]byte
+	// Host is the name or address that the node listens on.
+	Host    string
+	Version string
+	Log     *slog.Logger
 }
 
 // Services are the parts of a node that exist once it belongs to a cluster.
@@ -63,8 +68,9 @@ type Cluster interface {
 
 type server struct {
 	Config
-	mux  *http.ServeMux
-	huma huma.API
+	table table
+	guard guard
+	huma  huma.API
 }
 
 // unrouted is the pattern that catches what no route does.
@@ -75,8 +81,8 @@ func New(config Config) http.Handler {
 	if config.Log == nil {
 		config.Log = slog.Default()
 	}
-	s := &server{Config: config, mux: http.NewServeMux()}
-	s.huma = newHuma(s.mux, config.Version)
+	s := &server{Config: config, table: newTable(), guard: newGuard(config.TokenKeys, config.Host)}
+	s.huma = newHuma(s.table, config.Version)
 	s.addDriverRoutes()
 	s.addVehicleRoutes()
 	s.addHeartbeatRoutes()
@@ -89,8 +95,10 @@ func New(config Config) http.Handler {
 	s.addFareRoutes()
 	s.addEventRoutes()
 	s.addClusterRoutes()
+	s.addTokenRoutes()
+	s.addProfileRoutes()
 	s.addPages()
-	s.mux.HandleFunc(unrouted, s.refuseUnrouted)
+	s.addPlain(route{pattern: unrouted, allow: public}, s.refuseUnrouted)
 	return s
 }
 
@@ -106,17 +114,26 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refusal.write(w)
 		return
 	}
+	matched := s.table.find(r)
+	caller, refusal := s.guard.admit(matched.allow, credentials{
+		authorization: r.Header.Get("Authorization"), host: r.Host, origin: r.Header.Get("Origin"), secFetchSite: r.Header.Get("Sec-Fetch-Site"),
+	}, time.Now())
+	if refusal != nil {
+		refusal.write(w)
+		return
+	}
+	r = r.WithContext(context.WithValue(r.Context(), callerKey{}, caller))
 	// Every body is JSON, whatever it is labelled: `curl -d` calls it a form.
 	if r.Header.Get("Content-Type") != jsonType {
 		r.Header.Del("Content-Type")
 	}
-	s.mux.ServeHTTP(w, r)
+	s.table.ServeHTTP(w, r)
 }
 
 // checkURL refuses what would otherwise be misread: the mux redirects an unclean
 // path to another route, and huma takes a badly escaped parameter for an absent one.
 func checkURL(u *url.URL) *problem {
-	if escaped := u.EscapedPath(); escaped != path.Clean(escaped) {
+	if escaped := u.EscapedPath(); escaped != path.Clean(escaped) && escaped != pprofPath {
 		return newProblem(http.StatusNotFound, "unknown_route",
 			fmt.Sprintf("the path %.200q has an empty part, or a part of dots; in an id, write a dot as %%2E", escaped))
 	}
@@ -129,7 +146,7 @@ func checkURL(u *url.URL) *problem {
 func (s *server) refuseUnrouted(w http.ResponseWriter, r *http.Request) {
 	var allowed []string
 	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
-		if _, pattern := s.mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != unrouted && pattern != "" {
+		if pattern := s.table.find(&http.Request{Method: method, URL: r.URL}).pattern; pattern != unrouted && pattern != "" {
 			allowed = append(allowed, method)
 		}
 	}

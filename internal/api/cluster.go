@@ -26,18 +26,18 @@ type health struct {
 
 func (s *server) addClusterRoutes() {
 	const tag = "Cluster"
-	add(s, route{pattern: "GET /v1/cluster", id: "getCluster", tag: tag,
+	add(s, route{pattern: "GET /v1/cluster", id: "getCluster", allow: staff, tag: tag,
 		summary: "List the nodes and partitions"}, s.getCluster)
-	add(s, route{pattern: "POST /v1/cluster/init", id: "initCluster", tag: tag, timeout: initTimeout,
+	add(s, route{pattern: "POST /v1/cluster/init", id: "initCluster", allow: operators, tag: tag, timeout: initTimeout,
 		summary: "Found a cluster from this node and those it was told to join"}, s.initCluster)
-	addMember(s, route{pattern: "DELETE /v1/cluster/nodes/{id}", id: "decommissionNode", tag: tag, status: http.StatusAccepted,
+	addMember(s, route{pattern: "DELETE /v1/cluster/nodes/{id}", id: "decommissionNode", allow: operators, tag: tag, status: http.StatusAccepted,
 		summary: "Start moving a node's replicas to the others"}, member.decommission)
-	addMember(s, route{pattern: "GET /v1/settings", id: "getSettings", tag: tag,
+	addMember(s, route{pattern: "GET /v1/settings", id: "getSettings", allow: staff, tag: tag,
 		summary: "Read the settings"}, member.getSettings)
-	addMember(s, route{pattern: "PATCH /v1/settings", id: "patchSettings", tag: tag,
+	addMember(s, route{pattern: "PATCH /v1/settings", id: "patchSettings", allow: operators, tag: tag,
 		summary: "Change settings on every node"}, member.patchSettings)
-	add(s, route{pattern: "GET /healthz", id: "alive", tag: tag, summary: "Check that the node runs"}, alive)
-	add(s, route{pattern: "GET /readyz", id: "ready", tag: tag, summary: "Check that the node can serve"}, s.ready)
+	add(s, route{pattern: "GET /healthz", id: "alive", allow: public, tag: tag, summary: "Check that the node runs"}, alive)
+	add(s, route{pattern: "GET /readyz", id: "ready", allow: public, tag: tag, summary: "Check that the node can serve"}, s.ready)
 }
 
 func (s *server) getCluster(ctx context.Context, _ *struct{}) (*reply[client.Cluster], error) {

@@ -7,6 +7,7 @@ import (
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/fault"
+	"github.com/hailring/hailring/internal/token"
 	"github.com/hailring/hailring/internal/tracker"
 	"github.com/hailring/hailring/internal/trips"
 )
@@ -30,15 +31,18 @@ type nearbyInput struct {
 
 func (s *server) addDriverRoutes() {
 	const tag = "Drivers"
-	addMember(s, route{pattern: "GET /v1/drivers/{id}", id: "getDriver", tag: tag,
+	addMember(s, route{pattern: "GET /v1/drivers/{id}", id: "getDriver", allow: drivers, tag: tag,
 		summary: "Read a driver"}, member.getDriver)
-	addMember(s, route{pattern: "PUT /v1/drivers/{id}", id: "updateDriver", tag: tag,
+	addMember(s, route{pattern: "PUT /v1/drivers/{id}", id: "updateDriver", allow: drivers, tag: tag,
 		summary: "Start or end a driver's shift, or change vehicle"}, member.updateDriver)
-	addMember(s, route{pattern: "GET /v1/nearby", id: "nearby", tag: tag,
+	addMember(s, route{pattern: "GET /v1/nearby", id: "nearby", allow: riders, tag: tag,
 		summary: "Find the nearest available drivers"}, member.nearby)
 }
 
 func (m member) getDriver(ctx context.Context, in *driverInput) (*reply[client.Driver], error) {
+	if err := m.actAs(token.Driver, in.ID); err != nil {
+		return nil, err
+	}
 	if p := checkID("id", in.ID); p != nil {
 		return nil, p
 	}
@@ -50,6 +54,9 @@ func (m member) getDriver(ctx context.Context, in *driverInput) (*reply[client.D
 }
 
 func (m member) updateDriver(ctx context.Context, in *updateDriverInput) (*reply[client.Driver], error) {
+	if err := m.actAs(token.Driver, in.ID); err != nil {
+		return nil, err
+	}
 	if p := checkID("id", in.ID); p != nil {
 		return nil, p
 	}
@@ -97,6 +104,9 @@ func (m member) nearby(ctx context.Context, in *nearbyInput) (*reply[client.Near
 	shown := client.Nearby{Drivers: make([]client.Neighbor, len(answer.Drivers)), Partial: answer.Partial}
 	for i, d := range answer.Drivers {
 		shown.Drivers[i] = client.Neighbor{ID: d.ID, Point: client.Point(d.Point), DistanceM: d.DistanceM, Time: showTime(d.TimeMs)}
+		if !m.caller.Role.Staff() {
+			shown.Drivers[i].ID = ""
+		}
 	}
 	return &reply[client.Nearby]{shown}, nil
 }

@@ -18,7 +18,7 @@ type eventsInput struct {
 }
 
 func (s *server) addEventRoutes() {
-	addMember(s, route{pattern: "GET /v1/events", id: "listEvents", tag: "Events", timeout: maxWait + requestTimeout,
+	addMember(s, route{pattern: "GET /v1/events", id: "listEvents", allow: staff, tag: "Events", timeout: maxWait + requestTimeout,
 		summary: "Read every change of every trip, from a cursor on"}, member.listEvents)
 }
 

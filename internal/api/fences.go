@@ -57,13 +57,13 @@ func (in *putFencesInput) Resolve(ctx huma.Context) []error {
 
 func (s *server) addFenceRoutes() {
 	const path, tag = "/v1/fences/{layer}", "Places"
-	addMember(s, route{pattern: "GET /v1/fences", id: "listLayers", tag: tag,
+	addMember(s, route{pattern: "GET /v1/fences", id: "listLayers", allow: staff, tag: tag,
 		summary: "List the layers of fences"}, member.listLayers)
-	addMember(s, route{pattern: "PUT " + path, id: "putFences", tag: tag, timeout: transferTimeout,
+	addMember(s, route{pattern: "PUT " + path, id: "putFences", allow: operators, tag: tag, timeout: transferTimeout,
 		summary: "Replace a layer on every node; a bad file changes nothing"}, member.putFences)
-	addMember(s, route{pattern: "GET " + path, id: "getFences", tag: tag,
+	addMember(s, route{pattern: "GET " + path, id: "getFences", allow: staff, tag: tag,
 		summary: "Read a layer as GeoJSON"}, member.getFences)
-	addMember(s, route{pattern: "DELETE " + path, id: "deleteFences", tag: tag, status: http.StatusNoContent,
+	addMember(s, route{pattern: "DELETE " + path, id: "deleteFences", allow: operators, tag: tag, status: http.StatusNoContent,
 		summary: "Remove a layer"}, member.deleteFences)
 
 	item := s.huma.OpenAPI().Paths[path]

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/token"
 	"github.com/hailring/hailring/internal/tracker"
 )
 
@@ -27,9 +28,9 @@ var errHomeUnreachable = newProblem(http.StatusServiceUnavailable, "unavailable"
 
 func (s *server) addHeartbeatRoutes() {
 	const single, batch = "/v1/drivers/{id}/location", "/v1/locations"
-	addMember(s, route{pattern: "POST " + single, id: "heartbeat", tag: "Drivers", rawBody: true,
+	addMember(s, route{pattern: "POST " + single, id: "heartbeat", allow: drivers, tag: "Drivers", rawBody: true,
 		summary: "Report a driver's position, and get the offer and stops"}, member.heartbeat)
-	addMember(s, route{pattern: "POST " + batch, id: "heartbeats", tag: "Drivers", rawBody: true, maxBody: maxBatchBytes,
+	addMember(s, route{pattern: "POST " + batch, id: "heartbeats", allow: staff, tag: "Drivers", rawBody: true, maxBody: maxBatchBytes,
 		summary: "Report many positions; a bad one is rejected alone"}, member.heartbeats)
 	paths := s.huma.OpenAPI().Paths
 	paths[single].Post.RequestBody.Content = jsonContent[client.Fix](s)
@@ -37,6 +38,9 @@ func (s *server) addHeartbeatRoutes() {
 }
 
 func (m member) heartbeat(ctx context.Context, in *heartbeatInput) (*reply[client.Driver], error) {
+	if err := m.actAs(token.Driver, in.ID); err != nil {
+		return nil, err
+	}
 	fix, refusal := decodeFix(in.ID, in.RawBody)
 	if err := firstOf(checkID("id", in.ID), refusal); err != nil {
 		return nil, err

@@ -13,12 +13,12 @@ import (
 )
 
 type ledgerInput struct {
-	TripID  string    `query:"trip_id"`
-	Account string    `query:"account" doc:"rider:ID, driver:ID, platform or stripe."`
-	From    time.Time `query:"from" doc:"With account: the earliest time."`
-	To      time.Time `query:"to" doc:"With account: the first time that is left out."`
-	Cursor  string    `query:"cursor" doc:"From the previous page."`
-	Limit   int       `query:"limit" default:"500" minimum:"1" maximum:"1000"`
+	TripID  string `query:"trip_id"`
+	Account string `query:"account" doc:"rider:ID, driver:ID, platform or stripe."`
+	From    string `query:"from" doc:"With account: the earliest time, or a date in UTC."`
+	To      string `query:"to" doc:"With account: the first time or date that is left out."`
+	Cursor  string `query:"cursor" doc:"From the previous page."`
+	Limit   int    `query:"limit" default:"500" minimum:"1" maximum:"1000"`
 }
 
 type balancesInput struct {
@@ -33,23 +33,31 @@ type amendInput[Body any] struct {
 
 func (s *server) addLedgerRoutes() {
 	const tag = "Money"
-	addMember(s, route{pattern: "GET /v1/ledger", id: "listLedger", tag: tag,
+	addMember(s, route{pattern: "GET /v1/ledger", id: "listLedger", allow: parties, tag: tag,
 		summary: "List the entries of a trip, of an account, or of the whole ledger"}, member.listLedger)
-	addMember(s, route{pattern: "GET /v1/balances", id: "getBalances", tag: tag,
+	addMember(s, route{pattern: "GET /v1/balances", id: "getBalances", allow: parties, tag: tag,
 		summary: "Read an account's balance in each currency"}, member.getBalances)
-	addMember(s, route{pattern: "POST /v1/trips/{id}/tips", id: "tipTrip", tag: tag,
+	addMember(s, route{pattern: "POST /v1/trips/{id}/tips", id: "tipTrip", allow: riders, tag: tag,
 		summary: "Tip the driver of a completed trip"}, member.tipTrip)
-	addMember(s, route{pattern: "POST /v1/trips/{id}/refunds", id: "refundTrip", tag: tag,
+	addMember(s, route{pattern: "POST /v1/trips/{id}/refunds", id: "refundTrip", allow: staff, tag: tag,
 		summary: "Give back up to what the rider has paid"}, member.refundTrip)
-	addMember(s, route{pattern: "POST /v1/trips/{id}/adjustments", id: "adjustTrip", tag: tag,
+	addMember(s, route{pattern: "POST /v1/trips/{id}/adjustments", id: "adjustTrip", allow: staff, tag: tag,
 		summary: "Credit or debit a trip's driver or rider, in the ledger only"}, member.adjustTrip)
-	addMember(s, route{pattern: "POST /v1/trips/{id}/payment/retry", id: "retryPayment", tag: tag,
+	addMember(s, route{pattern: "POST /v1/trips/{id}/payment/retry", id: "retryPayment", allow: riders, tag: tag,
 		summary: "Try a trip's failed charges and refunds again"}, member.retryPayment)
 }
 
 func (m member) listLedger(ctx context.Context, in *ledgerInput) (*reply[client.LedgerPage], error) {
+	if err := m.narrowLedger(ctx, in); err != nil {
+		return nil, err
+	}
+	from, badFrom := parseBound("from", in.From)
+	to, badTo := parseBound("to", in.To)
+	if err := firstOf(badFrom, badTo); err != nil {
+		return nil, err
+	}
 	page, err := m.Trips.Ledger(ctx, trips.LedgerQuery{
-		TripID: in.TripID, Account: in.Account, FromMs: unixMs(in.From), ToMs: unixMs(in.To), Cursor: in.Cursor, Limit: in.Limit,
+		TripID: in.TripID, Account: in.Account, FromMs: from, ToMs: to, Cursor: in.Cursor, Limit: in.Limit,
 	})
 	if err != nil {
 		return nil, err
@@ -57,7 +65,23 @@ func (m member) listLedger(ctx context.Context, in *ledgerInput) (*reply[client.
 	return &reply[client.LedgerPage]{client.LedgerPage{Entries: showEntries(page.Entries), Cursor: client.Optional(page.Cursor)}}, nil
 }
 
+// parseBound reads one end of a statement, as 0 if it is absent.
+func parseBound(field, text string) (int64, *problem) {
+	if text == "" {
+		return 0, nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return unixMs(t), nil
+		}
+	}
+	return 0, invalid(field, "must be a date such as 2026-03-01, or a time such as 2026-03-01T09:00:00Z; in a query, write + as %2B")
+}
+
 func (m member) getBalances(ctx context.Context, in *balancesInput) (*reply[client.Balances], error) {
+	if err := m.ownAccount(in.Account); err != nil {
+		return nil, err
+	}
 	account, err := trips.ParseAccount(in.Account)
 	if err != nil {
 		return nil, err
@@ -74,24 +98,27 @@ func (m member) getBalances(ctx context.Context, in *balancesInput) (*reply[clie
 }
 
 func (m member) tipTrip(ctx context.Context, in *amendInput[client.Tip]) (*reply[client.Posting], error) {
-	return showPosting(m.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForTip, Amount: in.Body.Amount, Reason: in.Body.Reason}))
+	if err := m.ownTrip(ctx, in.ID); err != nil {
+		return nil, err
+	}
+	return m.showPosting(m.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForTip, Amount: in.Body.Amount, Reason: in.Body.Reason}))
 }
 
 func (m member) refundTrip(ctx context.Context, in *amendInput[client.Refund]) (*reply[client.Posting], error) {
-	return showPosting(m.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForRefund, Amount: in.Body.Amount, Reason: in.Body.Reason}))
+	return m.showPosting(m.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForRefund, Amount: in.Body.Amount, Reason: in.Body.Reason}))
 }
 
 func (m member) adjustTrip(ctx context.Context, in *amendInput[client.Adjustment]) (*reply[client.Posting], error) {
-	return showPosting(m.Trips.Amend(ctx, dispatch.Amend{
+	return m.showPosting(m.Trips.Amend(ctx, dispatch.Amend{
 		TripID: in.ID, Key: in.Key, Cause: fare.ForAdjustment, Amount: in.Body.Amount, Reason: in.Body.Reason, Party: dispatch.Party(in.Body.Party),
 	}))
 }
 
-func showPosting(amended trips.Amended, err error) (*reply[client.Posting], error) {
+func (m member) showPosting(amended trips.Amended, err error) (*reply[client.Posting], error) {
 	if err != nil {
 		return nil, err
 	}
-	return &reply[client.Posting]{client.Posting{Entries: showEntries(amended.Entries), Payment: showPayment(amended.Trip)}}, nil
+	return &reply[client.Posting]{client.Posting{Entries: m.ownEntries(showEntries(amended.Entries)), Payment: showPayment(amended.Trip)}}, nil
 }
 
 func showEntries(entries []partition.Entry) []client.LedgerEntry {

@@ -12,7 +12,10 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 )
 
-const schemaPrefix = "#/components/schemas/"
+const (
+	schemaPrefix = "#/components/schemas/"
+	bearerScheme = "token"
+)
 
 const homePage = `<!doctype html>
 <html lang="en">
@@ -32,7 +35,7 @@ const homePage = `<!doctype html>
 
 // newHuma starts from an empty configuration: huma's default adds $schema to
 // every reply, and a page that loads scripts from another site.
-func newHuma(mux *http.ServeMux, version string) huma.API {
+func newHuma(mux humago.Mux, version string) huma.API {
 	format := huma.Format{Marshal: encodeJSON, Unmarshal: decodeJSON}
 	config := huma.Config{
 		OpenAPI: &huma.OpenAPI{
@@ -42,7 +45,13 @@ func newHuma(mux *http.ServeMux, version string) huma.API {
 				Description: "Ride-hailing dispatch. Any node answers any request. " +
 					"After a 503 or a lost reply, the same request is safe to send again.",
 			},
-			Components: &huma.Components{Schemas: huma.NewMapRegistry(schemaPrefix, huma.DefaultSchemaNamer)},
+			Components: &huma.Components{
+				Schemas: huma.NewMapRegistry(schemaPrefix, huma.DefaultSchemaNamer),
+				SecuritySchemes: map[string]*huma.SecurityScheme{bearerScheme: {
+					Type: "http", Scheme: "bearer", BearerFormat: "JWT",
+					Description: "Needed if the cluster has a secret. Each operation lists its roles; a driver or rider reaches only what is its own.",
+				}},
+			},
 		},
 		Formats: map[string]huma.Format{jsonType: format, "json": format}, // "json" covers problem+json
 	}
@@ -54,7 +63,7 @@ func newHuma(mux *http.ServeMux, version string) huma.API {
 func (s *server) addPages() {
 	allowNullObjects(s.huma.OpenAPI().Components.Schemas)
 	document := sync.OnceValues(func() ([]byte, error) { return json.Marshal(s.huma.OpenAPI()) })
-	s.mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
+	s.addPlain(route{pattern: "GET /openapi.json", allow: public}, func(w http.ResponseWriter, _ *http.Request) {
 		data, err := document()
 		if err != nil {
 			panic(err)
@@ -62,10 +71,21 @@ func (s *server) addPages() {
 		w.Header().Set("Content-Type", jsonType)
 		_, _ = w.Write(data)
 	})
-	s.mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
+	s.addPlain(route{pattern: "GET /{$}", allow: public}, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		_, _ = io.WriteString(w, homePage)
 	})
+}
+
+// security lists the roles as alternatives, since OpenAPI requires all those of one entry.
+func (r rule) security() (alternatives []map[string][]string) {
+	if r.isPublic() {
+		return nil
+	}
+	for _, role := range r {
+		alternatives = append(alternatives, map[string][]string{bearerScheme: {string(role)}})
+	}
+	return alternatives
 }
 
 // jsonContent describes a body that huma does not derive from a handler's types.

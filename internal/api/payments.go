@@ -21,6 +21,8 @@ func (m member) card(given *client.Card) (*dispatch.Card, error) {
 	}
 	card := &dispatch.Card{Customer: strings.TrimSpace(given.Customer), PaymentMethod: strings.TrimSpace(given.PaymentMethod)}
 	switch {
+	case !m.caller.Role.Staff():
+		return nil, forbidden("only a backend can name a card, since only it knows whose the card is")
 	case !m.Payer.Enabled():
 		return nil, fault.New(fault.Invalid, "payments_disabled", "this node cannot charge a card: start every node with --stripe-key, or leave payment out for cash")
 	case !stripeID.MatchString(card.Customer):
@@ -32,6 +34,9 @@ func (m member) card(given *client.Card) (*dispatch.Card, error) {
 }
 
 func (m member) retryPayment(ctx context.Context, in *amendInput[*client.PaymentRetry]) (*reply[client.Payment], error) {
+	if err := m.ownTrip(ctx, in.ID); err != nil {
+		return nil, err
+	}
 	retry := dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForPayment}
 	var err error
 	if in.Body != nil {

@@ -11,7 +11,7 @@ import (
 )
 
 func (s *server) addPlaceRoutes() {
-	addMember(s, route{pattern: "GET /v1/locate", id: "locate", tag: "Places",
+	addMember(s, route{pattern: "GET /v1/locate", id: "locate", allow: staff, tag: "Places",
 		summary: "Find a point's cells, city and zones, and the nodes that hold its shard"}, member.locate)
 }
 

@@ -28,9 +28,9 @@ func (m member) explainTrip(ctx context.Context, in *explainInput) (*reply[clien
 }
 
 func (m member) failTrip(ctx context.Context, in *actionInput[client.Failure]) (*reply[client.Trip], error) {
-	return m.tripReply(m.Trips.Act(ctx, trips.Action{
+	return m.act(ctx, trips.Action{
 		TripID: in.ID, Action: dispatch.Fail, DriverID: in.Body.DriverID, Reason: in.Body.Reason, Key: in.Key,
-	}))
+	})
 }
 
 // showEstimates adds times to a driver's offer and stops.

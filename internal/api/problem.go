@@ -49,6 +49,9 @@ func (p *problem) GetHeaders() http.Header {
 	if p.Status == http.StatusServiceUnavailable || p.Status == http.StatusTooManyRequests {
 		return http.Header{"Retry-After": {"1"}}
 	}
+	if p.Status == http.StatusUnauthorized {
+		return http.Header{"Www-Authenticate": {`Bearer realm="hailring"`}}
+	}
 	return nil
 }
 

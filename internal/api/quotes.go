@@ -43,9 +43,9 @@ func (m member) quote(ctx context.Context, in *quoteInput) (*reply[client.Fare],
 	case terms == nil:
 		return nil, fault.New(fault.NotFound, "tariff_not_found", "no tariff covers the pickup: set one for its city, or PUT /v1/tariffs/default")
 	case q.Trail == nil:
-		return &reply[client.Fare]{*showQuote(terms)}, nil
+		return &reply[client.Fare]{*m.ownFare(showQuote(terms))}, nil
 	default:
-		return &reply[client.Fare]{*showFare(terms.Metered(new(fare.Meter(fixes)), terms.Factor))}, nil
+		return &reply[client.Fare]{*m.ownFare(showFare(terms.Metered(new(fare.Meter(fixes)), terms.Factor)))}, nil
 	}
 }
 

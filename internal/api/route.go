@@ -3,12 +3,14 @@ package api
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/hailring/hailring/internal/settings"
+	"github.com/hailring/hailring/internal/token"
 )
 
 const (
@@ -23,6 +25,7 @@ type route struct {
 	id      string
 	tag     string
 	summary string
+	allow   rule
 	status  int           // of a success; 0 means 200
 	maxBody int64         // in bytes; 0 means maxBodyBytes
 	timeout time.Duration // 0 means requestTimeout
@@ -39,12 +42,14 @@ type reply[T any] struct{ Body T }
 func add[In, Out any](s *server, r route, handle handler[In, Out]) {
 	method, path, _ := strings.Cut(r.pattern, " ")
 	timeout := cmp.Or(r.timeout, requestTimeout)
+	s.table.routes[r.pattern] = r
 	huma.Register(s.huma, huma.Operation{
 		Method:           method,
 		Path:             path,
 		OperationID:      r.id,
 		Tags:             []string{r.tag},
 		Summary:          r.summary,
+		Security:         r.allow.security(),
 		DefaultStatus:    r.status,
 		MaxBodyBytes:     cmp.Or(r.maxBody, maxBodyBytes),
 		SkipValidateBody: r.rawBody,
@@ -59,10 +64,17 @@ func add[In, Out any](s *server, r route, handle handler[In, Out]) {
 	})
 }
 
-// member is a node that belongs to a cluster. Most handlers are its methods.
+// addPlain registers a handler that is no part of the OpenAPI document.
+func (s *server) addPlain(r route, handle http.HandlerFunc) {
+	s.table.routes[r.pattern] = r
+	s.table.HandleFunc(r.pattern, handle)
+}
+
+// member is a node that belongs to a cluster, serving one caller. Most handlers are its methods.
 type member struct {
 	*Services
 	cluster Cluster
+	caller  token.Caller
 }
 
 // addMember registers a handler that needs the node to belong to a cluster.
@@ -73,7 +85,7 @@ func addMember[In, Out any](s *server, r route, handle func(member, context.Cont
 				return nil, err
 			}
 		}
-		return handle(member{Services: s.Services(), cluster: s.Cluster}, ctx, in)
+		return handle(member{Services: s.Services(), cluster: s.Cluster, caller: callerOf(ctx)}, ctx, in)
 	})
 }
 

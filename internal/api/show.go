@@ -77,7 +77,7 @@ func showTrip(t trips.View) client.Trip {
 	for i, c := range t.History {
 		shown.History[i] = client.Change{
 			Status: client.TripStatus(c.Status), Time: showTime(c.At),
-			DriverID: c.DriverID, By: client.Party(c.By), Reason: c.Reason,
+			DriverID: c.DriverID, By: client.Party(c.By), Actor: c.Actor, Reason: c.Reason,
 		}
 	}
 	return shown

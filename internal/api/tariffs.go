@@ -38,15 +38,15 @@ type putTariffInput struct {
 
 func (s *server) addFareRoutes() {
 	const path, tag = "/v1/tariffs/{city}", "Fares"
-	addMember(s, route{pattern: "GET /v1/tariffs", id: "listTariffs", tag: tag,
+	addMember(s, route{pattern: "GET /v1/tariffs", id: "listTariffs", allow: staff, tag: tag,
 		summary: "List the tariffs"}, member.listTariffs)
-	addMember(s, route{pattern: "PUT " + path, id: "putTariff", tag: tag,
+	addMember(s, route{pattern: "PUT " + path, id: "putTariff", allow: operators, tag: tag,
 		summary: "Set a city's prices, for trips booked from now on"}, member.putTariff)
-	addMember(s, route{pattern: "GET " + path, id: "getTariff", tag: tag,
+	addMember(s, route{pattern: "GET " + path, id: "getTariff", allow: staff, tag: tag,
 		summary: "Read a tariff"}, member.getTariff)
-	addMember(s, route{pattern: "DELETE " + path, id: "deleteTariff", tag: tag, status: http.StatusNoContent,
+	addMember(s, route{pattern: "DELETE " + path, id: "deleteTariff", allow: operators, tag: tag, status: http.StatusNoContent,
 		summary: "Remove a tariff; trips booked under it keep it"}, member.deleteTariff)
-	addMember(s, route{pattern: "POST /v1/quotes", id: "quote", tag: tag, maxBody: maxQuoteBytes,
+	addMember(s, route{pattern: "POST /v1/quotes", id: "quote", allow: riders, tag: tag, maxBody: maxQuoteBytes,
 		summary: "Price a trip without booking it, or a recorded drive"}, member.quote)
 }
 

@@ -12,11 +12,14 @@ type trailInput struct {
 }
 
 func (s *server) addTrailRoutes() {
-	addMember(s, route{pattern: "GET /v1/trips/{id}/trail", id: "getTrail", tag: "Trips",
+	addMember(s, route{pattern: "GET /v1/trips/{id}/trail", id: "getTrail", allow: parties, tag: "Trips",
 		summary: "Read where a trip went, as GeoJSON"}, member.getTrail)
 }
 
 func (m member) getTrail(ctx context.Context, in *trailInput) (*reply[client.Trail], error) {
+	if err := m.ownTrip(ctx, in.ID); err != nil {
+		return nil, err
+	}
 	trail, err := m.Trips.Trail(ctx, in.ID)
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/settings"
+	"github.com/hailring/hailring/internal/token"
 	"github.com/hailring/hailring/internal/trips"
 )
 
@@ -55,7 +56,7 @@ type listTripsInput struct {
 
 func (s *server) addTripRoutes() {
 	const tag = "Trips"
-	addMember(s, route{pattern: "POST /v1/trips", id: "requestTrip", tag: tag, status: http.StatusCreated,
+	addMember(s, route{pattern: "POST /v1/trips", id: "requestTrip", allow: riders, tag: tag, status: http.StatusCreated,
 		summary: "Request a trip"}, member.requestTrip)
 	responses := s.huma.OpenAPI().Paths["/v1/trips"].Post.Responses
 	responses[strconv.Itoa(http.StatusCreated)].Content = jsonContent[client.Trip](s)
@@ -63,15 +64,17 @@ func (s *server) addTripRoutes() {
 		Description: "The trip is safe, but not yet readable.", Content: jsonContent[pendingTrip](s),
 	}
 
-	addMember(s, route{pattern: "GET /v1/trips", id: "listTrips", tag: tag,
+	addMember(s, route{pattern: "GET /v1/trips", id: "listTrips", allow: parties, tag: tag,
 		summary: "List trips, newest first"}, member.listTrips)
-	addMember(s, route{pattern: "GET /v1/trips/{id}", id: "getTrip", tag: tag, timeout: maxWait + requestTimeout,
+	addMember(s, route{pattern: "GET /v1/trips/{id}", id: "getTrip", allow: parties, tag: tag, timeout: maxWait + requestTimeout,
 		summary: "Read a trip, or wait for it to change"}, member.getTrip)
-	addMember(s, route{pattern: "POST /v1/trips/{id}/cancel", id: "cancelTrip", tag: tag,
+	addMember(s, route{pattern: "POST /v1/trips/{id}/cancel", id: "cancelTrip", allow: parties, tag: tag,
 		summary: "Cancel a trip; a driver's cancel sends it back to searching, unless for a no_show"}, member.cancelTrip)
-	addMember(s, route{pattern: "POST /v1/trips/{id}/fail", id: "failTrip", tag: tag,
+	addMember(s, route{pattern: "POST /v1/trips/{id}/fail", id: "failTrip", allow: drivers, tag: tag,
 		summary: "End a delivery that could not be handed over"}, member.failTrip)
-	addMember(s, route{pattern: "GET /v1/trips/{id}/explain", id: "explainTrip", tag: tag,
+	addMember(s, route{pattern: "POST /v1/trips/{id}/force-complete", id: "forceCompleteTrip", allow: staff, tag: tag,
+		summary: "End a started trip that its driver cannot, and bill the quoted route"}, member.forceComplete)
+	addMember(s, route{pattern: "GET /v1/trips/{id}/explain", id: "explainTrip", allow: staff, tag: tag,
 		summary: "List the drivers considered, and why each was chosen or passed over"}, member.explainTrip)
 	for action, summary := range map[dispatch.Action]string{
 		dispatch.Accept:   "Accept an offer",
@@ -80,16 +83,19 @@ func (s *server) addTripRoutes() {
 		dispatch.Start:    "Say that the rider is on board",
 		dispatch.Complete: "End a trip that was started",
 	} {
-		addMember(s, route{pattern: "POST /v1/trips/{id}/" + string(action), id: string(action) + "Trip", tag: tag, summary: summary},
+		addMember(s, route{pattern: "POST /v1/trips/{id}/" + string(action), id: string(action) + "Trip", allow: drivers, tag: tag, summary: summary},
 			func(m member, ctx context.Context, in *actionInput[client.DriverAction]) (*reply[client.Trip], error) {
-				return m.tripReply(m.Trips.Act(ctx, trips.Action{
+				return m.act(ctx, trips.Action{
 					TripID: in.ID, Action: action, DriverID: in.Body.DriverID, OfferID: in.Body.OfferID, Key: in.Key,
-				}))
+				})
 			})
 	}
 }
 
 func (m member) requestTrip(ctx context.Context, in *requestTripInput) (*requestTripOutput, error) {
+	if err := m.actAs(token.Rider, in.Body.RiderID); err != nil {
+		return nil, err
+	}
 	r := in.Body
 	if err := firstOf(checkPlace("pickup", r.Pickup), checkPlace("dropoff", r.Dropoff), checkTags("requires", r.Requires)); err != nil {
 		return nil, err
@@ -113,10 +119,13 @@ func (m member) requestTrip(ctx context.Context, in *requestTripInput) (*request
 	if booking.Trip == nil {
 		return &requestTripOutput{Status: http.StatusAccepted, Location: location, Body: pendingTrip{ID: booking.ID}}, nil
 	}
-	return &requestTripOutput{Status: http.StatusCreated, Location: location, Body: m.showTripInCity(booking.View)}, nil
+	return &requestTripOutput{Status: http.StatusCreated, Location: location, Body: m.showOwnTrip(booking.View)}, nil
 }
 
 func (m member) getTrip(ctx context.Context, in *getTripInput) (*reply[client.Trip], error) {
+	if err := m.ownTrip(ctx, in.ID); err != nil {
+		return nil, err
+	}
 	if p := checkNumber("wait_s", in.WaitS); p != nil {
 		return nil, p
 	}
@@ -134,12 +143,31 @@ func (m member) cancelTrip(ctx context.Context, in *actionInput[client.Cancellat
 	if c.By == client.ByDriver && c.DriverID == "" {
 		return nil, invalid("driver_id", isRequired+" when by is driver")
 	}
-	return m.tripReply(m.Trips.Act(ctx, trips.Action{
+	return m.act(ctx, trips.Action{
 		TripID: in.ID, Action: dispatch.Cancel, By: dispatch.Party(c.By), DriverID: c.DriverID, Reason: c.Reason, Key: in.Key,
-	}))
+	})
+}
+
+func (m member) forceComplete(ctx context.Context, in *actionInput[client.ForcedCompletion]) (*reply[client.Trip], error) {
+	return m.act(ctx, trips.Action{TripID: in.ID, Action: dispatch.Complete, By: dispatch.ByOperator, Reason: in.Body.Reason, Key: in.Key})
+}
+
+// act performs an action that is the caller's to take. It records who stood in for an operator,
+// and a named operator who stood in for anyone.
+func (m member) act(ctx context.Context, a trips.Action) (*reply[client.Trip], error) {
+	if err := m.ownAction(ctx, a); err != nil {
+		return nil, err
+	}
+	if a.By == dispatch.ByOperator || m.caller.Role == token.Operator && m.caller.Subject != "" {
+		a.Actor = m.caller.String()
+	}
+	return m.tripReply(m.Trips.Act(ctx, a))
 }
 
 func (m member) listTrips(ctx context.Context, in *listTripsInput) (*reply[client.TripPage], error) {
+	if err := m.narrowTrips(in); err != nil {
+		return nil, err
+	}
 	page, err := m.Trips.List(ctx, trips.Query{
 		Status: dispatch.Status(in.Status), City: in.City, RiderID: in.RiderID, DriverID: in.DriverID,
 		Cursor: in.Cursor, Limit: in.Limit,
@@ -149,7 +177,7 @@ func (m member) listTrips(ctx context.Context, in *listTripsInput) (*reply[clien
 	}
 	shown := client.TripPage{Trips: make([]client.Trip, len(page.Trips)), Cursor: client.Optional(page.Cursor)}
 	for i, view := range page.Trips {
-		shown.Trips[i] = m.showTripInCity(view)
+		shown.Trips[i] = m.showOwnTrip(view)
 	}
 	return &reply[client.TripPage]{shown}, nil
 }
@@ -158,5 +186,5 @@ func (m member) tripReply(view trips.View, err error) (*reply[client.Trip], erro
 	if err != nil {
 		return nil, err
 	}
-	return &reply[client.Trip]{m.showTripInCity(view)}, nil
+	return &reply[client.Trip]{m.showOwnTrip(view)}, nil
 }

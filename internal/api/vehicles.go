@@ -20,9 +20,9 @@ type putVehicleInput struct {
 
 func (s *server) addVehicleRoutes() {
 	const tag = "Drivers"
-	addMember(s, route{pattern: "GET /v1/vehicles/{id}", id: "getVehicle", tag: tag,
+	addMember(s, route{pattern: "GET /v1/vehicles/{id}", id: "getVehicle", allow: staff, tag: tag,
 		summary: "Read a vehicle"}, member.getVehicle)
-	addMember(s, route{pattern: "PUT /v1/vehicles/{id}", id: "putVehicle", tag: tag,
+	addMember(s, route{pattern: "PUT /v1/vehicles/{id}", id: "putVehicle", allow: staff, tag: tag,
 		summary: "Register a vehicle, or replace its seats and tags"}, member.putVehicle)
 }
 

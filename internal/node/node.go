@@ -206,9 +206,10 @@ func (n *Node) Run(ctx context.Context) error {
 }
 
 func (n *Node) serveHTTP(parts *errgroup.Group) (stop func()) {
+	host, _, _ := net.SplitHostPort(n.config.HTTP) // it has been listened on
 	requestCtx, cutShort := context.WithCancel(context.Background())
 	server := &http.Server{
-		Handler:           api.New(api.Config{Cluster: operator{n}, Services: n.apiServices, Version: n.config.Version, Log: n.config.Log}),
+		Handler:           api.New(api.Config{Cluster: operator{n}, TokenKeys: n.config.Secret.TokenKeys(), Host: host, Services: n.apiServices, Version: n.config.Version, Log: n.config.Log}),
 		BaseContext:       func(net.Listener) context.Context { return requestCtx },
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,

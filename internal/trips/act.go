@@ -10,11 +10,12 @@ import (
 type Action struct {
 	TripID string
 	Action dispatch.Action
-	// By is needed for Cancel; every other action is the driver's.
+	// By is needed for Cancel, and for an operator's Complete. Every other action is the driver's.
 	By       dispatch.Party
 	DriverID string // needed for a driver's action
 	OfferID  string // optional
 	Reason   string // optional
+	Actor    string // optional: the operator's name
 	// Key is the client's optional Idempotency-Key. With it, a retry succeeds
 	// even after the trip has moved on.
 	Key string
@@ -27,7 +28,7 @@ func (s *Service) Act(ctx context.Context, a Action) (View, error) {
 	if err != nil {
 		return View{}, err
 	}
-	if a.Action != dispatch.Cancel {
+	if a.Action != dispatch.Cancel && (a.Action != dispatch.Complete || a.By != dispatch.ByOperator) {
 		a.By = dispatch.ByDriver
 	}
 	if a.By != dispatch.ByDriver {
@@ -38,7 +39,7 @@ func (s *Service) Act(ctx context.Context, a Action) (View, error) {
 		return View{}, err
 	}
 	act := dispatch.Act{
-		TripID: a.TripID, Action: a.Action, By: a.By, DriverID: a.DriverID, OfferID: a.OfferID, Reason: a.Reason,
+		TripID: a.TripID, Action: a.Action, By: a.By, DriverID: a.DriverID, OfferID: a.OfferID, Reason: a.Reason, Actor: a.Actor,
 		Token: tokenFor(a.Key, string(a.Action), string(a.By), a.DriverID, a.OfferID), Call: randomToken(),
 	}
 

@@ -28,6 +28,11 @@ func (s *Service) Get(ctx context.Context, tripID string) (View, error) {
 	return s.Wait(ctx, tripID, 0, 0)
 }
 
+// Record reads a trip without asking where its driver is.
+func (s *Service) Record(ctx context.Context, tripID string) (*dispatch.Trip, error) {
+	return s.find(ctx, readRequest{TripID: tripID})
+}
+
 // Wait reads a trip as soon as its version is past afterVersion, or as it is
 // when the wait is over. A finished trip will not change, and comes at once.
 // The context's deadline should be some seconds later than the wait's end.

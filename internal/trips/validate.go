@@ -87,6 +87,9 @@ func checkAction(a Action) error {
 	if a.Action == dispatch.Fail && strings.TrimSpace(a.Reason) == "" {
 		return invalid("reason must say why the hand-over failed")
 	}
+	if a.Action == dispatch.Complete && a.By == dispatch.ByOperator && strings.TrimSpace(a.Reason) == "" {
+		return invalid("reason must say why the driver cannot complete the trip")
+	}
 	return cmp.Or(checkText("offer_id", a.OfferID, MaxIDBytes), checkText("reason", a.Reason, MaxReasonBytes), checkKey(a.Key))
 }
 

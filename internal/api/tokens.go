@@ -1,0 +1,31 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/token"
+)
+
+type tokenInput struct{ Body client.TokenRequest }
+
+func (s *server) addTokenRoutes() {
+	add(s, route{pattern: "POST /v1/tokens", id: "issueToken", allow: staff, tag: "Access",
+		summary: "Make a token for a driver's or rider's app"}, s.issueToken)
+}
+
+func (s *server) issueToken(_ context.Context, in *tokenInput) (*reply[client.Token], error) {
+	if len(s.TokenKeys) == 0 {
+		return nil, newProblem(http.StatusConflict, "no_secret", "this node has no secret, and asks for no token; start it with --secret-file")
+	}
+	if p := checkID("subject", in.Body.Subject); p != nil {
+		return nil, p
+	}
+	ttl := cmp.Or(time.Duration(in.Body.TTLS)*time.Second, time.Hour)
+	expires := time.Now().Add(ttl + time.Second).Truncate(time.Second).UTC()
+	text, err := token.Sign(s.TokenKeys[0], token.Caller{Role: token.Role(in.Body.Role), Subject: in.Body.Subject}, expires)
+	return &reply[client.Token]{client.Token{Token: text, ExpiresAt: expires}}, err
+}
