@@ -16,7 +16,6 @@ type Trail struct {
 
 // TrailLine is a GeoJSON LineString.
 type TrailLine struct {
-	_           struct{}     `nullable:"true"`
 	Type        string       `json:"type" enum:"LineString"`
 	Coordinates [][2]float64 `json:"coordinates" doc:"Longitude and latitude, in order of time. A lone point comes twice."`
 }
