@@ -3,6 +3,8 @@ package payment_test
 import (
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -152,6 +154,19 @@ func TestMoneyInACluster(t *testing.T) {
 		w.wantLedger(t, id, "tip rider -150, tip driver 150", "adjustment platform 30, adjustment driver -30", "refund platform -1100, refund rider 1100")
 		if w.settled(t, id, client.PaymentNone); len(fake.Keys(id)) > 0 {
 			t.Error("Stripe heard of a cash trip")
+		}
+	})
+
+	t.Run("a statement takes dates", func(t *testing.T) {
+		for from, want := range map[string]string{"2001-01-01": `"amount":200`, "2200-01-01": `"entries":[]`, "01/02/2026": "from must be a date"} {
+			reply, err := http.Get(cluster.URLs()[0] + "/v1/ledger?account=platform&from=" + from)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer reply.Body.Close()
+			if body := must(io.ReadAll(reply.Body))(t); !strings.Contains(string(body), want) {
+				t.Errorf("from=%s gave %s", from, body)
+			}
 		}
 	})
 

@@ -163,5 +163,5 @@ func describe(err error) string {
 	case e.HTTPStatusCode == http.StatusUnauthorized || e.HTTPStatusCode == http.StatusForbidden:
 		return fmt.Sprintf("Stripe answered %d: --stripe-key is wrong, or lacks a permission", e.HTTPStatusCode)
 	}
-	return fmt.Sprintf("Stripe answered %d %s to request %q", e.HTTPStatusCode, cmp.Or(string(e.Code), string(e.Type)), e.RequestID)
+	return fmt.Sprintf("Stripe answered %d %s %s", e.HTTPStatusCode, cmp.Or(string(e.Code), string(e.Type)), e.RequestID)
 }
