@@ -212,9 +212,15 @@ func FuzzBatch(f *testing.F) {
 }
 
 func BenchmarkCall(b *testing.B) {
+	b.Run("plain", func(b *testing.B) { benchmarkCall(b, nil) })
+	b.Run("TLS", func(b *testing.B) { benchmarkCall(b, peerTLS(b, oldLine)) })
+}
+
+func benchmarkCall(b *testing.B, config *tls.Config) {
 	for _, m := range []Method{quick, slow} {
 		b.Run(m.Name, func(b *testing.B) {
-			from, _ := pair(b)
+			from := startWith(b, "a", config)
+			from.SetPeer("b", startWith(b, "b", config).config.Address)
 			b.SetParallelism(64)
 			b.RunParallel(func(pb *testing.PB) {
 				for request := make([]byte, 64); pb.Next(); {
