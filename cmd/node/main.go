@@ -32,7 +32,7 @@ func rootCommand() *cli.Command {
 		EnableShellCompletion: true,
 		ExitErrHandler:        func(context.Context, *cli.Command, error) {}, // main prints, once
 		Commands: []*cli.Command{
-			demoCommand(), secretCommand(), tokenCommand(), serveCommand(), initCommand(), statusCommand(), decommissionCommand(), fencesCommand(), exportCommand(), replayCommand(), simulateCommand(), benchCommand(),
+			demoCommand(), secretCommand(), tokenCommand(), serveCommand(), initCommand(), statusCommand(), decommissionCommand(), backupCommand(), restoreCommand(), verifyCommand(), fencesCommand(), exportCommand(), replayCommand(), simulateCommand(), benchCommand(),
 		},
 		Action: func(_ context.Context, cmd *cli.Command) error {
 			if cmd.Args().Present() {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/airport"
+	"github.com/hailring/hailring/internal/backup"
 	"github.com/hailring/hailring/internal/feed"
 	"github.com/hailring/hailring/internal/layers"
 	"github.com/hailring/hailring/internal/payment"
@@ -44,6 +45,7 @@ type Config struct {
 // Services are the parts of a node that exist once it belongs to a cluster.
 type Services struct {
 	Airports *airport.Service
+	Backups  *backup.Service
 	Trips    *trips.Service
 	Tracker  *tracker.Tracker
 	Router   *router.Router
@@ -95,6 +97,7 @@ func New(config Config) http.Handler {
 	s.addFareRoutes()
 	s.addEventRoutes()
 	s.addClusterRoutes()
+	s.addBackupRoutes()
 	s.addTokenRoutes()
 	s.addProfileRoutes()
 	s.addPages()

@@ -122,6 +122,9 @@ type Change struct {
 
 	PutTariff    *CityTariff `cbor:"41,keyasint,omitempty"`
 	DeleteTariff string      `cbor:"42,keyasint,omitempty"`
+
+	// Adopt replaces the settings and tariffs, and deletes every layer.
+	Adopt *Policy `cbor:"95,keyasint,omitempty"`
 }
 
 // TokenFor turns a client's key into a Change's token, which is 0 without a key.
@@ -167,6 +170,8 @@ func (c *Catalog) with(change Change) (*Catalog, error) {
 		err = next.putTariff(*change.PutTariff)
 	case change.DeleteTariff != "":
 		err = next.deleteTariff(change.DeleteTariff)
+	case change.Adopt != nil:
+		next.adopt(*change.Adopt)
 	}
 	if err != nil {
 		return c, err

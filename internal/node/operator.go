@@ -7,6 +7,7 @@ import (
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/catalog"
 	"github.com/hailring/hailring/internal/fault"
+	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/settings"
 )
 
@@ -68,6 +69,9 @@ func (o operator) Ready() error {
 	}
 	if o.node.stopping.Load() {
 		return fault.New(fault.Unavailable, "stopping", "this node is stopping")
+	}
+	if s.Backups.Restoring() {
+		return partition.ErrRestoring
 	}
 	select {
 	case <-s.warm:

@@ -8,6 +8,7 @@ import (
 	"github.com/hailring/hailring/geo/fence"
 	"github.com/hailring/hailring/internal/airport"
 	"github.com/hailring/hailring/internal/api"
+	"github.com/hailring/hailring/internal/backup"
 	"github.com/hailring/hailring/internal/catalog"
 	"github.com/hailring/hailring/internal/layers"
 	"github.com/hailring/hailring/internal/matcher"
@@ -69,7 +70,7 @@ func (n *Node) runServices(ctx context.Context) error {
 	}
 	for _, run := range []func(context.Context){
 		s.editor.Follow, s.editor.Sweep, s.placer.Move, s.placer.KeepRoster, s.Tracker.Run, s.relay.Run, s.matcher.Run,
-		s.Airports.Run, s.trails.Run, s.pruner.Run, s.Payer.Run,
+		s.Airports.Run, s.trails.Run, s.pruner.Run, s.Payer.Run, s.Backups.Run,
 		func(ctx context.Context) { n.warmUp(ctx, s) },
 	} {
 		group.Go(func() error { run(ctx); return nil })
@@ -95,10 +96,11 @@ func (n *Node) newServices() (*services, error) {
 		}
 		s.Tracker.DriverChanged(p, d)
 	})
+	restorable := backup.NewMachines(s.machines)
 	var err error
 	s.host, err = replica.New(replica.Config{
 		Node: n.card.ID, Partitions: view.Partitions, Store: n.store, Network: transport,
-		Open: cache.Beside(s.machines.Open), Nodes: members, MinVoters: minVoters, Log: log,
+		Open: cache.Beside(restorable.Open), Nodes: members, MinVoters: minVoters, Log: log,
 	})
 	if err != nil {
 		return nil, err
@@ -139,6 +141,10 @@ func (n *Node) newServices() (*services, error) {
 	s.Trips = trips.New(trips.Config{Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Trails: s.trails, Locate: s.Tracker.Driver, Considered: s.matcher.Considered, Pricing: s.Pricing, Place: s.layers.Place})
 	s.Payer = payment.New(payment.Config{Host: s.host, Machines: s.machines, Stripe: n.stripe, Log: log})
 	s.relay = relay.New(relay.Config{Host: s.host, Router: s.Router, Machines: s.machines, Log: log})
+	s.Backups = backup.New(backup.Config{
+		Host: s.host, Router: s.Router, Network: transport, Machines: restorable,
+		Relay: s.relay, Editor: s.editor, Layers: s.layers, Scratch: n.store.Scratch, Log: log,
+	})
 	return s, nil
 }
 

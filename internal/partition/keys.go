@@ -31,6 +31,7 @@ const (
 	keyEvent        = 'f' // + sequence number
 	keyTrail        = 'g' // + trip id, first time, hash of the points
 	keyFeed         = 's'
+	keyRestored     = 'z'
 	keyExpiry       = 'x' // + retention class, time, scope, the key or prefix that expires
 )
 

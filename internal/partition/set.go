@@ -22,6 +22,7 @@ var ErrClosed = errors.New("this node has no open replica of the partition")
 // Set is the machines of one node.
 type Set struct {
 	machines []atomic.Pointer[Machine]
+	withheld []atomic.Bool
 	onDriver func(partition int, d *dispatch.Driver)
 
 	eventsAdded signal
@@ -33,7 +34,7 @@ func NewSet(partitions int, onDriver func(partition int, d *dispatch.Driver)) *S
 	if onDriver == nil {
 		onDriver = func(int, *dispatch.Driver) {}
 	}
-	return &Set{machines: make([]atomic.Pointer[Machine], partitions), onDriver: onDriver}
+	return &Set{machines: make([]atomic.Pointer[Machine], partitions), withheld: make([]atomic.Bool, partitions), onDriver: onDriver}
 }
 
 // Partitions is how many partitions the cluster has.
@@ -46,6 +47,12 @@ func (s *Set) Open(partition int, state replica.Reader) (replica.Machine, error)
 		return nil, fmt.Errorf("load partition %d: %w", partition, err)
 	}
 	old := s.machines[partition].Swap(m)
+	if s.withheld[partition].Swap(false) {
+		// Drivers who sent heartbeats during the restore were taken to have no vehicle.
+		for id, vehicle := range m.driven {
+			s.onDriver(partition, &dispatch.Driver{ID: id, Vehicle: vehicle})
+		}
+	}
 	for _, d := range m.drivers {
 		s.onDriver(partition, d)
 	}
@@ -69,8 +76,11 @@ func (s *Set) Open(partition int, state replica.Reader) (replica.Machine, error)
 	return m, nil
 }
 
-// Machine is the partition's machine on this node, or ErrClosed.
+// Machine is the partition's machine on this node, or ErrClosed, or ErrRestoring.
 func (s *Set) Machine(partition int) (*Machine, error) {
+	if s.withheld[partition].Load() {
+		return nil, ErrRestoring
+	}
 	m := s.machines[partition].Load()
 	if m == nil || m.isClosed() {
 		return nil, ErrClosed

@@ -42,6 +42,7 @@ type Relay struct {
 	config  Config
 	deliver *router.Route[[]partition.Batch, []partition.Mark]
 	wake    []chan struct{} // by destination
+	pauses  pauses
 
 	mu      sync.Mutex
 	sources map[int]*partition.Machine // the partitions that this node leads
@@ -130,6 +131,7 @@ func (r *Relay) supply(ctx context.Context, to int) {
 			await(ctx, r.wake[to])
 			continue
 		}
+		r.pauses.wait(ctx)
 		call, cancel := context.WithTimeout(ctx, callTimeout)
 		received, err := r.deliver.Call(call, to, e.Batches)
 		cancel()
@@ -155,6 +157,7 @@ func (r *Relay) trim(ctx context.Context, id int, machine *partition.Machine) {
 			return
 		}
 		if command := machine.TrimCommand(); command != nil {
+			r.pauses.wait(ctx)
 			call, cancel := context.WithTimeout(ctx, callTimeout)
 			_, _ = r.config.Host.Propose(call, id, command) // if it fails, the next turn tries again
 			cancel()

@@ -26,6 +26,8 @@ type group struct {
 	machine Machine // nil while the replica is empty
 	reader  *stateReader
 	touched bool
+	// reopened counts the times that a command has replaced the machine.
+	reopened int
 
 	nodes        map[uint64]string // by replica id: members, and others who have written
 	heard        map[uint64]int    // by replica id: the tick of its last message

@@ -13,7 +13,8 @@ import (
 // of all partitions, so none of these methods may wait for anything but a read.
 type Machine interface {
 	// Apply runs a committed command, deterministically. The reply is needed
-	// only if wantReply is set. An error stops the node.
+	// only if wantReply is set. An error stops the node, unless it is ErrReopen
+	// or a *Refusal.
 	Apply(command []byte, wantReply bool) (reply []byte, err error)
 	// Flush writes what the commands since the last Flush have changed. It is
 	// stored atomically with the applied index.
@@ -70,7 +71,7 @@ func (w stateWriter) DeleteRange(start, end []byte) {
 // stateReader serves one Machine, and fails once that machine is closed, so
 // that nobody mixes its memory with the keys of a later snapshot.
 type stateReader struct {
-	db        *pebble.DB
+	db        pebble.Reader
 	partition int
 	prefix    []byte
 	// active counts reads in every partition, which must end before the database closes.

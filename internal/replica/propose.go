@@ -95,7 +95,7 @@ type waiters struct {
 
 type pendingReply struct {
 	done  waiter
-	reply []byte
+	reply result[[]byte]
 }
 
 type readBatch struct {
@@ -134,13 +134,13 @@ func (w *waiters) takeProposal(id uint64) (waiter, bool) {
 	return done, ok
 }
 
-func (w *waiters) answerLater(done waiter, reply []byte) {
+func (w *waiters) answerLater(done waiter, reply result[[]byte]) {
 	w.replies = append(w.replies, pendingReply{done, reply})
 }
 
 func (w *waiters) answer(confirmed []raft.ReadState, applied uint64) {
 	for _, r := range w.replies {
-		r.done <- result[[]byte]{value: r.reply}
+		r.done <- r.reply
 	}
 	w.replies = nil
 	for _, state := range confirmed {

@@ -21,6 +21,7 @@ type Status struct {
 	Superseded <-chan struct{}
 
 	supersede chan struct{}
+	reopened  int
 }
 
 func (s *Status) voters() (count int) {
@@ -57,25 +58,25 @@ func (g *group) publishStatus() {
 	h, status := g.host, g.raft.BasicStatus()
 	old := h.statuses[g.partition].Load()
 	leader, leading, term := g.nodes[status.Lead], g.leading(), status.GetTerm()
-	if leader == old.Leader && leading == old.Leading && term == old.Term && slices.Equal(g.applied.Members, old.Members) {
+	if leader == old.Leader && leading == old.Leading && term == old.Term && g.reopened == old.reopened && slices.Equal(g.applied.Members, old.Members) {
 		return
 	}
-	h.publish(g.partition, Status{Leader: leader, Leading: leading, Term: term, Members: g.applied.Members})
+	h.publish(g.partition, Status{Leader: leader, Leading: leading, Term: term, Members: g.applied.Members, reopened: g.reopened})
 	if !leading || term != old.Term {
 		g.waiting.failAll(h.notLeader(g.partition))
 	}
 }
 
 // Lead runs job for each partition while this node leads it, until ctx ends. A
-// job's context ends with its term of leadership, and the job returns before
-// the partition's next one starts.
+// job's context ends with its term of leadership or its machine, and the job
+// returns before the partition's next one starts.
 func (h *Host) Lead(ctx context.Context, job func(ctx context.Context, partition int)) {
 	var watchers sync.WaitGroup
 	for partition := range h.statuses {
 		watchers.Go(func() {
 			for ctx.Err() == nil {
 				if status := h.await(ctx, partition, func(s *Status) bool { return s.Leading }); status != nil {
-					h.leadOneTerm(ctx, partition, status.Term, job)
+					h.leadOneTerm(ctx, partition, status, job)
 				}
 			}
 		})
@@ -83,11 +84,11 @@ func (h *Host) Lead(ctx context.Context, job func(ctx context.Context, partition
 	watchers.Wait()
 }
 
-func (h *Host) leadOneTerm(ctx context.Context, partition int, term uint64, job func(context.Context, int)) {
+func (h *Host) leadOneTerm(ctx context.Context, partition int, began *Status, job func(context.Context, int)) {
 	jobCtx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() { job(jobCtx, partition) })
-	h.await(ctx, partition, func(s *Status) bool { return !s.Leading || s.Term != term })
+	h.await(ctx, partition, func(s *Status) bool { return !s.Leading || s.Term != began.Term || s.reopened != began.reopened })
 	cancel()
 	running.Wait()
 }

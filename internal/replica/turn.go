@@ -2,6 +2,7 @@ package replica
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -98,13 +99,21 @@ func (s step) write(batch *pebble.Batch) error {
 		return nil
 	}
 	for _, entry := range s.ready.CommittedEntries {
-		if err := s.apply(entry); err != nil {
+		err := s.apply(entry)
+		s.applied.At = position{Index: entry.GetIndex(), Term: entry.GetTerm()}
+		if errors.Is(err, ErrReopen) {
+			err = s.reopen(batch)
+		}
+		if err != nil {
 			return fmt.Errorf("apply entry %d: %w", entry.GetIndex(), err)
 		}
-		s.applied.At = position{Index: entry.GetIndex(), Term: entry.GetTerm()}
 	}
-	put(batch, appliedKey(s.partition), s.applied)
-	return s.machine.Flush(stateWriter{batch: batch, prefix: s.reader.prefix})
+	return s.flush(batch)
+}
+
+func (g *group) flush(batch *pebble.Batch) error {
+	put(batch, appliedKey(g.partition), g.applied)
+	return g.machine.Flush(stateWriter{batch: batch, prefix: g.reader.prefix})
 }
 
 // apply runs one entry: a change of members, a new leader's empty entry, or a
@@ -119,8 +128,12 @@ func (g *group) apply(entry *pb.Entry) error {
 	}
 	done, wanted := g.waiting.takeProposal(binary.BigEndian.Uint64(data))
 	reply, err := g.machine.Apply(data[proposalIDBytes:], wanted)
-	if wanted && err == nil {
-		g.waiting.answerLater(done, reply)
+	answer := result[[]byte]{value: reply}
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		answer.err, err = refusal.Err, nil
+	}
+	if wanted && (err == nil || errors.Is(err, ErrReopen)) {
+		g.waiting.answerLater(done, answer)
 	}
 	return err
 }

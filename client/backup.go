@@ -1,0 +1,124 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+)
+
+// backupStall is how long a node may send nothing of a backup.
+const backupStall = time.Minute
+
+// BackupInfo describes a backup.
+type BackupInfo struct {
+	ClusterID  string    `json:"cluster_id" doc:"The cluster that it was taken from."`
+	TakenAt    time.Time `json:"taken_at" doc:"It holds every write acknowledged before this time."`
+	Partitions int       `json:"partitions"`
+	Records    int64     `json:"records"`
+	Bytes      int64     `json:"bytes"`
+}
+
+// Backup streams a consistent copy of the cluster, which the caller must close.
+// A backup that could not be finished may end without an error, so check the
+// file with hailring verify before relying on it.
+func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stall := time.AfterFunc(backupStall, func() { cancel(fmt.Errorf("the node sent nothing for %v", backupStall)) })
+	defer stall.Stop()
+	body, err := c.stream(ctx, func(base string) (*http.Request, error) {
+		stall.Reset(backupStall)
+		return http.NewRequestWithContext(ctx, http.MethodGet, base+"/v1/backup", nil)
+	})
+	if err != nil {
+		cancel(nil)
+		return nil, err
+	}
+	return &download{body: body, stall: stall, cancel: cancel}, nil
+}
+
+type download struct {
+	body   io.ReadCloser
+	stall  *time.Timer
+	cancel context.CancelCauseFunc
+}
+
+func (d *download) Read(p []byte) (int, error) {
+	d.stall.Reset(backupStall)
+	defer d.stall.Stop()
+	return d.body.Read(p)
+}
+
+func (d *download) Close() error {
+	defer d.cancel(nil)
+	return d.body.Close()
+}
+
+// Restore loads a backup of the given size into a newly founded cluster. Only ctx
+// bounds how long that takes. A damaged backup changes nothing.
+func (c *Client) Restore(ctx context.Context, backup io.ReaderAt, size int64) (info BackupInfo, err error) {
+	key := rand.Text()
+	body, err := c.stream(ctx, func(base string) (*http.Request, error) {
+		r, err := http.NewRequestWithContext(ctx, http.MethodPost, base+"/v1/restore", io.NewSectionReader(backup, 0, size))
+		if err == nil {
+			r.ContentLength = size
+			r.Header.Set("Idempotency-Key", key)
+			r.Header.Set("Content-Type", "application/octet-stream")
+		}
+		return r, err
+	})
+	if err != nil {
+		return info, err
+	}
+	defer body.Close()
+	if err := json.NewDecoder(body).Decode(&info); err != nil {
+		return info, fmt.Errorf("POST /v1/restore: the reply is not Hailring's JSON: %w", err)
+	}
+	return info, nil
+}
+
+// stream makes a request that may take any time, of each node at most once, and gives the reply's body.
+func (c *Client) stream(ctx context.Context, build func(base string) (*http.Request, error)) (body io.ReadCloser, err error) {
+	var refusal error // says more than a node that is down
+	tried := make([]bool, len(c.nodes.nodes))
+	for range tried {
+		i := c.nodes.pick(tried)
+		tried[i] = true
+		if body, err = c.streamFrom(ctx, &c.nodes.nodes[i], build); !worthRetrying(err) || c.config.SingleAttempt || ctx.Err() != nil {
+			return body, err
+		}
+		if _, answered := errors.AsType[*Problem](err); answered || refusal == nil {
+			refusal = err
+		}
+	}
+	return nil, refusal
+}
+
+func (c *Client) streamFrom(ctx context.Context, n *node, build func(base string) (*http.Request, error)) (io.ReadCloser, error) {
+	// A short request first finds out a frozen node, and a token that would be
+	// refused in the middle of an upload.
+	if _, err := c.attempt(ctx, n, request{method: http.MethodGet, path: "/v1/settings"}); err != nil {
+		return nil, err
+	}
+	r, err := build(n.url)
+	if err != nil {
+		return nil, err
+	}
+	if c.config.Token != "" {
+		r.Header.Set("Authorization", "Bearer "+c.config.Token)
+	}
+	response, err := c.config.HTTPClient.Do(r)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	data, _ := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes)) // the status says enough without it
+	return nil, problemFrom(response, data)
+}

@@ -1,0 +1,33 @@
+package replica
+
+import (
+	"errors"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// ErrReopen, from Apply, says that the command has succeeded and that the machine
+// no longer fits its keys. It is flushed, closed and opened again before the next
+// command, and the partition's jobs start again.
+var ErrReopen = errors.New("the machine must be opened again")
+
+// Refusal, from Apply, says that the command changed nothing. Its proposer gets Err.
+type Refusal struct{ Err error }
+
+func (r *Refusal) Error() string { return r.Err.Error() }
+
+// reopen commits the turn's batch so far, so that the next machine reads the same
+// keys on every replica, wherever its turns happen to end.
+func (g *group) reopen(batch *pebble.Batch) error {
+	if err := g.flush(batch); err != nil {
+		return err
+	}
+	if err := batch.Commit(pebble.Sync); err != nil {
+		return err
+	}
+	batch.Reset()
+	g.machine.Published()
+	g.closeMachine()
+	g.reopened++
+	return g.openMachine(g.applied)
+}
