@@ -93,16 +93,11 @@ func TestOpenAPIListsEveryRoute(t *testing.T) {
 			routes = append(routes, strings.ToUpper(method)+" "+path)
 		}
 	}
-	want := []string{
-		"POST /v1/drivers/{id}/location", "POST /v1/locations", "GET /v1/drivers/{id}", "PUT /v1/drivers/{id}", "GET /v1/airports/{id}/queue", "GET /v1/nearby",
-		"POST /v1/trips", "GET /v1/trips", "GET /v1/trips/{id}", "POST /v1/trips/{id}/accept", "POST /v1/trips/{id}/decline",
-		"POST /v1/trips/{id}/arrive", "POST /v1/trips/{id}/start", "POST /v1/trips/{id}/complete", "POST /v1/trips/{id}/cancel",
-		"POST /v1/trips/{id}/fail", "POST /v1/trips/{id}/force-complete", "POST /v1/tokens", "GET /v1/trips/{id}/explain", "GET /v1/trips/{id}/trail",
-		"GET /v1/tariffs", "PUT /v1/tariffs/{city}", "GET /v1/tariffs/{city}", "DELETE /v1/tariffs/{city}", "POST /v1/quotes",
-		"GET /v1/vehicles/{id}", "PUT /v1/vehicles/{id}",
-		"GET /v1/locate", "GET /v1/cluster", "POST /v1/cluster/init", "DELETE /v1/cluster/nodes/{id}",
-		"GET /v1/fences", "PUT /v1/fences/{layer}", "GET /v1/fences/{layer}", "DELETE /v1/fences/{layer}",
-		"GET /v1/events", "GET /v1/settings", "PATCH /v1/settings", "GET /healthz", "GET /readyz",
+	var want []string
+	for pattern := range api.Rules() {
+		if strings.Contains(pattern, " /v1/") || pattern == "GET /healthz" || pattern == "GET /readyz" {
+			want = append(want, pattern)
+		}
 	}
 	slices.Sort(routes)
 	if slices.Sort(want); document.OpenAPI != "3.1.0" || !slices.Equal(routes, want) {
