@@ -14,6 +14,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/localcluster"
+	"github.com/hailring/hailring/internal/needs"
 )
 
 const (
@@ -36,9 +37,7 @@ func TestAFullDiskStopsARealProcess(t *testing.T) {
 	dir := t.TempDir()
 	small := filepath.Join(dir, "node1")
 	must(os.Mkdir(small, 0o700))
-	if err := syscall.Mount("tmpfs", small, "tmpfs", 0, fmt.Sprint("size=", diskBytes)); err != nil {
-		t.Skipf("cannot mount a small disk: %v", err)
-	}
+	needs.Met(t, "to mount a small disk", syscall.Mount("tmpfs", small, "tmpfs", 0, fmt.Sprint("size=", diskBytes)))
 	defer func() { must(syscall.Unmount(small, syscall.MNT_DETACH)) }()
 	binary, err := localcluster.Build(t.Context(), t.TempDir())
 	must(err)
@@ -112,7 +111,7 @@ func rerunInMountNamespace(t *testing.T) {
 	output, err := cmd.CombinedOutput()
 	switch {
 	case errors.Is(err, syscall.EPERM), errors.Is(err, syscall.EACCES):
-		t.Skipf("a mount namespace needs root: %v", err)
+		needs.Met(t, "root, for a mount namespace", err)
 	case err != nil:
 		t.Fatalf("%v\n%s", err, output)
 	case strings.Contains(string(output), "--- SKIP"):

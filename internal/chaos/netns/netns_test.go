@@ -6,6 +6,8 @@ import (
 	"os"
 	"testing"
 	"time"
+
+	"github.com/hailring/hailring/internal/needs"
 )
 
 // The test runs itself again inside a namespace, and touches no other network.
@@ -13,7 +15,7 @@ func TestCutIsOneWayAndHeals(t *testing.T) {
 	if !Inside() {
 		child, err := Start([]string{"-test.run=^" + t.Name() + "$"})
 		if errors.Is(err, ErrUnavailable) {
-			t.Skip(err)
+			needs.Met(t, "a network namespace", err)
 		}
 		must(t, err)
 		must(t, child.Wait())
