@@ -2,13 +2,18 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
+	"strings"
 
+	"github.com/hailring/hailring/internal/admission"
 	"github.com/hailring/hailring/internal/node"
 	"github.com/urfave/cli/v3"
 )
 
 func serveCommand() *cli.Command {
+	limits := admission.DefaultLimits()
 	return &cli.Command{
 		Name:  "serve",
 		Usage: "run one node",
@@ -30,6 +35,11 @@ func serveCommand() *cli.Command {
 			secretFileFlag(),
 			&cli.StringFlag{Name: "tls-cert", Sources: env("tls-cert"), Usage: "PEM `FILE` with the certificate chain, to serve the API over HTTPS"},
 			&cli.StringFlag{Name: "tls-key", Sources: env("tls-key"), Usage: "PEM `FILE` with that certificate's key"},
+			limitFlag("person-rate", &limits.PersonRate, "requests a second from one driver or rider"),
+			limitFlag("backend-rate", &limits.BackendRate, "requests a second from one backend"),
+			limitFlag("max-polls", &limits.Polls, "open long-polls"),
+			&cli.StringFlag{Name: "log-level", Value: "info", Sources: env("log-level"), Usage: "`LEVEL`: debug, info, warn or error; debug logs every request"},
+			&cli.StringFlag{Name: "log-format", Value: "text", Sources: env("log-format"), Usage: "`FORMAT`: text or json"},
 		},
 		Action: func(ctx context.Context, cmd *cli.Command) error {
 			if err := needArgs(cmd, 0); err != nil {
@@ -39,17 +49,49 @@ func serveCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
+			log, err := newLog(cmd)
+			if err != nil {
+				return err
+			}
 			n, err := node.Open(node.Config{
 				DataDir: cmd.String("data"), HTTP: cmd.String("http"), RPC: cmd.String("rpc"), Gossip: cmd.String("gossip"),
 				Advertise: cmd.String("advertise"), Join: list(cmd, "join"), Zone: cmd.String("zone"), Dev: cmd.Bool("dev"),
 				Secret: clusterSecret, TLSCert: cmd.String("tls-cert"), TLSKey: cmd.String("tls-key"),
 				StripeKey: cmd.String("stripe-key"), StripeURL: cmd.String("stripe-url"),
-				NATS: cmd.String("nats"), Version: buildVersion(), Log: slog.New(slog.NewTextHandler(cmd.Root().ErrWriter, nil)),
+				NATS: cmd.String("nats"), Version: buildVersion(), Log: log, Limits: limits,
 			})
 			if err != nil {
 				return err
 			}
 			return n.Run(ctx)
 		},
+	}
+}
+
+func limitFlag(name string, limit *int, what string) cli.Flag {
+	return &cli.IntFlag{
+		Name: name, Value: *limit, Destination: limit, Sources: env(name), Usage: "at most `N` " + what + "; 0 is no limit",
+		Validator: func(n int) error {
+			if n < 0 {
+				return errors.New("must be 0 or more")
+			}
+			return nil
+		},
+	}
+}
+
+func newLog(cmd *cli.Command) (*slog.Logger, error) {
+	var level slog.Level
+	if level.UnmarshalText([]byte(cmd.String("log-level"))) != nil {
+		return nil, fmt.Errorf("--log-level must be debug, info, warn or error, not %q", cmd.String("log-level"))
+	}
+	options := &slog.HandlerOptions{Level: level}
+	switch format := cmd.String("log-format"); strings.ToLower(format) {
+	case "text":
+		return slog.New(slog.NewTextHandler(cmd.Root().ErrWriter, options)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(cmd.Root().ErrWriter, options)), nil
+	default:
+		return nil, fmt.Errorf("--log-format must be text or json, not %q", format)
 	}
 }

@@ -17,12 +17,14 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/admission"
 	"github.com/hailring/hailring/internal/airport"
 	"github.com/hailring/hailring/internal/backup"
 	"github.com/hailring/hailring/internal/feed"
 	"github.com/hailring/hailring/internal/layers"
 	"github.com/hailring/hailring/internal/payment"
 	"github.com/hailring/hailring/internal/pricing"
+	"github.com/hailring/hailring/internal/requestid"
 	"github.com/hailring/hailring/internal/router"
 	"github.com/hailring/hailring/internal/settings"
 	"github.com/hailring/hailring/internal/tracker"
@@ -40,6 +42,8 @@ type Config struct {
 	Host    string
 	Version string
 	Log     *slog.Logger
+	// Gate admits requests. Nil means one with the default limits.
+	Gate *admission.Gate
 }
 
 // Services are the parts of a node that exist once it belongs to a cluster.
@@ -83,6 +87,9 @@ func New(config Config) http.Handler {
 	if config.Log == nil {
 		config.Log = slog.Default()
 	}
+	if config.Gate == nil {
+		config.Gate = admission.New(admission.DefaultLimits())
+	}
 	s := &server{Config: config, table: newTable(), guard: newGuard(config.TokenKeys, config.Host)}
 	s.huma = newHuma(s.table, config.Version)
 	s.addDriverRoutes()
@@ -106,9 +113,12 @@ func New(config Config) http.Handler {
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	id := requestid.Choose(r.Header.Get("X-Request-Id"))
+	w.Header().Set("X-Request-Id", id)
+	ctx := requestid.With(r.Context(), id)
 	defer func() {
 		if cause := recover(); cause != nil {
-			s.Log.Error("request panicked", "route", r.Pattern, "panic", cause, "stack", string(debug.Stack()))
+			s.Log.Error("request panicked", requestid.Attr(ctx), "route", r.Pattern, "panic", cause, "stack", string(debug.Stack()))
 			errInternal.write(w)
 		}
 	}()
@@ -125,12 +135,15 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refusal.write(w)
 		return
 	}
-	r = r.WithContext(context.WithValue(r.Context(), callerKey{}, caller))
+	r = r.WithContext(context.WithValue(ctx, callerKey{}, caller))
 	// Every body is JSON, whatever it is labelled: `curl -d` calls it a form.
 	if r.Header.Get("Content-Type") != jsonType {
 		r.Header.Del("Content-Type")
 	}
-	s.table.ServeHTTP(w, r)
+	if s.Log.Enabled(ctx, slog.LevelDebug) {
+		s.Log.Debug("request", requestid.Attr(ctx), "route", matched.pattern, "role", caller.Role)
+	}
+	s.serveWithinLimits(w, r, matched, caller)
 }
 
 // checkURL refuses what would otherwise be misread: the mux redirects an unclean

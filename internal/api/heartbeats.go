@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/admission"
 	"github.com/hailring/hailring/internal/token"
 	"github.com/hailring/hailring/internal/tracker"
 )
@@ -53,7 +54,11 @@ func (m member) heartbeat(ctx context.Context, in *heartbeatInput) (*reply[clien
 }
 
 func (m member) heartbeats(ctx context.Context, in *batchInput) (*reply[client.BatchResult], error) {
-	entries, refusal := decodeBatch(in.RawBody)
+	var entries []entry
+	var refusal *problem
+	if !m.gate.Decode(ctx, func() { entries, refusal = decodeBatch(in.RawBody) }) {
+		return nil, refusalOf[admission.Overloaded]
+	}
 	if refusal != nil {
 		return nil, refusal
 	}

@@ -80,7 +80,7 @@ func badInputs(w *world) {
 		{request, `{` + ride + `,"requires":[null]}`, 422, "requires[0] must be a string"},
 		{request, `{` + ride + `,"pickup_at":"tomorrow"}`, 422, "pickup_at must be an RFC 3339 time"},
 		{request, `{` + ride + `,"pickup_at":"9999-12-31T23:59:59-12:00"}`, 422, "pickup_at"},
-		{request, strings.Repeat("[", 100_000), 400, "not valid JSON"},
+		{request, strings.Repeat("[", 100_000), 400, "nested more than 32"},
 
 		{"POST /v1/trips/t/accept", `{}`, 422, "driver_id is required"},
 		{"POST /v1/trips/t/cancel", `{}`, 422, "by is required"},

@@ -30,6 +30,9 @@ func encodeJSON(w io.Writer, value any) error {
 
 // decodeJSON is the decoder of huma's routes. Its errors are complaints, as sentence takes them.
 func decodeJSON(data []byte, into any) error {
+	if err := checkNesting(withoutBOM(data)); err != nil {
+		return err
+	}
 	// JSON Schema counts 2.0 as an integer, and a Go int takes only 2.
 	data, err := jsontext.AppendFormat(nil, withoutBOM(data), jsontext.CanonicalizeRawFloats(true))
 	if err == nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/fault"
+	"github.com/hailring/hailring/internal/requestid"
 )
 
 const (
@@ -75,7 +76,7 @@ func (s *server) problemFor(ctx context.Context, r route, err error) *problem {
 	if ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
 		return errTimeout
 	}
-	s.Log.Error("request failed", "route", r.pattern, "error", err)
+	s.Log.Error("request failed", requestid.Attr(ctx), "route", r.pattern, "error", err)
 	return errInternal
 }
 

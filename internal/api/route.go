@@ -9,6 +9,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/hailring/hailring/internal/admission"
 	"github.com/hailring/hailring/internal/settings"
 	"github.com/hailring/hailring/internal/token"
 )
@@ -74,6 +75,7 @@ func (s *server) addPlain(r route, handle http.HandlerFunc) {
 type member struct {
 	*Services
 	cluster Cluster
+	gate    *admission.Gate
 	caller  token.Caller
 }
 
@@ -85,7 +87,7 @@ func addMember[In, Out any](s *server, r route, handle func(member, context.Cont
 				return nil, err
 			}
 		}
-		return handle(member{Services: s.Services(), cluster: s.Cluster, caller: callerOf(ctx)}, ctx, in)
+		return handle(member{Services: s.Services(), cluster: s.Cluster, gate: s.Gate, caller: callerOf(ctx)}, ctx, in)
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hailring/hailring/internal/admission"
 	"github.com/hailring/hailring/internal/api"
 	"github.com/hailring/hailring/internal/catalog"
 	"github.com/hailring/hailring/internal/payment"
@@ -50,6 +51,7 @@ type Config struct {
 	Secret *secret.Secret
 	// TLSCert and TLSKey name the PEM files with which the API is served over HTTPS.
 	TLSCert, TLSKey string
+	Limits          admission.Limits
 }
 
 // Node is a node that is listening. Run makes it work.
@@ -58,6 +60,7 @@ type Node struct {
 	card     membership.Card
 	store    *store.Store
 	http     net.Listener
+	gate     *admission.Gate
 	peers    *placement.Peers
 	stripe   *payment.Stripe          // nil without a key
 	services atomic.Pointer[services] // nil until the node belongs to a cluster
@@ -67,7 +70,7 @@ type Node struct {
 
 // Open opens the data directory and the three ports.
 func Open(config Config) (_ *Node, err error) {
-	n := &Node{config: config}
+	n := &Node{config: config, gate: admission.New(config.Limits)}
 	defer func() {
 		if err != nil {
 			n.close()
@@ -209,11 +212,13 @@ func (n *Node) serveHTTP(parts *errgroup.Group) (stop func()) {
 	host, _, _ := net.SplitHostPort(n.config.HTTP) // it has been listened on
 	requestCtx, cutShort := context.WithCancel(context.Background())
 	server := &http.Server{
-		Handler:           api.New(api.Config{Cluster: operator{n}, TokenKeys: n.config.Secret.TokenKeys(), Host: host, Services: n.apiServices, Version: n.config.Version, Log: n.config.Log}),
-		BaseContext:       func(net.Listener) context.Context { return requestCtx },
-		ReadHeaderTimeout: 10 * time.Second,
-		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(n.config.Log.Handler(), slog.LevelDebug),
+		Handler:        api.New(api.Config{Cluster: operator{n}, TokenKeys: n.config.Secret.TokenKeys(), Host: host, Services: n.apiServices, Gate: n.gate, Version: n.config.Version, Log: n.config.Log}),
+		BaseContext:    func(net.Listener) context.Context { return requestCtx },
+		ReadTimeout:    api.ReadTimeout,
+		WriteTimeout:   api.WriteTimeout,
+		MaxHeaderBytes: api.MaxHeaderBytes,
+		IdleTimeout:    2 * time.Minute,
+		ErrorLog:       slog.NewLogLogger(n.config.Log.Handler(), slog.LevelDebug),
 	}
 	parts.Go(func() error {
 		if err := server.Serve(n.http); !errors.Is(err, http.ErrServerClosed) {

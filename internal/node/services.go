@@ -109,7 +109,7 @@ func (n *Node) newServices() (*services, error) {
 	transport.OnGone(s.host.NodeGone)
 
 	s.Router = router.New(router.Config{
-		Self: n.card.ID, Network: transport, Host: s.host, Nodes: members,
+		Self: n.card.ID, Network: transport, Host: s.host, Nodes: members, Log: log,
 		Ring: func() *ring.Ring { return cache.View().Ring },
 	})
 	s.editor = catalog.NewEditor(cache, s.host, s.Router)

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"time"
 
 	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/replica"
+	"github.com/hailring/hailring/internal/requestid"
 	"github.com/hailring/hailring/internal/wire"
 	"github.com/hailring/hailring/rpc"
 )
@@ -36,6 +38,8 @@ type Route[Req, Reply any] struct {
 type request[Req any] struct {
 	Partition int `cbor:"1,keyasint"`
 	Body      Req `cbor:"2,keyasint"`
+	// ID is that of the API request behind the call, if any.
+	ID string `cbor:"90,keyasint,omitempty"`
 }
 
 // response holds one of: a reply, a fault, an internal error, or a call to retry.
@@ -52,7 +56,7 @@ type response[Reply any] struct {
 // once for one call.
 func Register[Req, Reply any](r *Router, name string, serve func(ctx context.Context, partition int, req Req) (Reply, error)) *Route[Req, Reply] {
 	route := &Route[Req, Reply]{router: r, method: rpc.Method{Name: name, Lane: rpc.Control}, serve: serve}
-	r.config.Network.Handle(route.method, func(ctx context.Context, _ string, data []byte) ([]byte, error) {
+	r.config.Network.Handle(route.method, func(ctx context.Context, from string, data []byte) ([]byte, error) {
 		req, err := wire.Unmarshal[request[Req]](data)
 		if err != nil {
 			return nil, err
@@ -60,7 +64,14 @@ func Register[Req, Reply any](r *Router, name string, serve func(ctx context.Con
 		if req.Partition < 0 || req.Partition >= r.Partitions() {
 			return nil, fmt.Errorf("there is no partition %d", req.Partition)
 		}
-		return wire.Marshal(route.serveHere(ctx, req.Partition, req.Body)), nil
+		ctx = requestid.With(ctx, req.ID)
+		resp := route.serveHere(ctx, req.Partition, req.Body)
+		if resp.Internal != "" {
+			r.config.Log.Error("forwarded call failed", requestid.Attr(ctx), "call", name, "partition", req.Partition, "from", from, "error", resp.Internal)
+		} else if req.ID != "" && r.config.Log.Enabled(ctx, slog.LevelDebug) {
+			r.config.Log.Debug("forwarded call", requestid.Attr(ctx), "call", name, "partition", req.Partition, "from", from, "retry", resp.Retry)
+		}
+		return wire.Marshal(resp), nil
 	})
 	return route
 }
@@ -106,7 +117,7 @@ func (route *Route[Req, Reply]) attempt(ctx context.Context, node string, partit
 	if node == r.config.Self {
 		return route.serveHere(ctx, partition, req)
 	}
-	data, err := r.config.Network.Call(ctx, node, route.method, wire.Marshal(request[Req]{Partition: partition, Body: req}))
+	data, err := r.config.Network.Call(ctx, node, route.method, wire.Marshal(request[Req]{Partition: partition, Body: req, ID: requestid.From(ctx)}))
 	if err != nil {
 		return response[Reply]{Retry: true}
 	}

@@ -3,6 +3,7 @@
 package router
 
 import (
+	"log/slog"
 	"slices"
 	"sync/atomic"
 
@@ -18,6 +19,7 @@ type Config struct {
 	// Ring gives the current placement, and Nodes every node that may hold a replica.
 	Ring  func() *ring.Ring
 	Nodes func() []string
+	Log   *slog.Logger // nil means slog.Default
 }
 
 // Router remembers where leaders were last seen. It is safe for concurrent use.
@@ -35,6 +37,9 @@ type hint struct {
 
 // New returns a Router that knows only the ring.
 func New(config Config) *Router {
+	if config.Log == nil {
+		config.Log = slog.Default()
+	}
 	return &Router{config: config, hints: make([]atomic.Pointer[hint], config.Ring().Partitions())}
 }
 
