@@ -1,7 +1,7 @@
 PREFIX ?= /usr/local
 GO ?= go
 
-.PHONY: build demo test chaos lint install clean
+.PHONY: build demo test chaos bench lint install clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/hailring ./cmd/node
@@ -17,6 +17,9 @@ test:
 
 chaos:
 	$(GO) run ./scripts/chaos $(CHAOS_FLAGS)
+
+bench: build
+	$(GO) run ./scripts/bench -binary bin/hailring $(BENCH_FLAGS)
 
 lint:
 	$(GO) vet ./...

@@ -32,7 +32,8 @@ type Config struct {
 	// BasePort, if set, gives node i the ports BasePort+i for HTTP, 100 above
 	// that for RPC and 200 above for gossip. Otherwise ports are free ones.
 	BasePort   int
-	Partitions int // 0 is the default
+	Partitions int    // 0 is the default
+	Token      string // an operator's, if the nodes have a secret
 }
 
 // NodeConfig describes a node. The zero value is a node on loopback.
@@ -90,7 +91,7 @@ func (c *Cluster) found(ctx context.Context) error {
 	if err := c.await(ctx, func(client.Cluster) bool { return true }); err != nil {
 		return err
 	}
-	api, err := client.New(client.Config{URLs: c.URLs()[:1]})
+	api, err := client.New(client.Config{URLs: c.URLs()[:1], Token: c.config.Token})
 	if err != nil {
 		return err
 	}
@@ -185,7 +186,7 @@ func (c *Cluster) await(ctx context.Context, wanted func(client.Cluster) bool) e
 }
 
 func (c *Cluster) awaitNode(ctx context.Context, node *Node, wanted func(client.Cluster) bool) error {
-	api, err := client.New(client.Config{URLs: []string{node.URL()}, SingleAttempt: true})
+	api, err := client.New(client.Config{URLs: []string{node.URL()}, Token: c.config.Token, SingleAttempt: true})
 	if err != nil {
 		return err
 	}

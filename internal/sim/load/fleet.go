@@ -1,6 +1,7 @@
 package load
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"time"
@@ -45,7 +46,7 @@ func NewFleet(cities int, sideKm float64) Fleet {
 // Position is where a driver is, some time into the run. Each drives straight
 // and bounces off the edges of its city.
 func (f Fleet) Position(driver int, at time.Duration) geo.Point {
-	c := &f.cities[driver%len(f.cities)]
+	c := &f.cities[f.City(driver)]
 	var source rand.PCG
 	source.Seed(uint64(driver), uint64(driver)*0x9E3779B97F4A7C15)
 	sidesPerSpeed := at.Seconds() * topSpeedMps / c.sideM
@@ -58,5 +59,19 @@ func (f Fleet) Position(driver int, at time.Duration) geo.Point {
 	return geo.Point{Lat: c.corner.Lat + along()*c.height, Lng: c.corner.Lng + along()*c.width}
 }
 
-// Rider is the centre of the n-th nearby query.
-func (f Fleet) Rider(n int) geo.Point { return f.Position(maxDrivers+n, 0) }
+// City is the number of the city that a driver never leaves.
+func (f Fleet) City(driver int) int { return driver % len(f.cities) }
+
+// Centre is the middle of a city.
+func (f Fleet) Centre(city int) geo.Point {
+	c := &f.cities[city]
+	return geo.Point{Lat: c.corner.Lat + c.height/2, Lng: c.corner.Lng + c.width/2}
+}
+
+// Rider is where the n-th nearby query or trip request is made.
+func (f Fleet) Rider(n int) (at geo.Point, city int) {
+	return f.Position(maxDrivers+n, 0), f.City(maxDrivers + n)
+}
+
+// DriverID is the name that a driver goes by.
+func DriverID(driver int) string { return fmt.Sprintf("bench-%0*d", len(idDigits), driver) }

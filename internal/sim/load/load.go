@@ -1,15 +1,15 @@
-// Package load measures a cluster under a moving fleet and nearby queries. It
-// spends as little CPU as it can, since it often shares a machine with the
-// cluster.
+// Package load measures a cluster under a moving fleet, nearby queries and
+// whole trips. It spends as little CPU as it can, since it often shares a
+// machine with the cluster.
 package load
 
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/hailring/hailring/client"
@@ -19,8 +19,7 @@ const (
 	maxConnections = 4096
 	placeBatch     = 1000
 	placeTimeout   = 2 * time.Minute
-	// pauseAfterError keeps a dead cluster from being dialled in a tight loop.
-	pauseAfterError = 10 * time.Millisecond
+	runIDLength    = 8
 )
 
 // Config describes a run. Error messages call its fields by their flags.
@@ -28,7 +27,7 @@ type Config struct {
 	URLs     []string
 	Token    string
 	Duration time.Duration
-	// Connections is how many requests of each kind may be in flight.
+	// Connections is how many updates, and how many queries, may be in flight.
 	Connections int
 
 	Drivers int
@@ -36,22 +35,42 @@ type Config struct {
 	CityKm  float64 // the side of a city
 	Batch   int     // positions in a request; 1 uses the single-heartbeat route
 	Rate    float64 // positions a second; 0 is flat out
+	Still   bool    // no positions are sent once the fleet is placed
 
 	Nearby     bool    // a NearbyRate implies it
 	NearbyRate float64 // queries a second; 0 is flat out
 	RadiusM    float64
 	Limit      int
+
+	Trips       bool    // a TripRate implies it
+	TripRate    float64 // trips a second; 0 is flat out
+	TripClients int     // trips under way at once
+	TripCount   int     // no more are begun; 0 is no bound
 }
 
 // Defaults are a fleet of the size that Hailring is built for, flat out.
 func Defaults() Config {
 	return Config{
 		Duration: 10 * time.Second, Connections: 32,
-		Drivers: 200_000, Cities: 40, CityKm: 20, Batch: 100, RadiusM: 3000, Limit: 10,
+		Drivers: 200_000, Cities: 40, CityKm: 20, Batch: 100, RadiusM: 3000, Limit: 10, TripClients: 512,
 	}
 }
 
-func (c Config) check() error {
+// Fleet lays out the run's cities.
+func (c Config) Fleet() Fleet { return NewFleet(c.Cities, c.CityKm) }
+
+func (c Config) open() (*nodes, error) {
+	if err := c.Check(); err != nil {
+		return nil, err
+	}
+	return newNodes(c.URLs, c.Token)
+}
+
+// Check names the first flag that is out of range.
+func (c Config) Check() error {
+	if c.Still && (c.Trips || c.TripRate > 0 || !c.Nearby && c.NearbyRate == 0) {
+		return errors.New("--still needs --nearby or --nearby-rate, and no trips, since silent drivers get no offers")
+	}
 	return cmp.Or(
 		within("--duration", c.Duration, time.Millisecond, 24*time.Hour),
 		within("--connections", c.Connections, 1, maxConnections),
@@ -63,6 +82,8 @@ func (c Config) check() error {
 		within("--nearby-rate", c.NearbyRate, 0, 1e9),
 		within("--radius-m", c.RadiusM, 1, 50_000),
 		within("--nearby-limit", c.Limit, 1, 1000),
+		within("--trip-rate", c.TripRate, 0, 1e9),
+		within("--trip-clients", c.TripClients, 1, maxConnections),
 	)
 }
 
@@ -76,145 +97,79 @@ func within[T cmp.Ordered](flag string, value, least, most T) error {
 // Run places the fleet, then loads the cluster until the duration or ctx ends.
 // If requests failed, it returns both a Report and an error.
 func Run(ctx context.Context, config Config) (*Report, error) {
-	if err := config.check(); err != nil {
+	if err := Place(ctx, config); err != nil {
 		return nil, err
 	}
-	cluster, err := newNodes(config.URLs, config.Token)
+	report, err := Measure(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	defer cluster.http.CloseIdleConnections()
-	fleet := NewFleet(config.Cities, config.CityKm)
-	if err := place(ctx, cluster, fleet, config.Drivers); err != nil {
-		return nil, fmt.Errorf("placing the fleet: %w", err)
-	}
-
-	report := &Report{Drivers: config.Drivers, Batch: min(config.Batch, config.Drivers)}
-	p := phase{cluster: cluster, connections: config.Connections, began: time.Now()}
-	ctx, cancel := context.WithTimeout(ctx, config.Duration)
-	defer cancel()
-	var asking sync.WaitGroup
-	if config.Nearby || config.NearbyRate > 0 {
-		asking.Go(func() {
-			report.Nearby = new(p.drive(ctx, config.NearbyRate, func() workload {
-				return &queries{fleet: fleet, radiusM: config.RadiusM, limit: config.Limit}
-			}))
-		})
-	}
-	report.Updates = p.drive(ctx, config.Rate/float64(report.Batch), func() workload {
-		if config.Batch == 1 {
-			return newSingles(fleet, config.Drivers)
-		}
-		return newBatches(fleet, config.Drivers, report.Batch)
-	})
-	asking.Wait()
-	report.ElapsedS = time.Since(p.began).Seconds()
-
-	total := report.Updates
-	if report.Nearby != nil {
-		total.add(*report.Nearby)
-	}
-	if total.Errors > 0 {
-		return report, fmt.Errorf("%d requests failed, such as: %s", total.Errors, total.FirstError)
-	}
-	return report, nil
+	return report, report.Err()
 }
 
-// place reports every driver once, so that the run measures updates to a full
-// index from its first request.
-func place(ctx context.Context, cluster *nodes, fleet Fleet, drivers int) error {
+// Place reports every driver once, so that a run meets a full index from its
+// first request.
+func Place(ctx context.Context, config Config) error {
+	cluster, err := config.open()
+	if err != nil {
+		return err
+	}
+	defer cluster.http.CloseIdleConnections()
 	ctx, cancel := context.WithTimeout(ctx, placeTimeout)
 	defer cancel()
-	c, work := cluster.connect(), newBatches(fleet, drivers, min(drivers, placeBatch))
-	for n := 0; n*work.size < drivers; n++ {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := c.exchange(work, n, 0, new(Stats)); err != nil {
-			return err
+	size := min(config.Drivers, placeBatch)
+	c, send := cluster.connect(), exchange(newBatches(config.Fleet(), config.Drivers, size))
+	for n := 0; n*size < config.Drivers; n++ {
+		if err := cmp.Or(ctx.Err(), send(c, n, 0, new(Stats))); err != nil {
+			return fmt.Errorf("placing the fleet: %w", err)
 		}
 	}
 	return nil
 }
 
-func (c *connection) exchange(work workload, n int, at time.Duration, into *Stats) error {
-	body, retries, err := c.send(n, work.prepare(&c.request, n, at))
-	into.Requests++
-	into.Retries += retries
+// Measure loads a cluster whose fleet is placed. Requests that fail are in the
+// Report, and are no error.
+func Measure(ctx context.Context, config Config) (*Report, error) {
+	cluster, err := config.open()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return work.read(body, into)
-}
+	defer cluster.http.CloseIdleConnections()
+	fleet, began := config.Fleet(), time.Now()
+	report := &Report{Drivers: config.Drivers, Batch: min(config.Batch, config.Drivers)}
+	ctx, cancel := context.WithTimeout(ctx, config.Duration)
+	defer cancel()
 
-// phase is the measured part of a run.
-type phase struct {
-	cluster     *nodes
-	connections int
-	began       time.Time
-}
-
-// drive sends one kind of request until ctx ends. At a rate, request n is due
-// at n/perSecond, and its latency runs from then: a stall counts against every
-// request that it held back, not only those in flight.
-func (p phase) drive(ctx context.Context, perSecond float64, newWorkload func() workload) Stats {
-	var (
-		turn      atomic.Int64
-		senders   sync.WaitGroup
-		mu        sync.Mutex
-		total     Stats
-		latencies histogram
-	)
-	for range p.connections {
-		senders.Go(func() {
-			stats, seen := p.sendAll(ctx, perSecond, &turn, newWorkload())
-			mu.Lock()
-			defer mu.Unlock()
-			total.add(stats)
-			latencies.add(seen)
+	var streams sync.WaitGroup
+	driving := ctx
+	if config.Trips || config.TripRate > 0 {
+		// Silent drivers get no offers, so they report until the last trip ends.
+		var park context.CancelFunc
+		driving, park = context.WithCancel(context.WithoutCancel(ctx))
+		streams.Go(func() {
+			defer park()
+			run := rand.Text()[:runIDLength]
+			report.Trips = stream{cluster, began, config.TripClients, config.TripRate, config.TripCount}.drive(ctx, func() task {
+				return (&rider{fleet: fleet, run: run}).ride
+			})
 		})
 	}
-	<-ctx.Done()
-	due := int(time.Since(p.began).Seconds() * perSecond)
-	if deadline, _ := ctx.Deadline(); errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		due = int(deadline.Sub(p.began).Seconds() * perSecond)
+	if config.Nearby || config.NearbyRate > 0 {
+		streams.Go(func() {
+			report.Nearby = stream{cluster, began, config.Connections, config.NearbyRate, 0}.drive(ctx, func() task {
+				return exchange(&queries{fleet: fleet, radiusM: config.RadiusM, limit: config.Limit})
+			})
+		})
 	}
-	senders.Wait()
-	total.PerSecond = float64(total.Count) / time.Since(p.began).Seconds()
-	total.Unsent = max(due-total.Requests, 0)
-	total.Latency = latencies.latency()
-	return total
-}
-
-func (p phase) sendAll(ctx context.Context, perSecond float64, turn *atomic.Int64, work workload) (stats Stats, latencies *histogram) {
-	c, latencies := p.cluster.connect(), new(histogram)
-	for ctx.Err() == nil {
-		n, due := int(turn.Add(1)-1), time.Since(p.began)
-		if perSecond > 0 {
-			const beyondAnyRunS = 1e6
-			due = time.Duration(min(float64(n)/perSecond, beyondAnyRunS) * float64(time.Second))
-			if !sleep(ctx, due-time.Since(p.began)) {
-				break
+	if !config.Still {
+		report.Updates = stream{cluster, began, config.Connections, config.Rate / float64(report.Batch), 0}.drive(driving, func() task {
+			if config.Batch == 1 {
+				return exchange(newSingles(fleet, config.Drivers))
 			}
-		}
-		err := c.exchange(work, n, due, &stats)
-		latencies.record(time.Since(p.began) - due)
-		if err != nil {
-			stats.add(Stats{Errors: 1, FirstError: err.Error()})
-			sleep(ctx, pauseAfterError)
-		}
+			return exchange(newBatches(fleet, config.Drivers, report.Batch))
+		})
 	}
-	return stats, latencies
-}
-
-func sleep(ctx context.Context, d time.Duration) (finished bool) {
-	if d <= 0 {
-		return true
-	}
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	streams.Wait()
+	report.ElapsedS = time.Since(began).Seconds()
+	return report, nil
 }

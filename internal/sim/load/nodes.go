@@ -30,7 +30,7 @@ func newNodes(urls []string, token string) (*nodes, error) {
 		return nil, errors.New("no node URL was given")
 	}
 	n := &nodes{token: strings.TrimSpace(token), restUntil: make([]atomic.Int64, len(urls))}
-	n.http.MaxConnsPerHost = 2 * maxConnections
+	n.http.MaxConnsPerHost = 3 * maxConnections
 	n.http.NoDefaultUserAgentHeader = true
 	for _, url := range urls {
 		if url = strings.TrimSpace(url); !strings.Contains(url, "://") {
@@ -57,9 +57,19 @@ func (n *nodes) connect() *connection {
 	return c
 }
 
+// refusal is a reply that is not a success.
+type refusal struct {
+	url, body string
+	status    int
+}
+
+func (r *refusal) Error() string {
+	return fmt.Sprintf("%s answered %d: %.200q", r.url, r.status, r.body)
+}
+
 // send tries each node once, from the one whose turn it is, as a real client
 // would. The body is valid until the next send.
-func (c *connection) send(turn int, path []byte) (body []byte, retries int, err error) {
+func (c *connection) send(turn int, path []byte, into *Stats) (body []byte, err error) {
 	for i := range c.urls {
 		node := (turn + i) % len(c.urls)
 		isLastHope := i == len(c.urls)-1 && err == nil
@@ -67,7 +77,7 @@ func (c *connection) send(turn int, path []byte) (body []byte, retries int, err 
 			continue
 		}
 		if err != nil {
-			retries++
+			into.Retries++
 		}
 		c.url = append(append(c.url[:0], c.urls[node]...), path...)
 		c.request.SetRequestURIBytes(c.url)
@@ -77,13 +87,13 @@ func (c *connection) send(turn int, path []byte) (body []byte, retries int, err 
 			continue
 		}
 		status := c.response.StatusCode()
-		if status == fasthttp.StatusOK {
-			return c.response.Body(), retries, nil
+		if status < fasthttp.StatusMultipleChoices {
+			return c.response.Body(), nil
 		}
-		err = fmt.Errorf("%s answered %d: %.200q", c.urls[node], status, c.response.Body())
-		if status != fasthttp.StatusServiceUnavailable {
+		err = &refusal{c.urls[node], string(c.response.Body()), status}
+		if status != fasthttp.StatusServiceUnavailable && status != fasthttp.StatusTooManyRequests {
 			break
 		}
 	}
-	return nil, retries, err
+	return nil, err
 }

@@ -20,6 +20,17 @@ type workload interface {
 	read(body []byte, into *Stats) error
 }
 
+// exchange is the task of sending a workload's requests.
+func exchange(work workload) task {
+	return func(c *connection, n int, at time.Duration, into *Stats) error {
+		body, err := c.send(n, work.prepare(&c.request, n, at), into)
+		if err != nil {
+			return err
+		}
+		return work.read(body, into)
+	}
+}
+
 // Every field of these has a fixed width, so a body is built once and then
 // overwritten in place. JSON allows the spaces that pad a number.
 const (
@@ -101,7 +112,7 @@ type queries struct {
 }
 
 func (q *queries) prepare(_ *fasthttp.Request, n int, _ time.Duration) []byte {
-	at := q.fleet.Rider(n)
+	at, _ := q.fleet.Rider(n)
 	q.path = fmt.Appendf(q.path[:0], "/v1/nearby?lat=%.6f&lng=%.6f&radius_m=%g&limit=%d", at.Lat, at.Lng, q.radiusM, q.limit)
 	return q.path
 }

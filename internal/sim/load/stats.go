@@ -13,13 +13,14 @@ type Report struct {
 	Drivers  int     `json:"drivers"`
 	Batch    int     `json:"batch"`
 	ElapsedS float64 `json:"elapsed_s"`
-	Updates  Stats   `json:"updates"`
+	Updates  *Stats  `json:"updates,omitempty"`
 	Nearby   *Stats  `json:"nearby,omitempty"`
+	Trips    *Stats  `json:"trips,omitempty"`
 }
 
-// Stats describes one kind of request.
+// Stats describes one kind of request. A whole trip counts as one.
 type Stats struct {
-	Count     int     `json:"count"` // positions accepted, or queries answered
+	Count     int     `json:"count"` // positions accepted, queries answered or trips completed
 	PerSecond float64 `json:"per_second"`
 	Requests  int     `json:"requests"`
 	Retries   int     `json:"retries"` // attempts at a further node
@@ -40,6 +41,20 @@ type Latency struct {
 	P99  float64 `json:"p99"`
 	P999 float64 `json:"p999"`
 	Max  float64 `json:"max"`
+}
+
+// Err describes the requests that failed, if any did.
+func (r *Report) Err() error {
+	var total Stats
+	for _, stats := range []*Stats{r.Updates, r.Nearby, r.Trips} {
+		if stats != nil {
+			total.add(*stats)
+		}
+	}
+	if total.Errors > 0 {
+		return fmt.Errorf("%d requests failed, such as: %s", total.Errors, total.FirstError)
+	}
+	return nil
 }
 
 func (s *Stats) add(other Stats) {
@@ -92,6 +107,9 @@ func (r *Report) String() string {
 	fmt.Fprintf(&text, "%-8s %10s %9s %7s %8s %8s %8s %9s %8s\n", "", "per second", "requests", "errors", "p50 ms", "p90 ms", "p99 ms", "p99.9 ms", "max ms")
 	var notes string
 	line := func(name string, s *Stats) {
+		if s == nil {
+			return
+		}
 		l := s.Latency
 		fmt.Fprintf(&text, "%-8s %10.0f %9d %7d %8.2f %8.2f %8.2f %9.2f %8.2f\n", name, s.PerSecond, s.Requests, s.Errors, l.P50, l.P90, l.P99, l.P999, l.Max)
 		if s.Retries > 0 {
@@ -101,9 +119,10 @@ func (r *Report) String() string {
 			notes += fmt.Sprintf("%s: %d requests behind the rate at the end\n", name, s.Unsent)
 		}
 	}
-	line("updates", &r.Updates)
+	line("updates", r.Updates)
+	line("nearby", r.Nearby)
+	line("trips", r.Trips)
 	if r.Nearby != nil {
-		line("nearby", r.Nearby)
 		notes += fmt.Sprintf("nearby: %.1f drivers in an answer, %d answers partial\n", float64(r.Nearby.Found)/float64(max(r.Nearby.Count, 1)), r.Nearby.Partial)
 	}
 	if notes != "" {

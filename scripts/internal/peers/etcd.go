@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os/exec"
 	"path/filepath"
@@ -22,6 +21,7 @@ type Etcd struct {
 	members []*exec.Cmd
 	binary  string
 	http    *http.Client
+	grpc    *http.Transport
 }
 
 // StartEtcd starts the members, with any further flags, and waits for a leader.
@@ -32,7 +32,10 @@ func StartEtcd(ctx context.Context, binary, dir string, flags ...string) (*Etcd,
 	if err != nil {
 		return nil, err
 	}
-	e := &Etcd{binary: binary, members: make([]*exec.Cmd, size), http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}}}
+	e := &Etcd{
+		binary: binary, members: make([]*exec.Cmd, size),
+		http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}}, grpc: newGRPCTransport(),
+	}
 	var cluster []string
 	for i := range size {
 		cluster = append(cluster, fmt.Sprintf("m%d=http://%s", i, addresses[size+i]))
@@ -66,12 +69,10 @@ func (e *Etcd) Start(ctx context.Context, member int) error {
 }
 
 // Kill ends a member as a crash would.
-func (e *Etcd) Kill(member int) {
-	if cmd := e.members[member]; cmd != nil && cmd.Process != nil {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	}
-}
+func (e *Etcd) Kill(member int) { kill(e.members[member]) }
+
+// PIDs lists the members' processes.
+func (e *Etcd) PIDs() []int { return pids(e.members) }
 
 // Stop kills every member.
 func (e *Etcd) Stop() {
@@ -136,16 +137,4 @@ func (e *Etcd) post(ctx context.Context, member int, path string, body []byte) (
 		err = fmt.Errorf("etcd answered %s: %s", resp.Status, reply)
 	}
 	return reply, err
-}
-
-func freeAddresses(count int) (addresses []string, err error) {
-	for range count {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close() // held until all are picked, so that they differ
-		addresses = append(addresses, listener.Addr().String())
-	}
-	return addresses, nil
 }

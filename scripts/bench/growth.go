@@ -1,0 +1,71 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"text/tabwriter"
+)
+
+const (
+	manhattanKm = 7.7 // the side of a square of its area
+	// nodeGrowth is how much more an update may cost on twice the nodes.
+	nodeGrowth = 1.5
+)
+
+// shape is a cluster and its fleet.
+type shape struct {
+	name                   string
+	nodes, drivers, cities int
+	cityKm                 float64
+}
+
+type shapeCosts struct {
+	bytes         float64
+	update, query cost
+}
+
+// growth measures a tenth of the fleet, all of it and ten times it; a tenth in
+// one crowded box; and all of it on twice the nodes.
+func (b *bench) growth(ctx context.Context) error {
+	drivers, cities, km := b.load.Drivers, b.load.Cities, b.load.CityKm
+	tenth := max(drivers/10, 1)
+	base, wide := shape{"base", b.nodes, drivers, cities, km}, shape{"wide", 2 * b.nodes, drivers, cities, km}
+	table := tabwriter.NewWriter(b.out, 0, 0, 2, ' ', 0)
+	defer table.Flush()
+	fmt.Fprintln(table, "\nNODES\tDRIVERS\tCITIES\tµs CPU PER UPDATE\tµs CPU PER NEARBY\tBYTES PER DRIVER, ALL COPIES")
+	measured := map[shape]shapeCosts{}
+	for _, s := range []shape{
+		{"small", b.nodes, tenth, cities, km}, base, {"large", b.nodes, 10 * drivers, cities, km}, {"manhattan", b.nodes, tenth, 1, manhattanKm}, wide,
+	} {
+		b.say("growth: %d drivers in %d cities on %d nodes", s.drivers, s.cities, s.nodes)
+		c, err := s.measure(ctx, *b)
+		if err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
+		}
+		measured[s] = c
+		fmt.Fprintf(table, "%d\t%d\t%d of %g km\t%s\t%s\t%.0f\n", s.nodes, s.drivers, s.cities, s.cityKm, number(c.update.serverUs()), number(c.query.serverUs()), c.bytes)
+	}
+	ratio := measured[wide].update.serverUs() / measured[base].update.serverUs()
+	fmt.Fprintf(table, "an update on %d nodes costs %.2f times what it does on %d, against at most %g: %s\n", wide.nodes, ratio, base.nodes, nodeGrowth, verdict(ratio <= nodeGrowth))
+	return nil
+}
+
+func (s shape) measure(ctx context.Context, b bench) (c shapeCosts, err error) {
+	b.nodes, b.load.Drivers, b.load.Cities, b.load.CityKm = s.nodes, s.drivers, s.cities, s.cityKm
+	h, err := b.startHailring(ctx, s.name)
+	if err != nil {
+		return c, err
+	}
+	defer h.stop()
+	perCopy, err := memory(ctx, h, s.drivers)
+	if err != nil {
+		return c, err
+	}
+	c.bytes, h.name = perCopy.value*copies, s.name+"-nearby"
+	if c.query, err = h.nearby(ctx, b.load.RadiusM); err != nil {
+		return c, err
+	}
+	h.name = s.name + "-batch"
+	c.update, err = h.updates(ctx, b.load.Batch)
+	return c, err
+}
