@@ -33,18 +33,26 @@ type draft struct {
 	stretches []storedStretch
 }
 
-// reset makes new maps, since cleared ones would stay as large, and as slow to
-// range over, as the biggest batch ever made them.
 func (d *draft) reset() {
-	d.trips = map[string]*dispatch.Trip{}
-	d.drivers = map[string]*dispatch.Driver{}
-	d.riders = map[string]*dispatch.Rider{}
-	d.receipts = map[string]*dispatch.Receipt{}
-	d.airports = map[string]queueChanges{}
-	d.vehicles = map[string]*dispatch.Registration{}
-	d.relinked = map[int]uint64{}
+	renew(&d.trips)
+	renew(&d.drivers)
+	renew(&d.riders)
+	renew(&d.receipts)
+	renew(&d.airports)
+	renew(&d.vehicles)
+	renew(&d.relinked)
 	d.outgoing, d.stretches = nil, nil
 	d.events, d.expiry = nil, expiryDraft{}
+}
+
+// renew empties a map. A large one is replaced, since it would stay as large, and
+// as slow to range over, as the biggest batch ever made it.
+func renew[K comparable, V any](m *map[K]V) {
+	const small = 8
+	if *m == nil || len(*m) > small {
+		*m = map[K]V{}
+	}
+	clear(*m)
 }
 
 func (d *draft) fail(err error) {
@@ -116,10 +124,10 @@ func (d *draft) PutReceipt(riderID, idempotencyKey string, r *dispatch.Receipt) 
 
 func (d *draft) flush(w replica.Writer) {
 	if d.clock != d.machine.clock {
-		w.Set([]byte{keyClock}, wire.Marshal(d.clock))
+		setLater(w, []byte{keyClock}, false, d.clock)
 	}
 	for _, t := range d.trips {
-		writeTrip(w, t)
+		d.writeTrip(w, t)
 	}
 	for id, driver := range d.drivers {
 		// A busy record hides the free one, which so need not be deleted.
@@ -127,14 +135,14 @@ func (d *draft) flush(w replica.Writer) {
 			w.Set(key(keyFreeDriver, id), wire.Marshal(driver))
 			w.Delete(key(keyBusyDriver, id))
 		} else {
-			w.Set(key(keyBusyDriver, id), wire.Marshal(driver))
+			setLater(w, key(keyBusyDriver, id), d.machine.drivers[id] == nil, driver)
 		}
 	}
 	for id, r := range d.riders {
 		if r.Empty() {
 			w.Delete(key(keyRider, id))
 		} else {
-			w.Set(key(keyRider, id), wire.Marshal(r))
+			setLater(w, key(keyRider, id), false, r)
 		}
 	}
 	for k, r := range d.receipts {
@@ -151,9 +159,9 @@ func atRest(d *dispatch.Driver) bool { return d.Available() && d.Place.AirportID
 
 // writeTrip indexes a trip only once it is finished, and so only once: open
 // trips are listed from memory.
-func writeTrip(w replica.Writer, t *dispatch.Trip) {
+func (d *draft) writeTrip(w replica.Writer, t *dispatch.Trip) {
 	if !t.Status.Finished() {
-		w.Set(key(keyOpenTrip, t.ID), wire.Marshal(t))
+		setLater(w, key(keyOpenTrip, t.ID), d.machine.trips[t.ID] == nil, t)
 		return
 	}
 	w.Delete(key(keyOpenTrip, t.ID))

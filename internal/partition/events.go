@@ -191,7 +191,7 @@ func (d *draft) flushEvents(w replica.Writer) {
 	if d.feed == stored {
 		return
 	}
-	w.Set([]byte{keyFeed}, wire.Marshal(d.feed))
+	setLater(w, []byte{keyFeed}, false, d.feed)
 	for i, e := range d.events {
 		w.Set(eventKey(stored.Head+1+uint64(i)), wire.Marshal(e))
 	}

@@ -72,6 +72,11 @@ func appendSized(b []byte, text string) []byte {
 
 func joined(prefix []byte, id string) []byte { return slices.Concat(prefix, []byte(id)) }
 
+// setLater is for a record that soon changes again, or goes. Nothing may change what it points to.
+func setLater[T any](w replica.Writer, key []byte, isNew bool, record T) {
+	w.SetLater(key, isNew, func() []byte { return wire.Marshal(record) })
+}
+
 // read returns nil if the key is absent.
 func read[T any](disk replica.Reader, key []byte) (*T, error) {
 	data, err := disk.Get(key)

@@ -224,12 +224,12 @@ func (m *Machine) trim(marks []Mark) {
 }
 
 func (m *Machine) flushOutbox(w replica.Writer) {
-	for _, out := range m.draft.outgoing {
-		w.Set(messageKey(out.to, out.seq), wire.Marshal(out.message))
+	for i, out := range m.draft.outgoing {
+		setLater(w, messageKey(out.to, out.seq), true, &m.draft.outgoing[i].message)
 	}
 	for peer, wasTrimmed := range m.draft.relinked {
 		l := m.draft.links[peer]
-		w.Set(linkKey(peer), wire.Marshal(l))
+		setLater(w, linkKey(peer), false, *l)
 		// One by one, because many small range deletions slow every read in Pebble.
 		for seq := wasTrimmed + 1; seq <= l.Trimmed; seq++ {
 			w.Delete(messageKey(peer, seq))

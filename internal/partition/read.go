@@ -19,6 +19,17 @@ func (m *Machine) Trip(id string) (*dispatch.Trip, error) {
 	return t, m.readError(err)
 }
 
+// Unexplained is the trip, which may be nil, without its Candidates. They are
+// half of its bytes, and few who read it want them.
+func Unexplained(t *dispatch.Trip) *dispatch.Trip {
+	if t == nil || t.Candidates == nil {
+		return t
+	}
+	brief := *t
+	brief.Candidates = nil
+	return &brief
+}
+
 // OpenTrip is the trip if it is open, else nil. It reads only memory.
 func (m *Machine) OpenTrip(id string) *dispatch.Trip {
 	m.mu.RLock()

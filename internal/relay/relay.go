@@ -26,7 +26,7 @@ const (
 	retryPause  = 100 * time.Millisecond
 	// trimAfter is how long delivered messages stay in the outbox, so that one
 	// commit drops many. A new leader sends them again, and they are skipped.
-	trimAfter = 2 * time.Second
+	trimAfter = time.Second
 )
 
 // Config is what a Relay needs.

@@ -22,6 +22,14 @@ func (h *Host) Capture(ctx context.Context, partition int) (*Capture, error) {
 	if err := h.Barrier(ctx, partition); err != nil {
 		return nil, err
 	}
+	if _, err := ask(ctx, h, func(done chan<- result[struct{}]) {
+		if g := h.groups[partition]; g != nil {
+			h.fail(g.saveNow())
+		}
+		done <- result[struct{}]{err: h.failure}
+	}); err != nil {
+		return nil, err
+	}
 	view := h.config.Store.DB.NewSnapshot()
 	applied, err := store.Get(view, appliedKey(partition))
 	if err == nil && applied == nil { // the replica has been removed since the barrier

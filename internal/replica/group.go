@@ -23,9 +23,12 @@ type group struct {
 	raft    *raft.RawNode
 	hard    hardRecord
 	applied appliedRecord
-	machine Machine // nil while the replica is empty
+	saved   appliedRecord // as far as the state in Pebble has come
+	machine Machine       // nil while the replica is empty
 	reader  *stateReader
 	touched bool
+	// probed says that a follower has answered a heartbeat, or refused entries, this turn.
+	probed bool
 	// reopened counts the times that a command has replaced the machine.
 	reopened int
 
@@ -93,6 +96,7 @@ func (h *Host) openGroup(partition int, hard hardRecord) (*group, error) {
 
 func (g *group) openMachine(applied appliedRecord) (err error) {
 	g.setApplied(applied)
+	g.saved = applied
 	g.reader = &stateReader{db: g.db, partition: g.partition, prefix: statePrefix(g.partition), active: &g.host.offLoop}
 	g.machine, err = g.host.config.Open(g.partition, g.reader)
 	if err != nil {
@@ -123,7 +127,7 @@ func (g *group) InitialState() (*pb.HardState, *pb.ConfState, error) {
 
 // Snapshot only says that one is due. Its sender reads the state, and puts the
 // index that it finds into the message.
-func (g *group) Snapshot() (*pb.Snapshot, error) { return g.applied.snapshot(), nil }
+func (g *group) Snapshot() (*pb.Snapshot, error) { return g.saved.snapshot(), nil }
 
 // touch has the next turn look at the group.
 func (g *group) touch() {
@@ -140,6 +144,9 @@ func (g *group) tick() {
 	}
 	if g.host.ticks%(electionTicks/2) == 0 {
 		g.commits = [2]uint64{g.commits[1], status.GetCommit()}
+	}
+	if (g.host.ticks+g.partition)%saveTicks == 0 { // not all in one turn
+		g.host.fail(g.saveNow())
 	}
 	g.raft.Tick()
 	g.maybeAskIfRemoved()

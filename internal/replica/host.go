@@ -149,7 +149,7 @@ func (h *Host) Run(ctx context.Context) error {
 		}
 		select {
 		case <-ctx.Done():
-			return nil
+			return h.saveAll()
 		case <-ticker.C:
 			h.tick()
 		case <-hurryTimer:

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"sync"
@@ -17,7 +18,8 @@ type Machine interface {
 	// or a *Refusal.
 	Apply(command []byte, wantReply bool) (reply []byte, err error)
 	// Flush writes what the commands since the last Flush have changed. It is
-	// stored atomically with the applied index.
+	// stored atomically with the applied index, within a few seconds; a crash
+	// before then has the commands applied again. It must not use the Reader.
 	Flush(w Writer) error
 	// Published says that the Reader now sees those writes. Proposers get their
 	// replies after it.
@@ -30,6 +32,10 @@ type Machine interface {
 // Writer changes a partition's keys. It copies its arguments.
 type Writer interface {
 	Set(key, value []byte)
+	// SetLater is Set for a record that may well change before it is stored or read.
+	// encode must give the same whenever it runs, on any goroutine. isNew promises
+	// that the key is absent, so that a Delete soon after leaves no trace.
+	SetLater(key []byte, isNew bool, encode func() []byte)
 	Delete(key []byte)
 	// DeleteRange deletes from start up to, but not including, end.
 	DeleteRange(start, end []byte)
@@ -60,6 +66,8 @@ func (w stateWriter) Set(key, value []byte) {
 	_ = op.Finish()
 }
 
+func (w stateWriter) SetLater(key []byte, _ bool, encode func() []byte) { w.Set(key, encode()) }
+
 func (w stateWriter) Delete(key []byte) {
 	_ = w.batch.Delete(slices.Concat(w.prefix, key), nil)
 }
@@ -74,6 +82,7 @@ type stateReader struct {
 	db        pebble.Reader
 	partition int
 	prefix    []byte
+	unsaved   unsaved // lies over db
 	// active counts reads in every partition, which must end before the database closes.
 	active *sync.WaitGroup
 
@@ -112,38 +121,64 @@ func (r *stateReader) Get(key []byte) (value []byte, err error) {
 		return nil, err
 	}
 	defer r.end(&err)
+	if c, changed := r.unsaved.get(key); changed {
+		return bytes.Clone(c.bytes()), nil
+	}
 	return store.Get(r.db, slices.Concat(r.prefix, key))
 }
 
 func (r *stateReader) Scan(start, end []byte, visit func(key, value []byte) bool) error {
-	return r.scan(start, end, (*pebble.Iterator).First, (*pebble.Iterator).Next, visit)
+	return r.scan(keyRange{start, end}, false, visit)
 }
 
 func (r *stateReader) ScanBack(start, end []byte, visit func(key, value []byte) bool) error {
-	return r.scan(start, end, (*pebble.Iterator).Last, (*pebble.Iterator).Prev, visit)
+	return r.scan(keyRange{start, end}, true, visit)
 }
 
-func (r *stateReader) scan(start, end []byte, first, next func(*pebble.Iterator) bool, visit func(key, value []byte) bool) (err error) {
+// scan merges the saved keys with the unsaved changes, as both were at one moment.
+func (r *stateReader) scan(keys keyRange, back bool, visit func(key, value []byte) bool) (err error) {
 	if err := r.begin(); err != nil {
 		return err
 	}
 	defer r.end(&err)
-	bounds := &pebble.IterOptions{LowerBound: slices.Concat(r.prefix, start), UpperBound: prefixEnd(r.prefix)}
-	if end != nil {
-		bounds.UpperBound = slices.Concat(r.prefix, end)
+	bounds := &pebble.IterOptions{LowerBound: slices.Concat(r.prefix, keys.start), UpperBound: prefixEnd(r.prefix)}
+	if keys.end != nil {
+		bounds.UpperBound = slices.Concat(r.prefix, keys.end)
 	}
+	r.unsaved.mu.RLock()
+	changes, cleared := r.unsaved.within(keys), r.unsaved.cleared
 	iter, err := r.db.NewIter(bounds)
+	r.unsaved.mu.RUnlock()
 	if err != nil {
 		return err
 	}
-	for ok := first(iter); ok; ok = next(iter) {
-		value, err := iter.ValueAndErr()
-		if err != nil {
-			return errors.Join(err, iter.Close())
-		}
-		if !visit(iter.Key()[len(r.prefix):], value) {
-			break
-		}
+	defer func() { err = errors.Join(err, iter.Close()) }()
+
+	first, next, direction := iter.First, iter.Next, 1
+	if back {
+		first, next, direction = iter.Last, iter.Prev, -1
+		slices.Reverse(changes)
 	}
-	return iter.Close()
+	for saved := first(); saved || len(changes) > 0 && iter.Error() == nil; {
+		var key []byte
+		if saved {
+			key = iter.Key()[len(r.prefix):]
+		}
+		if len(changes) > 0 && (!saved || direction*bytes.Compare([]byte(changes[0].key), key) <= 0) {
+			c := changes[0]
+			if changes = changes[1:]; !c.deletes() && !visit([]byte(c.key), c.bytes()) {
+				return nil
+			}
+			if saved && c.key == string(key) {
+				saved = next()
+			}
+			continue
+		}
+		value, err := iter.ValueAndErr()
+		if err != nil || !anyHolds(cleared, key) && !visit(key, value) {
+			return err
+		}
+		saved = next()
+	}
+	return nil
 }

@@ -205,6 +205,7 @@ func (g *group) step(from string, m *pb.Message) {
 	if fromLeader(m) {
 		g.ledAt = g.host.ticks
 	}
+	g.probed = g.probed || m.GetType() == pb.MsgHeartbeatResp || m.GetReject()
 	_ = g.raft.Step(m) // refuses only strangers and local kinds of message
 	g.touch()
 }

@@ -19,9 +19,10 @@ func (r *Refusal) Error() string { return r.Err.Error() }
 // reopen commits the turn's batch so far, so that the next machine reads the same
 // keys on every replica, wherever its turns happen to end.
 func (g *group) reopen(batch *pebble.Batch) error {
-	if err := g.flush(batch); err != nil {
+	if err := g.flush(); err != nil {
 		return err
 	}
+	g.save(batch)
 	if err := batch.Commit(pebble.Sync); err != nil {
 		return err
 	}

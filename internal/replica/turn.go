@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 	"go.etcd.io/raft/v3"
@@ -13,8 +14,9 @@ import (
 // step is one group's share of a turn.
 type step struct {
 	*group
-	ready raft.Ready
-	held  []*pb.Message // until the batch is durable
+	ready  raft.Ready
+	held   []*pb.Message // until the batch is durable
+	saving bool          // the batch holds the machine's state
 }
 
 // turn does all that the touched groups are ready for, with at most one sync.
@@ -51,10 +53,10 @@ func (h *Host) turn() error {
 
 // collect takes each touched group's Ready, and sends at once the messages that
 // promise nothing about this node's disk, so that followers write while it does.
-func (h *Host) collect() []step {
+func (h *Host) collect() []*step {
 	touched := h.touched
 	h.touched = nil
-	steps := make([]step, 0, len(touched))
+	steps := make([]*step, 0, len(touched))
 	for _, g := range touched {
 		g.touched = false
 		if h.groups[g.partition] != g {
@@ -65,9 +67,16 @@ func (h *Host) collect() []step {
 			g.finishSnapshot(nil)
 			continue
 		}
-		s := step{group: g, ready: g.raft.Ready()}
+		s := &step{group: g, ready: g.raft.Ready()}
 		termIsDurable := s.ready.HardState == nil || s.ready.GetTerm() == g.hard.Term
+		quiet := !g.probed && onlyCommands(s.ready.CommittedEntries)
+		g.probed = false
 		for _, m := range s.ready.Messages {
+			if quiet && m.GetType() == pb.MsgApp && len(m.GetEntries()) == 0 {
+				// It only announces a commit, and would be answered. The next entry or
+				// heartbeat tells the follower as well, with half the messages.
+				continue
+			}
 			if t := m.GetType(); termIsDurable && (t == pb.MsgApp || t == pb.MsgHeartbeat || t == pb.MsgHeartbeatResp) {
 				g.send(m)
 			} else {
@@ -79,20 +88,32 @@ func (h *Host) collect() []step {
 	return steps
 }
 
-func (s step) write(batch *pebble.Batch) error {
+// onlyCommands is false for no entries, a change of members or a leader's first entry.
+func onlyCommands(entries []*pb.Entry) bool {
+	return len(entries) > 0 && !slices.ContainsFunc(entries, func(e *pb.Entry) bool { return changesMembers(e) || len(e.GetData()) == 0 })
+}
+
+func changesMembers(e *pb.Entry) bool { return e.GetType() == pb.EntryConfChange }
+
+func (s *step) write(batch *pebble.Batch) error {
 	if !raft.IsEmptySnap(s.ready.Snapshot) {
 		if err := s.installSnapshot(); err != nil {
 			return fmt.Errorf("install a snapshot: %w", err)
 		}
 	}
 	if s.snapshots == 0 && s.host.ticks >= s.keepLogUntil {
-		if err := s.maybeTruncate(batch, s.applied.At.Index, s.host.config.LogEntries); err != nil {
+		if err := s.maybeTruncate(batch, s.saved.At.Index, s.host.config.LogEntries); err != nil {
 			return err
 		}
 	}
 	s.append(batch, s.ready.Entries)
+	before := s.hard
 	if hard := s.ready.HardState; !raft.IsEmptyHardState(hard) {
 		s.hard.Term, s.hard.Vote, s.hard.Commit = hard.GetTerm(), hard.GetVote(), hard.GetCommit()
+	}
+	// A leader can tell the commit index again. Only a change of members must find
+	// it stored, or a restart could leave the replica two changes behind.
+	if s.hard.Term != before.Term || s.hard.Vote != before.Vote || slices.ContainsFunc(s.ready.Entries, changesMembers) {
 		put(batch, hardKey(s.partition), s.hard)
 	}
 	if len(s.ready.CommittedEntries) == 0 {
@@ -108,19 +129,20 @@ func (s step) write(batch *pebble.Batch) error {
 			return fmt.Errorf("apply entry %d: %w", entry.GetIndex(), err)
 		}
 	}
-	return s.flush(batch)
-}
-
-func (g *group) flush(batch *pebble.Batch) error {
-	put(batch, appliedKey(g.partition), g.applied)
-	return g.machine.Flush(stateWriter{batch: batch, prefix: g.reader.prefix})
+	if err := s.flush(); err != nil {
+		return err
+	}
+	if s.saving = s.mustSave(); s.saving {
+		s.save(batch)
+	}
+	return nil
 }
 
 // apply runs one entry: a change of members, a new leader's empty entry, or a
 // proposal's id and command.
 func (g *group) apply(entry *pb.Entry) error {
 	data := entry.GetData()
-	if entry.GetType() == pb.EntryConfChange {
+	if changesMembers(entry) {
 		return g.applyChange(data)
 	}
 	if len(data) == 0 {
@@ -139,7 +161,10 @@ func (g *group) apply(entry *pb.Entry) error {
 }
 
 // finish does what had to wait for the batch.
-func (s step) finish() error {
+func (s *step) finish() error {
+	if s.saving {
+		s.markSaved()
+	}
 	for _, m := range s.held {
 		s.send(m)
 	}

@@ -10,6 +10,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/fxamacker/cbor/v2"
 )
@@ -23,17 +24,20 @@ var ErrVersion = errors.New("written in a newer format")
 var (
 	encoding = must(cbor.EncOptions{Sort: cbor.SortNone}.UserBufferEncMode())
 	decoding = must(cbor.DecOptions{MaxArrayElements: 1 << 22, UTF8: cbor.UTF8DecodeInvalid}.DecMode())
+	buffers  = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 )
 
 // Marshal encodes a value. A type that CBOR cannot hold is a programming
 // mistake, and panics.
 func Marshal[T any](value T) []byte {
-	buf := bytes.NewBuffer(make([]byte, 0, 256))
+	buf := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(buf)
+	buf.Reset()
 	buf.WriteByte(Version)
 	if err := encoding.MarshalToBuffer(value, buf); err != nil {
 		panic(fmt.Sprintf("wire: encode %T: %v", value, err))
 	}
-	return buf.Bytes()
+	return bytes.Clone(buf.Bytes())
 }
 
 // Unmarshal decodes what Marshal wrote. The result shares no memory with data.

@@ -3,6 +3,7 @@
 package partitiontest
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"testing"
@@ -57,6 +58,14 @@ func (d *Disk) visit(keys []string, visit func(key, value []byte) bool) {
 
 // Set implements replica.Writer.
 func (d *Disk) Set(key, value []byte) { d.Values[string(key)] = append([]byte{}, value...) }
+
+// SetLater implements replica.Writer, and checks its promise.
+func (d *Disk) SetLater(key []byte, isNew bool, encode func() []byte) {
+	if _, stored := d.Values[string(key)]; stored && isNew {
+		panic(fmt.Sprintf("the key %q is not new", key))
+	}
+	d.Set(key, encode())
+}
 
 // Delete implements replica.Writer.
 func (d *Disk) Delete(key []byte) { delete(d.Values, string(key)) }

@@ -1,0 +1,69 @@
+package replica
+
+import (
+	"slices"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// A machine's state is saved, with its applied index, once any of these is
+// reached. They bound its unsaved writes, and what a restart must apply again.
+const (
+	saveTicks   = 30
+	saveEntries = 1024
+	saveBytes   = 384 << 10
+)
+
+// flush takes what the machine has changed, where its Reader sees it at once.
+func (g *group) flush() error {
+	u := &g.reader.unsaved
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return g.machine.Flush(u)
+}
+
+func (g *group) hasUnsaved() bool { return g.applied.At != g.saved.At }
+
+// mustSave does not let a change of members wait: a restart must not go back on
+// it, and a new member's snapshot must name it.
+func (g *group) mustSave() bool {
+	u := &g.reader.unsaved
+	return g.applied.At.Index-g.saved.At.Index >= min(saveEntries, g.host.config.LogEntries) ||
+		u.size >= saveBytes || len(u.cleared) > 0 || !slices.Equal(g.applied.Members, g.saved.Members)
+}
+
+// save adds the state to a batch. Call markSaved once that is committed.
+func (g *group) save(batch *pebble.Batch) {
+	put(batch, appliedKey(g.partition), g.applied)
+	g.reader.unsaved.writeTo(stateWriter{batch: batch, prefix: g.reader.prefix})
+}
+
+func (g *group) markSaved() {
+	g.saved = g.applied
+	g.reader.unsaved.forget()
+}
+
+// saveNow is for between turns. It needs no sync, since the log has had one.
+func (g *group) saveNow() error {
+	if !g.hasUnsaved() {
+		return nil
+	}
+	batch := g.db.NewBatch()
+	defer batch.Close()
+	g.save(batch)
+	if err := batch.Commit(pebble.NoSync); err != nil {
+		return err
+	}
+	g.markSaved()
+	return nil
+}
+
+// saveAll spares the next start from applying anything again.
+func (h *Host) saveAll() error {
+	for _, g := range h.groups {
+		if g != nil {
+			h.fail(g.saveNow())
+		}
+	}
+	return h.failure
+}
