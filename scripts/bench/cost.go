@@ -71,14 +71,14 @@ func sumStat(pids []int, of func(procfs.ProcStat) float64) (total float64, err e
 
 // flatOut keeps each of a peer's clients busy for the duration, with one
 // operation after another. It stops at the first error.
-func flatOut(ctx context.Context, clients int, duration time.Duration, do func(client, n int, at time.Duration) error) (cost, error) {
+func flatOut(ctx context.Context, clients int, duration time.Duration, do func(client, n int) error) (cost, error) {
 	var turn atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
 	began := time.Now()
 	for client := range clients {
 		group.Go(func() error {
-			for at := time.Since(began); at < duration && ctx.Err() == nil; at = time.Since(began) {
-				if err := do(client, int(turn.Add(1)-1), at); err != nil {
+			for time.Since(began) < duration && ctx.Err() == nil {
+				if err := do(client, int(turn.Add(1)-1)); err != nil {
 					return err
 				}
 			}

@@ -77,8 +77,8 @@ func (r *redisFleet) add(conn redis.Conn, n, batch int, at time.Duration) (sent 
 
 func (r *redisFleet) updates(ctx context.Context, batch int) (cost, error) {
 	var updated atomic.Int64
-	c, err := r.drive(ctx, 1, func(conn redis.Conn, n int, at time.Duration) error {
-		sent, err := r.add(conn, n, batch, at)
+	c, err := r.drive(ctx, 1, func(conn redis.Conn, n int) error {
+		sent, err := r.add(conn, n, batch, load.FlatOutTime(n, r.batchesInFleet(batch)))
 		updated.Add(int64(sent))
 		return err
 	})
@@ -88,7 +88,7 @@ func (r *redisFleet) updates(ctx context.Context, batch int) (cost, error) {
 
 func (r *redisFleet) nearby(ctx context.Context, radiusM float64) (cost, error) {
 	var found atomic.Int64
-	c, err := r.drive(ctx, copies, func(conn redis.Conn, n int, _ time.Duration) error {
+	c, err := r.drive(ctx, copies, func(conn redis.Conn, n int) error {
 		at, city := r.fleet.Rider(n)
 		// With ANY, Redis would be faster but would not give the nearest.
 		drivers, err := redis.Values(conn.Do("GEOSEARCH", cityKey(city), "FROMLONLAT", degrees(at.Lng), degrees(at.Lat),
@@ -101,7 +101,7 @@ func (r *redisFleet) nearby(ctx context.Context, radiusM float64) (cost, error) 
 }
 
 // drive spreads its connections over the first few servers.
-func (r *redisFleet) drive(ctx context.Context, servers int, do func(conn redis.Conn, n int, at time.Duration) error) (cost, error) {
+func (r *redisFleet) drive(ctx context.Context, servers int, do func(conn redis.Conn, n int) error) (cost, error) {
 	conns := make([]redis.Conn, r.load.Connections)
 	for i := range conns {
 		conn, err := r.Dial(ctx, i%servers)
@@ -112,7 +112,7 @@ func (r *redisFleet) drive(ctx context.Context, servers int, do func(conn redis.
 		conns[i] = conn
 	}
 	return meter(r.PIDs(), func() (cost, error) {
-		c, err := flatOut(ctx, len(conns), r.load.Duration, func(client, n int, at time.Duration) error { return do(conns[client], n, at) })
+		c, err := flatOut(ctx, len(conns), r.load.Duration, func(client, n int) error { return do(conns[client], n) })
 		if err != nil {
 			return c, err
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"strconv"
-	"time"
 
 	"github.com/hailring/hailring/internal/sim/load"
 	"github.com/hailring/hailring/scripts/internal/peers"
@@ -17,15 +16,13 @@ const (
 	// need, at one compare-and-set for each change.
 	writesPerTrip = 14
 	recordBytes   = 256
-
-	heartbeatEvery = 4 * time.Second
 )
 
 // tripLoad is whole trips, flat out, for a fleet that reports as real ones do.
 func (h *hailring) tripLoad() load.Config {
 	config := h.load
 	config.Drivers, config.Trips = h.tripDrivers, true
-	config.Rate = float64(config.Drivers) / heartbeatEvery.Seconds()
+	config.Rate = float64(config.Drivers) / load.ReportEvery.Seconds()
 	return config
 }
 
@@ -65,7 +62,7 @@ func etcdTrips(ctx context.Context, b *bench, _ string) (figure, error) {
 	record, versions := make([]byte, recordBytes), make([]uint64, b.load.TripClients)
 	_, _ = rand.Read(record) // never fails
 	c, err := meter(etcd.PIDs(), func() (cost, error) {
-		return flatOut(ctx, len(versions), b.load.Duration, func(client, _ int, _ time.Duration) error {
+		return flatOut(ctx, len(versions), b.load.Duration, func(client, _ int) error {
 			versions[client]++
 			return etcd.CompareAndSet(ctx, leader, "trip/"+strconv.Itoa(client), versions[client]-1, record)
 		})

@@ -16,6 +16,9 @@ const (
 	topSpeedMps     = 10 // along each axis
 )
 
+// ReportEvery is how often a real driver reports.
+const ReportEvery = 4 * time.Second
+
 // Fleet is a moving fleet whose every position is a function of the driver and
 // the time, so that any number of senders, to any system, can share it.
 //
@@ -71,6 +74,13 @@ func (f Fleet) Centre(city int) geo.Point {
 // Rider is where the n-th nearby query or trip request is made.
 func (f Fleet) Rider(n int) (at geo.Point, city int) {
 	return f.Position(maxDrivers+n, 0), f.City(maxDrivers + n)
+}
+
+// FlatOutTime is the fleet's clock, once so many reports have been sent flat
+// out. In each round of the fleet a driver moves as far as a real one would; by
+// the wall clock, a faster system would be given smaller and cheaper moves.
+func FlatOutTime(reports, perRound int) time.Duration {
+	return time.Duration(1+reports/perRound) * ReportEvery
 }
 
 // DriverID is the name that a driver goes by.

@@ -163,13 +163,24 @@ func Measure(ctx context.Context, config Config) (*Report, error) {
 	}
 	if !config.Still {
 		report.Updates = stream{cluster, began, config.Connections, config.Rate / float64(report.Batch), 0}.drive(driving, func() task {
-			if config.Batch == 1 {
-				return exchange(newSingles(fleet, config.Drivers))
-			}
-			return exchange(newBatches(fleet, config.Drivers, report.Batch))
+			return config.reporter(fleet, report.Batch)
 		})
 	}
 	streams.Wait()
 	report.ElapsedS = time.Since(began).Seconds()
 	return report, nil
+}
+
+// reporter is one connection's share of the fleet's reports.
+func (c Config) reporter(fleet Fleet, batch int) task {
+	send := exchange(newBatches(fleet, c.Drivers, batch))
+	if c.Batch == 1 {
+		send = exchange(newSingles(fleet, c.Drivers))
+	}
+	if c.Rate > 0 {
+		return send
+	}
+	return func(conn *connection, n int, _ time.Duration, into *Stats) error {
+		return send(conn, n, FlatOutTime(n*batch, c.Drivers), into)
+	}
 }
