@@ -73,5 +73,9 @@ func Restore(ctx context.Context, api *client.Client, path string) (client.Backu
 		return info, err
 	}
 	defer file.Close()
-	return api.Restore(ctx, file, info.Bytes)
+	info, err = api.Restore(ctx, file, info.Bytes)
+	if _, answered := errors.AsType[*client.Problem](err); err != nil && !answered {
+		err = fmt.Errorf("the restore got no answer, and is safe to run again at any node: %w", err)
+	}
+	return info, err
 }

@@ -98,10 +98,11 @@ func (p *Pruner) sweep(ctx context.Context, v settings.Values) (behind bool) {
 	return behind
 }
 
-// passing reports whether the error is only that of a leader that is changing.
+// passing reports whether the error is only that of a leader that is changing, or of a restore.
 func passing(err error) bool {
 	_, moved := errors.AsType[*replica.NotLeaderError](err)
-	return moved || errors.Is(err, partition.ErrClosed) || errors.Is(err, partition.ErrPruned) || errors.Is(err, context.DeadlineExceeded)
+	return moved || errors.Is(err, partition.ErrClosed) || errors.Is(err, partition.ErrPruned) ||
+		errors.Is(err, partition.ErrRestoring) || errors.Is(err, context.DeadlineExceeded)
 }
 
 func (p *Pruner) step(ctx context.Context, id int, until partition.Cutoffs) (pruned bool, err error) {
