@@ -10,14 +10,18 @@ const (
 	// SmallBody is the size up to which a body needs no Reserve: the rooms bound those.
 	SmallBody = 16 << 10
 
-	batchBodyBytes = 32 << 20
+	// batchBodyBytes is small so that the batches let in reach their homes well within
+	// a call's timeout. Past that they would be sent again, and add to the overload.
+	batchBodyBytes = 4 << 20
+	// maxBatchWeight keeps one large batch, or its slow sender, from holding up the rest.
+	maxBatchWeight = batchBodyBytes / 4
 	otherBodyBytes = 16 << 20
 )
 
 // Reserve waits, in order of arrival, until there is memory for a body that has
 // not been read yet. Meanwhile TCP holds the sender back. It is false if ctx ends first.
 func (g *Gate) Reserve(ctx context.Context, class Class, bytes int64) bool {
-	if g.bodies(class).Acquire(ctx, bytes) != nil {
+	if budget, weight := g.bodies(class, bytes); budget.Acquire(ctx, weight) != nil {
 		g.classes[class].verdicts[Overloaded].Add(1)
 		return false
 	}
@@ -25,13 +29,16 @@ func (g *Gate) Reserve(ctx context.Context, class Class, bytes int64) bool {
 }
 
 // Release gives back what Reserve took.
-func (g *Gate) Release(class Class, bytes int64) { g.bodies(class).Release(bytes) }
+func (g *Gate) Release(class Class, bytes int64) {
+	budget, weight := g.bodies(class, bytes)
+	budget.Release(weight)
+}
 
-func (g *Gate) bodies(class Class) *semaphore.Weighted {
+func (g *Gate) bodies(class Class, bytes int64) (budget *semaphore.Weighted, weight int64) {
 	if class == Batch {
-		return g.batchBytes
+		return g.batchBytes, min(bytes, maxBatchWeight)
 	}
-	return g.otherBytes
+	return g.otherBytes, bytes
 }
 
 // Decode runs a batch's decoding, which must not block, on any core but the last.

@@ -2,7 +2,10 @@ package admission
 
 import (
 	"context"
+	"runtime"
 	"strconv"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -67,6 +70,26 @@ func TestAStandingBacklogShedsPositionsAndNeverTrips(t *testing.T) {
 	}
 }
 
+func TestTheSchedulersOwnQueueIsWatched(t *testing.T) {
+	g := New(Limits{})
+	var done atomic.Bool
+	var crowd sync.WaitGroup
+	defer crowd.Wait()
+	defer done.Store(true)
+	for range 4 * maxBacklog {
+		crowd.Go(func() {
+			for !done.Load() {
+				runtime.Gosched()
+			}
+		})
+	}
+	for deadline := time.Now().Add(time.Minute); admitted(g, 1, Position, backend, time.Now()) == 1; {
+		if time.Now().After(deadline) {
+			t.Fatal("nothing was shed")
+		}
+	}
+}
+
 func TestEachCallerHasItsOwnRate(t *testing.T) {
 	g, now := New(Limits{PersonRate: 10, BackendRate: 100}), time.Now()
 	for _, step := range []struct {
@@ -117,7 +140,10 @@ func TestOnePersonCannotTakeEveryPoll(t *testing.T) {
 
 func TestLargeBodiesWaitForMemory(t *testing.T) {
 	g := New(Limits{})
-	if !g.Reserve(t.Context(), Batch, batchBodyBytes) || !g.Reserve(t.Context(), Trip, 1) {
+	for range 4 {
+		g.Reserve(t.Context(), Batch, 8<<20)
+	}
+	if !g.Reserve(t.Context(), Trip, 1) {
 		t.Fatal("batches took the memory of trips")
 	}
 	brief, cancel := context.WithTimeout(t.Context(), time.Millisecond)
@@ -125,7 +151,7 @@ func TestLargeBodiesWaitForMemory(t *testing.T) {
 	if g.Reserve(brief, Batch, 1) {
 		t.Error("a body got in past the budget")
 	}
-	go g.Release(Batch, batchBodyBytes)
+	go g.Release(Batch, 8<<20)
 	if !g.Reserve(t.Context(), Batch, 1) {
 		t.Error("released memory was not handed on")
 	}

@@ -40,6 +40,7 @@ var accessTable = []struct{ pattern, path, body, allowed string }{
 	{"GET /{$}", "/", "", forAnyone},
 	{"GET /healthz", "", "", forAnyone},
 	{"GET /readyz", "", "", forAnyone},
+	{"GET /metrics", "", "", forAnyone},
 	{"GET /openapi.json", "", "", forAnyone},
 	{"GET /debug/pprof/", "", "", forOperator},
 	{"GET /debug/pprof/", "/debug/pprof/heap", "", forOperator},

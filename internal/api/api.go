@@ -22,6 +22,7 @@ import (
 	"github.com/hailring/hailring/internal/backup"
 	"github.com/hailring/hailring/internal/feed"
 	"github.com/hailring/hailring/internal/layers"
+	"github.com/hailring/hailring/internal/monitor"
 	"github.com/hailring/hailring/internal/payment"
 	"github.com/hailring/hailring/internal/pricing"
 	"github.com/hailring/hailring/internal/requestid"
@@ -44,6 +45,8 @@ type Config struct {
 	Log     *slog.Logger
 	// Gate admits requests. Nil means one with the default limits.
 	Gate *admission.Gate
+	// Monitor is behind /metrics. Nil means one that counts only the API's failures.
+	Monitor *monitor.Monitor
 }
 
 // Services are the parts of a node that exist once it belongs to a cluster.
@@ -90,6 +93,9 @@ func New(config Config) http.Handler {
 	if config.Gate == nil {
 		config.Gate = admission.New(admission.DefaultLimits())
 	}
+	if config.Monitor == nil {
+		config.Monitor = monitor.New(func(context.Context, *monitor.Snapshot) {})
+	}
 	s := &server{Config: config, table: newTable(), guard: newGuard(config.TokenKeys, config.Host)}
 	s.huma = newHuma(s.table, config.Version)
 	s.addDriverRoutes()
@@ -107,6 +113,7 @@ func New(config Config) http.Handler {
 	s.addBackupRoutes()
 	s.addTokenRoutes()
 	s.addProfileRoutes()
+	s.addPlain(route{pattern: "GET /metrics", allow: public}, s.Monitor.Handler(s.Version).ServeHTTP)
 	s.addPages()
 	s.addPlain(route{pattern: unrouted, allow: public}, s.refuseUnrouted)
 	return s
@@ -119,6 +126,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.Log.Error("request panicked", requestid.Attr(ctx), "route", r.Pattern, "panic", cause, "stack", string(debug.Stack()))
+			s.Monitor.Failed(errInternal.Status)
 			errInternal.write(w)
 		}
 	}()

@@ -59,7 +59,9 @@ func add[In, Out any](s *server, r route, handle handler[In, Out]) {
 		defer cancel()
 		out, err := handle(ctx, in)
 		if err != nil {
-			return nil, s.problemFor(ctx, r, err)
+			refusal := s.problemFor(ctx, r, err)
+			s.Monitor.Failed(refusal.Status)
+			return nil, refusal
 		}
 		return out, nil
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/hailring/hailring/internal/admission"
 	"github.com/hailring/hailring/internal/api"
 	"github.com/hailring/hailring/internal/catalog"
+	"github.com/hailring/hailring/internal/monitor"
 	"github.com/hailring/hailring/internal/payment"
 	"github.com/hailring/hailring/internal/placement"
 	"github.com/hailring/hailring/internal/secret"
@@ -61,6 +62,7 @@ type Node struct {
 	store    *store.Store
 	http     net.Listener
 	gate     *admission.Gate
+	monitor  *monitor.Monitor
 	peers    *placement.Peers
 	stripe   *payment.Stripe          // nil without a key
 	services atomic.Pointer[services] // nil until the node belongs to a cluster
@@ -71,6 +73,7 @@ type Node struct {
 // Open opens the data directory and the three ports.
 func Open(config Config) (_ *Node, err error) {
 	n := &Node{config: config, gate: admission.New(config.Limits)}
+	n.monitor = monitor.New(n.gather)
 	defer func() {
 		if err != nil {
 			n.close()
@@ -212,7 +215,7 @@ func (n *Node) serveHTTP(parts *errgroup.Group) (stop func()) {
 	host, _, _ := net.SplitHostPort(n.config.HTTP) // it has been listened on
 	requestCtx, cutShort := context.WithCancel(context.Background())
 	server := &http.Server{
-		Handler:        api.New(api.Config{Cluster: operator{n}, TokenKeys: n.config.Secret.TokenKeys(), Host: host, Services: n.apiServices, Gate: n.gate, Version: n.config.Version, Log: n.config.Log}),
+		Handler:        api.New(api.Config{Cluster: operator{n}, TokenKeys: n.config.Secret.TokenKeys(), Host: host, Services: n.apiServices, Gate: n.gate, Monitor: n.monitor, Version: n.config.Version, Log: n.config.Log}),
 		BaseContext:    func(net.Listener) context.Context { return requestCtx },
 		ReadTimeout:    api.ReadTimeout,
 		WriteTimeout:   api.WriteTimeout,

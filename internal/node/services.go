@@ -106,6 +106,7 @@ func (n *Node) newServices() (*services, error) {
 		return nil, err
 	}
 	s.host.Abstain(true)
+	n.countTrips(s)
 	transport.OnGone(s.host.NodeGone)
 
 	s.Router = router.New(router.Config{

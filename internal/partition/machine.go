@@ -181,6 +181,7 @@ func (m *Machine) Published() {
 	m.publishEvents()
 	m.mu.Unlock()
 
+	m.tellEvents()
 	for _, driver := range d.drivers {
 		m.set.onDriver(m.partition, driver)
 	}

@@ -24,6 +24,7 @@ type Set struct {
 	machines []atomic.Pointer[Machine]
 	withheld []atomic.Bool
 	onDriver func(partition int, d *dispatch.Driver)
+	onEvent  func(partition int, t *dispatch.Trip)
 
 	eventsAdded signal
 }

@@ -66,6 +66,7 @@ func (t *Tracker) takeHeartbeats(list []byte) (heartbeatsReply, error) {
 			}
 			taken := fix.Value.flags&noFix == 0 && fix.TimeMs >= liveSinceMs && advance(old, fix)
 			if taken {
+				t.updates++
 				t.stampFix(fix, old == nil, known, status)
 				t.sendCopies(id, fix, old, t.homePeers(partition, status))
 				current = fix

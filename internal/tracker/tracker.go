@@ -99,6 +99,7 @@ type Tracker struct {
 	index     *geo.Index[state]
 	tagSets   tagSets
 	counter   uint64 // the last that this node gave out as a leader
+	updates   uint64 // see Stats
 	homes     []home // by partition
 	peers     map[string]*peer
 	broadcast uint64          // counts records queued; see peer.lastBroadcast

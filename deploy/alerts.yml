@@ -1,0 +1,81 @@
+# Prometheus alert rules for one cluster, scraped as the job "hailring".
+# docs/runbook.md says what to do about each.
+groups:
+  - name: hailring
+    rules:
+      - alert: HailringPartitionsLeaderless
+        expr: min(hailring_partitions_leaderless and hailring_partitions > 0) > 0
+        for: 30s
+        labels: {severity: page}
+        annotations: {summary: "{{ $value }} partitions have no leader and take no writes"}
+      - alert: HailringUnderReplicated
+        expr: max(hailring_partitions_under_replicated) > 0
+        for: 10m
+        labels: {severity: page}
+        annotations: {summary: "{{ $value }} partitions would stop at one more failure"}
+      - alert: HailringNodeDown
+        expr: up{job="hailring"} == 0 or hailring_ready == 0
+        for: 2m
+        labels: {severity: warn}
+        annotations: {summary: "{{ $labels.instance }} is down or cannot serve"}
+      - alert: HailringAllNodesDown
+        expr: absent(hailring_ready == 1)
+        for: 30s
+        labels: {severity: page}
+        annotations: {summary: "No node can serve"}
+      - alert: HailringDiskFilling
+        expr: hailring_disk_free_bytes / hailring_disk_size_bytes < 0.15
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: "{{ $labels.instance }} has {{ $value | humanizePercentage }} of its disk left"}
+      - alert: HailringSlowMatching
+        expr: histogram_quantile(0.9, sum by (le) (rate(hailring_time_to_match_seconds_bucket[10m]))) > 60
+        for: 10m
+        labels: {severity: page}
+        annotations: {summary: "One rider in ten waits over {{ $value | humanizeDuration }} for a driver"}
+      - alert: HailringManyUnmatched
+        expr: >
+          sum(increase(hailring_trips_ended_total{status="unmatched"}[15m])) / sum(increase(hailring_trips_ended_total[15m])) > 0.1
+          and sum(increase(hailring_trips_ended_total[15m])) > 20
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: "{{ $value | humanizePercentage }} of trips end with no driver"}
+      - alert: HailringTripsOverdue
+        expr: sum(hailring_trips_stuck{reason="overdue"}) > 0
+        for: 2m
+        labels: {severity: page}
+        annotations: {summary: "{{ $value }} trips are past a deadline that was not enforced"}
+      - alert: HailringTripsAbandoned
+        expr: sum(hailring_trips_stuck{reason!="overdue"}) > 0
+        for: 15m
+        labels: {severity: warn}
+        annotations: {summary: "{{ $value }} trips wait for a driver who does not act"}
+      - alert: HailringOutboxLag
+        expr: hailring_outbox_messages > 1000
+        for: 2m
+        labels: {severity: page}
+        annotations: {summary: "{{ $value }} messages wait on {{ $labels.instance }}"}
+      - alert: HailringSinkLag
+        expr: hailring_sink_events_pending > 10000 or hailring_sink_connected == 0
+        for: 5m
+        labels: {severity: warn}
+        annotations: {summary: "Events from {{ $labels.instance }} are not reaching NATS"}
+      - alert: HailringEventsMissed
+        expr: sum(increase(hailring_events_missed_total[10m])) > 0
+        labels: {severity: page}
+        annotations: {summary: "Events expired before they reached NATS"}
+      - alert: HailringShedding
+        expr: sum by (class) (rate(hailring_requests_shed_total{reason="overloaded"}[2m])) > 1
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: "{{ $value | humanize }} {{ $labels.class }} requests a second are shed"}
+      - alert: HailringRequestsFailing
+        expr: sum(rate(hailring_requests_failed_total[2m])) > 1
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: "{{ $value | humanize }} requests a second end in 500 or 503"}
+      - alert: HailringPaymentsHeldUp
+        expr: sum(rate(hailring_payment_attempts_total{result="error"}[5m])) > 0
+        for: 15m
+        labels: {severity: warn}
+        annotations: {summary: "Card transfers get no verdict from Stripe"}

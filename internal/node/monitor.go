@@ -1,0 +1,48 @@
+package node
+
+import (
+	"context"
+	"time"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/monitor"
+	"github.com/hailring/hailring/internal/settings"
+)
+
+func (s *services) leads(partition int) bool {
+	status := s.host.Status(partition)
+	return status != nil && status.Leading
+}
+
+// countTrips has each change counted once, by its partition's leader.
+func (n *Node) countTrips(s *services) {
+	s.machines.OnEvent(func(partition int, t *dispatch.Trip) {
+		if s.leads(partition) {
+			n.monitor.TripChanged(t)
+		}
+	})
+}
+
+// gather reads the counters of the node's parts.
+func (n *Node) gather(ctx context.Context, into *monitor.Snapshot) {
+	into.Ready, into.Requests = operator{n}.Ready() == nil, n.gate.Stats()
+	if disk, err := n.store.Options.FS.GetDiskUsage(n.config.DataDir); err == nil {
+		into.DiskFree, into.DiskSize = disk.AvailBytes, disk.TotalBytes
+	}
+	s := n.services.Load()
+	if s == nil {
+		return
+	}
+	into.Cluster = monitor.HealthOf(s.placer.Status(ctx))
+	into.Positions, into.Trails, into.Payments, into.Pruner = s.Tracker.Stats(), s.trails.Stats(), s.Payer.Stats(), s.pruner.Stats()
+	if s.sink != nil {
+		into.Sink = new(s.sink.Stats())
+	}
+	searchTimeout := settings.Seconds(n.peers.Cache.Settings().SearchTimeoutS)
+	for partition := range s.machines.Partitions() {
+		if machine, err := s.machines.Machine(partition); err == nil && s.leads(partition) {
+			open, _ := machine.OpenTrips()
+			into.Led.Add(open, machine.OutboxLength(), time.Now().UnixMilli(), searchTimeout.Milliseconds())
+		}
+	}
+}
