@@ -61,6 +61,9 @@ type Settings struct {
 	EventRetentionS       float64 `json:"event_retention_s" doc:"How long an event stays in the feed."`
 	TrailRetentionS       float64 `json:"trail_retention_s" doc:"How long a trail is kept after its trip ends."`
 	IdempotencyRetentionS float64 `json:"idempotency_retention_s" doc:"How long a trip request's Idempotency-Key is remembered."`
+
+	TileURL         string `json:"tile_url" doc:"Raster tiles for the console's map, as https://HOST/{z}/{x}/{y}.png; empty for none."`
+	TileAttribution string `json:"tile_attribution" doc:"The credit that the tiles' provider asks for."`
 }
 
 // SettingsPatch holds the settings to change; nil leaves one as it is.
@@ -80,6 +83,9 @@ type SettingsPatch struct {
 	EventRetentionS       *float64 `json:"event_retention_s,omitempty"`
 	TrailRetentionS       *float64 `json:"trail_retention_s,omitempty"`
 	IdempotencyRetentionS *float64 `json:"idempotency_retention_s,omitempty"`
+
+	TileURL         *string `json:"tile_url,omitempty"`
+	TileAttribution *string `json:"tile_attribution,omitempty"`
 }
 
 // Cluster reports the nodes and partitions. It works before Init too.

@@ -27,6 +27,9 @@ type Values struct {
 	EventRetentionS       float64 `json:"event_retention_s" cbor:"70,keyasint" doc:"How long an event stays in the feed."`
 	TrailRetentionS       float64 `json:"trail_retention_s" cbor:"71,keyasint" doc:"How long a trail is kept after its trip ends."`
 	IdempotencyRetentionS float64 `json:"idempotency_retention_s" cbor:"72,keyasint" doc:"How long a trip request's Idempotency-Key is remembered."`
+
+	TileURL         string `json:"tile_url" cbor:"110,keyasint,omitempty" doc:"Raster tiles for the console's map, as https://HOST/{z}/{x}/{y}.png; empty for none."`
+	TileAttribution string `json:"tile_attribution" cbor:"111,keyasint,omitempty" doc:"The credit that the tiles' provider asks for."`
 }
 
 // Patch holds the settings to change; nil leaves one as it is.
@@ -46,6 +49,9 @@ type Patch struct {
 	EventRetentionS       *float64 `json:"event_retention_s,omitempty" cbor:"70,keyasint,omitempty"`
 	TrailRetentionS       *float64 `json:"trail_retention_s,omitempty" cbor:"71,keyasint,omitempty"`
 	IdempotencyRetentionS *float64 `json:"idempotency_retention_s,omitempty" cbor:"72,keyasint,omitempty"`
+
+	TileURL         *string `json:"tile_url,omitempty" cbor:"110,keyasint,omitempty"`
+	TileAttribution *string `json:"tile_attribution,omitempty" cbor:"111,keyasint,omitempty"`
 }
 
 // Defaults are the settings of a new cluster.
@@ -98,6 +104,8 @@ func (v Values) With(p Patch) (Values, error) {
 		set(&v.TrailRetentionS, p.TrailRetentionS, "trail_retention_s", 1, 3650*day),
 		// A node retries a request for up to 5 s, and only its key makes that safe.
 		set(&v.IdempotencyRetentionS, p.IdempotencyRetentionS, "idempotency_retention_s", 10, 3650*day),
+		setTileURL(&v.TileURL, p.TileURL),
+		setText(&v.TileAttribution, p.TileAttribution, "tile_attribution"),
 	} {
 		if err != nil {
 			return Values{}, err

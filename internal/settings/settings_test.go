@@ -34,9 +34,13 @@ func TestEverySettingCanBePatchedAndIsBounded(t *testing.T) {
 		if got, err := patchTo(standard); err != nil || !reflect.ValueOf(got).FieldByIndex(field.Index).Equal(standard) {
 			t.Errorf("%s: patching in its default gave %+v, %v", field.Name, got, err)
 		}
-		for _, bad := range []int{-1, math.MaxInt64} {
+		bads := []any{-1, math.MaxInt64}
+		if field.Type.Kind() == reflect.String {
+			bads = []any{strings.Repeat("x", maxTextBytes+1)}
+		}
+		for _, bad := range bads {
 			if _, err := patchTo(reflect.ValueOf(bad)); err == nil || !strings.Contains(err.Error(), field.Tag.Get("json")) {
-				t.Errorf("%s = %d gave %v", field.Name, bad, err)
+				t.Errorf("%s = %v gave %v", field.Name, bad, err)
 			}
 		}
 	}
