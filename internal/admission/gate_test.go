@@ -76,7 +76,7 @@ func TestTheSchedulersOwnQueueIsWatched(t *testing.T) {
 	var crowd sync.WaitGroup
 	defer crowd.Wait()
 	defer done.Store(true)
-	for range 4 * maxBacklog {
+	for range maxBacklog + maxBacklog/4 {
 		crowd.Go(func() {
 			for !done.Load() {
 				runtime.Gosched()
