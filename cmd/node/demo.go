@@ -13,10 +13,10 @@ func demoCommand() *cli.Command {
 	var config demo.Config
 	return &cli.Command{
 		Name:  "demo",
-		Usage: "run three local nodes and a simulated city",
+		Usage: "run three local nodes, a simulated city and the console",
 		Flags: []cli.Flag{
 			&cli.DurationFlag{Name: "duration", DefaultText: "until Ctrl-C", Destination: &config.Duration, Sources: env("duration"), Usage: "stop after this long"},
-			&cli.IntFlag{Name: "port", Value: 8080, Destination: &config.HTTPPort, Sources: env("port"), Usage: "the first of three HTTP ports; one that is taken is replaced by a free one"},
+			&cli.IntFlag{Name: "port", Value: 8080, Destination: &config.HTTPPort, Sources: env("port"), Usage: "the console's port, and the nodes take the next three; one that is taken is replaced by a free one"},
 		},
 		Action: func(ctx context.Context, cmd *cli.Command) (err error) {
 			if err := needArgs(cmd, 0); err != nil {

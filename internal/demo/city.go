@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math"
 	"math/rand/v2"
+	"sync"
 	"time"
 
 	"github.com/hailring/hailring/geo"
@@ -15,26 +16,35 @@ var districts = []struct {
 	name   string
 	centre geo.Point
 }{
-	{"Midtown", geo.Point{Lat: 40.7549, Lng: -73.9840}},
+	{"Midtown", geo.Point{Lat: 40.7570, Lng: -73.9820}},
 	{"Chelsea", geo.Point{Lat: 40.7465, Lng: -74.0014}},
 	{"SoHo", geo.Point{Lat: 40.7233, Lng: -74.0030}},
 	{"Wall Street", geo.Point{Lat: 40.7075, Lng: -74.0090}},
 	{"East Village", geo.Point{Lat: 40.7265, Lng: -73.9850}},
-	{"Murray Hill", geo.Point{Lat: 40.7479, Lng: -73.9780}},
-	{"Upper East Side", geo.Point{Lat: 40.7736, Lng: -73.9566}},
-	{"Upper West Side", geo.Point{Lat: 40.7870, Lng: -73.9754}},
+	{"Kips Bay", geo.Point{Lat: 40.7410, Lng: -73.9810}},
+	{"Upper East Side", geo.Point{Lat: 40.7720, Lng: -73.9566}},
+	{"Upper West Side", geo.Point{Lat: 40.7870, Lng: -73.9765}},
 }
 
 const (
-	districtSpreadDegrees = 0.003
-	meanRequestGap        = 20 * time.Second // simulated
+	districtSpreadDegrees = 0.005
+	meanRequestGap        = 8 * time.Second // simulated
 )
 
+var onStreets = sync.OnceValue(func() func(geo.Point) bool {
+	onIsland, inPark := inside(manhattan), inside(centralPark)
+	return func(p geo.Point) bool { return onIsland(p) && !inPark(p) }
+})
+
 func pointIn(district int) geo.Point {
-	centre := districts[district].centre
-	return geo.Point{
-		Lat: centre.Lat + rand.NormFloat64()*districtSpreadDegrees,
-		Lng: centre.Lng + rand.NormFloat64()*districtSpreadDegrees,
+	for centre := districts[district].centre; ; {
+		point := geo.Point{
+			Lat: centre.Lat + rand.NormFloat64()*districtSpreadDegrees,
+			Lng: centre.Lng + rand.NormFloat64()*districtSpreadDegrees,
+		}
+		if onStreets()(point) {
+			return point
+		}
 	}
 }
 

@@ -1,5 +1,5 @@
-// Package demo runs three local nodes and a generated city, and tells what
-// happens.
+// Package demo runs three local nodes and a generated city, serves the console
+// in front of them, and tells what happens.
 package demo
 
 import (
@@ -18,7 +18,7 @@ import (
 
 const (
 	nodeCount = 3
-	carCount  = 60
+	carCount  = 150
 )
 
 var pace = replay.Pace{Speed: 20, SpeedKmh: 30, MaxWait: 8 * time.Minute}
@@ -26,7 +26,7 @@ var pace = replay.Pace{Speed: 20, SpeedKmh: 30, MaxWait: 8 * time.Minute}
 // Config describes a demo.
 type Config struct {
 	Binary   string        // the path of hailring
-	HTTPPort int           // of the first node, if it is free; the others follow it
+	HTTPPort int           // of the console, if it is free; the nodes' ports follow it
 	Duration time.Duration // 0 runs until the context ends
 	Out      io.Writer
 }
@@ -57,7 +57,7 @@ func Run(ctx context.Context, config Config) error {
 	nodes := make([]localcluster.NodeConfig, nodeCount)
 	for i := range nodes {
 		if config.HTTPPort != 0 {
-			nodes[i].HTTPPort = config.HTTPPort + i
+			nodes[i].HTTPPort = config.HTTPPort + 1 + i
 		}
 	}
 	cluster, err := localcluster.Start(ctx, localcluster.Config{Binary: config.Binary, Dir: dir, Nodes: nodes})
@@ -70,15 +70,25 @@ func Run(ctx context.Context, config Config) error {
 			node.Kill()
 		}
 	}()
-	return runCity(ctx, config, cluster)
+	listener, err := listen(config.HTTPPort)
+	if err != nil {
+		return err
+	}
+	front := newFront(cluster.Nodes)
+	defer front.Close()
+	go func() { _ = front.Serve(listener) }() // it ends with Close
+	return runCity(ctx, config, cluster, "http://"+listener.Addr().String())
 }
 
-func runCity(ctx context.Context, config Config, cluster *localcluster.Cluster) error {
+func runCity(ctx context.Context, config Config, cluster *localcluster.Cluster, url string) error {
 	api, err := client.New(client.Config{URLs: cluster.URLs()})
 	if err != nil {
 		return err
 	}
 	defer api.Close()
+	if err := furnish(ctx, api); err != nil {
+		return unlessEnded(ctx, err)
+	}
 	if config.Duration > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, config.Duration)
@@ -87,9 +97,9 @@ func runCity(ctx context.Context, config Config, cluster *localcluster.Cluster) 
 	for i, node := range cluster.Nodes {
 		fmt.Fprintf(config.Out, "  node %d  %s  pid %d\n", i+1, node.URL(), node.PID())
 	}
-	story := &narrator{out: config.Out, url: cluster.Nodes[0].URL(), ctx: ctx, invitedAt: time.Now()}
+	story := &narrator{out: config.Out, url: url, ctx: ctx, invitedAt: time.Now()}
 	fmt.Fprintf(config.Out, "\n%d cars are driving round Manhattan, at %v times real time.\n", carCount, pace.Speed)
-	fmt.Fprintf(config.Out, "Kill one node by its pid and the rides go on. Ctrl-C stops everything.\n")
+	fmt.Fprintf(config.Out, "Kill a node, in the console or by its pid, and the rides go on. Ctrl-C stops everything.\n")
 	story.invite()
 
 	summary, err := replay.Run(ctx, api, replay.Config{Requests: requests(), Starts: parkedCars(carCount), Pace: pace, Observe: story.tell})

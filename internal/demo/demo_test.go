@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -18,16 +19,16 @@ import (
 )
 
 var (
-	pidLine  = regexp.MustCompile(`pid (\d+)$`)
+	nodeLine = regexp.MustCompile(`(\S+)  pid (\d+)$`)
 	curlLine = regexp.MustCompile(`curl (\S+) .* -d '(.*)'$`)
 )
 
-func TestDemoServesItsCurlLineAndLeavesNothing(t *testing.T) {
+func TestDemoServesItsCurlLineAndConsoleAndLeavesNothing(t *testing.T) {
 	binary, err := localcluster.Build(t.Context(), t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
-	temp := t.TempDir()
+	temp, systemTemp := t.TempDir(), os.TempDir()
 	t.Setenv("TMPDIR", temp)
 	ctx, stop := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer stop()
@@ -35,23 +36,37 @@ func TestDemoServesItsCurlLineAndLeavesNothing(t *testing.T) {
 	go func() { out.CloseWithError(demo.Run(ctx, demo.Config{Binary: binary, Out: out})) }()
 
 	var pids []int
-	var hailed, served bool
+	var nodeURL string
 	lines := bufio.NewScanner(story)
-	for lines.Scan() {
-		line := lines.Text()
-		if match := pidLine.FindStringSubmatch(line); match != nil {
-			pid, _ := strconv.Atoi(match[1])
-			pids = append(pids, pid)
-		}
-		if match := curlLine.FindStringSubmatch(line); match != nil && !hailed {
-			hailed = true
-			hail(t, match[1], match[2])
-		}
-		if strings.Contains(line, "on its way to your rider") {
-			served = true
-			stop()
+	for lines.Scan() && !curlLine.MatchString(lines.Text()) {
+		if match := nodeLine.FindStringSubmatch(lines.Text()); match != nil {
+			pid, _ := strconv.Atoi(match[2])
+			nodeURL, pids = match[1], append(pids, pid)
 		}
 	}
+	curl := curlLine.FindStringSubmatch(lines.Text())
+	if curl == nil {
+		t.Fatalf("the demo gave no curl line: %v", lines.Err())
+	}
+	hail(t, curl[1], curl[2])
+	served := false
+	for !served && lines.Scan() {
+		served = strings.Contains(lines.Text(), "on its way to your rider")
+	}
+	var reading sync.WaitGroup
+	reading.Go(func() {
+		for lines.Scan() {
+			continue // the city stands still while nobody reads its story
+		}
+	})
+	url := strings.TrimSuffix(curl[1], "/v1/trips")
+	t.Run("guards", func(t *testing.T) { testSwitchesAreGuarded(t, url, nodeURL) })
+	t.Run("console", func(t *testing.T) {
+		t.Setenv("TMPDIR", systemTemp) // the browser's files are not the demo's
+		testConsole(t, url, nodeURL)
+	})
+	stop()
+	reading.Wait()
 	if lines.Err() != nil || !served || len(pids) != 3 {
 		t.Errorf("error %v, served %v, pids %v", lines.Err(), served, pids)
 	}

@@ -26,8 +26,8 @@ type narrator struct {
 
 func (n *narrator) invite() {
 	const body = `{"rider_id":"me","pickup":{"lat":40.758,"lng":-73.9855},"dropoff":{"lat":40.7484,"lng":-73.9857}}`
-	fmt.Fprintf(n.out, "\nHail a ride from another terminal:\n\n"+
-		"  curl %s/v1/trips -H 'Content-Type: application/json' -H \"Idempotency-Key: ride-$(date +%%s)\" -d '%s'\n\n", n.url, body)
+	fmt.Fprintf(n.out, "\nWatch the city and book a ride at %[1]s\n\nOr hail one from another terminal:\n\n"+
+		"  curl %[1]s/v1/trips -H 'Content-Type: application/json' -H \"Idempotency-Key: ride-$(date +%%s)\" -d '%[2]s'\n\n", n.url, body)
 }
 
 func (n *narrator) tell(event replay.Event) {

@@ -1,0 +1,78 @@
+// Package overview looks over the whole cluster for the console: who is in a box
+// on the map, how busy each node is, and which trips are stuck.
+//
+// Each view costs one call to each node, which answers from memory. None goes
+// through Raft, so a view may lag a moment, and works while leaders change.
+package overview
+
+import (
+	"context"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/monitor"
+	"github.com/hailring/hailring/internal/partition"
+	"github.com/hailring/hailring/internal/router"
+	"github.com/hailring/hailring/internal/settings"
+	"github.com/hailring/hailring/internal/tracker"
+	"github.com/hailring/hailring/rpc"
+)
+
+// Config connects a Service to its node.
+type Config struct {
+	Transport *rpc.Transport
+	Router    *router.Router
+	Machines  *partition.Set
+	Tracker   *tracker.Tracker
+	Monitor   *monitor.Monitor
+	Settings  func() settings.Values
+}
+
+// Service is one node's part in the views. It is safe for concurrent use.
+type Service struct {
+	config   Config
+	scene    survey[client.Box, scenePart]
+	suspects survey[struct{}, []suspect]
+	activity survey[struct{}, totals]
+}
+
+// New makes a Service and registers its handlers.
+func New(config Config) *Service {
+	s := &Service{config: config}
+	s.scene = newSurvey(config, "overview.scene", s.readScene)
+	s.suspects = newSurvey(config, "overview.suspects", s.readSuspects)
+	s.activity = newSurvey(config, "overview.activity", s.readTotals)
+	return s
+}
+
+type totals struct {
+	Node       string  `cbor:"1,keyasint"`
+	Updates    uint64  `cbor:"2,keyasint"`
+	Matched    uint64  `cbor:"3,keyasint"`
+	MatchWaitS float64 `cbor:"4,keyasint"`
+	Unmatched  uint64  `cbor:"5,keyasint"`
+}
+
+// Activity reads the running totals of the nodes that answer.
+func (s *Service) Activity(ctx context.Context) (activity client.Activity) {
+	shares := map[string][]int{}
+	for _, node := range s.config.Router.Nodes() {
+		if s.config.Router.Reachable(node) {
+			shares[node] = nil
+		}
+	}
+	for _, reply := range s.activity.askEach(ctx, struct{}{}, shares) {
+		t := reply.Part
+		activity.Nodes = append(activity.Nodes, client.NodeActivity{
+			NodeID: t.Node, Updates: t.Updates, Matched: t.Matched, MatchWaitS: t.MatchWaitS, Unmatched: t.Unmatched,
+		})
+	}
+	return activity
+}
+
+func (s *Service) readTotals(struct{}, map[int]*partition.Machine) totals {
+	trips := s.config.Monitor.Trips()
+	return totals{
+		Node: s.config.Router.Self(), Updates: s.config.Tracker.Stats().Updates,
+		Matched: trips.ToMatch.Count, MatchWaitS: trips.ToMatch.SumS, Unmatched: trips.Unmatched,
+	}
+}
