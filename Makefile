@@ -1,7 +1,9 @@
 PREFIX ?= /usr/local
 GO ?= go
+# Some shells pass PREFIX=~/.local with its tilde unexpanded.
+BINDIR = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))/bin
 
-.PHONY: build demo test chaos bench lint install clean
+.PHONY: build demo test chaos bench lint install uninstall clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/hailring ./cmd/node
@@ -25,9 +27,13 @@ lint:
 	$(GO) vet ./...
 	golangci-lint run ./...
 
-install: build
-	install -d $(DESTDIR)$(PREFIX)/bin
-	install -m 755 bin/hailring $(DESTDIR)$(PREFIX)/bin/hailring
+# sudo often hides Go; then this installs what an earlier `make` built.
+install: $(if $(shell command -v $(GO) 2>/dev/null),build)
+	install -d "$(BINDIR)"
+	install -m 755 bin/hailring "$(BINDIR)/hailring"
+
+uninstall:
+	rm -f "$(BINDIR)/hailring"
 
 clean:
 	rm -rf bin dist

@@ -6,14 +6,11 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/urfave/cli/v3"
 )
-
-// version is set by the linker in a release.
-var version string
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -26,14 +23,19 @@ func main() {
 
 func rootCommand() *cli.Command {
 	root := &cli.Command{
-		Name:                  "hailring",
-		Usage:                 "a ride-hailing dispatch backend",
-		Version:               buildVersion(),
-		EnableShellCompletion: true,
-		ExitErrHandler:        func(context.Context, *cli.Command, error) {}, // main prints, once
-		Commands: []*cli.Command{
-			demoCommand(), secretCommand(), tokenCommand(), serveCommand(), initCommand(), statusCommand(), decommissionCommand(), backupCommand(), restoreCommand(), verifyCommand(), fencesCommand(), exportCommand(), replayCommand(), simulateCommand(), benchCommand(),
-		},
+		Name:                            "hailring",
+		Usage:                           "a ride-hailing dispatch backend",
+		Description:                     overview,
+		Version:                         buildVersion(),
+		EnableShellCompletion:           true,
+		ConfigureShellCompletionCommand: showCompletion,
+		ExitErrHandler:                  func(context.Context, *cli.Command, error) {}, // main prints, once
+		Commands: slices.Concat(
+			category("Try it", demoCommand(), simulateCommand(), replayCommand(), benchCommand()),
+			category("Run a cluster", serveCommand(), initCommand(), statusCommand(), decommissionCommand(), secretCommand(), tokenCommand()),
+			category("Work with its data", fencesCommand(), exportCommand(), backupCommand(), verifyCommand(), restoreCommand()),
+			[]*cli.Command{versionCommand()},
+		),
 		Action: func(_ context.Context, cmd *cli.Command) error {
 			if cmd.Args().Present() {
 				return fmt.Errorf("there is no command %q: see hailring --help", cmd.Args().First())
@@ -41,6 +43,7 @@ func rootCommand() *cli.Command {
 			return cli.ShowRootCommandHelp(cmd)
 		},
 	}
+	addExamples(root, root.Name)
 	reportUsageErrorsInOneLine(root)
 	return root
 }
@@ -52,11 +55,4 @@ func reportUsageErrorsInOneLine(cmd *cli.Command) {
 	for _, sub := range cmd.Commands {
 		reportUsageErrorsInOneLine(sub)
 	}
-}
-
-func buildVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
-		return info.Main.Version
-	}
-	return version
 }
