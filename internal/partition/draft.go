@@ -17,6 +17,8 @@ type draft struct {
 	clock int64
 	links map[int]*link // all of them, by the other partition
 	books books
+	// lastFinished is nil until lastFinishedID has looked.
+	lastFinished *string
 
 	trips    map[string]*dispatch.Trip
 	drivers  map[string]*dispatch.Driver
@@ -77,7 +79,22 @@ func (d *draft) Trip(id string) *dispatch.Trip {
 	if t := d.machine.trips[id]; t != nil {
 		return t
 	}
+	if id > d.lastFinishedID() { // as nearly every new trip is
+		return nil
+	}
 	return fetch[dispatch.Trip](d, key(keyFinishedTrip, id))
+}
+
+// lastFinishedID is the highest id among the finished trips on disk.
+func (d *draft) lastFinishedID() string {
+	if d.lastFinished == nil {
+		d.lastFinished = new("")
+		d.fail(d.machine.disk.ScanBack([]byte{keyFinishedTrip}, []byte{keyFinishedTrip + 1}, func(key, _ []byte) bool {
+			*d.lastFinished = string(key[1:])
+			return false
+		}))
+	}
+	return *d.lastFinished
 }
 
 func (d *draft) Driver(id string) *dispatch.Driver {
@@ -163,6 +180,9 @@ func (d *draft) writeTrip(w replica.Writer, t *dispatch.Trip) {
 	if !t.Status.Finished() {
 		setLater(w, key(keyOpenTrip, t.ID), d.machine.trips[t.ID] == nil, t)
 		return
+	}
+	if d.lastFinished != nil {
+		*d.lastFinished = max(*d.lastFinished, t.ID)
 	}
 	w.Delete(key(keyOpenTrip, t.ID))
 	w.Set(key(keyFinishedTrip, t.ID), wire.Marshal(t))

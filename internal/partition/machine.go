@@ -29,6 +29,7 @@ type Machine struct {
 	airports map[string][]dispatch.QueueEntry
 	clock    int64
 	queues   map[int]*queue // by destination
+	waiting  map[int]*queue // those with undelivered messages
 	watchers map[string]*watcher
 
 	unsettled    map[string]int // by trip; under mu
@@ -52,7 +53,7 @@ type command struct {
 	Sent     uint64            `cbor:"71,keyasint,omitempty"`
 }
 
-// Command encodes a step of the rules for proposing. The reply is a dispatch.Result.
+// Command encodes a step of the rules for proposing. The reply is a dispatch.Result, its trip Unexplained.
 func Command(c dispatch.Command) []byte { return wire.Marshal(command{Dispatch: &c}) }
 
 func newMachine(set *Set, partition int, disk replica.Reader) *Machine {
@@ -63,6 +64,7 @@ func newMachine(set *Set, partition int, disk replica.Reader) *Machine {
 		driven:   map[string]*dispatch.Vehicle{},
 		airports: map[string][]dispatch.QueueEntry{},
 		queues:   map[int]*queue{},
+		waiting:  map[int]*queue{},
 		watchers: map[string]*watcher{},
 	}
 	m.draft = draft{machine: m, links: map[int]*link{}}
@@ -94,6 +96,7 @@ func (m *Machine) Apply(data []byte, wantReply bool) ([]byte, error) {
 	case c.Dispatch != nil:
 		m.draft.addStretches(c.Trails)
 		if result := m.run(*c.Dispatch); wantReply {
+			result.Trip = Unexplained(result.Trip)
 			reply = wire.Marshal(result)
 		}
 	case c.Deliver != nil:
@@ -204,7 +207,7 @@ func (m *Machine) Close() {
 	defer m.mu.Unlock()
 	if !m.isClosed() {
 		close(m.closed)
-		m.trips, m.airports, m.queues = nil, nil, nil
+		m.trips, m.airports, m.queues, m.waiting = nil, nil, nil, nil
 	}
 }
 

@@ -55,6 +55,7 @@ type queue struct {
 	// delivered is what this node knows the destination to have applied. It is
 	// not replicated: a new leader sends again from trimmed.
 	delivered uint64
+	advanced  signal // when delivered does
 }
 
 func (q *queue) emitted() uint64 { return q.trimmed + uint64(len(q.messages)) }
@@ -99,7 +100,7 @@ func (m *Machine) backlogged(least uint64) []int {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	var destinations []int
-	for to, q := range m.queues {
+	for to, q := range m.waiting {
 		if q.emitted()-q.delivered >= least {
 			destinations = append(destinations, to)
 		}
@@ -112,7 +113,7 @@ func (m *Machine) backlogged(least uint64) []int {
 func (m *Machine) Undelivered(to, most int) Batch {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	q := m.queues[to]
+	q := m.waiting[to]
 	if q == nil {
 		return Batch{}
 	}
@@ -125,10 +126,19 @@ func (m *Machine) MarkDelivered(to int, seq uint64) {
 	m.mu.Lock()
 	if q := m.queues[to]; q != nil {
 		// The destination may have heard more from a newer leader than this replica has applied.
-		q.delivered = max(q.delivered, min(seq, q.emitted()))
+		m.advance(to, min(seq, q.emitted()))
 	}
 	m.mu.Unlock()
 	m.delivered.notify()
+}
+
+// advance needs mu.
+func (m *Machine) advance(to int, delivered uint64) {
+	q := m.queues[to]
+	if q.delivered = max(q.delivered, delivered); q.delivered == q.emitted() {
+		delete(m.waiting, to)
+	}
+	q.advanced.notify()
 }
 
 // AwaitDelivery waits until the destinations have applied every message sent to
@@ -143,25 +153,28 @@ func (m *Machine) AwaitDelivery(ctx context.Context, destinations ...int) bool {
 	}
 	m.mu.RUnlock()
 
-	for {
-		progress := m.delivered.next()
-		if m.hasDelivered(marks) {
-			return true
-		}
-		select {
-		case <-progress:
-		case <-m.closed:
-			return false
-		case <-ctx.Done():
-			return false
+	for _, mark := range marks {
+		for progress := m.progressToward(mark); progress != nil; progress = m.progressToward(mark) {
+			select {
+			case <-progress:
+			case <-m.closed:
+				return false
+			case <-ctx.Done():
+				return false
+			}
 		}
 	}
+	return !m.isClosed()
 }
 
-func (m *Machine) hasDelivered(marks []Mark) bool {
+// progressToward is closed when more has been delivered. It is nil if there is nothing to wait for.
+func (m *Machine) progressToward(mark Mark) <-chan struct{} {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	return !m.isClosed() && !slices.ContainsFunc(marks, func(mark Mark) bool { return m.queues[mark.Partition].delivered < mark.Seq })
+	if q := m.waiting[mark.Partition]; q != nil && q.delivered < mark.Seq {
+		return q.advanced.next()
+	}
+	return nil
 }
 
 // Booked returns the new trip from a Create in the outbox. If it is nil, the
@@ -244,12 +257,13 @@ func (m *Machine) publishOutbox() {
 			m.queues[out.to] = &queue{}
 		}
 		q := m.queues[out.to]
-		q.messages = append(q.messages, out.message)
+		q.messages, m.waiting[out.to] = append(q.messages, out.message), q
 	}
 	for peer := range m.draft.relinked {
 		if q, l := m.queues[peer], m.draft.links[peer]; q != nil && l.Trimmed > q.trimmed {
 			q.messages = append([]dispatch.Message(nil), q.messages[l.Trimmed-q.trimmed:]...)
-			q.trimmed, q.delivered = l.Trimmed, max(q.delivered, l.Trimmed)
+			q.trimmed = l.Trimmed
+			m.advance(peer, l.Trimmed)
 		}
 	}
 }
@@ -264,6 +278,7 @@ func (m *Machine) loadOutbox() error {
 		if l.Emitted == l.Trimmed {
 			continue
 		}
+		m.waiting[peer] = q
 		err := readRange(m.disk, messageKey(peer, l.Trimmed+1), messageKey(peer, l.Emitted+1), func(message *dispatch.Message) {
 			q.messages = append(q.messages, *message)
 		})

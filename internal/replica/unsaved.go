@@ -124,5 +124,9 @@ func (u *unsaved) writeTo(w stateWriter) {
 func (u *unsaved) forget() {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.cleared, u.changes, u.size = nil, nil, 0
+	if u.size > 2*saveBytes { // a map never shrinks
+		u.changes = nil
+	}
+	clear(u.changes)
+	u.cleared, u.size = nil, 0
 }

@@ -9,7 +9,7 @@ import (
 // Explain lists the drivers considered by the round that made a trip's latest
 // offer or, while it has none, by the latest round.
 func (s *Service) Explain(ctx context.Context, tripID string) ([]dispatch.Candidate, error) {
-	t, err := s.find(ctx, readRequest{TripID: tripID})
+	t, err := s.find(ctx, readRequest{TripID: tripID, Explained: true})
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/router"
 )
 
@@ -12,6 +13,8 @@ type readRequest struct {
 	TripID       string `cbor:"1,keyasint"`
 	AfterVersion int64  `cbor:"2,keyasint,omitempty"`
 	WaitMs       int64  `cbor:"3,keyasint,omitempty"`
+	// Explained asks for the trip's Candidates too.
+	Explained bool `cbor:"4,keyasint,omitempty"`
 }
 
 const (
@@ -93,7 +96,11 @@ func (s *Service) serveRead(ctx context.Context, l leader, request readRequest) 
 	}
 	ctx, cancel := context.WithTimeout(l.patience, wait)
 	defer cancel()
-	return l.AwaitTrip(ctx, request.TripID, ready)
+	t, err := l.AwaitTrip(ctx, request.TripID, ready)
+	if request.Explained {
+		return t, err
+	}
+	return partition.Unexplained(t), err
 }
 
 func pause(ctx context.Context, d time.Duration) {

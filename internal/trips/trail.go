@@ -9,6 +9,7 @@ import (
 	"github.com/hailring/hailring/dispatch/fare"
 	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/partition"
+	"github.com/hailring/hailring/internal/replica"
 	"github.com/hailring/hailring/internal/settings"
 	"github.com/hailring/hailring/internal/wire"
 )
@@ -60,17 +61,23 @@ func (s *Service) proposeAct(ctx context.Context, l leader, a dispatch.Act) (dis
 	if a.Action != dispatch.Complete {
 		return l.propose(ctx, command)
 	}
-	// A new leader may not have applied the start, or the last of the trail.
-	if err := l.barrier(ctx); err != nil {
-		return dispatch.Result{}, err
+	status, t := l.host.Status(l.id), l.OpenTrip(a.TripID)
+	if t == nil || t.Status != dispatch.InProgress { // this node may be deposed, and have missed the start
+		if err := l.barrier(ctx); err != nil {
+			return dispatch.Result{}, err
+		}
+		t = l.OpenTrip(a.TripID)
 	}
-	t := l.OpenTrip(a.TripID)
 	if t == nil || t.Status != dispatch.InProgress || t.DriverID != a.DriverID {
 		return l.propose(ctx, command)
 	}
 	fixes, tail, err := s.config.Trails.Read(ctx, l.Machine, t)
 	if err != nil {
 		return dispatch.Result{}, err
+	}
+	// If the term is the same and the command commits, no other leader has stored points meanwhile.
+	if status == nil || !status.Leading || status != l.host.Status(l.id) {
+		return dispatch.Result{}, &replica.NotLeaderError{Partition: l.id}
 	}
 	ride, _ := rideOf(t)
 	a.Reading, command.At = new(ride.Meter(fixes)), ride.EndedAt
