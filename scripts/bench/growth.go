@@ -26,7 +26,7 @@ type shapeCosts struct {
 
 // growth measures a tenth of the fleet, all of it and ten times it; a tenth in
 // one crowded box; and all of it on twice the nodes.
-func (b *bench) growth(ctx context.Context) error {
+func growth(ctx context.Context, b *bench) error {
 	drivers, cities, km := b.load.Drivers, b.load.Cities, b.load.CityKm
 	tenth := max(drivers/10, 1)
 	base, wide := shape{"base", b.nodes, drivers, cities, km}, shape{"wide", 2 * b.nodes, drivers, cities, km}

@@ -97,8 +97,10 @@ func (h *hailring) pids() (pids []int) {
 }
 
 // place reports the fleet, and keeps it from expiring while it stands still.
-func (h *hailring) place(ctx context.Context) error {
-	if _, err := h.api.PatchSettings(ctx, client.SettingsPatch{PositionTTLS: new(day.Seconds())}); err != nil {
+func (h *hailring) place(ctx context.Context) error { return h.placeFor(ctx, day.Seconds()) }
+
+func (h *hailring) placeFor(ctx context.Context, ttlS float64) error {
+	if _, err := h.api.PatchSettings(ctx, client.SettingsPatch{PositionTTLS: &ttlS}); err != nil {
 		return err
 	}
 	defer time.Sleep(settle)
@@ -107,7 +109,7 @@ func (h *hailring) place(ctx context.Context) error {
 
 func (h *hailring) updates(ctx context.Context, batch int) (cost, error) {
 	// A moving fleet pays for expiry as it would in service.
-	if _, err := h.api.PatchSettings(ctx, client.SettingsPatch{PositionTTLS: new(settings.Defaults().PositionTTLS)}); err != nil {
+	if err := h.placeFor(ctx, settings.Defaults().PositionTTLS); err != nil {
 		return cost{}, err
 	}
 	config := h.load

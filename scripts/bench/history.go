@@ -25,7 +25,7 @@ type footprint struct {
 }
 
 // history compares memory and restart time after few finished trips and after many.
-func (b *bench) history(ctx context.Context) error {
+func history(ctx context.Context, b *bench) error {
 	h, err := b.startHailring(ctx, "history")
 	if err != nil {
 		return err

@@ -41,14 +41,14 @@ type bench struct {
 
 type scenario struct {
 	name string
-	run  func(*bench, context.Context) error
+	run  func(context.Context, *bench) error
 }
 
 var scenarios = []scenario{
-	{"peak", func(b *bench, ctx context.Context) error { return b.peakHour(ctx, false) }},
-	{"peak-kill", func(b *bench, ctx context.Context) error { return b.peakHour(ctx, true) }},
-	{"growth", (*bench).growth},
-	{"history", (*bench).history},
+	{"peak", func(ctx context.Context, b *bench) error { return b.peakHour(ctx, false) }},
+	{"peak-kill", func(ctx context.Context, b *bench) error { return b.peakHour(ctx, true) }},
+	{"growth", growth},
+	{"history", history},
 }
 
 func main() {
@@ -86,7 +86,7 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 		return err
 	}
 	for _, s := range chosenScenarios {
-		if err := s.run(b, ctx); err != nil {
+		if err := s.run(ctx, b); err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
 	}

@@ -76,6 +76,9 @@ func (r *redisFleet) add(conn redis.Conn, n, batch int, at time.Duration) (sent 
 }
 
 func (r *redisFleet) updates(ctx context.Context, batch int) (cost, error) {
+	if err := r.place(ctx); err != nil {
+		return cost{}, err
+	}
 	var updated atomic.Int64
 	c, err := r.drive(ctx, 1, func(conn redis.Conn, n int) error {
 		sent, err := r.add(conn, n, batch, load.FlatOutTime(n, r.batchesInFleet(batch)))

@@ -12,6 +12,7 @@ const copies = 3
 // positions is a system that holds a fleet: Hailring, or Redis.
 type positions interface {
 	place(ctx context.Context) error
+	// updates places the fleet afresh, and nearby needs it placed.
 	updates(ctx context.Context, batch int) (cost, error)
 	nearby(ctx context.Context, radiusM float64) (cost, error)
 	liveBytes(ctx context.Context) (float64, error)
@@ -69,9 +70,6 @@ func besideRedis(r row, try trial) row {
 
 func updates(batch int, value func(cost) float64) trial {
 	return func(ctx context.Context, system positions, _ int) (figure, error) {
-		if err := system.place(ctx); err != nil {
-			return figure{}, err
-		}
 		c, err := system.updates(ctx, batch)
 		return figure{value(c), c.String()}, err
 	}

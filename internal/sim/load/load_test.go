@@ -125,10 +125,12 @@ func TestDeadNodeIsPassedOver(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for want, change := range map[string]func(*Config){
-		"401":        func(c *Config) { c.Token = "" },
-		"--batch":    func(c *Config) { c.Batch = 10_001 },
-		"--duration": func(c *Config) { c.Duration = 0 },
-		"--rate":     func(c *Config) { c.Rate = math.NaN() },
+		"401":            func(c *Config) { c.Token = "" },
+		"--batch":        func(c *Config) { c.Batch = 10_001 },
+		"--duration":     func(c *Config) { c.Duration = 0 },
+		"--still":        func(c *Config) { c.Still = true },
+		"--trip-clients": func(c *Config) { c.TripClients = 0 },
+		"--rate":         func(c *Config) { c.Rate = math.NaN() },
 	} {
 		config := smallConfig(serve(t, 0))
 		change(&config)
