@@ -27,6 +27,7 @@ require (
 require (
 	github.com/gomodule/redigo v1.9.3 // indirect
 	github.com/hashicorp/golang-lru/v2 v2.0.7 // indirect
+	github.com/yuin/goldmark v1.8.7 // indirect
 )
 
 require (
