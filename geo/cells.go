@@ -1,10 +1,13 @@
 package geo
 
+import "slices"
+
 // Each shard that holds an entry is the root of a quadtree of geohash cells. A
 // cell splits when it is crowded and joins again when it empties, so a leaf
-// holds a handful of entries downtown and in the desert alike. A leaf's rows
-// form a doubly linked list: a crowd on one spot, which no split can part, still
-// costs each update the same.
+// holds a handful of entries downtown and in the desert alike. A leaf lists its
+// rows, so that a search can fetch them from memory together. Each row knows its
+// place in the list: a crowd on one spot, which no split can part, still costs
+// each update the same.
 
 const (
 	splitAbove = 32
@@ -14,9 +17,9 @@ const (
 )
 
 type cell struct {
-	count    uint32 // of the rows in it and below it
-	children uint32 // the first of its four quarters, or 0 in a leaf
-	head     uint32 // a leaf's first row
+	count    uint32   // of the rows in it and below it
+	children uint32   // the first of its four quarters, or 0 in a leaf
+	rows     []uint32 // of a leaf
 }
 
 // quarterOf is which quarter of a cell at the given depth holds a geohash.
@@ -72,39 +75,36 @@ func (x *Index[T]) displace(r uint32) {
 		c = x.cells[c].children + quarterOf(hash, depth)
 	}
 
-	if row.prev == 0 {
-		x.cells[c].head = row.next
-	} else {
-		x.row(row.prev).next = row.next
-	}
-	if row.next != 0 {
-		x.row(row.next).prev = row.prev
-	}
+	x.unlink(r, c)
 	if x.cells[root].count == 0 {
 		delete(x.roots, shardOf(hash))
-		x.freeCells = append(x.freeCells, root)
+		x.free(root)
 	}
 }
 
 func (x *Index[T]) link(r, leaf uint32, depth uint8) {
-	row := x.row(r)
-	row.prev, row.next, row.depth = 0, x.cells[leaf].head, depth
-	if row.next != 0 {
-		x.row(row.next).prev = r
+	row, c := x.row(r), &x.cells[leaf]
+	row.at, row.depth = uint32(len(c.rows)), depth
+	c.rows = append(c.rows, r)
+}
+
+// unlink gives the row's place to the last of its leaf.
+func (x *Index[T]) unlink(r, leaf uint32) {
+	at, c := x.row(r).at, &x.cells[leaf]
+	last := c.rows[len(c.rows)-1]
+	c.rows[at], x.row(last).at = last, at
+	if c.rows = c.rows[:len(c.rows)-1]; cap(c.rows) > max(4*len(c.rows), splitAbove) {
+		c.rows = slices.Clone(c.rows) // a crowd has left
 	}
-	x.cells[leaf].head = r
 }
 
 func (x *Index[T]) split(c uint32, depth uint8) {
-	children := x.newCells()
-	r := x.cells[c].head
-	x.cells[c].children, x.cells[c].head = children, 0
-	for r != 0 {
-		next := x.row(r).next
+	children, rows := x.newCells(), x.cells[c].rows
+	x.cells[c].children, x.cells[c].rows = children, nil
+	for _, r := range rows {
 		child := children + quarterOf(x.row(r).Point.cell(), depth)
 		x.cells[child].count++
 		x.link(r, child, depth+1)
-		r = next
 	}
 }
 
@@ -116,13 +116,16 @@ func (x *Index[T]) join(c, leaf uint32, depth uint8) {
 		if x.cells[child].children != 0 {
 			x.join(child, leaf, depth)
 		}
-		for r := x.cells[child].head; r != 0; {
-			next := x.row(r).next
+		for _, r := range x.cells[child].rows {
 			x.link(r, leaf, depth)
-			r = next
 		}
 	}
-	x.freeCells = append(x.freeCells, children)
+	x.free(children)
+}
+
+func (x *Index[T]) free(first uint32) {
+	clear(x.cells[first : first+4])
+	x.freeCells = append(x.freeCells, first)
 }
 
 // newCells returns the first of four empty cells. A root uses only that one.
@@ -130,7 +133,6 @@ func (x *Index[T]) newCells() uint32 {
 	if last := len(x.freeCells) - 1; last >= 0 {
 		c := x.freeCells[last]
 		x.freeCells = x.freeCells[:last]
-		clear(x.cells[c : c+4])
 		return c
 	}
 	x.cells = append(x.cells, make([]cell, 4)...)

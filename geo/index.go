@@ -15,7 +15,7 @@ const ScanStart = math.MaxInt
 
 const (
 	pageRows      = 256
-	inlineIDBytes = 22
+	inlineIDBytes = 18
 	minSlots      = 64
 	// lookupGroup is how many look-ups wait for memory at the same time.
 	lookupGroup = 32
@@ -31,7 +31,7 @@ type Entry[T any] struct {
 // Index holds moving things by id, and finds those nearest to a point.
 //
 // Entries lie side by side in pages, so if T has no pointers the garbage
-// collector has nothing to trace. Get, Len, Scan and Nearest may run at the
+// collector has next to nothing to trace. Get, Len, Scan and Nearest may run at the
 // same time; Update and Expire need the index to themselves.
 type Index[T any] struct {
 	seed  maphash.Seed
@@ -51,10 +51,10 @@ type Index[T any] struct {
 
 type row[T any] struct {
 	Entry[T]
-	prev, next uint32 // the other rows of its leaf cell
-	depth      uint8  // of its leaf cell
-	idLen      uint8
-	id         [inlineIDBytes]byte // the id, or its offset in longIDs
+	at    uint32 // its place among the rows of its leaf cell
+	depth uint8  // of its leaf cell
+	idLen uint8
+	id    [inlineIDBytes]byte // the id, or its offset in longIDs
 }
 
 type slot struct{ hash, row uint32 }
@@ -164,7 +164,7 @@ func (x *Index[T]) prefetch(hashes []uint32) {
 	for _, r := range rows[:len(hashes)] {
 		if r != 0 {
 			row := x.row(r)
-			sum += uint32(math.Float64bits(row.Point.Lat)) + uint32(row.idLen)
+			sum += uint32(math.Float64bits(row.Point.Lat)) + uint32(row.idLen) + uint32(row.id[inlineIDBytes-1])
 		}
 	}
 	x.touched = sum

@@ -1,6 +1,9 @@
 package geo
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // Search describes the entries that Nearest looks for.
 type Search[T any] struct {
@@ -42,9 +45,9 @@ func (x *Index[T]) Nearest(s Search[T]) []Neighbor[T] {
 	for len(unread) > 0 && unread[0].minSquareM <= best.reachM*best.reachM {
 		next := unread[0]
 		unread = unread.pop()
-		c := x.cells[next.cell]
+		c := &x.cells[next.cell]
 		if c.children == 0 {
-			x.readLeaf(c.head, &s, from, &best)
+			x.readLeaf(c.rows, &s, from, &best)
 			continue
 		}
 		for bits := range uint32(4) {
@@ -63,23 +66,29 @@ func (x *Index[T]) Nearest(s Search[T]) []Neighbor[T] {
 	return found
 }
 
-func (x *Index[T]) readLeaf(head uint32, s *Search[T], from origin, best *shortlist[T]) {
+func (x *Index[T]) readLeaf(rows []uint32, s *Search[T], from origin, best *shortlist[T]) {
 	// A crowd on one spot needs its distance only once.
 	measured, distanceM := s.Center, 0.0
-	for next := head; next != 0; {
-		r, row := next, x.row(next)
-		next = row.next
-		if row.TimeMs < s.SinceMs || s.Accept != nil && !s.Accept(&row.Value) {
-			continue
+	var points [splitAbove]Point
+	for group := range slices.Chunk(rows, len(points)) {
+		// In a loop of their own, the cache misses overlap.
+		for i, r := range group {
+			points[i] = x.row(r).Point
 		}
-		if row.Point != measured {
-			if from.minSquareM(box{lat: row.Point.Lat, lng: row.Point.Lng}) > best.reachM*best.reachM {
+		for i, r := range group {
+			p := points[i]
+			if p != measured && from.minSquareM(box{lat: p.Lat, lng: p.Lng}) > best.reachM*best.reachM {
 				continue
 			}
-			measured, distanceM = row.Point, DistanceM(s.Center, row.Point)
-		}
-		if distanceM <= best.reachM {
-			best.offer(candidate{distanceM, r})
+			if row := x.row(r); row.TimeMs < s.SinceMs || s.Accept != nil && !s.Accept(&row.Value) {
+				continue
+			}
+			if p != measured {
+				measured, distanceM = p, DistanceM(s.Center, p)
+			}
+			if distanceM <= best.reachM {
+				best.offer(candidate{distanceM, r})
+			}
 		}
 	}
 }
