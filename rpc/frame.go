@@ -62,6 +62,7 @@ type frame struct {
 	timeoutMs uint64 // 0 means none was given
 	method    string
 	payload   []byte
+	unhurried bool // as in Method; it is not sent
 }
 
 func (f frame) appendTo(buf []byte) []byte {

@@ -14,6 +14,13 @@ const (
 	frameOverhead = 128
 	// maxSpareBytes keeps one burst from pinning a large buffer for good.
 	maxSpareBytes = 1 << 20
+
+	// A busy lane sends unhurried frames once in pacePerPeer for each peer that the
+	// node has, up to maxPace. A larger cluster then makes fuller calls, not more.
+	pacePerPeer = 500 * time.Microsecond
+	maxPace     = 5 * time.Millisecond
+	// fullBytes is a batch so large that a larger one would save nothing.
+	fullBytes = 48 << 10
 )
 
 var errQueueFull = errors.New("its queue is full")
@@ -24,9 +31,12 @@ type link struct {
 	peer *peer
 	lane Lane
 	wake chan struct{}
+	// hurry has a signal while the queue holds something that must not wait.
+	hurry chan struct{}
 
 	mu      sync.Mutex
 	queue   []byte
+	frames  int // in queue
 	lastID  uint64
 	waiting map[uint64]chan<- outcome
 }
@@ -41,8 +51,8 @@ type pendingCall struct {
 	done chan outcome
 }
 
-func (l *link) call(ctx context.Context, method string, request []byte) ([]byte, error) {
-	f := frame{kind: requestFrame, method: method, payload: request}
+func (l *link) call(ctx context.Context, m Method, request []byte) ([]byte, error) {
+	f := frame{kind: requestFrame, method: m.Name, payload: request, unhurried: m.Unhurried}
 	if deadline, ok := ctx.Deadline(); ok {
 		f.timeoutMs = uint64(max(time.Until(deadline).Milliseconds(), 1))
 	}
@@ -75,7 +85,10 @@ func (l *link) enqueue(f frame, pending *pendingCall) error {
 		f.id, pending.id = l.lastID, l.lastID
 		l.waiting[f.id] = pending.done
 	}
-	l.queue = f.appendTo(l.queue)
+	l.queue, l.frames = f.appendTo(l.queue), l.frames+1
+	if !f.unhurried || len(l.queue) >= fullBytes {
+		signal(l.hurry)
+	}
 	signal(l.wake)
 	return nil
 }
@@ -101,7 +114,7 @@ func (l *link) resolve(f frame) {
 func (l *link) failAll(cause error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.queue = nil
+	l.queue, l.frames = nil, 0
 	for _, done := range l.waiting {
 		done <- outcome{err: l.peer.unreachable(cause)}
 	}
@@ -153,20 +166,21 @@ func (l *link) pump(connected func()) error {
 	connected()
 
 	var batch []byte
+	var nextAt time.Time // for unhurried frames
 	for {
 		select {
 		case <-s.ctx.Done():
 			return context.Cause(s.ctx)
 		case <-l.wake:
 		}
-		if cap(batch) > maxSpareBytes {
-			batch = nil
-		}
-		l.mu.Lock()
-		batch, l.queue = l.queue, batch[:0]
-		l.mu.Unlock()
-		if len(batch) == 0 {
+		l.linger(nextAt)
+		var frames int
+		if batch, frames = l.swapQueue(batch); frames == 0 {
 			continue
+		}
+		// A caller who is alone would wait for nobody.
+		if nextAt = (time.Time{}); frames > 1 {
+			nextAt = time.Now().Add(l.peer.transport.pace())
 		}
 		replies, err := s.exchange(batch)
 		if err == nil {
@@ -176,4 +190,36 @@ func (l *link) pump(connected func()) error {
 			return err
 		}
 	}
+}
+
+func (l *link) linger(until time.Time) {
+	if len(l.hurry) > 0 || until.IsZero() {
+		return
+	}
+	if wait := time.Until(until); wait > 0 {
+		select {
+		case <-l.hurry:
+		case <-time.After(wait):
+		}
+	}
+}
+
+// swapQueue takes the queue, and leaves the last batch's memory for the next.
+func (l *link) swapQueue(spare []byte) (batch []byte, frames int) {
+	if cap(spare) > maxSpareBytes {
+		spare = nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	select {
+	case <-l.hurry:
+	default:
+	}
+	batch, frames = l.queue, l.frames
+	l.queue, l.frames = spare[:0], 0
+	return batch, frames
+}
+
+func (t *Transport) pace() time.Duration {
+	return min(time.Duration(len(*t.peers.Load()))*pacePerPeer, maxPace)
 }

@@ -29,7 +29,10 @@ func newPeer(t *Transport, node, address string) *peer {
 	p.address.Store(&address)
 	for lane := range laneCount {
 		// A random first id keeps a reply to an earlier boot from matching a call.
-		p.links[lane] = &link{peer: p, lane: lane, wake: make(chan struct{}, 1), lastID: rand.Uint64N(1 << 40), waiting: map[uint64]chan<- outcome{}}
+		p.links[lane] = &link{
+			peer: p, lane: lane, wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1),
+			lastID: rand.Uint64N(1 << 40), waiting: map[uint64]chan<- outcome{},
+		}
 	}
 	return p
 }

@@ -41,6 +41,9 @@ type Method struct {
 	// Inline promises that the handler never blocks. It then runs without a
 	// goroutine of its own, in the order sent, and its reply needs no second call.
 	Inline bool
+	// Unhurried lets a call wait a few milliseconds for others to share its TChannel
+	// call. It waits only on a lane that is busy.
+	Unhurried bool
 }
 
 // Handler serves a request from the node with the given id. It may keep request.
@@ -178,14 +181,14 @@ func (t *Transport) Call(ctx context.Context, node string, m Method, request []b
 	if p == nil {
 		return nil, fmt.Errorf("node %s is %w: its address is not known", node, ErrUnreachable)
 	}
-	return p.links[m.Lane].call(ctx, m.Name, request)
+	return p.links[m.Lane].call(ctx, m, request)
 }
 
 // Send queues a message that needs no reply, and reports whether it could. The
 // message may still be lost.
 func (t *Transport) Send(node string, m Method, message []byte) bool {
 	p := t.peer(node)
-	return p != nil && p.links[m.Lane].enqueue(frame{kind: oneWayFrame, method: m.Name, payload: message}, nil) == nil
+	return p != nil && p.links[m.Lane].enqueue(frame{kind: oneWayFrame, method: m.Name, payload: message, unhurried: m.Unhurried}, nil) == nil
 }
 
 // Close drops every connection and waits for running handlers.

@@ -9,7 +9,7 @@ import (
 const (
 	// copyInterval is the pause between sends to a peer, in which the next batch
 	// gathers. The first record after a quiet spell leaves at once.
-	copyInterval = 10 * time.Millisecond
+	copyInterval = 20 * time.Millisecond
 	copyTimeout  = 2 * time.Second
 	// Copies that a peer has not taken within copyPatience are dropped.
 	copyPatience     = 2 * time.Second

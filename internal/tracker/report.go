@@ -8,6 +8,7 @@ import (
 
 	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/wire"
+	"github.com/hailring/hailring/rpc"
 )
 
 const (
@@ -161,7 +162,7 @@ func (d *delivery) sendParcel(ctx context.Context, p parcel, via detour) {
 		return
 	}
 	t := d.tracker
-	reply, err := t.callHome(ctx, p.node, d.encode(p.indexes, via))
+	reply, err := t.callHome(ctx, p.node, d.method(), d.encode(p.indexes, via))
 	d.collect(reply.allDrivers(), nil)
 	if err == nil && len(reply.Redirects) == 0 {
 		return
@@ -187,6 +188,13 @@ func (d *delivery) sendParcel(ctx context.Context, p parcel, via detour) {
 	d.send(ctx, notHere, without)
 }
 
+// method lets heartbeats wait for company, but not the questions that a trip is waiting on.
+func (d *delivery) method() rpc.Method {
+	m := heartbeatsMethod
+	m.Unhurried = d.flags&noFix == 0
+	return m
+}
+
 // encode insists on the leader only at the first hop: a heartbeat never waits for
 // replicas to agree on who that is.
 func (d *delivery) encode(indexes []int, via detour) []byte {
@@ -209,11 +217,11 @@ func (d *delivery) collect(drivers []Driver, failed []int) {
 	d.drivers, d.failed = append(d.drivers, drivers...), append(d.failed, failed...)
 }
 
-func (t *Tracker) callHome(ctx context.Context, node string, list []byte) (heartbeatsReply, error) {
+func (t *Tracker) callHome(ctx context.Context, node string, m rpc.Method, list []byte) (heartbeatsReply, error) {
 	if node == t.self {
 		return t.takeHeartbeats(list)
 	}
-	data, err := t.call(ctx, node, heartbeatsMethod, list)
+	data, err := t.call(ctx, node, m, list)
 	if err != nil {
 		return heartbeatsReply{}, err
 	}
