@@ -35,7 +35,7 @@ func (s *server) addDriverRoutes() {
 		summary: "Read a driver"}, member.getDriver)
 	addMember(s, route{pattern: "PUT /v1/drivers/{id}", id: "updateDriver", allow: drivers, tag: tag,
 		summary: "Start or end a driver's shift, or change vehicle"}, member.updateDriver)
-	addMember(s, route{pattern: "GET /v1/nearby", id: "nearby", allow: riders, tag: tag,
+	addMember(s, route{pattern: nearbyPattern, id: "nearby", allow: riders, tag: tag,
 		summary: "Find the nearest available drivers"}, member.nearby)
 }
 

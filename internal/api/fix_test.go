@@ -128,7 +128,11 @@ func BenchmarkDecodeBatch(b *testing.B) {
 	}
 	body := []byte(`{"locations":[` + strings.Join(entries, ",") + "]}")
 	for name, decode := range map[string]func() int{
-		"checked": func() int {
+		"plain": func() int {
+			fixes, _ := readPlainBatch(body)
+			return len(fixes)
+		},
+		"library": func() int {
 			entries, _ := decodeBatch(body)
 			fixes, _, _ := sift(entries)
 			return len(fixes)

@@ -29,9 +29,9 @@ var errHomeUnreachable = newProblem(http.StatusServiceUnavailable, "unavailable"
 
 func (s *server) addHeartbeatRoutes() {
 	const single, batch = "/v1/drivers/{id}/location", "/v1/locations"
-	addMember(s, route{pattern: "POST " + single, id: "heartbeat", allow: drivers, tag: "Drivers", rawBody: true,
+	addMember(s, route{pattern: heartbeatPattern, id: "heartbeat", allow: drivers, tag: "Drivers", rawBody: true,
 		summary: "Report a driver's position, and get the offer and stops"}, member.heartbeat)
-	addMember(s, route{pattern: "POST " + batch, id: "heartbeats", allow: staff, tag: "Drivers", rawBody: true, maxBody: maxBatchBytes,
+	addMember(s, route{pattern: heartbeatsPattern, id: "heartbeats", allow: staff, tag: "Drivers", rawBody: true, maxBody: maxBatchBytes,
 		summary: "Report many positions; a bad one is rejected alone"}, member.heartbeats)
 	paths := s.huma.OpenAPI().Paths
 	paths[single].Post.RequestBody.Content = jsonContent[client.Fix](s)
@@ -42,7 +42,7 @@ func (m member) heartbeat(ctx context.Context, in *heartbeatInput) (*reply[clien
 	if err := m.actAs(token.Driver, in.ID); err != nil {
 		return nil, err
 	}
-	fix, refusal := decodeFix(in.ID, in.RawBody)
+	fix, refusal := readFix(in.ID, in.RawBody)
 	if err := firstOf(checkID("id", in.ID), refusal); err != nil {
 		return nil, err
 	}
@@ -54,15 +54,15 @@ func (m member) heartbeat(ctx context.Context, in *heartbeatInput) (*reply[clien
 }
 
 func (m member) heartbeats(ctx context.Context, in *batchInput) (*reply[client.BatchResult], error) {
-	var entries []entry
+	var batch siftedBatch
 	var refusal *problem
-	if !m.gate.Decode(ctx, func() { entries, refusal = decodeBatch(in.RawBody) }) {
+	if !m.gate.Decode(ctx, func() { batch, refusal = readBatch(in.RawBody) }) {
 		return nil, refusalOf[admission.Overloaded]
 	}
 	if refusal != nil {
 		return nil, refusal
 	}
-	fixes, indexes, rejected := sift(entries)
+	fixes, rejected := batch.fixes, batch.rejected
 	if len(fixes) == 0 {
 		return &reply[client.BatchResult]{client.BatchResult{Rejected: rejected}}, nil
 	}
@@ -72,13 +72,43 @@ func (m member) heartbeats(ctx context.Context, in *batchInput) (*reply[client.B
 		return nil, errHomeUnreachable
 	}
 	for _, i := range failed {
-		rejected = append(rejected, rejection(indexes[i], errHomeUnreachable))
+		rejected = append(rejected, rejection(batch.indexOf(i), errHomeUnreachable))
 	}
 	slices.SortFunc(rejected, func(a, b client.Rejection) int { return cmp.Compare(a.Index, b.Index) })
 	result := client.BatchResult{Accepted: len(fixes) - len(failed), Rejected: rejected}
 	result.Drivers, result.Queues = m.showBatch(ctx, drivers)
 	result.Moves = showMoves(drivers)
 	return &reply[client.BatchResult]{result}, nil
+}
+
+func readFix(driverID string, body []byte) (tracker.Fix, *problem) {
+	if fix, ok := readPlainFix(driverID, body); ok {
+		return fix, nil
+	}
+	return decodeFix(driverID, body)
+}
+
+// siftedBatch is a batch's good fixes, and the reasons for the rest.
+type siftedBatch struct {
+	fixes    []tracker.Fix
+	indexes  []int // as sift gives them, if any entry was rejected
+	rejected []client.Rejection
+}
+
+func (b siftedBatch) indexOf(fix int) int {
+	if len(b.rejected) == 0 {
+		return fix
+	}
+	return b.indexes[fix]
+}
+
+func readBatch(body []byte) (batch siftedBatch, refusal *problem) {
+	if fixes, ok := readPlainBatch(body); ok {
+		return siftedBatch{fixes: fixes}, nil
+	}
+	entries, refusal := decodeBatch(body)
+	batch.fixes, batch.indexes, batch.rejected = sift(entries)
+	return batch, refusal
 }
 
 // sift separates the good fixes from the bad. Fix i was entry indexes[i].

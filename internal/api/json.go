@@ -20,7 +20,10 @@ import (
 const jsonType = "application/json"
 
 func encodeJSON(w io.Writer, value any) error {
-	data, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true))
+	data, err := json.Marshal(value)
+	if err != nil { // allowing this from the start would cost every reply a second pass
+		data, err = json.Marshal(value, jsontext.AllowInvalidUTF8(true))
+	}
 	if err != nil {
 		return err
 	}
