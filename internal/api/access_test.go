@@ -104,6 +104,10 @@ var accessTable = []struct{ pattern, path, body, allowed string }{
 	{"DELETE /v1/cluster/nodes/{id}", "/v1/cluster/nodes/none", "", forOperator},
 	{"GET /v1/backup", "", "", forOperator},
 	{"POST /v1/restore", "", "not a backup", forOperator},
+	{"GET /console/{file}", "/console/main.js", "", forAnyone},
+	{"GET /v1/console/map", "", "", forOperator},
+	{"GET /v1/console/activity", "", "", forOperator},
+	{"GET /v1/console/stuck", "", "", forOperator},
 	{"GET /v1/settings", "", "", forStaff},
 	{"PATCH /v1/settings", "", `{}`, forOperator},
 }

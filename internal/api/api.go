@@ -23,6 +23,7 @@ import (
 	"github.com/hailring/hailring/internal/feed"
 	"github.com/hailring/hailring/internal/layers"
 	"github.com/hailring/hailring/internal/monitor"
+	"github.com/hailring/hailring/internal/overview"
 	"github.com/hailring/hailring/internal/payment"
 	"github.com/hailring/hailring/internal/pricing"
 	"github.com/hailring/hailring/internal/requestid"
@@ -58,6 +59,7 @@ type Services struct {
 	Router   *router.Router
 	Feed     *feed.Service
 	Layers   *layers.Set
+	Overview *overview.Service
 	Payer    *payment.Payer
 	Pricing  *pricing.Service
 }
@@ -86,7 +88,7 @@ type server struct {
 const unrouted = "/"
 
 // New returns the handler of every route.
-func New(config Config) http.Handler {
+func New(config Config) Handler {
 	if config.Log == nil {
 		config.Log = slog.Default()
 	}
@@ -112,6 +114,7 @@ func New(config Config) http.Handler {
 	s.addClusterRoutes()
 	s.addBackupRoutes()
 	s.addTokenRoutes()
+	s.addConsoleRoutes()
 	s.addProfileRoutes()
 	s.addPlain(route{pattern: "GET /metrics", allow: public}, s.Monitor.Handler(s.Version).ServeHTTP)
 	s.addPages()

@@ -2,7 +2,6 @@ package api
 
 import (
 	"encoding/json"
-	"io"
 	"net/http"
 	"reflect"
 	"strings"
@@ -16,22 +15,6 @@ const (
 	schemaPrefix = "#/components/schemas/"
 	bearerScheme = "token"
 )
-
-const homePage = `<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<title>Hailring</title>
-<h1>Hailring</h1>
-<ul>
-<li><a href="v1/cluster">Nodes and partitions</a>
-<li><a href="v1/trips">Trips</a>
-<li><a href="v1/settings">Settings</a>
-<li><a href="openapi.json">OpenAPI</a>
-<li><a href="healthz">Alive?</a>
-<li><a href="readyz">Ready?</a>
-</ul>
-</html>
-`
 
 // newHuma starts from an empty configuration: huma's default adds $schema to
 // every reply, and a page that loads scripts from another site.
@@ -70,10 +53,6 @@ func (s *server) addPages() {
 		}
 		w.Header().Set("Content-Type", jsonType)
 		_, _ = w.Write(data)
-	})
-	s.addPlain(route{pattern: "GET /{$}", allow: public}, func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		_, _ = io.WriteString(w, homePage)
 	})
 }
 

@@ -40,6 +40,7 @@ func testSwitchesAreGuarded(t *testing.T, url, nodeURL string) {
 // testConsole kills the node that served the page, and books a ride without it.
 func testConsole(t *testing.T, url, nodeURL string) {
 	page := browsertest.Open(t, url)
+	page.Press("#layers summary")
 	page.AwaitText("#layer-list", "streets")
 	page.Press("#nodes li:first-child .danger")
 	page.AwaitText("#nodes li:first-child", "Revive")
@@ -58,6 +59,7 @@ func testConsole(t *testing.T, url, nodeURL string) {
 	page.AwaitText("#health", "Healthy")
 
 	page.Do(chromedp.Navigate(nodeURL))
+	page.Press("#layers summary")
 	page.AwaitText("#layer-list", "streets")
 	page.Await(`!document.querySelector("#nodes button") && document.querySelector("#hint").hidden`)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/hailring/hailring/internal/catalog"
 	"github.com/hailring/hailring/internal/layers"
 	"github.com/hailring/hailring/internal/matcher"
+	"github.com/hailring/hailring/internal/overview"
 	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/payment"
 	"github.com/hailring/hailring/internal/placement"
@@ -142,6 +143,9 @@ func (n *Node) newServices() (*services, error) {
 	s.Trips = trips.New(trips.Config{Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Trails: s.trails, Locate: s.Tracker.Driver, Considered: s.matcher.Considered, Pricing: s.Pricing, Place: s.layers.Place})
 	s.Payer = payment.New(payment.Config{Host: s.host, Machines: s.machines, Stripe: n.stripe, Log: log})
 	s.relay = relay.New(relay.Config{Host: s.host, Router: s.Router, Machines: s.machines, Log: log})
+	s.Overview = overview.New(overview.Config{
+		Transport: transport, Router: s.Router, Machines: s.machines, Tracker: s.Tracker, Monitor: n.monitor, Settings: cache.Settings,
+	})
 	s.Backups = backup.New(backup.Config{
 		Host: s.host, Router: s.Router, Network: transport, Machines: restorable,
 		Relay: s.relay, Editor: s.editor, Layers: s.layers, Scratch: n.store.Scratch, Log: log,

@@ -47,7 +47,7 @@ export class LiveMap {
     watchGestures(byId('map'), camera, {
       moved: () => this.#moved(), picked: (x, y) => this.#pick(x, y), hovered: (x, y) => this.#hover(x, y),
     });
-    byId('map').onpointerleave = () => { byId('tip').hidden = true; };
+    byId('map').onpointerleave = byId('map').onblur = () => { byId('tip').hidden = true; };
     byId('zoom-in').onclick = () => { camera.zoomBy(1); this.#moved(); };
     byId('zoom-out').onclick = () => { camera.zoomBy(-1); this.#moved(); };
     byId('fit').onclick = () => { this.#seeking = true; this.#refreshScene(); };
