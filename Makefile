@@ -12,7 +12,7 @@ demo: build
 	@exec bin/hailring demo
 
 # The race detector needs a C compiler; without one the tests run unchecked.
-RACE := $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
+RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
 test:
 	$(GO) test $(RACE) -timeout 12m ./...

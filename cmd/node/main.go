@@ -31,7 +31,7 @@ func rootCommand() *cli.Command {
 		ConfigureShellCompletionCommand: showCompletion,
 		ExitErrHandler:                  func(context.Context, *cli.Command, error) {}, // main prints, once
 		Commands: slices.Concat(
-			category("Try it", demoCommand(), simulateCommand(), replayCommand(), benchCommand()),
+			category("Get started", demoCommand(), simulateCommand(), replayCommand(), benchCommand()),
 			category("Run a cluster", serveCommand(), initCommand(), statusCommand(), decommissionCommand(), secretCommand(), tokenCommand()),
 			category("Work with its data", fencesCommand(), exportCommand(), backupCommand(), verifyCommand(), restoreCommand()),
 			[]*cli.Command{versionCommand()},
