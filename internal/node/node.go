@@ -15,6 +15,7 @@ import (
 	"github.com/hailring/hailring/internal/admission"
 	"github.com/hailring/hailring/internal/api"
 	"github.com/hailring/hailring/internal/catalog"
+	"github.com/hailring/hailring/internal/express"
 	"github.com/hailring/hailring/internal/monitor"
 	"github.com/hailring/hailring/internal/payment"
 	"github.com/hailring/hailring/internal/placement"
@@ -214,15 +215,16 @@ func (n *Node) Run(ctx context.Context) error {
 func (n *Node) serveHTTP(parts *errgroup.Group) (stop func()) {
 	host, _, _ := net.SplitHostPort(n.config.HTTP) // it has been listened on
 	requestCtx, cutShort := context.WithCancel(context.Background())
-	server := &http.Server{
-		Handler:        api.New(api.Config{Cluster: operator{n}, TokenKeys: n.config.Secret.TokenKeys(), Host: host, Services: n.apiServices, Gate: n.gate, Monitor: n.monitor, Version: n.config.Version, Log: n.config.Log}),
+	handler := api.New(api.Config{Cluster: operator{n}, TokenKeys: n.config.Secret.TokenKeys(), Host: host, Services: n.apiServices, Gate: n.gate, Monitor: n.monitor, Version: n.config.Version, Log: n.config.Log})
+	server := express.New(&http.Server{
+		Handler:        handler,
 		BaseContext:    func(net.Listener) context.Context { return requestCtx },
 		ReadTimeout:    api.ReadTimeout,
 		WriteTimeout:   api.WriteTimeout,
 		MaxHeaderBytes: api.MaxHeaderBytes,
 		IdleTimeout:    2 * time.Minute,
 		ErrorLog:       slog.NewLogLogger(n.config.Log.Handler(), slog.LevelDebug),
-	}
+	}, handler)
 	parts.Go(func() error {
 		if err := server.Serve(n.http); !errors.Is(err, http.ErrServerClosed) {
 			return err
