@@ -176,6 +176,7 @@ func (t *Transport) Reachable(node string) bool {
 
 // Call sends a request and waits for its reply, or for ctx to end. It fails at
 // once if the peer is known to be down or its queue is full, and never retries.
+// It does not keep request.
 func (t *Transport) Call(ctx context.Context, node string, m Method, request []byte) ([]byte, error) {
 	p := t.peer(node)
 	if p == nil {

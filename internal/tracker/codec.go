@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"sync"
+	"unsafe"
 )
 
 // Heartbeats, copies and fills travel as a list of records, too many for CBOR:
@@ -137,15 +138,15 @@ type run struct {
 var runs = sync.Pool{New: func() any { return new(run) }}
 
 // eachRun decodes a list and hands over its records a run at a time. The slices
-// are reused; the ids are parts of one string and may be kept. A record's tags
-// come beside it, for the receiver to intern.
+// are reused; the ids are parts of the list, and may be kept if it never changes.
+// A record's tags come beside it, for the receiver to intern.
 func eachRun(list []byte, visit func(ids, tags []string, records []record)) error {
 	if _, err := listOptions(list); err != nil {
 		return err
 	}
 	r := runs.Get().(*run)
 	defer runs.Put(r)
-	text := string(list)
+	text := unsafe.String(&list[0], len(list))
 	for at := listHeaderBytes; at < len(list); {
 		n := 0
 		for ; n < runRecords && at < len(list); n++ {

@@ -24,6 +24,8 @@ type heartbeatsReply struct {
 	Redirects map[int]string `cbor:"2,keyasint,omitempty"`
 	// Free has the free drivers with a hint or a place at an airport, unless Drivers has them.
 	Free []freeDriver `cbor:"3,keyasint,omitempty"`
+	// Located is a list of records, for those of whom Drivers would have only the location.
+	Located []byte `cbor:"4,keyasint,omitempty"`
 }
 
 func (t *Tracker) handleHeartbeats(_ context.Context, _ string, list []byte) ([]byte, error) {
@@ -86,7 +88,12 @@ func (t *Tracker) takeHeartbeats(list []byte) (heartbeatsReply, error) {
 
 // add answers one heartbeat, if there is anything to say. The position may be nil.
 func (r *heartbeatsReply) add(id string, known standing, position *record, moveTo *geo.Point, opts options) {
-	if opts&replyForAll != 0 || known.driver != nil && len(known.driver.Holds) > 0 {
+	if opts&replyForAll != 0 && known == (standing{}) && moveTo == nil && position != nil {
+		if r.Located == nil {
+			r.Located = newList(0, typicalRecordBytes+motionBytes)
+		}
+		r.Located = appendRecord(r.Located, id, "", position)
+	} else if opts&replyForAll != 0 || known.driver != nil && len(known.driver.Holds) > 0 {
 		d := Driver{ID: id, Record: known.record(id), MoveTo: moveTo}
 		if position != nil {
 			d.Location = fixOf(id, position)

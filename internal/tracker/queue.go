@@ -31,7 +31,7 @@ type peer struct {
 	// lastBroadcast keeps a node with several roles from getting a record twice.
 	lastBroadcast uint64
 	lists         [][]byte
-	lastBytes     int // of the last list sent: the next will be about as long
+	spare         []byte // a list that has been delivered, whose memory the next one takes
 	missed        bool
 	sending       bool // a goroutine is in drain
 }
@@ -48,7 +48,7 @@ func (t *Tracker) queue(peers []*peer, id string, r *record) {
 			if len(p.lists) >= maxLists {
 				p.lists, p.missed = nil, true
 			}
-			p.lists = append(p.lists, newList(0, p.lastBytes+p.lastBytes/4+maxRecordBytes))
+			p.lists, p.spare = append(p.lists, append(p.spare[:0], listVersion, 0)), nil
 		}
 		last := &p.lists[len(p.lists)-1]
 		*last = appendRecord(*last, id, t.tagSets.text(r.Value.tags), r)
@@ -62,24 +62,29 @@ func (t *Tracker) queue(peers []*peer, id string, r *record) {
 // drain sends a peer's queue until it is empty, so an idle node runs no timer.
 func (t *Tracker) drain(p *peer) {
 	var unsent [][]byte
+	var delivered []byte
 	pause, deliveredAt := copyInterval, time.Now()
 	for missed := false; ; {
 		t.mu.Lock()
 		unsent, missed = append(unsent, p.lists...), missed || p.missed
-		if len(p.lists) > 0 {
-			p.lastBytes = len(p.lists[0])
-		}
 		p.lists, p.missed = nil, false
 		p.sending = (len(unsent) > 0 || missed) && t.peers[p.node] == p
 		done := !p.sending
+		if p.spare, delivered = delivered, nil; done {
+			p.spare = nil // an idle node keeps none
+		}
 		t.mu.Unlock()
 		if done {
 			return
 		}
 
 		var err error
-		unsent, missed, err = t.sendLists(p.node, newestOnly(unsent), missed)
+		lists := newestOnly(unsent)
+		unsent, missed, err = t.sendLists(p.node, lists, missed)
 		if err == nil {
+			if len(lists) > 0 {
+				delivered = lists[0]
+			}
 			pause, deliveredAt = copyInterval, time.Now()
 		} else {
 			pause = min(2*pause, maxRetryInterval)

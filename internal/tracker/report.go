@@ -98,6 +98,10 @@ func (d *delivery) send(ctx context.Context, indexes []int, via detour) {
 		d.collect(nil, indexes)
 		return
 	}
+	if len(indexes) == 1 {
+		d.sendParcel(ctx, parcel{d.tracker.chooseHome(d.tracker.homeOf(d.fixes[indexes[0]].DriverID), via), indexes}, via)
+		return
+	}
 	parcels := d.sort(indexes, via)
 	var others sync.WaitGroup
 	for _, p := range parcels[1:] {
@@ -110,9 +114,6 @@ func (d *delivery) send(ctx context.Context, indexes []int, via detour) {
 // sort groups fixes by destination. A driver's fixes stay in order.
 func (d *delivery) sort(indexes []int, via detour) []parcel {
 	t := d.tracker
-	if len(indexes) == 1 {
-		return []parcel{{t.chooseHome(t.homeOf(d.fixes[indexes[0]].DriverID), via), indexes}}
-	}
 	parcels := make([]parcel, 0, 4)
 	parcelOf := make([]uint16, t.partitions) // counted from 1
 	for _, i := range indexes {
@@ -163,7 +164,11 @@ func (d *delivery) sendParcel(ctx context.Context, p parcel, via detour) {
 	}
 	t := d.tracker
 	reply, err := t.callHome(ctx, p.node, d.method(), d.encode(p.indexes, via))
-	d.collect(reply.allDrivers(), nil)
+	var drivers []Driver
+	if err == nil {
+		drivers, err = reply.allDrivers()
+	}
+	d.collect(drivers, nil)
 	if err == nil && len(reply.Redirects) == 0 {
 		return
 	}

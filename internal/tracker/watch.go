@@ -60,13 +60,21 @@ type freeDriver struct {
 	MoveTo    *geo.Point `cbor:"4,keyasint,omitempty"`
 }
 
-func (r heartbeatsReply) allDrivers() []Driver {
+func (r heartbeatsReply) allDrivers() ([]Driver, error) {
 	drivers, records := r.Drivers, make([]dispatch.Driver, len(r.Free))
 	for i, q := range r.Free {
 		records[i] = dispatch.Driver{ID: q.ID, Place: dispatch.Place{AirportID: q.AirportID, EnteredUs: q.EnteredUs}}
 		drivers = append(drivers, Driver{ID: q.ID, Record: &records[i], MoveTo: q.MoveTo})
 	}
-	return drivers
+	if r.Located == nil {
+		return drivers, nil
+	}
+	err := eachRun(r.Located, func(ids, _ []string, positions []record) {
+		for i, id := range ids {
+			drivers = append(drivers, Driver{ID: id, Location: fixOf(id, &positions[i])})
+		}
+	})
+	return drivers, err
 }
 
 // LastSeen is the newest position that this node holds for a driver. It may have expired.
