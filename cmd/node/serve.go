@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hailring/hailring/internal/admission"
+	"github.com/hailring/hailring/internal/headroom"
 	"github.com/hailring/hailring/internal/node"
 	"github.com/urfave/cli/v3"
 )
@@ -63,6 +64,7 @@ func serveCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
+			headroom.Keep()
 			return n.Run(ctx)
 		},
 	}
