@@ -167,7 +167,7 @@ func (s *step) advance(t *Trip, to Status, c Change) {
 	c.Status = to
 	s.change(t, c)
 	if to != Arrived { // arriving changes none of the driver's stops
-		progress := t.toDriver(MsgProgress)
+		progress := t.toDriver(msgProgress)
 		progress.Stage = to
 		s.send(progress)
 	}

@@ -38,14 +38,14 @@ type Sighting struct {
 	AtUs      int64  `cbor:"3,keyasint"`
 }
 
-// Forfeit is how the end of an attempt counts against the driver's Place.
-type Forfeit uint8
+// forfeit is how the end of an attempt counts against the driver's Place.
+type forfeit uint8
 
 // The forfeits. Their numbers are stored and never change.
 const (
-	ForfeitNone  Forfeit = 0
-	ForfeitLapse Forfeit = 1 // the offer expired
-	ForfeitPlace Forfeit = 2 // the driver declined or cancelled
+	forfeitNone  forfeit = 0
+	forfeitLapse forfeit = 1 // the offer expired
+	forfeitPlace forfeit = 2 // the driver declined or cancelled
 )
 
 // MayQueue reports whether the driver is on shift and has accepted no trip.
@@ -80,22 +80,22 @@ func (s *step) sight(sightings []Sighting) {
 }
 
 // forfeitOf judges the change that ends a trip's attempt.
-func forfeitOf(c Change) Forfeit {
+func forfeitOf(c Change) forfeit {
 	switch {
 	case c.Action == Decline || c.Action == Cancel:
-		return ForfeitPlace
+		return forfeitPlace
 	case c.Reason == reasonOfferExpired:
-		return ForfeitLapse
+		return forfeitLapse
 	default:
-		return ForfeitNone
+		return forfeitNone
 	}
 }
 
-func (p *Place) forfeit(f Forfeit, now int64) {
-	if p.AirportID == "" || f == ForfeitNone {
+func (p *Place) forfeit(f forfeit, now int64) {
+	if p.AirportID == "" || f == forfeitNone {
 		return
 	}
-	if p.Lapses++; f == ForfeitPlace || p.Lapses >= maxLapses {
+	if p.Lapses++; f == forfeitPlace || p.Lapses >= maxLapses {
 		// Behind everyone who has entered, in this millisecond too.
 		*p = Place{AirportID: p.AirportID, EnteredUs: max(now*1000+999, p.EnteredUs+1)}
 	}
@@ -112,9 +112,9 @@ func (s *step) putPlace(d *Driver) {
 	was, is := s.Driver(d.ID).Queued(), d.Queued()
 	s.PutDriver(d)
 	if was.AirportID != "" && was.AirportID != is.AirportID {
-		s.send(Message{Type: MsgDequeue, AirportID: was.AirportID, DriverID: d.ID})
+		s.send(Message{Type: msgDequeue, AirportID: was.AirportID, DriverID: d.ID})
 	}
 	if is.AirportID != "" && (is.AirportID != was.AirportID || is.EnteredUs != was.EnteredUs) {
-		s.send(Message{Type: MsgEnqueue, AirportID: is.AirportID, DriverID: d.ID, EnteredUs: is.EnteredUs})
+		s.send(Message{Type: msgEnqueue, AirportID: is.AirportID, DriverID: d.ID, EnteredUs: is.EnteredUs})
 	}
 }

@@ -42,7 +42,7 @@ type Driver struct {
 	// Refit is an edit of the Vehicle that waits for trips which it could not carry.
 	Refit *Vehicle `cbor:"21,keyasint,omitempty"`
 	// Claims is nil for a driver who has never asked for a vehicle.
-	Claims *Claims `cbor:"22,keyasint,omitempty"`
+	Claims *claims `cbor:"22,keyasint,omitempty"`
 }
 
 // Hold reserves a driver for one attempt of one trip.

@@ -33,7 +33,7 @@ func (s *step) shift(c *Shift) Result {
 	for i, h := range d.Holds {
 		if d.Offline && h.onOffer() {
 			d.Holds[i].Withdrawn = true
-			s.send(Message{Type: MsgWithdraw, TripID: h.TripID, Attempt: h.Attempt, DriverID: d.ID})
+			s.send(Message{Type: msgWithdraw, TripID: h.TripID, Attempt: h.Attempt, DriverID: d.ID})
 		}
 	}
 	s.putPlan(d)
@@ -41,10 +41,10 @@ func (s *step) shift(c *Shift) Result {
 }
 
 func (s *step) hold(driverID string, h Hold, at Slot) {
-	answer := Message{Type: MsgRefused, TripID: h.TripID, Attempt: h.Attempt, DriverID: driverID}
+	answer := Message{Type: msgRefused, TripID: h.TripID, Attempt: h.Attempt, DriverID: driverID}
 	if d := s.editDriver(driverID); d.take(h, at) {
 		s.putPlan(d)
-		answer.Type, answer.Vehicle = MsgHeld, d.Vehicle
+		answer.Type, answer.Vehicle = msgHeld, d.Vehicle
 	}
 	s.send(answer)
 }

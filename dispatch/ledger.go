@@ -36,8 +36,8 @@ type Amend struct {
 	Card   *Card      `cbor:"8,keyasint,omitempty"` // replaces the trip's in a retry
 }
 
-// Amendment ties an Amend's key to what it did.
-type Amendment struct {
+// amendment ties an Amend's key to what it did.
+type amendment struct {
 	KeyHash  uint64 `cbor:"1,keyasint"`
 	BodyHash uint64 `cbor:"2,keyasint"`
 	Posting  int    `cbor:"3,keyasint,omitempty"` // 0 for a retry
@@ -77,7 +77,7 @@ func (s *step) amend(a *Amend) Result {
 	if t == nil {
 		return Result{Refusal: refuse(TripNotFound, "there is no trip %s", a.TripID)}
 	}
-	done := Amendment{KeyHash: xxhash.Sum64String(a.Key), BodyHash: a.hash()}
+	done := amendment{KeyHash: xxhash.Sum64String(a.Key), BodyHash: a.hash()}
 	for _, earlier := range t.Payment.Amendments {
 		switch {
 		case earlier.KeyHash != done.KeyHash:

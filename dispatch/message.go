@@ -5,22 +5,23 @@ import "fmt"
 // MessageType says what a message asks, and so where it goes.
 type MessageType uint8
 
-// The types of message. Their numbers are stored and never change.
+// The types of message. Their numbers are stored and never change. The exported
+// ones begin and end a trip; callers only carry the rest.
 const (
 	MsgCreate   MessageType = 1  // rider's home to trip: here is a new trip
-	MsgHold     MessageType = 2  // trip to driver's home: reserve this driver
-	MsgHeld     MessageType = 3  // driver's home to trip: reserved
-	MsgRefused  MessageType = 4  // driver's home to trip: not free
-	MsgProgress MessageType = 5  // trip to driver's home: accepted, or started
-	MsgRelease  MessageType = 6  // trip to driver's home: the attempt is over
-	MsgWithdraw MessageType = 7  // driver's home to trip: take the offer back
+	msgHold     MessageType = 2  // trip to driver's home: reserve this driver
+	msgHeld     MessageType = 3  // driver's home to trip: reserved
+	msgRefused  MessageType = 4  // driver's home to trip: not free
+	msgProgress MessageType = 5  // trip to driver's home: accepted, or started
+	msgRelease  MessageType = 6  // trip to driver's home: the attempt is over
+	msgWithdraw MessageType = 7  // driver's home to trip: take the offer back
 	MsgClose    MessageType = 8  // trip to rider's home: the trip is over
-	MsgEnqueue  MessageType = 9  // driver's home to airport: list the driver here
-	MsgDequeue  MessageType = 10 // driver's home to airport: the driver is not waiting
-	MsgClaim    MessageType = 11 // driver's home to vehicle's: this driver wants it
-	MsgVerdict  MessageType = 12 // vehicle's home to driver's: here it is, or why not
-	MsgUnclaim  MessageType = 13 // driver's home to vehicle's: the claim is over
-	MsgRefit    MessageType = 14 // vehicle's home to driver's: it has been edited
+	msgEnqueue  MessageType = 9  // driver's home to airport: list the driver here
+	msgDequeue  MessageType = 10 // driver's home to airport: the driver is not waiting
+	msgClaim    MessageType = 11 // driver's home to vehicle's: this driver wants it
+	msgVerdict  MessageType = 12 // vehicle's home to driver's: here it is, or why not
+	msgUnclaim  MessageType = 13 // driver's home to vehicle's: the claim is over
+	msgRefit    MessageType = 14 // vehicle's home to driver's: it has been edited
 )
 
 // Message goes from one partition to another. One that names an attempt other
@@ -32,30 +33,30 @@ type Message struct {
 	DriverID  string      `cbor:"4,keyasint,omitempty"`
 	RiderID   string      `cbor:"5,keyasint,omitempty"`  // MsgClose
 	Trip      *Trip       `cbor:"6,keyasint,omitempty"`  // MsgCreate
-	Hold      *Hold       `cbor:"7,keyasint,omitempty"`  // MsgHold
-	Stage     Status      `cbor:"8,keyasint,omitempty"`  // MsgProgress
-	Forfeit   Forfeit     `cbor:"9,keyasint,omitempty"`  // MsgRelease
-	AirportID string      `cbor:"10,keyasint,omitempty"` // MsgEnqueue, MsgDequeue
-	EnteredUs int64       `cbor:"11,keyasint,omitempty"` // MsgEnqueue
-	Slot      Slot        `cbor:"20,keyasint,omitzero"`  // MsgHold
-	Reason    string      `cbor:"21,keyasint,omitempty"` // MsgWithdraw, unless the driver went offline
-	VehicleID string      `cbor:"30,keyasint,omitempty"` // MsgClaim, MsgUnclaim
-	Claim     uint64      `cbor:"31,keyasint,omitempty"` // those, MsgVerdict, MsgRefit
-	Vehicle   *Vehicle    `cbor:"32,keyasint,omitempty"` // MsgHeld, MsgVerdict, MsgRefit
-	Code      Code        `cbor:"33,keyasint,omitempty"` // MsgVerdict with no Vehicle
+	Hold      *Hold       `cbor:"7,keyasint,omitempty"`  // msgHold
+	Stage     Status      `cbor:"8,keyasint,omitempty"`  // msgProgress
+	Forfeit   forfeit     `cbor:"9,keyasint,omitempty"`  // msgRelease
+	AirportID string      `cbor:"10,keyasint,omitempty"` // msgEnqueue, msgDequeue
+	EnteredUs int64       `cbor:"11,keyasint,omitempty"` // msgEnqueue
+	Slot      Slot        `cbor:"20,keyasint,omitzero"`  // msgHold
+	Reason    string      `cbor:"21,keyasint,omitempty"` // msgWithdraw, unless the driver went offline
+	VehicleID string      `cbor:"30,keyasint,omitempty"` // msgClaim, msgUnclaim
+	Claim     uint64      `cbor:"31,keyasint,omitempty"` // those, msgVerdict, msgRefit
+	Vehicle   *Vehicle    `cbor:"32,keyasint,omitempty"` // msgHeld, msgVerdict, msgRefit
+	Code      Code        `cbor:"33,keyasint,omitempty"` // msgVerdict with no Vehicle
 }
 
 // Home is the id of the driver, rider, vehicle or airport to whose home the message goes.
 // It is empty for a message to the trip's partition.
 func (m Message) Home() string {
 	switch m.Type {
-	case MsgHold, MsgProgress, MsgRelease, MsgVerdict, MsgRefit:
+	case msgHold, msgProgress, msgRelease, msgVerdict, msgRefit:
 		return m.DriverID
-	case MsgClaim, MsgUnclaim:
+	case msgClaim, msgUnclaim:
 		return m.VehicleID
 	case MsgClose:
 		return m.RiderID
-	case MsgEnqueue, MsgDequeue:
+	case msgEnqueue, msgDequeue:
 		return m.AirportID
 	default:
 		return ""
@@ -63,35 +64,35 @@ func (m Message) Home() string {
 }
 
 func (s *step) receive(m *Message) error {
-	if m.Type == MsgCreate && m.Trip == nil || m.Type == MsgHold && m.Hold == nil {
+	if m.Type == MsgCreate && m.Trip == nil || m.Type == msgHold && m.Hold == nil {
 		return fmt.Errorf("%w: message type %d without its body", ErrUnknownCommand, m.Type)
 	}
 	switch m.Type {
 	case MsgCreate:
 		s.create(m.Trip)
-	case MsgHold:
+	case msgHold:
 		s.hold(m.DriverID, *m.Hold, m.Slot)
-	case MsgHeld, MsgRefused:
+	case msgHeld, msgRefused:
 		s.answered(m)
-	case MsgProgress:
+	case msgProgress:
 		s.progress(m)
-	case MsgRelease:
+	case msgRelease:
 		s.release(m)
-	case MsgWithdraw:
+	case msgWithdraw:
 		s.withdraw(m)
 	case MsgClose:
 		s.closeTrip(m)
-	case MsgEnqueue:
+	case msgEnqueue:
 		s.Enqueue(m.AirportID, QueueEntry{DriverID: m.DriverID, EnteredUs: m.EnteredUs})
-	case MsgDequeue:
+	case msgDequeue:
 		s.Dequeue(m.AirportID, m.DriverID)
-	case MsgClaim:
+	case msgClaim:
 		s.grant(m)
-	case MsgVerdict:
+	case msgVerdict:
 		s.claimAnswered(m)
-	case MsgUnclaim:
+	case msgUnclaim:
 		s.unclaim(m)
-	case MsgRefit:
+	case msgRefit:
 		s.refit(m)
 	default:
 		return fmt.Errorf("%w: message type %d", ErrUnknownCommand, m.Type)

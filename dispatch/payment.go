@@ -28,7 +28,7 @@ type Payment struct {
 	Refunded   int64       `cbor:"2,keyasint,omitempty"` // granted, whether or not Stripe has sent it yet
 	Transfers  []Transfer  `cbor:"3,keyasint,omitempty"`
 	Postings   int         `cbor:"4,keyasint,omitempty"` // after the fare's
-	Amendments []Amendment `cbor:"5,keyasint,omitempty"`
+	Amendments []amendment `cbor:"5,keyasint,omitempty"`
 	Denied     []Token     `cbor:"6,keyasint,omitempty"`
 }
 

@@ -64,8 +64,8 @@ func (d *Driver) Hold(tripID string) *Hold {
 	return nil
 }
 
-// Aboard reports whether the trip takes up its seats now.
-func (h Hold) Aboard() bool { return h.Stage == InProgress || h.BoardedAt != 0 }
+// aboard reports whether the trip takes up its seats now.
+func (h Hold) aboard() bool { return h.Stage == InProgress || h.BoardedAt != 0 }
 
 func (d *Driver) rank(s Stop) *int {
 	if s.Type == PickupStop {
@@ -118,7 +118,7 @@ func (h Hold) sharesWith(other Hold) bool { return h.Kind != Ride && h.Kind == o
 
 // drivable reports whether, on every leg, those on board have seats and may share.
 func (d *Driver) drivable() bool {
-	aboard := without(d.Holds, func(h Hold) bool { return !h.Aboard() })
+	aboard := without(d.Holds, func(h Hold) bool { return !h.aboard() })
 	for _, s := range d.Plan() {
 		seats := 0
 		for i, h := range aboard {
@@ -128,7 +128,7 @@ func (d *Driver) drivable() bool {
 		}
 		if h := d.Hold(s.TripID); s.Type == DropoffStop {
 			aboard = slices.DeleteFunc(aboard, func(other Hold) bool { return other.TripID == h.TripID })
-		} else if !h.Aboard() {
+		} else if !h.aboard() {
 			aboard = append(aboard, *h)
 		}
 	}
@@ -138,13 +138,13 @@ func (d *Driver) drivable() bool {
 func (s *step) board(b *Board) Result {
 	d := s.editDriver(b.DriverID)
 	h := d.Hold(b.TripID)
-	if h == nil || h.Attempt != b.Attempt || h.Aboard() {
+	if h == nil || h.Attempt != b.Attempt || h.aboard() {
 		return Result{} // with no hold the attempt is over, and the trip will refuse the start
 	}
 	h.BoardedAt, h.PickupRank = s.now, -1
 
 	// A driver who follows the accepted stops is in the right: an open offer gives way.
-	offer := slices.IndexFunc(d.Holds, func(h Hold) bool { return h.Stage == Offered && !h.Aboard() })
+	offer := slices.IndexFunc(d.Holds, func(h Hold) bool { return h.Stage == Offered && !h.aboard() })
 	displaced := offer >= 0 && !d.drivable()
 	if displaced {
 		plan, id := d.Plan(), d.Holds[offer].TripID
@@ -159,7 +159,7 @@ func (s *step) board(b *Board) Result {
 	if displaced && d.Holds[offer].onOffer() {
 		h := &d.Holds[offer]
 		h.Withdrawn = true
-		s.send(Message{Type: MsgWithdraw, TripID: h.TripID, Attempt: h.Attempt, DriverID: d.ID, Reason: reasonPlanChanged})
+		s.send(Message{Type: msgWithdraw, TripID: h.TripID, Attempt: h.Attempt, DriverID: d.ID, Reason: reasonPlanChanged})
 	}
 	s.putPlan(d)
 	return Result{}

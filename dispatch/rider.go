@@ -16,7 +16,7 @@ const maxOpenTrips = 1000
 // Rider is the record at a rider's home.
 type Rider struct {
 	ID   string     `cbor:"1,keyasint"`
-	Open []OpenTrip `cbor:"2,keyasint,omitempty"`
+	Open []openTrip `cbor:"2,keyasint,omitempty"`
 	// Denied holds the latest requests that were refused.
 	Denied []Token `cbor:"3,keyasint,omitempty"`
 }
@@ -24,8 +24,8 @@ type Rider struct {
 // Empty reports whether the record says nothing, so that a Store may drop it.
 func (r *Rider) Empty() bool { return len(r.Open) == 0 && len(r.Denied) == 0 }
 
-// OpenTrip is what a rider's home knows of a trip that has not ended.
-type OpenTrip struct {
+// openTrip is what a rider's home knows of a trip that has not ended.
+type openTrip struct {
 	ID       string `cbor:"1,keyasint"`
 	Kind     Kind   `cbor:"2,keyasint"`
 	SearchAt int64  `cbor:"3,keyasint"` // when the search for a driver starts
@@ -65,7 +65,7 @@ func (s *step) book(b *Book) Result {
 	if stored := s.Rider(riderID); stored != nil {
 		rider = *stored
 	}
-	open := OpenTrip{ID: b.TripID, Kind: b.Request.Kind, SearchAt: b.Request.searchAt()}
+	open := openTrip{ID: b.TripID, Kind: b.Request.Kind, SearchAt: b.Request.searchAt()}
 	if refusal := rider.admit(open, b, s.now); refusal != nil {
 		rider.Denied = remember(rider.Denied, b.Call)
 		s.PutRider(&rider)
@@ -88,7 +88,7 @@ func (s *step) book(b *Book) Result {
 	return Result{TripID: trip.ID, Trip: trip}
 }
 
-func (r *Rider) admit(trip OpenTrip, b *Book, now int64) *Refusal {
+func (r *Rider) admit(trip openTrip, b *Book, now int64) *Refusal {
 	var rides []string
 	for _, open := range r.Open {
 		if open.isRide(now) {
@@ -108,12 +108,12 @@ func (r *Rider) admit(trip OpenTrip, b *Book, now int64) *Refusal {
 
 // isRide reports whether the trip counts against a rider's open rides. Nobody
 // sits in a delivery, and tomorrow's booking does not stop a ride today.
-func (t OpenTrip) isRide(now int64) bool { return t.Kind != Delivery && t.SearchAt <= now }
+func (t openTrip) isRide(now int64) bool { return t.Kind != Delivery && t.SearchAt <= now }
 
 func (s *step) closeTrip(m *Message) {
 	if stored := s.Rider(m.RiderID); stored != nil {
 		rider := *stored
-		rider.Open = without(rider.Open, func(t OpenTrip) bool { return t.ID == m.TripID })
+		rider.Open = without(rider.Open, func(t openTrip) bool { return t.ID == m.TripID })
 		s.PutRider(&rider)
 	}
 }

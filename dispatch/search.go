@@ -117,7 +117,7 @@ func (s *step) pair(p Pairing, offerTimeoutMs int64) {
 	}
 	t.explain(p.Candidates)
 	s.PutTrip(t)
-	hold := t.toDriver(MsgHold)
+	hold := t.toDriver(msgHold)
 	hold.Slot, hold.Hold = p.Slot, &Hold{
 		TripID: t.ID, Attempt: p.Attempt, Stage: Offered, ExpiresAt: t.Attempt.ExpiresAt,
 		Pickup: t.Pickup, Dropoff: t.Dropoff, Kind: t.Kind, Seats: t.Seats, Requires: t.Requires,
@@ -132,7 +132,7 @@ func (s *step) timeOut(t *Trip) {
 		s.change(t, Change{Status: Searching, By: BySystem})
 	case t.Attempt.State == AttemptPending:
 		t.lapse()
-		s.endAttempt(t, ForfeitNone)
+		s.endAttempt(t, forfeitNone)
 	case t.Status == Searching:
 		s.finish(t, Change{Status: Unmatched, By: BySystem, Reason: reasonSearchTimeout})
 	default:
@@ -149,7 +149,7 @@ func (s *step) answered(m *Message) {
 		return
 	}
 	t.Attempt.State, t.Attempt.Since = AttemptRefused, s.now
-	if m.Type == MsgHeld {
+	if m.Type == msgHeld {
 		t.Attempt.State, t.DriverID, t.Vehicle = AttemptHeld, t.Attempt.DriverID, m.Vehicle
 		s.change(t, Change{Status: Offered, By: BySystem})
 	}
@@ -181,17 +181,17 @@ func (s *step) searchAgain(t *Trip, c Change) {
 }
 
 func (s *step) finish(t *Trip, c Change) {
-	s.endAttempt(t, ForfeitNone)
+	s.endAttempt(t, forfeitNone)
 	s.change(t, c)
 	s.post(t)
 	t.Excluded, t.Lapsed, t.Denied = nil, nil, nil
 	s.send(Message{Type: MsgClose, TripID: t.ID, RiderID: t.RiderID})
 }
 
-func (s *step) endAttempt(t *Trip, f Forfeit) {
+func (s *step) endAttempt(t *Trip, f forfeit) {
 	if t.Attempt.Live() {
 		t.Attempt.State, t.Attempt.Since = AttemptOver, s.now
-		release := t.toDriver(MsgRelease)
+		release := t.toDriver(msgRelease)
 		release.Forfeit = f
 		s.send(release)
 	}

@@ -21,7 +21,7 @@ func (v *Vehicle) Equal(other *Vehicle) bool {
 type Registration struct {
 	Vehicle `cbor:"1,keyasint"`
 	// DriverID is who has the vehicle, by the claim numbered Claim. Only that
-	// driver's MsgUnclaim empties it.
+	// driver's msgUnclaim empties it.
 	DriverID string `cbor:"2,keyasint,omitempty"`
 	Claim    uint64 `cbor:"3,keyasint,omitempty"`
 	// Done holds the latest requests that set the Vehicle.
@@ -77,7 +77,7 @@ func (s *step) register(c *Register) Result {
 		return Result{Registration: &r}
 	}
 	if r.DriverID != "" && !r.Equal(&c.Vehicle) {
-		s.send(Message{Type: MsgRefit, DriverID: r.DriverID, Claim: r.Claim, Vehicle: new(c.Vehicle)})
+		s.send(Message{Type: msgRefit, DriverID: r.DriverID, Claim: r.Claim, Vehicle: new(c.Vehicle)})
 	}
 	r.Vehicle, r.Done = c.Vehicle, remember(r.Done, c.Token)
 	s.PutRegistration(&r)
@@ -86,7 +86,7 @@ func (s *step) register(c *Register) Result {
 
 // grant answers a claim at the vehicle's home.
 func (s *step) grant(m *Message) {
-	answer := Message{Type: MsgVerdict, DriverID: m.DriverID, Claim: m.Claim}
+	answer := Message{Type: msgVerdict, DriverID: m.DriverID, Claim: m.Claim}
 	switch stored := s.Registration(m.VehicleID); {
 	case stored == nil:
 		answer.Code = VehicleNotFound

@@ -27,19 +27,19 @@ const (
 	ClaimPending Code = "claim_pending"
 )
 
-// Claims is a driver's dealings with the homes of vehicles.
-type Claims struct {
+// claims is a driver's dealings with the homes of vehicles.
+type claims struct {
 	// Latest numbers the driver's claims, from 1. Held is the one that won the Vehicle.
 	Latest uint64 `cbor:"1,keyasint,omitempty"`
 	Held   uint64 `cbor:"2,keyasint,omitempty"`
 	// Waiting holds the requests, all for one vehicle, that await the latest claim's answer.
 	Waiting []Shift `cbor:"3,keyasint,omitempty"`
 	// Denied holds the latest requests that were refused.
-	Denied []Denial `cbor:"4,keyasint,omitempty"`
+	Denied []denial `cbor:"4,keyasint,omitempty"`
 }
 
-// Denial is how one call was refused.
-type Denial struct {
+// denial is how one call was refused.
+type denial struct {
 	Call Token `cbor:"1,keyasint"`
 	Code Code  `cbor:"2,keyasint"`
 }
@@ -107,7 +107,7 @@ func (s *step) claim(d *Driver, c *Shift) {
 	if d.Claiming() != c.VehicleID {
 		s.abandonClaim(d, Superseded)
 		d.editClaims().Latest++
-		s.send(Message{Type: MsgClaim, VehicleID: c.VehicleID, DriverID: d.ID, Claim: d.Claims.Latest})
+		s.send(Message{Type: msgClaim, VehicleID: c.VehicleID, DriverID: d.ID, Claim: d.Claims.Latest})
 	}
 	if !slices.Contains(d.Claims.Waiting, *c) {
 		d.editClaims().Waiting = keepNewest(d.Claims.Waiting, *c, maxTokens)
@@ -128,40 +128,40 @@ func (s *step) claimAnswered(m *Message) {
 		s.PutDriver(d)
 	default:
 		s.returnVehicle(d)
-		claims := d.editClaims()
-		for _, c := range claims.Waiting {
+		own := d.editClaims()
+		for _, c := range own.Waiting {
 			d.Done = remember(d.Done, c.Token)
 		}
-		d.Vehicle, d.Offline, claims.Held, claims.Waiting = m.Vehicle, false, m.Claim, nil
+		d.Vehicle, d.Offline, own.Held, own.Waiting = m.Vehicle, false, m.Claim, nil
 		s.putPlan(d)
 	}
 }
 
 func (s *step) abandonClaim(d *Driver, why Code) {
 	if vehicleID := d.Claiming(); vehicleID != "" {
-		s.send(Message{Type: MsgUnclaim, VehicleID: vehicleID, DriverID: d.ID, Claim: d.Claims.Latest})
+		s.send(Message{Type: msgUnclaim, VehicleID: vehicleID, DriverID: d.ID, Claim: d.Claims.Latest})
 		d.editClaims().denyWaiting(why)
 	}
 }
 
 func (s *step) returnVehicle(d *Driver) {
 	if d.Vehicle != nil {
-		s.send(Message{Type: MsgUnclaim, VehicleID: d.Vehicle.ID, DriverID: d.ID, Claim: d.Claims.Held})
+		s.send(Message{Type: msgUnclaim, VehicleID: d.Vehicle.ID, DriverID: d.ID, Claim: d.Claims.Held})
 		d.Vehicle, d.Refit = nil, nil
 	}
 }
 
 // editClaims gives the driver a copy whose fields may be set.
-func (d *Driver) editClaims() *Claims {
-	d.Claims = new(*cmp.Or(d.Claims, &Claims{}))
+func (d *Driver) editClaims() *claims {
+	d.Claims = new(*cmp.Or(d.Claims, &claims{}))
 	return d.Claims
 }
 
-func (c *Claims) deny(request *Shift, why Code) {
-	c.Denied = keepNewest(c.Denied, Denial{request.Call, why}, maxTokens)
+func (c *claims) deny(request *Shift, why Code) {
+	c.Denied = keepNewest(c.Denied, denial{request.Call, why}, maxTokens)
 }
 
-func (c *Claims) denyWaiting(why Code) {
+func (c *claims) denyWaiting(why Code) {
 	for i := range c.Waiting {
 		c.deny(&c.Waiting[i], why)
 	}

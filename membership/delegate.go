@@ -61,14 +61,14 @@ func (g *Gossip) record(n *memberlist.Node, alive bool) {
 	if known && card.Boot < old.Boot {
 		return
 	}
-	m := Member{Card: card, Gossip: n.Address(), Alive: alive, Since: old.Since}
-	if !known || old.Alive != alive {
-		m.Since = time.Now()
-		if card.ID != g.self.ID {
-			g.log.Info(map[bool]string{true: "node is up", false: "node is down"}[alive], "node", card.ID, "http", card.HTTP)
+	g.members[card.ID] = Member{Card: card, Gossip: n.Address(), Alive: alive}
+	if (!known || old.Alive != alive) && card.ID != g.self.ID {
+		news := "node is down"
+		if alive {
+			news = "node is up"
 		}
+		g.log.Info(news, "node", card.ID, "http", card.HTTP)
 	}
-	g.members[card.ID] = m
 	select {
 	case g.changed <- struct{}{}:
 	default:

@@ -39,8 +39,6 @@ type Member struct {
 	Card
 	Gossip string
 	Alive  bool
-	// Since is when Alive last changed, on this node's clock.
-	Since time.Time
 }
 
 // Config describes this node's part in the gossip.

@@ -38,8 +38,8 @@ func Meter(fixes []Fix) Reading {
 	return reading
 }
 
-// InOrder returns the fixes by time, each once. Those of one instant keep their order.
-func InOrder(fixes []Fix) []Fix {
+// inOrder returns the fixes by time, each once. Those of one instant keep their order.
+func inOrder(fixes []Fix) []Fix {
 	seen := make(map[Fix]bool, len(fixes))
 	track := slices.DeleteFunc(slices.Clone(fixes), func(f Fix) bool {
 		f.AccuracyM = 0
@@ -52,7 +52,7 @@ func InOrder(fixes []Fix) []Fix {
 }
 
 func usable(fixes []Fix) []Fix {
-	return slices.DeleteFunc(InOrder(fixes), func(f Fix) bool {
+	return slices.DeleteFunc(inOrder(fixes), func(f Fix) bool {
 		return !f.Point.Valid() || f.Point == geo.Point{} || f.AccuracyM > worstAccuracyM
 	})
 }

@@ -27,7 +27,7 @@ type Ride struct {
 
 // Trail picks the ride's fixes from its driver's, and puts them in order.
 func (r Ride) Trail(fixes []Fix) []Fix {
-	track := slices.DeleteFunc(InOrder(fixes), func(f Fix) bool { return f.At < r.StartedAt-leadInMs || f.At > r.EndedAt+skewMs })
+	track := slices.DeleteFunc(inOrder(fixes), func(f Fix) bool { return f.At < r.StartedAt-leadInMs || f.At > r.EndedAt+skewMs })
 	first := slices.IndexFunc(track, func(f Fix) bool { return f.At >= r.StartedAt })
 	if first < 0 {
 		return nil

@@ -70,9 +70,6 @@ func NewLayer(fences []Fence) *Layer {
 	return l
 }
 
-// Len is the number of fences.
-func (l *Layer) Len() int { return len(l.Fences()) }
-
 // Fences returns the fences in the order they were given. Do not change them.
 func (l *Layer) Fences() []Fence {
 	if l == nil {

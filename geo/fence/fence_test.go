@@ -96,7 +96,7 @@ func TestKnownPoints(t *testing.T) {
 
 func TestEmptyLayers(t *testing.T) {
 	for _, layer := range []*fence.Layer{nil, {}, fence.NewLayer(nil)} {
-		if p := (geo.Point{Lat: 1}); layer.Len() != 0 || layer.ByID("") != nil || layer.Smallest(p) != nil || layer.All(p) != nil {
+		if p := (geo.Point{Lat: 1}); len(layer.Fences()) != 0 || layer.ByID("") != nil || layer.Smallest(p) != nil || layer.All(p) != nil {
 			t.Error("an empty layer holds something")
 		}
 	}
