@@ -109,5 +109,11 @@ func segment(id string) string {
 	return url.PathEscape(id)
 }
 
+func setIfGiven(query url.Values, name, value string) {
+	if value != "" {
+		query.Set(name, value)
+	}
+}
+
 // hasControl reports whether text cannot go in a header. No retry would mend that.
 func hasControl(text string) bool { return strings.ContainsFunc(text, unicode.IsControl) }

@@ -44,9 +44,7 @@ type EventQuery struct {
 // [Problem] with status 410.
 func (c *Client) Events(ctx context.Context, q EventQuery) (EventPage, error) {
 	query := url.Values{"wait_s": {decimal(q.Wait.Seconds())}}
-	if q.After != "" {
-		query.Set("after", q.After)
-	}
+	setIfGiven(query, "after", q.After)
 	if q.Limit != 0 {
 		query.Set("limit", strconv.Itoa(q.Limit))
 	}

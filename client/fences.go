@@ -37,12 +37,8 @@ type FenceOptions struct {
 // returns, every node that is up answers with the new layer. A bad file changes nothing.
 func (c *Client) PutFences(ctx context.Context, layer string, geoJSON []byte, options FenceOptions) (Layer, error) {
 	query := url.Values{}
-	if options.IDProperty != "" {
-		query.Set("id_property", options.IDProperty)
-	}
-	if options.NameProperty != "" {
-		query.Set("name_property", options.NameProperty)
-	}
+	setIfGiven(query, "id_property", options.IDProperty)
+	setIfGiven(query, "name_property", options.NameProperty)
 	return call[Layer](ctx, c, request{
 		method: http.MethodPut, path: layerPath(layer), query: query, body: geoJSON, idempotencyKey: rand.Text(), wait: layerWait,
 	})

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 )
 
@@ -102,19 +101,14 @@ type Posting struct {
 
 // LedgerPage reads one page of the entries that match. An empty cursor gives the first.
 func (c *Client) LedgerPage(ctx context.Context, filter LedgerFilter, cursor string) (LedgerPage, error) {
-	query := url.Values{}
-	for name, value := range map[string]string{"trip_id": filter.TripID, "account": filter.Account, "cursor": cursor} {
-		if value != "" {
-			query.Set(name, value)
-		}
+	query := pageQuery(cursor, filter.PageSize)
+	setIfGiven(query, "trip_id", filter.TripID)
+	setIfGiven(query, "account", filter.Account)
+	if !filter.From.IsZero() {
+		query.Set("from", filter.From.Format(time.RFC3339Nano))
 	}
-	for name, value := range map[string]time.Time{"from": filter.From, "to": filter.To} {
-		if !value.IsZero() {
-			query.Set(name, value.Format(time.RFC3339Nano))
-		}
-	}
-	if filter.PageSize != 0 {
-		query.Set("limit", strconv.Itoa(filter.PageSize))
+	if !filter.To.IsZero() {
+		query.Set("to", filter.To.Format(time.RFC3339Nano))
 	}
 	return call[LedgerPage](ctx, c, request{method: http.MethodGet, path: "/v1/ledger", query: query})
 }
@@ -122,23 +116,10 @@ func (c *Client) LedgerPage(ctx context.Context, filter LedgerFilter, cursor str
 // Ledger yields every entry that matches, fetching pages as needed. An error is
 // the last thing it yields.
 func (c *Client) Ledger(ctx context.Context, filter LedgerFilter) iter.Seq2[LedgerEntry, error] {
-	return func(yield func(LedgerEntry, error) bool) {
-		for cursor := ""; ; {
-			page, err := c.LedgerPage(ctx, filter, cursor)
-			if err != nil {
-				yield(LedgerEntry{}, err)
-				return
-			}
-			for _, entry := range page.Entries {
-				if !yield(entry, nil) {
-					return
-				}
-			}
-			if cursor = string(page.Cursor); cursor == "" {
-				return
-			}
-		}
-	}
+	return allPages(func(cursor string) ([]LedgerEntry, Optional, error) {
+		page, err := c.LedgerPage(ctx, filter, cursor)
+		return page.Entries, page.Cursor, err
+	})
 }
 
 // Balances reads an account's balance in each currency.

@@ -86,41 +86,21 @@ func (c *Client) ForceComplete(ctx context.Context, tripID string, completion Fo
 
 // TripPage reads one page of the trips that match. An empty cursor gives the first.
 func (c *Client) TripPage(ctx context.Context, filter TripFilter, cursor string) (TripPage, error) {
-	query := url.Values{}
-	for name, value := range map[string]string{
-		"status": string(filter.Status), "city": filter.City,
-		"rider_id": filter.RiderID, "driver_id": filter.DriverID, "cursor": cursor,
-	} {
-		if value != "" {
-			query.Set(name, value)
-		}
-	}
-	if filter.PageSize != 0 {
-		query.Set("limit", strconv.Itoa(filter.PageSize))
-	}
+	query := pageQuery(cursor, filter.PageSize)
+	setIfGiven(query, "status", string(filter.Status))
+	setIfGiven(query, "city", filter.City)
+	setIfGiven(query, "rider_id", filter.RiderID)
+	setIfGiven(query, "driver_id", filter.DriverID)
 	return call[TripPage](ctx, c, request{method: http.MethodGet, path: "/v1/trips", query: query})
 }
 
 // Trips yields every trip that matches, newest first, fetching pages as needed.
 // An error is the last thing it yields.
 func (c *Client) Trips(ctx context.Context, filter TripFilter) iter.Seq2[Trip, error] {
-	return func(yield func(Trip, error) bool) {
-		for cursor := ""; ; {
-			page, err := c.TripPage(ctx, filter, cursor)
-			if err != nil {
-				yield(Trip{}, err)
-				return
-			}
-			for _, trip := range page.Trips {
-				if !yield(trip, nil) {
-					return
-				}
-			}
-			if cursor = string(page.Cursor); cursor == "" {
-				return
-			}
-		}
-	}
+	return allPages(func(cursor string) ([]Trip, Optional, error) {
+		page, err := c.TripPage(ctx, filter, cursor)
+		return page.Trips, page.Cursor, err
+	})
 }
 
 func tripPath(id string) string { return "/v1/trips/" + segment(id) }
