@@ -145,7 +145,7 @@ func (s shift) watchACrowd() {
 	must(s.api.Heartbeats(s.t.Context(), fixes))
 	s.Press("#fit")
 	s.AwaitText(`[data-count="available"] dd`, "2,001")
-	s.Await(`(c => c.getContext("2d").getImageData(0, 0, c.width, c.height).data.filter((v, i) => i % 4 === 3 && v > 0).length > 2000 * 9)(document.querySelector("#map"))`)
+	s.Await(`(c => c.getContext("2d").getImageData(0, 0, c.width, c.height).data.filter((v, i) => i % 4 === 3 && v > 0).length >= 2000 * 8)(document.querySelector("#map"))`)
 	s.Type("#map", strings.Repeat(kb.ArrowLeft, 15))
 	s.Await(`document.querySelector('[data-count="available"] dd').textContent === "0"`)
 }

@@ -3,6 +3,7 @@
 /** @import {Camera} from './camera.js' */
 /** @import {MapTrip, Point, Scene} from './types.js' */
 import { worldX, worldY } from './camera.js';
+import { Crowd } from './crowd.js';
 import { colour } from './theme.js';
 
 /** By the letter that the API gives a status, in the order of drawing. */
@@ -11,7 +12,7 @@ const statuses = {
   t: { tone: 'on-trip', name: 'on a trip' }, o: { tone: 'offered', name: 'offered a trip' },
 };
 const glideMs = matchMedia('(prefers-reduced-motion: reduce)').matches ? 1 : 1100;
-/** Past this many, drivers are plain squares, which cost far less to paint. */
+/** Past this many, drivers are plain squares. */
 const maxDetailed = 1500;
 /** Past this many, trips' lines would hide the map. */
 const maxLines = 400;
@@ -31,6 +32,7 @@ export class Fleet {
   /** @type {MapTrip[]} */
   #trips = [];
   #takenAt = 0;
+  #crowd = new Crowd();
   /** The trip that is open in the panel. @type {Focus | null} */
   focus = null;
   /** A pickup that is being chosen. @type {Point | null} */
@@ -113,12 +115,14 @@ export class Fleet {
   /** @param {CanvasRenderingContext2D} g @param {Camera} camera @param {number} remaining */
   #drawCrowd(g, camera, remaining) {
     const size = this.#cars.size > 8000 ? 2 : 3;
+    this.#crowd.clear(camera.width, camera.height);
     for (const [letter, { tone }] of Object.entries(statuses)) {
-      g.fillStyle = colour(tone);
+      this.#crowd.setTone(tone);
       for (const car of this.#byStatus[letter] ?? []) {
-        g.fillRect(camera.screenX(car.x - car.dx * remaining) - 1, camera.screenY(car.y - car.dy * remaining) - 1, size, size);
+        this.#crowd.dot(camera.screenX(car.x - car.dx * remaining), camera.screenY(car.y - car.dy * remaining), size);
       }
     }
+    this.#crowd.paint(g);
   }
 
   /** A car on a trip is an arrow, so that colour alone does not tell. @param {CanvasRenderingContext2D} g @param {Camera} camera @param {number} remaining */
