@@ -13,6 +13,7 @@ import (
 	"github.com/hailring/hailring/internal/catalog"
 	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/partition"
+	"github.com/hailring/hailring/internal/sleep"
 	"github.com/hailring/hailring/internal/wire"
 )
 
@@ -50,7 +51,7 @@ func (s *Service) Cut(ctx context.Context) (*Cut, error) {
 		}
 		c.tell(release)
 		refusal, _ := errors.AsType[*fault.Error](err)
-		if try == maxTries || refusal != nil && refusal.Code == partition.ErrRestoring.Code || !sleep(ctx, retryPause) {
+		if try == maxTries || refusal != nil && refusal.Code == partition.ErrRestoring.Code || !sleep.For(ctx, retryPause) {
 			<-s.backups
 			return nil, err
 		}
@@ -96,7 +97,7 @@ func (c *Cut) tell(a action) {
 }
 
 func (c *Cut) renew(ctx context.Context) {
-	for sleep(ctx, viewLease/6) {
+	for sleep.For(ctx, viewLease/6) {
 		c.tell(resume)
 	}
 }
@@ -171,14 +172,4 @@ func (c *Cut) fetch(ctx context.Context, node string, request readRequest) (fram
 		return frame{}, err
 	}
 	return wire.Unmarshal[frame](reply)
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hailring/hailring/internal/replica"
 	"github.com/hailring/hailring/internal/router"
+	"github.com/hailring/hailring/internal/sleep"
 	"github.com/hailring/hailring/internal/wire"
 )
 
@@ -78,10 +79,8 @@ func (e *Editor) Change(ctx context.Context, change Change) (*Catalog, error) {
 // until ctx ends.
 func (e *Editor) Follow(ctx context.Context) {
 	for {
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, pollEvery) {
 			return
-		case <-time.After(pollEvery):
 		}
 		if node := e.router.Leader(Partition); node != "" && node != e.router.Self() {
 			ctx, cancel := context.WithTimeout(ctx, pollEvery)

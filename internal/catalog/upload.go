@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"time"
+
+	"github.com/hailring/hailring/internal/sleep"
 )
 
 const (
@@ -80,10 +82,8 @@ func (e *Editor) Sweep(ctx context.Context) { e.sweep(ctx, uploadTime) }
 func (e *Editor) sweep(ctx context.Context, period time.Duration) {
 	for {
 		old := e.cache.View().Uploads
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, period) {
 			return
-		case <-time.After(period):
 		}
 		if e.router.Leader(Partition) == e.router.Self() {
 			for _, upload := range old {

@@ -15,6 +15,7 @@ import (
 	"github.com/hailring/hailring/internal/chaos/netns"
 	"github.com/hailring/hailring/internal/localcluster"
 	"github.com/hailring/hailring/internal/payment/stripetest"
+	"github.com/hailring/hailring/internal/sleep"
 )
 
 const (
@@ -81,12 +82,12 @@ func Run(ctx context.Context, config Config) (*audit.History, error) {
 	if err != nil {
 		return nil, fmt.Errorf("changing the settings and the tariff: %w", err)
 	}
-	sleep(ctx, spreadTime)
+	sleep.For(ctx, spreadTime)
 	if r.fleet, err = fleet.Start(ctx, config.Seed, r.urls()); err != nil {
 		return nil, err
 	}
 
-	sleep(ctx, warmUp)
+	sleep.For(ctx, warmUp)
 	err = r.doFaults(ctx)
 	r.history.Duration = r.fleet.Now()
 	r.fleet.Calm()
@@ -134,7 +135,7 @@ func (r *run) doFault(ctx context.Context, kind string, dice *rand.Rand) error {
 		r.history.Faults = append(r.history.Faults, audit.Fault{Kind: kind, Detail: detail, Start: start, End: r.fleet.Now()})
 	}
 	// Often too short for replicas to finish moving, so that the next fault hits a move.
-	sleep(ctx, between(dice, 300*time.Millisecond, 2*time.Second))
+	sleep.For(ctx, between(dice, 300*time.Millisecond, 2*time.Second))
 	return cmp.Or(r.cluster.Crashed(), r.fleet.SetNodes(r.urls()))
 }
 
@@ -146,7 +147,7 @@ func (r *run) settle(ctx context.Context) error {
 	if err := r.fleet.SetNodes(r.urls()); err != nil {
 		return err
 	}
-	for deadline := time.Now().Add(settleTimeout); time.Now().Before(deadline) && sleep(ctx, pollEvery); {
+	for deadline := time.Now().Add(settleTimeout); time.Now().Before(deadline) && sleep.For(ctx, pollEvery); {
 		if r.fleet.RidersDone() && r.survey(ctx) == nil && audit.Settled(r.history.Trips, r.history.Drivers) {
 			return nil
 		}
@@ -204,13 +205,4 @@ func (r *run) newHost() string {
 
 func between(dice *rand.Rand, least, most time.Duration) time.Duration {
 	return least + time.Duration(dice.Int64N(int64(most-least)))
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hailring/hailring/internal/chaos/netns"
 	"github.com/hailring/hailring/internal/localcluster"
+	"github.com/hailring/hailring/internal/sleep"
 )
 
 // A fault lasts from less than an election to several of them.
@@ -53,7 +54,9 @@ func NeedsFirewall(kind string) bool { return kind == "partition" || kind == "on
 
 func (f fault) victim() *localcluster.Node { return f.members[f.dice.IntN(len(f.members))] }
 
-func (f fault) hold(ctx context.Context) { sleep(ctx, between(f.dice, shortestFault, longestFault)) }
+func (f fault) hold(ctx context.Context) {
+	sleep.For(ctx, between(f.dice, shortestFault, longestFault))
+}
 
 // revive looks for a crash first, since a new process would hide it.
 func (f fault) revive(nodes ...*localcluster.Node) (detail string, err error) {
@@ -133,7 +136,7 @@ func (f fault) oneWay(ctx context.Context) (string, error) {
 func (f fault) cut(ctx context.Context, paths []netns.Path) error {
 	err := f.Firewall.Cut(paths)
 	if err == nil {
-		sleep(ctx, between(f.dice, 2*time.Second, 2*longestFault)) // long enough, at times, for gossip to give up
+		sleep.For(ctx, between(f.dice, 2*time.Second, 2*longestFault)) // long enough, at times, for gossip to give up
 	}
 	return cmp.Or(err, f.Firewall.Cut(nil))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/localcluster"
+	"github.com/hailring/hailring/internal/sleep"
 )
 
 // This file holds the faults that change who is in the cluster.
@@ -96,7 +97,7 @@ func (f fault) retire(ctx context.Context, id string) error {
 			}
 			problem, refused := errors.AsType[*client.Problem](err)
 			early := refused && (problem.Code == "node_not_found" || problem.Code == "too_few_nodes")
-			if !early || !sleep(ctx, pollEvery) {
+			if !early || !sleep.For(ctx, pollEvery) {
 				return fmt.Errorf("decommissioning node %s: %w", id, err)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/internal/catalog"
+	"github.com/hailring/hailring/internal/sleep"
 )
 
 const (
@@ -62,10 +63,8 @@ func (s *Set) learnNews(ctx context.Context) {
 	for _, node := range nodes {
 		asking.Go(func() {
 			for node != s.config.Router.Self() && s.config.Cache.Fetch(ctx, node) != nil {
-				select {
-				case <-ctx.Done():
+				if !sleep.For(ctx, firstPause) {
 					return
-				case <-time.After(firstPause):
 				}
 			}
 			if int(answers.Add(1)) > len(nodes)/2 {

@@ -22,6 +22,7 @@ import (
 	"github.com/hailring/hailring/internal/replica"
 	"github.com/hailring/hailring/internal/router"
 	"github.com/hailring/hailring/internal/sink"
+	"github.com/hailring/hailring/internal/sleep"
 	"github.com/hailring/hailring/internal/tracker"
 	"github.com/hailring/hailring/internal/trail"
 	"github.com/hailring/hailring/internal/trips"
@@ -159,10 +160,8 @@ func (n *Node) warmUp(ctx context.Context, s *services) {
 		return
 	}
 	for !s.Tracker.Warm() {
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, warmPoll) {
 			return
-		case <-time.After(warmPoll):
 		}
 	}
 	s.host.Abstain(n.stopping.Load())

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hailring/hailring/internal/catalog"
 	"github.com/hailring/hailring/internal/fault"
+	"github.com/hailring/hailring/internal/sleep"
 )
 
 const (
@@ -37,7 +38,7 @@ func (p *Peers) Init(ctx context.Context, partitions int) error {
 	ctx, cancel := context.WithTimeout(ctx, foundersWait)
 	defer cancel()
 	for p.Cache.View() == nil {
-		if err := p.tryFounding(ctx, cmp.Or(partitions, defaultPartitions)); err != nil && !sleep(ctx, foundersPause) {
+		if err := p.tryFounding(ctx, cmp.Or(partitions, defaultPartitions)); err != nil && !sleep.For(ctx, foundersPause) {
 			return err
 		}
 	}

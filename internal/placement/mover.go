@@ -6,6 +6,7 @@ import (
 
 	"github.com/hailring/hailring/internal/catalog"
 	"github.com/hailring/hailring/internal/replica"
+	"github.com/hailring/hailring/internal/sleep"
 )
 
 const (
@@ -54,7 +55,7 @@ func (b *backOff) allow(now time.Time) bool {
 // Move takes the groups that this node leads toward the ring, until ctx ends.
 func (p *Placer) Move(ctx context.Context) {
 	handOvers := make([]backOff, p.Cache.View().Partitions)
-	for pause := busyPause; sleep(ctx, pause); {
+	for pause := busyPause; sleep.For(ctx, pause); {
 		pause = idlePause
 		groups, _ := p.host.Led(ctx) // fails only when stopping
 		for _, g := range groups {
@@ -74,7 +75,7 @@ func (p *Placer) Move(ctx context.Context) {
 // no election. It returns when none is left that could move, or when ctx ends.
 func (p *Placer) Drain(ctx context.Context) {
 	p.host.Abstain(true)
-	for moving := true; moving && sleep(ctx, drainPause); {
+	for moving := true; moving && sleep.For(ctx, drainPause); {
 		moving = false
 		groups, _ := p.host.Led(ctx)
 		for _, g := range groups {

@@ -128,13 +128,3 @@ func (p *Peers) Entry() catalog.Node {
 func rosterEntry(m membership.Member) catalog.Node {
 	return catalog.Node{ID: m.ID, Zone: m.Zone, Gossip: m.Gossip, RPC: m.RPC, HTTP: m.HTTP}
 }
-
-// sleep reports whether the pause ended before ctx did.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pause):
-		return true
-	}
-}

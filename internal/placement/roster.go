@@ -8,6 +8,7 @@ import (
 	"github.com/hailring/hailring/internal/catalog"
 	"github.com/hailring/hailring/internal/replica"
 	"github.com/hailring/hailring/internal/settings"
+	"github.com/hailring/hailring/internal/sleep"
 	"github.com/hailring/hailring/membership"
 	"github.com/hailring/hailring/ring"
 )
@@ -24,7 +25,7 @@ func (p *Placer) KeepRoster(ctx context.Context) {
 		// Each leader starts its own count: a node back from a partition has seen
 		// all the others dead for as long as it was cut off.
 		deadSince := map[string]time.Time{}
-		for partition == catalog.Partition && sleep(ctx, rosterPause) {
+		for partition == catalog.Partition && sleep.For(ctx, rosterPause) {
 			view, members := p.Cache.View(), p.Gossip.Members()
 			p.enrol(ctx, view, members)
 			p.replaceDead(ctx, view, members, deadSince)

@@ -16,6 +16,7 @@ import (
 	"github.com/hailring/hailring/internal/relay"
 	"github.com/hailring/hailring/internal/replica"
 	"github.com/hailring/hailring/internal/router"
+	"github.com/hailring/hailring/internal/sleep"
 	"github.com/hailring/hailring/internal/store"
 	"github.com/hailring/hailring/ring"
 	"github.com/hailring/hailring/rpc"
@@ -191,7 +192,7 @@ func (n *node) release() *vfs.MemFS {
 
 // move takes the groups that the node leads toward the cluster's targets.
 func (n *node) move() {
-	for sleep(n.ctx, 100*time.Millisecond) {
+	for sleep.For(n.ctx, 100*time.Millisecond) {
 		groups, _ := n.host.Led(n.ctx)
 		for _, g := range groups {
 			if change, due := nextChange(g, n.cluster.target(g.Partition)); due {

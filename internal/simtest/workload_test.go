@@ -10,6 +10,7 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/partition"
+	"github.com/hailring/hailring/internal/sleep"
 	"github.com/hailring/hailring/internal/wire"
 	"github.com/hailring/hailring/ring"
 )
@@ -62,7 +63,7 @@ func (w *workload) repeat(act func()) {
 	w.active.Add(1)
 	w.clients.Go(func() {
 		defer w.active.Add(-1)
-		for !w.enough.Load() && sleep(w.ctx, w.network.upTo(400*time.Millisecond)) {
+		for !w.enough.Load() && sleep.For(w.ctx, w.network.upTo(400*time.Millisecond)) {
 			act()
 		}
 	})
@@ -84,7 +85,7 @@ func (w *workload) anyNode() *node { return w.node(names[w.network.intN(len(name
 // commit retries a command until a node acknowledges it, or ctx ends.
 func (w *workload) commit(ctx context.Context, p int, via func() *node, command dispatch.Command) (acknowledged bool) {
 	command.At = 1 // no deadline ever passes
-	for sleep(ctx, 10*time.Millisecond) {
+	for sleep.For(ctx, 10*time.Millisecond) {
 		n := via()
 		if n == nil || !n.powered() {
 			continue
@@ -111,7 +112,7 @@ func (w *workload) ride() {
 
 	w.commit(w.ctx, r.id.Home, w.anyNode, dispatch.Command{Book: &dispatch.Book{TripID: id, Key: "k", Request: dispatch.Request{RiderID: r.rider, Seats: 1}}})
 	for !w.arrived(p, id) && w.ctx.Err() == nil {
-		sleep(w.ctx, 50*time.Millisecond)
+		sleep.For(w.ctx, 50*time.Millisecond)
 	}
 	w.commit(w.ctx, p, w.anyNode, dispatch.Command{Round: &dispatch.Round{Pairings: []dispatch.Pairing{{TripID: id, DriverID: r.driver, Attempt: 1}}}})
 	if w.commit(w.ctx, p, w.anyNode, dispatch.Command{Act: &dispatch.Act{TripID: id, Action: dispatch.Cancel, By: dispatch.ByRider}}) {

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	json "github.com/goccy/go-json/v2"
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/sleep"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 const (
@@ -102,7 +102,7 @@ func (s *Sink) sendPositions(ctx context.Context, to *stream) {
 			return
 		case <-s.queue.arrived:
 		}
-		pause(ctx, gatherFor)
+		sleep.For(ctx, gatherFor)
 		taken = s.queue.swap(taken)
 		if count := uint64(len(taken.fixes)); to.connected() && publishPositions(ctx, to, taken) == nil {
 			s.positionsSent.Add(count)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/fault"
+	"github.com/hailring/hailring/internal/sleep"
 )
 
 // boardRetry is the pause while a Release that would make room is on its way.
@@ -26,7 +27,7 @@ func (s *Service) boardTrip(ctx context.Context, t *dispatch.Trip) error {
 		if !behind {
 			return refused(result.Refusal)
 		}
-		pause(ctx, boardRetry)
+		sleep.For(ctx, boardRetry)
 	}
 	return fault.New(fault.Unavailable, "unavailable", "the end of the driver's last trip has not reached the driver's nodes yet")
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/router"
+	"github.com/hailring/hailring/internal/sleep"
 )
 
 type readRequest struct {
@@ -76,7 +77,7 @@ func (s *Service) find(ctx context.Context, request readRequest) (*dispatch.Trip
 	}
 	if booked != nil {
 		if !request.satisfiedBy(booked) {
-			pause(ctx, min(time.Duration(request.WaitMs)*time.Millisecond, 50*time.Millisecond))
+			sleep.For(ctx, min(time.Duration(request.WaitMs)*time.Millisecond, 50*time.Millisecond))
 		}
 		return booked, nil
 	}
@@ -101,11 +102,4 @@ func (s *Service) serveRead(ctx context.Context, l leader, request readRequest) 
 		return t, err
 	}
 	return partition.Unexplained(t), err
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/audit"
+	"github.com/hailring/hailring/internal/sleep"
 )
 
 // actor is one person, who makes one call at a time unless racing.
@@ -26,12 +27,7 @@ func (a *actor) chance(p float64) bool { return a.rand.Float64() < p }
 
 // pause waits for about d, and reports whether the fleet is still running.
 func (a *actor) pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d/2 + time.Duration(a.rand.Int64N(int64(d)))):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return sleep.For(ctx, d/2+time.Duration(a.rand.Int64N(int64(d))))
 }
 
 // somewhere is a new point within a kilometre or two of the town's middle.

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/hailring/hailring/internal/sleep"
 )
 
 // pauseAfterError keeps a dead cluster from being dialled in a tight loop.
@@ -69,7 +71,7 @@ func (s stream) sendAll(ctx context.Context, turn *atomic.Int64, do task) (stats
 		if s.perSecond > 0 {
 			const beyondAnyRunS = 1e6
 			due = time.Duration(min(float64(n)/s.perSecond, beyondAnyRunS) * float64(time.Second))
-			if !sleep(ctx, due-time.Since(s.began)) {
+			if early := due - time.Since(s.began); early > 0 && !sleep.For(ctx, early) {
 				break
 			}
 		}
@@ -78,20 +80,8 @@ func (s stream) sendAll(ctx context.Context, turn *atomic.Int64, do task) (stats
 		latencies.record(time.Since(s.began) - due)
 		if err != nil {
 			stats.add(Stats{Errors: 1, FirstError: err.Error()})
-			sleep(ctx, pauseAfterError)
+			sleep.For(ctx, pauseAfterError)
 		}
 	}
 	return stats, latencies
-}
-
-func sleep(ctx context.Context, d time.Duration) (finished bool) {
-	if d <= 0 {
-		return true
-	}
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
