@@ -5,8 +5,8 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/console"
+	"github.com/hailring/hailring/internal/overview"
 )
 
 type mapInput struct {
@@ -34,7 +34,7 @@ func (s *server) serveConsole(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (m member) getMap(ctx context.Context, in *mapInput) (*reply[client.Map], error) {
+func (m member) getMap(ctx context.Context, in *mapInput) (*reply[overview.Map], error) {
 	if err := firstOf(checkNumber("south", in.South), checkNumber("west", in.West), checkNumber("north", in.North), checkNumber("east", in.East)); err != nil {
 		return nil, err
 	}
@@ -44,13 +44,13 @@ func (m member) getMap(ctx context.Context, in *mapInput) (*reply[client.Map], e
 	if in.West > in.East {
 		return nil, invalid("west", "must be at most east; ask for each side of the antimeridian by itself")
 	}
-	return &reply[client.Map]{m.Overview.Map(ctx, client.Box(*in))}, nil
+	return &reply[overview.Map]{m.Overview.Map(ctx, overview.Box(*in))}, nil
 }
 
-func (m member) getActivity(ctx context.Context, _ *struct{}) (*reply[client.Activity], error) {
-	return &reply[client.Activity]{m.Overview.Activity(ctx)}, nil
+func (m member) getActivity(ctx context.Context, _ *struct{}) (*reply[overview.Activity], error) {
+	return &reply[overview.Activity]{m.Overview.Activity(ctx)}, nil
 }
 
-func (m member) listStuckTrips(ctx context.Context, _ *struct{}) (*reply[client.StuckTrips], error) {
-	return &reply[client.StuckTrips]{m.Overview.Stuck(ctx)}, nil
+func (m member) listStuckTrips(ctx context.Context, _ *struct{}) (*reply[overview.StuckTrips], error) {
+	return &reply[overview.StuckTrips]{m.Overview.Stuck(ctx)}, nil
 }

@@ -8,7 +8,6 @@ package overview
 import (
 	"context"
 
-	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/monitor"
 	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/router"
@@ -30,7 +29,7 @@ type Config struct {
 // Service is one node's part in the views. It is safe for concurrent use.
 type Service struct {
 	config   Config
-	scene    survey[client.Box, scenePart]
+	scene    survey[Box, scenePart]
 	suspects survey[struct{}, []suspect]
 	activity survey[struct{}, totals]
 }
@@ -53,7 +52,7 @@ type totals struct {
 }
 
 // Activity reads the running totals of the nodes that answer.
-func (s *Service) Activity(ctx context.Context) (activity client.Activity) {
+func (s *Service) Activity(ctx context.Context) (activity Activity) {
 	shares := map[string][]int{}
 	for _, node := range s.config.Router.Nodes() {
 		if s.config.Router.Reachable(node) {
@@ -62,7 +61,7 @@ func (s *Service) Activity(ctx context.Context) (activity client.Activity) {
 	}
 	for _, reply := range s.activity.askEach(ctx, struct{}{}, shares) {
 		t := reply.Part
-		activity.Nodes = append(activity.Nodes, client.NodeActivity{
+		activity.Nodes = append(activity.Nodes, NodeActivity{
 			NodeID: t.Node, Updates: t.Updates, Matched: t.Matched, MatchWaitS: t.MatchWaitS, Unmatched: t.Unmatched,
 		})
 	}

@@ -1,9 +1,13 @@
 package overview_test
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +15,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/overview"
 	"github.com/hailring/hailring/internal/testnode"
 )
 
@@ -35,6 +40,20 @@ func eventually(t *testing.T, check func() string) {
 	}
 }
 
+// get reads a view as the console does. A refusal's error is its body.
+func get[View any](url string) (view View, err error) {
+	response, err := http.Get(url)
+	if err != nil {
+		return view, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return view, errors.New(string(must(io.ReadAll(response.Body))))
+	}
+	err = json.NewDecoder(response.Body).Decode(&view)
+	return view, err
+}
+
 func TestViewsOfACluster(t *testing.T) {
 	cluster := testnode.Start(t, 4) // so that no node has every partition
 	api, ctx, random := cluster.Client(0), t.Context(), rand.New(rand.NewPCG(1, 2))
@@ -45,17 +64,21 @@ func TestViewsOfACluster(t *testing.T) {
 	}
 	must(api.Heartbeats(ctx, fixes))
 
+	views := cluster.URLs()[0] + "/v1/console/"
+	mapOf := func(b overview.Box) (overview.Map, error) {
+		return get[overview.Map](fmt.Sprintf("%smap?south=%v&west=%v&north=%v&east=%v", views, b.South, b.West, b.North, b.East))
+	}
 	checkBoxes := func(t *testing.T) {
 		for range 10 {
-			box := client.Box{South: -random.Float64(), West: -random.Float64(), North: random.Float64(), East: random.Float64()}
-			eventually(t, func() string { return compare(must(api.Map(ctx, box)), box, fixes) })
+			box := overview.Box{South: -random.Float64(), West: -random.Float64(), North: random.Float64(), East: random.Float64()}
+			eventually(t, func() string { return compare(must(mapOf(box)), box, fixes) })
 		}
 	}
 	t.Run("boxes", checkBoxes)
 
 	t.Run("bad boxes", func(t *testing.T) {
-		for field, box := range map[string]client.Box{"south": {South: 1}, "west": {West: 1}, "north": {North: 91}, "east": {East: math.NaN()}} {
-			if _, err := api.Map(ctx, box); err == nil || !strings.Contains(err.Error(), field) {
+		for field, box := range map[string]overview.Box{"south": {South: 1}, "west": {West: 1}, "north": {North: 91}, "east": {East: math.NaN()}} {
+			if _, err := mapOf(box); err == nil || !strings.Contains(err.Error(), field) {
 				t.Errorf("%+v gave %v", box, err)
 			}
 		}
@@ -69,8 +92,8 @@ func TestViewsOfACluster(t *testing.T) {
 
 	t.Run("a trip", func(t *testing.T) {
 		eventually(t, func() string {
-			m := must(api.Map(ctx, client.Box{South: 49, West: 49, North: 51, East: 51}))
-			if m.Counts != (client.MapCounts{OnTrip: 1, Waiting: 1}) || m.Drivers.Statuses != "t" || len(m.Trips) != 1 || m.Trips[0].DriverID != "ann" {
+			m := must(mapOf(overview.Box{South: 49, West: 49, North: 51, East: 51}))
+			if m.Counts != (overview.MapCounts{OnTrip: 1, Waiting: 1}) || m.Drivers.Statuses != "t" || len(m.Trips) != 1 || m.Trips[0].DriverID != "ann" {
 				return fmt.Sprintf("the map is %+v", m)
 			}
 			return ""
@@ -79,7 +102,7 @@ func TestViewsOfACluster(t *testing.T) {
 
 	t.Run("activity", func(t *testing.T) {
 		var updates, matched uint64
-		nodes := must(api.Activity(ctx)).Nodes
+		nodes := must(get[overview.Activity](views + "activity")).Nodes
 		for _, node := range nodes {
 			updates, matched = updates+node.Updates, matched+node.Matched
 		}
@@ -92,12 +115,12 @@ func TestViewsOfACluster(t *testing.T) {
 	t.Run("boxes with a node down", checkBoxes)
 
 	t.Run("a silent driver", func(t *testing.T) {
-		if stuck := must(api.StuckTrips(ctx)); len(stuck.Trips) > 0 {
+		if stuck := must(get[overview.StuckTrips](views + "stuck")); len(stuck.Trips) > 0 {
 			t.Errorf("stuck at once: %+v", stuck)
 		}
 		must(api.PatchSettings(ctx, client.SettingsPatch{PositionTTLS: new(0.1)}))
 		eventually(t, func() string {
-			if stuck := must(api.StuckTrips(ctx)); len(stuck.Trips) != 1 || stuck.Trips[0].ID != trip.ID || stuck.Trips[0].Reason != "driver_silent" {
+			if stuck := must(get[overview.StuckTrips](views + "stuck")); len(stuck.Trips) != 1 || stuck.Trips[0].ID != trip.ID || stuck.Trips[0].Reason != "driver_silent" {
 				return fmt.Sprintf("stuck: %+v", stuck)
 			}
 			return ""
@@ -106,8 +129,8 @@ func TestViewsOfACluster(t *testing.T) {
 }
 
 // compare holds a map against brute force.
-func compare(m client.Map, box client.Box, fixes []client.DriverFix) string {
-	holds := func(b client.Box, f client.DriverFix) bool {
+func compare(m overview.Map, box overview.Box, fixes []client.DriverFix) string {
+	holds := func(b overview.Box, f client.DriverFix) bool {
 		return f.Lat >= b.South && f.Lat <= b.North && f.Lng >= b.West && f.Lng <= b.East
 	}
 	inBox := slices.DeleteFunc(slices.Clone(fixes), func(f client.DriverFix) bool { return !holds(box, f) })
@@ -120,7 +143,7 @@ func compare(m client.Map, box client.Box, fixes []client.DriverFix) string {
 			return fmt.Sprintf("%+v is missing or misplaced", f)
 		}
 		shard := geo.Point{Lat: f.Lat, Lng: f.Lng}.Shard().String()
-		if !slices.ContainsFunc(m.Cells, func(c client.ShardCell) bool { return c.Shard == shard && holds(c.Box, f) }) {
+		if !slices.ContainsFunc(m.Cells, func(c overview.ShardCell) bool { return c.Shard == shard && holds(c.Box, f) }) {
 			return fmt.Sprintf("no cell %s holds %+v", shard, f)
 		}
 	}

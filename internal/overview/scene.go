@@ -45,9 +45,9 @@ func (d driverDot) key() string { return d.ID }
 func (t tripLine) key() string  { return t.ID }
 
 // Map reads the drivers, open trips and shards in a box.
-func (s *Service) Map(ctx context.Context, box client.Box) client.Map {
+func (s *Service) Map(ctx context.Context, box Box) Map {
 	parts, partial := s.scene.cover(ctx, box)
-	m := client.Map{Cells: cellsIn(box, s.config.Router.Partitions()), Partial: partial}
+	m := Map{Cells: cellsIn(box, s.config.Router.Partitions()), Partial: partial}
 	var drivers sample[driverDot]
 	var trips sample[tripLine]
 	for _, part := range parts {
@@ -61,7 +61,7 @@ func (s *Service) Map(ctx context.Context, box client.Box) client.Map {
 	}
 	m.Drivers, m.Sampled = columnsOf(drivers.Items), drivers.Level > 0 || trips.Level > 0
 	for _, t := range trips.Items {
-		m.Trips = append(m.Trips, client.MapTrip{
+		m.Trips = append(m.Trips, MapTrip{
 			ID: t.ID, Status: client.TripStatus(t.Status), DriverID: client.Optional(t.DriverID),
 			Pickup: client.Point(t.Pickup), Dropoff: client.Point(t.Dropoff),
 		})
@@ -69,9 +69,9 @@ func (s *Service) Map(ctx context.Context, box client.Box) client.Map {
 	return m
 }
 
-func columnsOf(drivers []driverDot) client.MapDrivers {
+func columnsOf(drivers []driverDot) MapDrivers {
 	n := len(drivers)
-	columns, statuses := client.MapDrivers{IDs: make([]string, n), LatE5: make([]int32, n), LngE5: make([]int32, n)}, make([]byte, n)
+	columns, statuses := MapDrivers{IDs: make([]string, n), LatE5: make([]int32, n), LngE5: make([]int32, n)}, make([]byte, n)
 	for i, d := range drivers {
 		columns.IDs[i], columns.LatE5[i], columns.LngE5[i], statuses[i] = d.ID, d.LatE5, d.LngE5, d.Letter
 	}
@@ -80,7 +80,7 @@ func columnsOf(drivers []driverDot) client.MapDrivers {
 }
 
 // readScene finds drivers at their homes rather than in their shards: only a home knows the whole status.
-func (s *Service) readScene(box client.Box, machines map[int]*partition.Machine) scenePart {
+func (s *Service) readScene(box Box, machines map[int]*partition.Machine) scenePart {
 	part := scenePart{ByStatus: map[dispatch.DriverStatus]int{}}
 	homes := make([]bool, s.config.Machines.Partitions())
 	for p, machine := range machines {
@@ -107,7 +107,7 @@ func (s *Service) readScene(box client.Box, machines map[int]*partition.Machine)
 }
 
 // spans reports whether the box round two points meets the given one.
-func spans(box client.Box, a, b geo.Point) bool {
+func spans(box Box, a, b geo.Point) bool {
 	return max(a.Lat, b.Lat) >= box.South && min(a.Lat, b.Lat) <= box.North &&
 		max(a.Lng, b.Lng) >= box.West && min(a.Lng, b.Lng) <= box.East
 }

@@ -6,13 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/monitor"
 	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/settings"
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -33,7 +32,7 @@ type suspect struct {
 }
 
 // Stuck lists the trips that the metrics count as stuck, and those whose driver's position has expired.
-func (s *Service) Stuck(ctx context.Context) client.StuckTrips {
+func (s *Service) Stuck(ctx context.Context) StuckTrips {
 	parts, partial := s.suspects.cover(ctx, struct{}{})
 	suspects := likeliest(slices.Concat(parts...))
 	var lookups errgroup.Group
@@ -54,9 +53,9 @@ func (s *Service) Stuck(ctx context.Context) client.StuckTrips {
 
 	suspects = slices.DeleteFunc(suspects, func(trip suspect) bool { return trip.Reason == "" })
 	slices.SortFunc(suspects, longestFirst)
-	stuck := client.StuckTrips{Partial: partial || len(suspects) > maxStuck}
+	stuck := StuckTrips{Partial: partial || len(suspects) > maxStuck}
 	for _, trip := range suspects[:min(len(suspects), maxStuck)] {
-		stuck.Trips = append(stuck.Trips, client.StuckTrip{
+		stuck.Trips = append(stuck.Trips, StuckTrip{
 			ID: trip.ID, Status: client.TripStatus(trip.Status), RiderID: trip.RiderID, Since: time.UnixMilli(trip.SinceMs).UTC(), Reason: trip.Reason,
 		})
 	}

@@ -1,10 +1,9 @@
-package client
+package overview
 
 import (
-	"context"
-	"net/http"
-	"net/url"
 	"time"
+
+	"github.com/hailring/hailring/client"
 )
 
 // Box is the part of the Earth between two parallels and two meridians. It does
@@ -36,11 +35,11 @@ type MapDrivers struct {
 
 // MapTrip is an open trip on a Map.
 type MapTrip struct {
-	ID       string     `json:"id"`
-	Status   TripStatus `json:"status"`
-	DriverID Optional   `json:"driver_id" nullable:"true"`
-	Pickup   Point      `json:"pickup"`
-	Dropoff  Point      `json:"dropoff"`
+	ID       string            `json:"id"`
+	Status   client.TripStatus `json:"status"`
+	DriverID client.Optional   `json:"driver_id" nullable:"true"`
+	Pickup   client.Point      `json:"pickup"`
+	Dropoff  client.Point      `json:"dropoff"`
 }
 
 // ShardCell is the area whose positions one partition keeps.
@@ -81,25 +80,9 @@ type StuckTrips struct {
 
 // StuckTrip is an open trip, and what is wrong with it.
 type StuckTrip struct {
-	ID      string     `json:"id"`
-	Status  TripStatus `json:"status"`
-	RiderID string     `json:"rider_id"`
-	Since   time.Time  `json:"since" doc:"When its status last changed."`
-	Reason  string     `json:"reason" enum:"overdue,no_pickup,no_dropoff,driver_silent"`
-}
-
-// Map reads the drivers, open trips and shards in a box.
-func (c *Client) Map(ctx context.Context, box Box) (Map, error) {
-	query := url.Values{"south": {decimal(box.South)}, "west": {decimal(box.West)}, "north": {decimal(box.North)}, "east": {decimal(box.East)}}
-	return call[Map](ctx, c, request{method: http.MethodGet, path: "/v1/console/map", query: query})
-}
-
-// Activity reads every node's running totals. Two readings give rates.
-func (c *Client) Activity(ctx context.Context) (Activity, error) {
-	return call[Activity](ctx, c, request{method: http.MethodGet, path: "/v1/console/activity"})
-}
-
-// StuckTrips finds the open trips that need someone's attention.
-func (c *Client) StuckTrips(ctx context.Context) (StuckTrips, error) {
-	return call[StuckTrips](ctx, c, request{method: http.MethodGet, path: "/v1/console/stuck"})
+	ID      string            `json:"id"`
+	Status  client.TripStatus `json:"status"`
+	RiderID string            `json:"rider_id"`
+	Since   time.Time         `json:"since" doc:"When its status last changed."`
+	Reason  string            `json:"reason" enum:"overdue,no_pickup,no_dropoff,driver_silent"`
 }
