@@ -11,8 +11,8 @@ import (
 	"github.com/hailring/hailring/internal/partition"
 )
 
-// MaxAmendment is the largest tip, refund or adjustment, in minor units.
-const MaxAmendment = 10_000_000_000
+// maxAmendment is the largest tip, refund or adjustment, in minor units.
+const maxAmendment = 10_000_000_000
 
 // Amended is a trip after a tip, a refund, an adjustment or a retry of its payment.
 type Amended struct {
@@ -41,14 +41,14 @@ func (s *Service) Amend(ctx context.Context, a dispatch.Amend) (Amended, error) 
 func checkAmend(a dispatch.Amend) error {
 	switch {
 	case a.Cause == fare.ForPayment:
-	case a.Cause == fare.ForAdjustment && (a.Amount == 0 || a.Amount < -MaxAmendment || a.Amount > MaxAmendment):
-		return invalid("amount must be from %d to %d, and not 0", -MaxAmendment, MaxAmendment)
-	case a.Cause != fare.ForAdjustment && (a.Amount < 1 || a.Amount > MaxAmendment):
-		return invalid("amount must be from 1 to %d, not %d", MaxAmendment, a.Amount)
+	case a.Cause == fare.ForAdjustment && (a.Amount == 0 || a.Amount < -maxAmendment || a.Amount > maxAmendment):
+		return invalid("amount must be from %d to %d, and not 0", -maxAmendment, maxAmendment)
+	case a.Cause != fare.ForAdjustment && (a.Amount < 1 || a.Amount > maxAmendment):
+		return invalid("amount must be from 1 to %d, not %d", maxAmendment, a.Amount)
 	case a.Cause != fare.ForTip && strings.TrimSpace(a.Reason) == "":
 		return invalid("reason must say why the %s is made", a.Cause)
 	}
-	return cmp.Or(checkText("reason", a.Reason, MaxReasonBytes), checkKey(a.Key))
+	return cmp.Or(checkText("reason", a.Reason, maxReasonBytes), checkKey(a.Key))
 }
 
 func (s *Service) serveAmend(ctx context.Context, l leader, a dispatch.Amend) (Amended, error) {

@@ -13,8 +13,8 @@ import (
 
 // The sizes of a page of trips.
 const (
-	DefaultPageSize = 100
-	MaxPageSize     = 500
+	defaultPageSize = 100
+	maxPageSize     = 500
 )
 
 // listParallel is how many calls one List has in flight.
@@ -27,7 +27,7 @@ type Query struct {
 	RiderID  string
 	DriverID string
 	Cursor   string // from the previous page
-	Limit    int    // 0 means DefaultPageSize
+	Limit    int    // 0 means defaultPageSize
 }
 
 // Page is a run of trips, newest first. A page may be short, even empty, when
@@ -51,7 +51,7 @@ func (s *Service) List(ctx context.Context, q Query) (Page, error) {
 	}
 	request := listRequest{
 		Filter: partition.Filter{Status: q.Status, City: q.City, RiderID: q.RiderID, DriverID: q.DriverID},
-		Before: q.Cursor, Limit: cmp.Or(q.Limit, DefaultPageSize),
+		Before: q.Cursor, Limit: cmp.Or(q.Limit, defaultPageSize),
 	}
 	pages := make([]partition.Page, s.config.Machines.Partitions())
 	calls, callCtx := errgroup.WithContext(ctx)
@@ -92,10 +92,10 @@ func (s *Service) checkQuery(q Query) error {
 	if q.Status != "" && !q.Status.Valid() {
 		return invalid("status %.64q is not a trip's status", q.Status)
 	}
-	if q.Limit < 0 || q.Limit > MaxPageSize {
-		return invalid("limit must be from 1 to %d, not %d", MaxPageSize, q.Limit)
+	if q.Limit < 0 || q.Limit > maxPageSize {
+		return invalid("limit must be from 1 to %d, not %d", maxPageSize, q.Limit)
 	}
-	return cmp.Or(checkText("city", q.City, MaxKeyBytes), checkText("rider_id", q.RiderID, MaxIDBytes), checkText("driver_id", q.DriverID, MaxIDBytes))
+	return cmp.Or(checkText("city", q.City, maxKeyBytes), checkText("rider_id", q.RiderID, MaxIDBytes), checkText("driver_id", q.DriverID, MaxIDBytes))
 }
 
 func (s *Service) serveList(ctx context.Context, l leader, request listRequest) (partition.Page, error) {

@@ -16,11 +16,11 @@ import (
 // Limits on what a request may put into the replicated state.
 const (
 	MaxIDBytes     = 128
-	MaxKeyBytes    = 255
-	MaxReasonBytes = 1024
-	MaxSeats       = 100
+	maxKeyBytes    = 255
+	maxReasonBytes = 1024
+	maxSeats       = 100
 	MaxTags        = 16
-	MaxAdvanceDays = 366
+	maxAdvanceDays = 366
 )
 
 func invalid(format string, args ...any) error {
@@ -48,16 +48,16 @@ func checkRequest(r dispatch.Request, now time.Time) error {
 	switch {
 	case !r.Kind.Valid():
 		return invalid("kind must be ride, pool or delivery, not %.64q", r.Kind)
-	case r.Seats < 1 || r.Seats > MaxSeats:
-		return invalid("seats must be from 1 to %d, not %d", MaxSeats, r.Seats)
+	case r.Seats < 1 || r.Seats > maxSeats:
+		return invalid("seats must be from 1 to %d, not %d", maxSeats, r.Seats)
 	case len(r.Requires) > MaxTags:
 		return invalid("requires may list at most %d tags, not %d", MaxTags, len(r.Requires))
-	case r.PickupAt > now.AddDate(0, 0, MaxAdvanceDays).UnixMilli():
-		return invalid("pickup_at must be at most %d days ahead", MaxAdvanceDays)
+	case r.PickupAt > now.AddDate(0, 0, maxAdvanceDays).UnixMilli():
+		return invalid("pickup_at must be at most %d days ahead", maxAdvanceDays)
 	case r.Kind != dispatch.Delivery && (r.ReadyAt != 0 || r.DeliverBy != 0):
 		return invalid("ready_at and deliver_by are only for kind delivery, not %s", r.Kind)
-	case max(r.ReadyAt, r.DeliverBy) > now.AddDate(0, 0, MaxAdvanceDays).UnixMilli():
-		return invalid("ready_at and deliver_by must be at most %d days ahead", MaxAdvanceDays)
+	case max(r.ReadyAt, r.DeliverBy) > now.AddDate(0, 0, maxAdvanceDays).UnixMilli():
+		return invalid("ready_at and deliver_by must be at most %d days ahead", maxAdvanceDays)
 	case r.DeliverBy != 0 && r.DeliverBy < r.NotBefore():
 		return invalid("deliver_by must not be before ready_at or pickup_at")
 	}
@@ -90,7 +90,7 @@ func checkAction(a Action) error {
 	if a.Action == dispatch.Complete && a.By == dispatch.ByOperator && strings.TrimSpace(a.Reason) == "" {
 		return invalid("reason must say why the driver cannot complete the trip")
 	}
-	return cmp.Or(checkText("offer_id", a.OfferID, MaxIDBytes), checkText("reason", a.Reason, MaxReasonBytes), checkKey(a.Key))
+	return cmp.Or(checkText("offer_id", a.OfferID, MaxIDBytes), checkText("reason", a.Reason, maxReasonBytes), checkKey(a.Key))
 }
 
 func checkID(field, id string) error {
@@ -101,7 +101,7 @@ func checkID(field, id string) error {
 	return nil
 }
 
-func checkKey(key string) error { return checkText("Idempotency-Key", key, MaxKeyBytes) }
+func checkKey(key string) error { return checkText("Idempotency-Key", key, maxKeyBytes) }
 
 // checkText also keeps out invalid UTF-8, which no replica could decode.
 func checkText(field, text string, mostBytes int) error {

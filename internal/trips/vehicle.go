@@ -54,8 +54,8 @@ func (s *Service) serveVehicle(ctx context.Context, home leader, id string) (*di
 
 func checkVehicle(v dispatch.Vehicle) error {
 	switch {
-	case v.Seats < 1 || v.Seats > MaxSeats:
-		return invalid("seats must be from 1 to %d, not %d", MaxSeats, v.Seats)
+	case v.Seats < 1 || v.Seats > maxSeats:
+		return invalid("seats must be from 1 to %d, not %d", maxSeats, v.Seats)
 	case len(v.Tags) > MaxTags:
 		return invalid("tags may list at most %d tags, not %d", MaxTags, len(v.Tags))
 	}
