@@ -121,8 +121,25 @@ func (n *Node) newServices() (*services, error) {
 		return nil, err
 	}
 	s.Layers = s.layers
-	s.Pricing = &pricing.Service{Cache: cache, Editor: s.editor, Layers: s.layers}
 	s.placer = placement.NewPlacer(n.peers, s.host, s.editor)
+	n.addPositions(s)
+	for _, tell := range loaded {
+		tell()
+	}
+	n.addTrips(s)
+	s.Overview = overview.New(overview.Config{
+		Transport: transport, Router: s.Router, Machines: s.machines, Tracker: s.Tracker, Monitor: n.monitor, Settings: cache.Settings,
+	})
+	s.Backups = backup.New(backup.Config{
+		Host: s.host, Router: s.Router, Network: transport, Machines: restorable,
+		Relay: s.relay, Editor: s.editor, Layers: s.layers, Scratch: n.store.Scratch, Log: log,
+	})
+	return s, nil
+}
+
+// addPositions adds the tracker, and the services that watch its heartbeats.
+func (n *Node) addPositions(s *services) {
+	cache, transport, log := n.peers.Cache, n.peers.Transport, n.config.Log
 	s.Airports = airport.New(airport.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Log: log,
 		Airports: func() *fence.Layer { return s.layers.Layer(layers.Airports) }, AwaitAirports: s.layers.AwaitLoaded,
@@ -134,24 +151,22 @@ func (n *Node) newServices() (*services, error) {
 		Transport: transport, Router: s.Router, Host: s.host, Drivers: s.machines.Driver, Settings: cache.Settings, Log: log,
 		Vehicles: s.machines.Vehicle, Record: s.trails.Record, Watch: s.watcher(),
 	})
-	for _, tell := range loaded {
-		tell()
-	}
+}
+
+// addTrips adds the services that take a trip from its booking to its payment.
+func (n *Node) addTrips(s *services) {
+	cache, log := n.peers.Cache, n.config.Log
+	s.Pricing = &pricing.Service{Cache: cache, Editor: s.editor, Layers: s.layers}
 	s.matcher = matcher.New(matcher.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Log: log,
 		Tracker: s.Tracker, Place: s.layers.Place, Airports: s.Airports,
 	})
-	s.Trips = trips.New(trips.Config{Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Trails: s.trails, Locate: s.Tracker.Driver, Considered: s.matcher.Considered, Pricing: s.Pricing, Place: s.layers.Place})
+	s.Trips = trips.New(trips.Config{
+		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings,
+		Trails: s.trails, Locate: s.Tracker.Driver, Considered: s.matcher.Considered, Pricing: s.Pricing, Place: s.layers.Place,
+	})
 	s.Payer = payment.New(payment.Config{Host: s.host, Machines: s.machines, Stripe: n.stripe, Log: log})
 	s.relay = relay.New(relay.Config{Host: s.host, Router: s.Router, Machines: s.machines, Log: log})
-	s.Overview = overview.New(overview.Config{
-		Transport: transport, Router: s.Router, Machines: s.machines, Tracker: s.Tracker, Monitor: n.monitor, Settings: cache.Settings,
-	})
-	s.Backups = backup.New(backup.Config{
-		Host: s.host, Router: s.Router, Network: transport, Machines: restorable,
-		Relay: s.relay, Editor: s.editor, Layers: s.layers, Scratch: n.store.Scratch, Log: log,
-	})
-	return s, nil
 }
 
 // warmUp lets the node be handed leaderships once it has the fences and its drivers' positions.
