@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bytes"
 	"context"
 	"log/slog"
 	"net/http"
@@ -187,9 +186,7 @@ func appendReply[T any](to []byte, out *reply[T], err error) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text := bytes.NewBuffer(to)
-	err = encodeJSON(text, &out.Body)
-	return text.Bytes(), err
+	return appendJSON(to, &out.Body)
 }
 
 // answer is write for package express.
@@ -198,9 +195,8 @@ func (p *problem) answer(to *express.Reply) {
 		to.AddHeader(name, values[0])
 	}
 	to.AddHeader("Content-Type", problemType)
-	var text bytes.Buffer
-	_ = encodeJSON(&text, p) // a problem is plain text, which always encodes
-	to.Status, to.Body = p.Status, text.Bytes()
+	to.Status = p.Status
+	to.Body, _ = appendJSON(to.Body, p) // a problem is plain text, which always encodes
 }
 
 // These repeat the tags of nearbyInput.

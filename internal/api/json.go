@@ -20,15 +20,21 @@ import (
 const jsonType = "application/json"
 
 func encodeJSON(w io.Writer, value any) error {
-	data, err := json.Marshal(value)
-	if err != nil { // allowing this from the start would cost every reply a second pass
-		data, err = json.Marshal(value, jsontext.AllowInvalidUTF8(true))
-	}
+	data, err := appendJSON(nil, value)
 	if err != nil {
 		return err
 	}
-	_, _ = w.Write(append(data, '\n')) // a client that has gone is no fault of the node's
+	_, _ = w.Write(data) // a client that has gone is no fault of the node's
 	return nil
+}
+
+func appendJSON(to []byte, value any) ([]byte, error) {
+	text := bytes.NewBuffer(to)
+	err := json.MarshalWrite(text, value)
+	if err != nil { // allowing this from the start would cost every reply a second pass
+		err = json.MarshalWrite(text, value, jsontext.AllowInvalidUTF8(true))
+	}
+	return append(text.Bytes(), '\n'), err
 }
 
 // decodeJSON is the decoder of huma's routes. Its errors are complaints, as sentence takes them.
