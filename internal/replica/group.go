@@ -148,7 +148,14 @@ func (g *group) tick() {
 	if (g.host.ticks+g.partition)%saveTicks == 0 { // not all in one turn
 		g.host.fail(g.saveNow())
 	}
-	g.raft.Tick()
+	if status.RaftState != raft.StateLeader {
+		g.raft.Tick()
+	} else if g.host.ticks%heartbeatTicks == 0 {
+		// All of a node's leaders beat in the same turn, and so in one bundle.
+		for range heartbeatTicks {
+			g.raft.Tick()
+		}
+	}
 	g.maybeAskIfRemoved()
 	if g.raft.HasReady() {
 		g.touch()
