@@ -30,6 +30,8 @@ var rules = []struct {
 	{[]string{"internal/replica", "internal/router", "internal/store"}, []string{"dispatch", "geo", "internal/partition"}, "they do not know what commands mean"},
 	{[]string{"internal/tracker"}, []string{"internal/store", "go.etcd.io/raft", "github.com/cockroachdb"}, "a heartbeat never touches Raft or the disk"},
 	{[]string{"internal/sim", "internal/admin"}, []string{"internal/replica", "internal/router", "rpc"}, "they use a cluster as any client does"},
+	{[]string{"internal/audit", "internal/export"}, []string{"internal", "dispatch"}, "they know only what a client sees"},
+	{[]string{"cmd", "internal/node", "internal/api"}, []string{"testing", "internal/testnode", "internal/chaos", "internal/audit"}, "test support stays out of the binary"},
 }
 
 func within(pkg string, roots []string) bool {
