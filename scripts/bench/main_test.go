@@ -11,6 +11,7 @@ import (
 	"github.com/gomodule/redigo/redis"
 
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/needs"
 	// The nodes are built at run time; this keeps go test from caching a result past a change to them.
 	_ "github.com/hailring/hailring/internal/node"
 	"github.com/hailring/hailring/internal/sim/load"
@@ -61,9 +62,8 @@ func TestRefusals(t *testing.T) {
 
 // A comparison is fair only if Redis's replicas hold the same fleet, in the keys that are searched.
 func TestRedisHoldsTheFleet(t *testing.T) {
-	if _, err := exec.LookPath("redis-server"); err != nil {
-		t.Skip("redis-server is not installed")
-	}
+	_, missing := exec.LookPath("redis-server")
+	needs.Met(t, "Redis", missing)
 	b := &bench{redis: "redis-server", dir: t.TempDir(), load: load.Defaults()}
 	b.load.Drivers, b.load.Cities = 3005, 3 // the last batches are short
 	r, err := b.startRedis(t.Context())

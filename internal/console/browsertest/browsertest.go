@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
+
+	"github.com/hailring/hailring/internal/needs"
 )
 
 const (
@@ -71,10 +73,7 @@ func findChromium(t *testing.T) string {
 			return path
 		}
 	}
-	if os.Getenv("CI") != "" {
-		t.Fatal("CI must have chromium on its PATH")
-	}
-	t.Skip("chromium is not on the PATH")
+	needs.Met(t, "Chromium", exec.ErrNotFound)
 	return ""
 }
 
