@@ -170,6 +170,14 @@ func TestAFreeDriverKeepsTheVehicleOverARestart(t *testing.T) {
 
 func movesInReplies(w *world) {
 	idle := w.park("idle", w.north(4000)).DriverID
+	// The driver stands in the next shard, whose partition is busy only with a town far away.
+	partitionAt := func(p client.Point) int { return must(w.Locate(w.Context(), p))(w.T).Partition }
+	far := w.ride("far")
+	far.Pickup, far.Dropoff = client.Point{Lat: -40, Lng: -179}, client.Point{Lat: -41, Lng: -179}
+	for want := partitionAt(w.north(4000)); partitionAt(far.Pickup) != want; {
+		far.Pickup.Lng += 0.35
+	}
+	must(w.RequestTrip(w.Context(), far))(w.T)
 	for i := range 20 {
 		request := w.ride(fmt.Sprint("rider", i))
 		request.Requires = []string{"boat"} // so the driver stays free

@@ -4,7 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/hailring/hailring/dispatch"
@@ -36,14 +36,14 @@ const (
 // delay them. It sleeps from activeMs after a request until the next.
 //
 // Two rules keep partitions from tugging at a driver. A hint in force is changed
-// only by the partition that gave it, and a driver who stands in the area of
-// another partition that has demand is left to that one.
+// only by the partition that gave it, and a driver who stands in another
+// partition's shard is left to that one while the shard has demand.
 type hinter struct {
 	*Matcher
 	partition int
 	openTrips func() ([]*dispatch.Trip, int64)
 	requests  chan geo.Point
-	active    atomic.Bool
+	shards    sync.Map // the time of each shard's last request, until activeMs has passed
 
 	demand match.Demand
 	spots  map[square]spot
@@ -76,12 +76,17 @@ func (h *hinter) run(ctx context.Context) {
 		case <-alarm:
 			now := time.Now().UnixMilli()
 			maps.DeleteFunc(h.spots, func(_ square, s spot) bool { return now-s.requestedAt > activeMs })
+			h.shards.Range(func(shard, requestedAt any) bool {
+				if now-requestedAt.(int64) > activeMs {
+					h.shards.Delete(shard)
+				}
+				return true
+			})
 			if alarm = nil; len(h.spots) > 0 {
 				h.pass(ctx, now)
 				alarm = time.After(hintEvery)
 			}
 		}
-		h.active.Store(alarm != nil)
 	}
 }
 
@@ -90,6 +95,8 @@ func (h *hinter) observe(now int64, pickup geo.Point) {
 	key := squareOf(pickup, spotM)
 	if _, known := h.spots[key]; known || len(h.spots) < maxSpots {
 		h.spots[key] = spot{pickup, now}
+		_, shard := h.config.Place(pickup)
+		h.shards.Store(shard, now)
 	}
 }
 
@@ -130,7 +137,7 @@ func (h *hinter) idleCars(ctx context.Context, reachM float64) (cars []match.Car
 			break
 		}
 	}
-	claims := map[int]bool{h.partition: false}
+	claims := map[string]bool{}
 	for _, n := range scout.found {
 		car := match.Car{DriverID: n.ID, Point: n.Point}
 		if to, following := h.given[n.ID]; following {
@@ -143,18 +150,18 @@ func (h *hinter) idleCars(ctx context.Context, reachM float64) (cars []match.Car
 	return cars
 }
 
-// claimed reports whether another partition has demand in the area of a point.
+// claimed reports whether another partition has demand in the shard of a point.
 // One that cannot be asked is taken to.
-func (h *hinter) claimed(ctx context.Context, at geo.Point, known map[int]bool) bool {
+func (h *hinter) claimed(ctx context.Context, at geo.Point, known map[string]bool) bool {
 	_, shard := h.config.Place(at)
 	owner := ring.Partition(shard, h.config.Machines.Partitions())
-	if _, asked := known[owner]; !asked {
+	if _, asked := known[shard]; !asked && owner != h.partition {
 		ctx, cancel := context.WithTimeout(ctx, searchTimeout)
 		defer cancel()
-		active, err := h.hinting.Call(ctx, owner, struct{}{})
-		known[owner] = active || err != nil
+		active, err := h.hinting.Call(ctx, owner, shard)
+		known[shard] = active || err != nil
 	}
-	return known[owner]
+	return known[shard]
 }
 
 // endingCars stands a car at the drop-off of each trip that should end soon.

@@ -58,7 +58,7 @@ type Tracker interface {
 // Matcher is one node's matcher.
 type Matcher struct {
 	config  Config
-	hinting *router.Route[struct{}, bool]
+	hinting *router.Route[string, bool]
 	leading []atomic.Pointer[leadership] // by partition
 }
 
@@ -74,9 +74,11 @@ func New(config Config) *Matcher {
 		config.Log = slog.Default()
 	}
 	m := &Matcher{config: config, leading: make([]atomic.Pointer[leadership], config.Machines.Partitions())}
-	m.hinting = router.Register(config.Router, "matcher.hinting", func(_ context.Context, id int, _ struct{}) (bool, error) {
-		l := m.leading[id].Load()
-		return l != nil && l.hinter.active.Load(), nil
+	m.hinting = router.Register(config.Router, "matcher.hinting", func(_ context.Context, id int, shard string) (hasDemand bool, _ error) {
+		if l := m.leading[id].Load(); l != nil {
+			_, hasDemand = l.hinter.shards.Load(shard)
+		}
+		return hasDemand, nil
 	})
 	return m
 }
