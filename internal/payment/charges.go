@@ -54,11 +54,15 @@ func (c charges) read(ctx context.Context, reference string) (dispatch.Outcome, 
 func (c charges) find(ctx context.Context, a attempt) (dispatch.Outcome, error) {
 	params := &stripe.PaymentIntentListParams{
 		Customer:     &a.Card.Customer,
-		CreatedRange: &stripe.RangeQueryParams{GreaterThanOrEqual: time.UnixMilli(a.Since).Add(-keyLife).Unix()},
+		CreatedRange: &stripe.RangeQueryParams{GreaterThanOrEqual: time.UnixMilli(a.tripCreatedAt).Add(-keyLife).Unix()},
 	}
 	for intent, err := range c.api.V1PaymentIntents.List(ctx, params).All(ctx) {
-		if err != nil || a.made(intent.Metadata, intent.Amount) {
-			return intentOutcome(intent, err)
+		if err != nil {
+			return dispatch.Outcome{}, err
+		}
+		if a.made(intent.Metadata) {
+			found, err := intentOutcome(intent, nil)
+			return a.judge(found, intent.Amount), err
 		}
 	}
 	return dispatch.Outcome{}, nil

@@ -192,18 +192,14 @@ func (p *Payer) try(ctx context.Context, id int, machine *partition.Machine, tri
 	if err != nil {
 		return err
 	}
-	advance := p.config.Stripe.advance
-	if trip.CreatedAt <= restoredAt {
-		advance = func(ctx context.Context, a attempt) (dispatch.Outcome, error) {
-			return p.config.Stripe.advanceRestored(ctx, a, trip.CreatedAt)
-		}
-	}
 	var failures []error
 	for i, x := range trip.Payment.Transfers {
 		if x.Status != dispatch.TransferPending {
 			continue
 		}
-		outcome, err := advance(ctx, attempt{Transfer: x, tripID: tripID, currency: trip.Fare.Currency, index: i})
+		outcome, err := p.config.Stripe.advance(ctx, attempt{
+			Transfer: x, tripID: tripID, currency: trip.Fare.Currency, index: i, tripCreatedAt: trip.CreatedAt, restored: trip.CreatedAt <= restoredAt,
+		})
 		if err == nil && outcome != x.Outcome {
 			err = p.settle(ctx, id, dispatch.Settle{TripID: tripID, Transfer: i, Attempt: x.Attempt, Outcome: outcome})
 		}

@@ -3,6 +3,7 @@ package payment
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/stripe/stripe-go/v85"
 
@@ -13,6 +14,16 @@ import (
 type refunds struct{ api *stripe.Client }
 
 func (r refunds) create(ctx context.Context, a attempt) (dispatch.Outcome, error) {
+	if a.Previous != "" {
+		outcome, err := r.read(ctx, a.Previous)
+		if err != nil {
+			// Not wrapped: Stripe's refusal of this is no verdict on the attempt.
+			return outcome, fmt.Errorf("read %s: %s", a.Previous, describe(err))
+		}
+		if outcome.Status != dispatch.TransferFailed {
+			return outcome, nil
+		}
+	}
 	params := &stripe.RefundCreateParams{PaymentIntent: &a.Charge, Amount: new(a.amount()), Metadata: a.metadata()}
 	params.SetIdempotencyKey(a.key())
 	return refundOutcome(r.api.V1Refunds.Create(ctx, params))
@@ -24,8 +35,12 @@ func (r refunds) read(ctx context.Context, reference string) (dispatch.Outcome, 
 
 func (r refunds) find(ctx context.Context, a attempt) (dispatch.Outcome, error) {
 	for refund, err := range r.api.V1Refunds.List(ctx, &stripe.RefundListParams{PaymentIntent: &a.Charge}).All(ctx) {
-		if err != nil || a.made(refund.Metadata, refund.Amount) {
-			return refundOutcome(refund, err)
+		if err != nil {
+			return dispatch.Outcome{}, err
+		}
+		if a.made(refund.Metadata) {
+			found, err := refundOutcome(refund, nil)
+			return a.judge(found, refund.Amount), err
 		}
 	}
 	return dispatch.Outcome{}, nil

@@ -24,6 +24,8 @@ const (
 	keyLife = 12 * time.Hour
 	// keyField is the metadata by which an attempt is found when its key cannot tell.
 	keyField = "hailring_transfer"
+	// codeMovedBefore is the failure of a transfer that a backed-up cluster made for another amount.
+	codeMovedBefore = "moved_before_restore"
 )
 
 // Stripe is the account that riders pay into.
@@ -68,6 +70,10 @@ type attempt struct {
 	dispatch.Transfer
 	tripID, currency string
 	index            int
+	tripCreatedAt    int64
+	// restored says that the trip came from a backup. The cluster that was backed up
+	// may have made the same transfer since, under a key that Stripe has forgotten.
+	restored bool
 }
 
 // key is made of replicated state alone, so every leader makes the same.
@@ -85,8 +91,18 @@ func (a attempt) amount() int64 {
 	return a.Amount
 }
 
-func (a attempt) made(metadata map[string]string, amount int64) bool {
-	return metadata[keyField] == a.key() && amount == a.amount()
+func (a attempt) made(metadata map[string]string) bool { return metadata[keyField] == a.key() }
+
+// judge fails what was found if it moved another amount, as when the trip ended
+// differently after a backup. With the reference, a retry accepts it and makes no other.
+func (a attempt) judge(found dispatch.Outcome, amount int64) dispatch.Outcome {
+	if amount == a.amount() || found.Status == dispatch.TransferFailed {
+		return found
+	}
+	return dispatch.Outcome{
+		Status: dispatch.TransferFailed, Reference: found.Reference, Code: codeMovedBefore,
+		Detail: fmt.Sprintf("%s was made for %d after the backup was taken; settle the difference at Stripe", found.Reference, amount),
+	}
 }
 
 // operation is what charges and refunds have in common.
@@ -107,7 +123,7 @@ func (s *Stripe) advance(ctx context.Context, a attempt) (dispatch.Outcome, erro
 	if a.Reference != "" {
 		return op.read(ctx, a.Reference)
 	}
-	if time.Since(time.UnixMilli(a.Since)) > keyLife {
+	if a.restored || time.Since(time.UnixMilli(a.Since)) > keyLife {
 		if found, err := op.find(ctx, a); found.Status != "" || err != nil && !missing(err) {
 			return found, err
 		}

@@ -35,7 +35,7 @@ func startFake(t *testing.T) (*stripetest.Server, *Stripe) {
 }
 
 func chargeOf(tripID, method string) attempt {
-	return attempt{tripID: tripID, currency: "USD", Transfer: dispatch.Transfer{
+	return attempt{tripID: tripID, currency: "USD", tripCreatedAt: time.Now().UnixMilli(), Transfer: dispatch.Transfer{
 		Cause: fare.ForFare, Amount: 1250, Attempt: 1, Since: time.Now().UnixMilli(),
 		Card: &dispatch.Card{Customer: "cus_" + tripID, PaymentMethod: method},
 	}}
@@ -130,6 +130,39 @@ func TestAnExpiredKeyDoesNotChargeAgain(t *testing.T) {
 	fake.ForgetKeys()
 	if conclude(t, s, a) != first || conclude(t, s, refundOf(a, first.Reference)) != refund || len(fake.Movements()) != 2 {
 		t.Errorf("Stripe moved %+v", fake.Movements())
+	}
+}
+
+func TestARestoredTripMovesNoMoneyTwice(t *testing.T) {
+	fake, s := startFake(t)
+	charge := chargeOf("restored", "pm_ok")
+	paid := conclude(t, s, charge)
+	refund := refundOf(charge, paid.Reference)
+	repaid := conclude(t, s, refund)
+	fake.ForgetKeys()
+
+	for made, a := range map[dispatch.Outcome]attempt{paid: charge, repaid: refund} {
+		a.restored = true
+		if got := conclude(t, s, a); got != made {
+			t.Errorf("the same %s gives %+v, want %+v", a.Cause, got, made)
+		}
+		a.Amount += 100
+		differs := conclude(t, s, a)
+		if differs.Status != dispatch.TransferFailed || differs.Code != codeMovedBefore || differs.Reference != made.Reference {
+			t.Errorf("a larger %s gives %+v", a.Cause, differs)
+		}
+		a.Attempt, a.Previous = 2, differs.Reference
+		if got := conclude(t, s, a); got != made {
+			t.Errorf("its retry gives %+v, want %+v", got, made)
+		}
+	}
+	if moved := fake.Movements(); len(moved) != 2 {
+		t.Errorf("Stripe moved %+v", moved)
+	}
+
+	refund.restored, refund.index = true, 2
+	if got := conclude(t, s, refund); got.Status != dispatch.TransferSucceeded || len(fake.Refunds(charge.tripID)) != 2 {
+		t.Errorf("a refund that the old cluster never made gives %+v", got)
 	}
 }
 
