@@ -20,7 +20,7 @@ type Fare struct {
 	Basis      string     `json:"basis" enum:"quote,trail,direct,fee" doc:"What was priced: an estimate, the recorded drive, a shared trip's direct route, or no drive."`
 	Fallback   string     `json:"fallback,omitempty" doc:"Why the trail was not usable, if the quote was billed in its place."`
 	Factor     float64    `json:"factor" doc:"The period's factor, which base, distance and time already include."`
-	Commission int64      `json:"commission,omitempty" doc:"The platform's part of the total. The rest is the driver's. Left out if 0, and for a rider."`
+	Commission int64      `json:"commission,omitzero" doc:"The platform's part of the total. The rest is the driver's. Left out if 0, and for a rider."`
 }
 
 // FareItem is one line of a fare.

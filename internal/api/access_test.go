@@ -102,7 +102,7 @@ var accessTable = []struct{ pattern, path, body, allowed string }{
 	{"GET /v1/cluster", "", "", forStaff},
 	{"POST /v1/cluster/init", "", `{}`, forOperator},
 	{"DELETE /v1/cluster/nodes/{id}", "/v1/cluster/nodes/none", "", forOperator},
-	{"GET /v1/backup", "", "", forOperator},
+	{"GET /v1/backup", "", "", forStaff},
 	{"POST /v1/restore", "", "not a backup", forOperator},
 	{"GET /console/{file}", "/console/main.js", "", forAnyone},
 	{"GET /v1/console/map", "", "", forOperator},
@@ -278,6 +278,7 @@ func (s secured) testViews(t *testing.T) {
 	if wantHidden(t, "a rider's list", listed, first.DriverID, "commission"); len(listed.Trips) != 1 {
 		t.Errorf("a rider lists %+v", listed)
 	}
+	wantHidden(t, "a rider's trip as it is sent", s.curl(t, "rider:"+w.id("rita"), "GET /v1/trips/"+id, "").body, "commission")
 	for request, body := range map[string]string{"POST /v1/trips/" + id + "/tips": `{"amount":100}`, "GET /v1/ledger?trip_id=" + id: ""} {
 		got := s.curl(t, "rider:"+w.id("rita"), request, body)
 		got.want(t, 200, `"account":"rider:`)

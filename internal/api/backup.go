@@ -36,7 +36,7 @@ func (in *restoreInput) Resolve(ctx huma.Context) []error {
 
 func (s *server) addBackupRoutes() {
 	const tag = "Cluster"
-	addMember(s, route{pattern: "GET /v1/backup", id: "backUp", allow: operators, tag: tag, timeout: cutTimeout,
+	addMember(s, route{pattern: "GET /v1/backup", id: "backUp", allow: staff, tag: tag, timeout: cutTimeout,
 		summary: "Download a consistent copy of the cluster"}, member.backUp)
 	addMember(s, route{pattern: "POST /v1/restore", id: "restore", allow: operators, tag: tag, timeout: restoreTimeout,
 		summary: "Load a backup into a newly founded cluster; a damaged one changes nothing"}, member.restore)
