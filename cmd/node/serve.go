@@ -39,6 +39,7 @@ func serveCommand() *cli.Command {
 			limitFlag("person-rate", &limits.PersonRate, "requests a second from one driver or rider"),
 			limitFlag("backend-rate", &limits.BackendRate, "requests a second from one backend"),
 			limitFlag("max-polls", &limits.Polls, "open long-polls"),
+			limitFlag("max-connections", &limits.Connections, "open connections to the API"),
 			&cli.StringFlag{Name: "log-level", Value: "info", Sources: env("log-level"), Usage: "`LEVEL`: debug, info, warn or error; debug logs every request"},
 			&cli.StringFlag{Name: "log-format", Value: "text", Sources: env("log-format"), Usage: "`FORMAT`: text or json"},
 		},

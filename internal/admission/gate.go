@@ -57,10 +57,12 @@ type Limits struct {
 	PersonRate, BackendRate int
 	// Polls is how many long-polls may be open.
 	Polls int
+	// Connections is how many the API's listener keeps open.
+	Connections int
 }
 
 // DefaultLimits are ample for an app, and leave backends to the node's capacity.
-func DefaultLimits() Limits { return Limits{PersonRate: 50, Polls: 10_000} }
+func DefaultLimits() Limits { return Limits{PersonRate: 50, Polls: 10_000, Connections: 250_000} }
 
 // Gate is one node's admission. It is safe for concurrent use.
 type Gate struct {

@@ -4,7 +4,6 @@ package node
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
@@ -108,11 +107,13 @@ func Open(config Config) (_ *Node, err error) {
 	}
 	n.card = membership.Card{ID: self.ID, Boot: self.Boot, Zone: config.Zone}
 
-	if n.http, n.card.HTTP, err = n.listen("--http", config.HTTP); err != nil {
+	listener, address, err := n.listen("--http", config.HTTP)
+	if err != nil {
 		return nil, err
 	}
-	if https != nil {
-		n.http = tls.NewListener(n.http, https)
+	n.card.HTTP = address
+	if n.http, err = newAPIListener(listener.(*net.TCPListener), https, config); err != nil {
+		return nil, err
 	}
 	if err := n.openPeers(); err != nil {
 		return nil, err

@@ -1,0 +1,123 @@
+package node
+
+import (
+	"bytes"
+	"crypto/tls"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"math"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/hailring/hailring/client"
+)
+
+const (
+	// maxRefusing connections at a time are told why they are refused. More are only closed.
+	maxRefusing   = 32
+	refusalTime   = time.Second
+	warnFullEvery = time.Minute
+)
+
+// connectionLimit leaves a quarter of the process's files to the store and the
+// other nodes, since a store that cannot open a file stops the node.
+func connectionLimit(asked int) (int64, error) {
+	var files syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files); err != nil {
+		return 0, fmt.Errorf("read the limit on open files: %w", err)
+	}
+	limit := int64(min(files.Cur/4*3, math.MaxInt64))
+	if asked > 0 {
+		limit = min(limit, int64(asked))
+	}
+	return limit, nil
+}
+
+// apiListener accepts the API's connections up to a limit, and refuses the rest at once.
+type apiListener struct {
+	*net.TCPListener
+	https    *tls.Config // nil for plain HTTP
+	limit    int64
+	log      *slog.Logger
+	open     atomic.Int64
+	refusing chan struct{}
+	warnedAt time.Time
+}
+
+func newAPIListener(listener *net.TCPListener, https *tls.Config, config Config) (net.Listener, error) {
+	limit, err := connectionLimit(config.Limits.Connections)
+	return &apiListener{TCPListener: listener, https: https, limit: limit, log: config.Log, refusing: make(chan struct{}, maxRefusing)}, err
+}
+
+// Accept is for one goroutine at a time.
+func (l *apiListener) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.AcceptTCP()
+		if err != nil {
+			return nil, err
+		}
+		if l.open.Load() < l.limit {
+			l.open.Add(1)
+			return l.secured(&countedConn{TCPConn: conn, release: sync.OnceFunc(func() { l.open.Add(-1) })}), nil
+		}
+		if time.Since(l.warnedAt) >= warnFullEvery {
+			l.warnedAt = time.Now()
+			l.log.Warn("refusing connections; raise --max-connections and the limit on open files, or add nodes", "open", l.limit)
+		}
+		select {
+		case l.refusing <- struct{}{}:
+			go func() {
+				l.refuse(l.secured(conn))
+				<-l.refusing
+			}()
+		default:
+			_ = conn.Close()
+		}
+	}
+}
+
+func (l *apiListener) secured(conn net.Conn) net.Conn {
+	if l.https == nil {
+		return conn
+	}
+	return tls.Server(conn, l.https)
+}
+
+// refuse reads before and after its reply. A client takes one that comes before
+// its request for a broken connection, and so too a close while it is sending.
+func (l *apiListener) refuse(conn net.Conn) {
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(refusalTime))
+	if _, err := conn.Read(make([]byte, 1)); err != nil {
+		return
+	}
+	const status = http.StatusServiceUnavailable
+	body, _ := json.Marshal(client.Problem{ // plain text always encodes
+		Title: http.StatusText(status), Status: status, Code: "too_many_connections",
+		Detail: fmt.Sprintf("this node has %d connections open, which is its limit; use another node, or try again later", l.limit),
+	})
+	reply := http.Response{
+		StatusCode: status, ProtoMajor: 1, ProtoMinor: 1, Close: true,
+		Header:        http.Header{"Content-Type": {"application/problem+json"}, "Retry-After": {"1"}},
+		ContentLength: int64(len(body)), Body: io.NopCloser(bytes.NewReader(body)),
+	}
+	if reply.Write(conn) == nil {
+		_, _ = io.Copy(io.Discard, conn)
+	}
+}
+
+type countedConn struct {
+	*net.TCPConn
+	release func()
+}
+
+func (c *countedConn) Close() error {
+	defer c.release()
+	return c.TCPConn.Close()
+}
