@@ -2,8 +2,10 @@ package feed_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"testing"
 	"time"
@@ -100,7 +102,66 @@ func refusal(t *testing.T, api *client.Client, after string) string {
 	return fmt.Sprint(err)
 }
 
+// With two nodes of five gone, some partitions have lost their quorum and others have not.
+func TestALostQuorumHoldsUpOnlyItsOwnEvents(t *testing.T) {
+	t.Parallel()
+	c := start(t, 5)
+	_, cursor := drain(t, "", 10, c.Client())
+	cancelTrips(t, c.Client(), 0, 20)
+	all, _ := drain(t, cursor, 100, c.Client())
+
+	// The two that go hold the first event's town, and leave a quorum to some other.
+	status, nodeIDs := c.AwaitHealthy(), make([]string, 5)
+	for i := range nodeIDs {
+		nodeIDs[i] = must(c.Client(i).Cluster(t.Context()))(t).NodeID
+	}
+	replicasOf := func(e client.Event) []string {
+		return status.Partitions[must(c.Client().Locate(t.Context(), e.Data.Pickup))(t).Partition].Replicas
+	}
+	var gone []string
+	for _, e := range all {
+		lost := replicasOf(all[0])
+		if only := slices.DeleteFunc(slices.Clone(lost), func(id string) bool { return slices.Contains(replicasOf(e), id) }); len(only) > 0 {
+			gone = []string{only[0], lost[(slices.Index(lost, only[0])+1)%len(lost)]}
+			break
+		}
+	}
+	if gone == nil {
+		t.Fatalf("every town has the same replicas: %+v", status.Partitions)
+	}
+	for _, id := range gone {
+		c.Stop(slices.Index(nodeIDs, id))
+	}
+
+	url := c.URLs()[slices.IndexFunc(nodeIDs, func(id string) bool { return !slices.Contains(gone, id) })]
+	var events []client.Event
+	routertest.Await(t, "the feed gives what it can reach, and then refuses", func() bool {
+		reply := must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, url+"/v1/events?after="+cursor, nil))(t)))(t)
+		defer reply.Body.Close()
+		if reply.StatusCode == http.StatusServiceUnavailable {
+			return len(events) > 0
+		}
+		var page client.EventPage
+		if err := json.NewDecoder(reply.Body).Decode(&page); err != nil || len(page.Events) == 0 {
+			t.Fatalf("got %s with no events, which says that the reader has caught up: %v", reply.Status, err)
+		}
+		events, cursor = append(events, page.Events...), page.Cursor
+		return false
+	})
+	if len(events) >= len(all) {
+		t.Errorf("got %d of %d events without a quorum", len(events), len(all))
+	}
+
+	for _, id := range gone {
+		c.Restart(slices.Index(nodeIDs, id))
+	}
+	c.AwaitHealthy()
+	rest, _ := drain(t, cursor, 100, c.Client())
+	wantCancelled(t, append(events, rest...), 20)
+}
+
 func TestFeed(t *testing.T) {
+	t.Parallel()
 	c := start(t, 3)
 	api := c.Client()
 	_, first := drain(t, "", 10, api)
