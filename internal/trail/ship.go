@@ -83,6 +83,9 @@ func (s *Service) serveStore(ctx context.Context, p int, stretches []partition.S
 	if errors.Is(err, partition.ErrClosed) {
 		return false, &replica.NotLeaderError{}
 	}
+	if err != nil {
+		return false, err
+	}
 	stretches = slices.DeleteFunc(slices.Clone(stretches), func(stretch partition.Stretch) bool {
 		t, err := machine.Trip(stretch.TripID)
 		return err == nil && t != nil && t.Status == dispatch.Completed
