@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/temporalio/tchannel-go"
 )
@@ -62,7 +63,7 @@ type frame struct {
 	timeoutMs uint64 // 0 means none was given
 	method    string
 	payload   []byte
-	unhurried bool // as in Method; it is not sent
+	pace      time.Duration // as in Method; it is not sent
 }
 
 func (f frame) appendTo(buf []byte) []byte {

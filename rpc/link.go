@@ -15,10 +15,8 @@ const (
 	// maxSpareBytes keeps one burst from pinning a large buffer for good.
 	maxSpareBytes = 1 << 20
 
-	// A busy lane sends unhurried frames once in pacePerPeer for each peer that the
-	// node has, up to maxPace. A larger cluster then makes fuller calls, not more.
-	pacePerPeer = 500 * time.Microsecond
-	maxPace     = 5 * time.Millisecond
+	// maxLinger bounds what Method.Pace adds to a call.
+	maxLinger = 10 * time.Millisecond
 	// fullBytes is a batch so large that a larger one would save nothing.
 	fullBytes = 48 << 10
 )
@@ -36,7 +34,8 @@ type link struct {
 
 	mu      sync.Mutex
 	queue   []byte
-	frames  int // in queue
+	frames  int           // in queue
+	pace    time.Duration // the shortest of theirs
 	lastID  uint64
 	waiting map[uint64]chan<- outcome
 }
@@ -52,7 +51,7 @@ type pendingCall struct {
 }
 
 func (l *link) call(ctx context.Context, m Method, request []byte) ([]byte, error) {
-	f := frame{kind: requestFrame, method: m.Name, payload: request, unhurried: m.Unhurried}
+	f := frame{kind: requestFrame, method: m.Name, payload: request, pace: m.Pace}
 	if deadline, ok := ctx.Deadline(); ok {
 		f.timeoutMs = uint64(max(time.Until(deadline).Milliseconds(), 1))
 	}
@@ -85,8 +84,11 @@ func (l *link) enqueue(f frame, pending *pendingCall) error {
 		f.id, pending.id = l.lastID, l.lastID
 		l.waiting[f.id] = pending.done
 	}
+	if l.frames == 0 || f.pace < l.pace {
+		l.pace = f.pace
+	}
 	l.queue, l.frames = f.appendTo(l.queue), l.frames+1
-	if !f.unhurried || len(l.queue) >= fullBytes {
+	if f.pace == 0 || len(l.queue) >= fullBytes {
 		signal(l.hurry)
 	}
 	signal(l.wake)
@@ -166,7 +168,7 @@ func (l *link) pump(connected func()) error {
 	connected()
 
 	var batch []byte
-	var nextAt time.Time // for unhurried frames
+	var nextAt time.Time // for paced frames
 	for {
 		select {
 		case <-s.ctx.Done():
@@ -174,13 +176,8 @@ func (l *link) pump(connected func()) error {
 		case <-l.wake:
 		}
 		l.linger(nextAt)
-		var frames int
-		if batch, frames = l.swapQueue(batch); frames == 0 {
+		if batch, nextAt = l.swapQueue(batch); len(batch) == 0 {
 			continue
-		}
-		// A caller who is alone would wait for nobody.
-		if nextAt = (time.Time{}); frames > 1 {
-			nextAt = time.Now().Add(l.peer.transport.pace())
 		}
 		replies, err := s.exchange(batch)
 		if err == nil {
@@ -204,8 +201,9 @@ func (l *link) linger(until time.Time) {
 	}
 }
 
-// swapQueue takes the queue, and leaves the last batch's memory for the next.
-func (l *link) swapQueue(spare []byte) (batch []byte, frames int) {
+// swapQueue takes the queue, and leaves the last batch's memory for the next,
+// which may linger until nextAt.
+func (l *link) swapQueue(spare []byte) (batch []byte, nextAt time.Time) {
 	if cap(spare) > maxSpareBytes {
 		spare = nil
 	}
@@ -215,11 +213,10 @@ func (l *link) swapQueue(spare []byte) (batch []byte, frames int) {
 	case <-l.hurry:
 	default:
 	}
-	batch, frames = l.queue, l.frames
-	l.queue, l.frames = spare[:0], 0
-	return batch, frames
-}
-
-func (t *Transport) pace() time.Duration {
-	return min(time.Duration(len(*t.peers.Load()))*pacePerPeer, maxPace)
+	if l.frames > 1 && l.pace > 0 { // a caller who is alone would wait for nobody
+		peers := len(*l.peer.transport.peers.Load())
+		nextAt = time.Now().Add(min(time.Duration(peers)*l.pace, maxLinger))
+	}
+	batch, l.queue, l.frames = l.queue, spare[:0], 0
+	return batch, nextAt
 }

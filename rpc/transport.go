@@ -17,6 +17,7 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/temporalio/tchannel-go"
 )
@@ -41,9 +42,10 @@ type Method struct {
 	// Inline promises that the handler never blocks. It then runs without a
 	// goroutine of its own, in the order sent, and its reply needs no second call.
 	Inline bool
-	// Unhurried lets a call wait a few milliseconds for others to share its TChannel
-	// call. It waits only on a lane that is busy.
-	Unhurried bool
+	// Pace, unless zero, lets a call on a busy lane wait for others to share its
+	// TChannel call. The node then makes about one such call in each Pace, to all its
+	// peers together, so that a larger cluster makes fuller calls and not more.
+	Pace time.Duration
 }
 
 // Handler serves a request from the node with the given id. It may keep request.
@@ -189,7 +191,7 @@ func (t *Transport) Call(ctx context.Context, node string, m Method, request []b
 // message may still be lost.
 func (t *Transport) Send(node string, m Method, message []byte) bool {
 	p := t.peer(node)
-	return p != nil && p.links[m.Lane].enqueue(frame{kind: oneWayFrame, method: m.Name, payload: message, unhurried: m.Unhurried}, nil) == nil
+	return p != nil && p.links[m.Lane].enqueue(frame{kind: oneWayFrame, method: m.Name, payload: message, pace: m.Pace}, nil) == nil
 }
 
 // Close drops every connection and waits for running handlers.

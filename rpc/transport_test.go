@@ -233,15 +233,15 @@ func benchmarkCall(b *testing.B, config *tls.Config) {
 	}
 }
 
-func TestUnhurriedCallsWaitOnlyWhileNothingIsUrgent(t *testing.T) {
+func TestPacedCallsWaitOnlyWhileNothingIsUrgent(t *testing.T) {
 	a, _ := pair(t)
-	unhurried := quick
-	unhurried.Unhurried = true
+	paced := quick
+	paced.Pace = time.Millisecond
 	var calls sync.WaitGroup
 	for range 8 {
 		calls.Go(func() {
 			for i := range 20 {
-				if reply, err := a.Call(t.Context(), "b", unhurried, []byte{byte(i)}); err != nil || reply[1] != byte(i) {
+				if reply, err := a.Call(t.Context(), "b", paced, []byte{byte(i)}); err != nil || reply[1] != byte(i) {
 					t.Errorf("call %d: got %q, %v", i, reply, err)
 				}
 			}
@@ -251,15 +251,15 @@ func TestUnhurriedCallsWaitOnlyWhileNothingIsUrgent(t *testing.T) {
 
 	// This link has no pump, so only its frames can end an hour's lingering.
 	l := newPeer(a, "c", "").links[Positions]
-	for _, urgent := range []frame{{}, {unhurried: true, payload: make([]byte, fullBytes)}} {
-		if err := l.enqueue(frame{unhurried: true}, nil); err != nil || len(l.hurry) > 0 {
-			t.Fatalf("an unhurried frame would leave at once (%v)", err)
+	for _, urgent := range []frame{{}, {pace: time.Hour, payload: make([]byte, fullBytes)}} {
+		if err := l.enqueue(frame{pace: time.Hour}, nil); err != nil || len(l.hurry) > 0 {
+			t.Fatalf("a paced frame would leave at once (%v)", err)
 		}
 		calls.Go(func() { _ = l.enqueue(urgent, nil) })
 		l.linger(time.Now().Add(time.Hour))
 		calls.Wait()
-		if _, frames := l.swapQueue(nil); frames != 2 {
-			t.Errorf("%d frames left together, want 2", frames)
+		if _, nextAt := l.swapQueue(nil); nextAt.IsZero() != (urgent.pace == 0) || time.Until(nextAt) > maxLinger {
+			t.Errorf("after a frame with pace %v, the next may wait until %v", urgent.pace, nextAt)
 		}
 	}
 }

@@ -17,6 +17,9 @@ const (
 	maxHops = 6
 	// typicalRecordBytes sizes a list of heartbeats before it is written.
 	typicalRecordBytes = 56
+	// Batches come less often than single heartbeats, so company takes longer to arrive.
+	singlePace = 500 * time.Microsecond
+	batchPace  = 1500 * time.Microsecond
 )
 
 // Report takes one heartbeat and returns the driver, as the home knows it.
@@ -196,7 +199,13 @@ func (d *delivery) sendParcel(ctx context.Context, p parcel, via detour) {
 // method lets heartbeats wait for company, but not the questions that a trip is waiting on.
 func (d *delivery) method() rpc.Method {
 	m := heartbeatsMethod
-	m.Unhurried = d.flags&noFix == 0
+	switch {
+	case d.flags&noFix != 0:
+	case d.options&replyForAll != 0:
+		m.Pace = singlePace
+	default:
+		m.Pace = batchPace
+	}
 	return m
 }
 

@@ -36,7 +36,7 @@ const (
 )
 
 var (
-	heartbeatsMethod = rpc.Method{Name: "tracker.heartbeats", Lane: rpc.Positions, Inline: true, Unhurried: true}
+	heartbeatsMethod = rpc.Method{Name: "tracker.heartbeats", Lane: rpc.Positions, Inline: true}
 	copiesMethod     = rpc.Method{Name: "tracker.copies", Lane: rpc.Positions, Inline: true}
 	nearbyMethod     = rpc.Method{Name: "tracker.nearby", Lane: rpc.Positions, Inline: true}
 	hintsMethod      = rpc.Method{Name: "tracker.hints", Lane: rpc.Positions, Inline: true}

@@ -174,10 +174,10 @@ func TestCallsAreFewerThanFixesAndShards(t *testing.T) {
 	c := startCluster(t, 5)
 	var heartbeats, searches atomic.Int64
 	c.setFault(func(_ context.Context, _, _ string, m rpc.Method) error {
-		switch m {
-		case heartbeatsMethod:
+		switch m.Name {
+		case heartbeatsMethod.Name:
 			heartbeats.Add(1)
-		case nearbyMethod:
+		case nearbyMethod.Name:
 			searches.Add(1)
 		}
 		return nil
