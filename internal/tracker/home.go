@@ -30,7 +30,8 @@ type heartbeatsReply struct {
 
 func (t *Tracker) handleHeartbeats(_ context.Context, _ string, list []byte) ([]byte, error) {
 	reply, err := t.takeHeartbeats(list)
-	if err != nil {
+	// Most batches have nothing to be told, which takes no bytes.
+	if err != nil || len(reply.Drivers)+len(reply.Redirects)+len(reply.Free)+len(reply.Located) == 0 {
 		return nil, err
 	}
 	return wire.Marshal(reply), nil

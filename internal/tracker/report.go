@@ -236,7 +236,7 @@ func (t *Tracker) callHome(ctx context.Context, node string, m rpc.Method, list 
 		return t.takeHeartbeats(list)
 	}
 	data, err := t.call(ctx, node, m, list)
-	if err != nil {
+	if err != nil || len(data) == 0 {
 		return heartbeatsReply{}, err
 	}
 	return wire.Unmarshal[heartbeatsReply](data)
