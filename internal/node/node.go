@@ -7,14 +7,11 @@ import (
 	"errors"
 	"log/slog"
 	"net"
-	"net/http"
 	"sync/atomic"
 	"time"
 
 	"github.com/hailring/hailring/internal/admission"
-	"github.com/hailring/hailring/internal/api"
 	"github.com/hailring/hailring/internal/catalog"
-	"github.com/hailring/hailring/internal/express"
 	"github.com/hailring/hailring/internal/monitor"
 	"github.com/hailring/hailring/internal/payment"
 	"github.com/hailring/hailring/internal/placement"
@@ -26,11 +23,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-const (
-	drainTimeout = 3 * time.Second
-	// requestGrace lets ordinary requests finish before long-polls are cut short.
-	requestGrace = time.Second
-)
+const drainTimeout = 3 * time.Second
 
 // Config is what the serve command was told.
 type Config struct {
@@ -211,36 +204,6 @@ func (n *Node) Run(ctx context.Context) error {
 		return nil
 	}
 	return err
-}
-
-func (n *Node) serveHTTP(parts *errgroup.Group) (stop func()) {
-	host, _, _ := net.SplitHostPort(n.config.HTTP) // it has been listened on
-	requestCtx, cutShort := context.WithCancel(context.Background())
-	handler := api.New(api.Config{Cluster: operator{n}, TokenKeys: n.config.Secret.TokenKeys(), Host: host, Services: n.apiServices, Gate: n.gate, Monitor: n.monitor, Version: n.config.Version, Log: n.config.Log})
-	server := express.New(&http.Server{
-		Handler:        handler,
-		BaseContext:    func(net.Listener) context.Context { return requestCtx },
-		ReadTimeout:    api.ReadTimeout,
-		WriteTimeout:   api.WriteTimeout,
-		MaxHeaderBytes: api.MaxHeaderBytes,
-		IdleTimeout:    2 * time.Minute,
-		ErrorLog:       slog.NewLogLogger(n.config.Log.Handler(), slog.LevelDebug),
-	}, handler)
-	parts.Go(func() error {
-		if err := server.Serve(n.http); !errors.Is(err, http.ErrServerClosed) {
-			return err
-		}
-		return nil
-	})
-	return func() {
-		defer cutShort()
-		defer time.AfterFunc(requestGrace, cutShort).Stop()
-		ctx, cancel := context.WithTimeout(context.Background(), 2*requestGrace)
-		defer cancel()
-		if server.Shutdown(ctx) != nil {
-			_ = server.Close()
-		}
-	}
 }
 
 func (n *Node) onClose(f func()) { n.closers = append(n.closers, f) }

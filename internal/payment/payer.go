@@ -20,6 +20,7 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/replica"
+	"github.com/hailring/hailring/internal/sleep"
 )
 
 const (
@@ -130,7 +131,7 @@ func (p *Payer) lead(ctx context.Context, id int) {
 		case <-ctx.Done():
 			return
 		}
-		sleep(ctx, scanPause)
+		sleep.For(ctx, scanPause)
 	}
 }
 
@@ -172,7 +173,7 @@ func (p *Payer) take(ctx context.Context, t *turn, id int, machine *partition.Ma
 	if now, last := time.Now().UnixNano(), p.warnedAt.Load(); now-last > int64(warnEvery) && p.warnedAt.CompareAndSwap(last, now) {
 		p.config.Log.Warn("a payment is held up; it is kept and retried", "trip", tripID, "cause", describe(err))
 	}
-	sleep(ctx, min(pause, maxRest))
+	sleep.For(ctx, min(pause, maxRest))
 }
 
 // try advances each of a trip's pending transfers, and commits what it learns.
@@ -221,11 +222,4 @@ func (p *Payer) settle(ctx context.Context, id int, s dispatch.Settle) error {
 		p.failed.Add(1)
 	}
 	return nil
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }

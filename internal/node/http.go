@@ -1,0 +1,47 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/hailring/hailring/internal/api"
+	"github.com/hailring/hailring/internal/express"
+	"golang.org/x/sync/errgroup"
+)
+
+// requestGrace lets ordinary requests finish before long-polls are cut short.
+const requestGrace = time.Second
+
+func (n *Node) serveHTTP(parts *errgroup.Group) (stop func()) {
+	host, _, _ := net.SplitHostPort(n.config.HTTP) // it has been listened on
+	requestCtx, cutShort := context.WithCancel(context.Background())
+	handler := api.New(api.Config{Cluster: operator{n}, TokenKeys: n.config.Secret.TokenKeys(), Host: host, Services: n.apiServices, Gate: n.gate, Monitor: n.monitor, Version: n.config.Version, Log: n.config.Log})
+	server := express.New(&http.Server{
+		Handler:        handler,
+		BaseContext:    func(net.Listener) context.Context { return requestCtx },
+		ReadTimeout:    api.ReadTimeout,
+		WriteTimeout:   api.WriteTimeout,
+		MaxHeaderBytes: api.MaxHeaderBytes,
+		IdleTimeout:    2 * time.Minute,
+		ErrorLog:       slog.NewLogLogger(n.config.Log.Handler(), slog.LevelDebug),
+	}, handler)
+	parts.Go(func() error {
+		if err := server.Serve(n.http); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+	return func() {
+		defer cutShort()
+		defer time.AfterFunc(requestGrace, cutShort).Stop()
+		ctx, cancel := context.WithTimeout(context.Background(), 2*requestGrace)
+		defer cancel()
+		if server.Shutdown(ctx) != nil {
+			_ = server.Close()
+		}
+	}
+}
