@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// ReasonNoShow, in a driver's [Cancellation] after [Client.Arrive], ends the
+// ReasonNoShow makes a driver's [Cancellation] after [Client.Arrive] end the
 // trip instead of sending it back to searching.
 const ReasonNoShow = "no_show"
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"net/http"
@@ -84,7 +85,7 @@ func refuseUnread(w http.ResponseWriter, r *http.Request, refusal *problem) {
 	w.WriteHeader(refusal.Status)
 	_, _ = w.Write(text.Bytes())
 	_ = connection.Flush()
-	if _, err := io.CopyN(io.Discard, r.Body, maxDrainBytes+1); err != io.EOF { //nolint:errorlint // CopyN gives it bare
+	if _, err := io.CopyN(io.Discard, r.Body, maxDrainBytes+1); !errors.Is(err, io.EOF) {
 		// What is left of the body must not be read as a request.
 		if conn, _, err := connection.Hijack(); err == nil {
 			_ = conn.Close()

@@ -67,7 +67,7 @@ func TestATrailOutlivesTheDriversHomeAndIsBilled(t *testing.T) {
 	home := func() *localcluster.Node {
 		cluster, err := api.Cluster(ctx)
 		check(t, err)
-		leader := string(cluster.Partitions[ring.Partition("ann", len(cluster.Partitions))].Leader)
+		leader := cluster.Partitions[ring.Partition("ann", len(cluster.Partitions))].Leader
 		return c.Nodes[slices.IndexFunc(c.Nodes, func(n *localcluster.Node) bool { return n.Running() && status(t, n).NodeID == leader })]
 	}
 

@@ -136,7 +136,10 @@ func TestALostQuorumHoldsUpOnlyItsOwnEvents(t *testing.T) {
 	url := c.URLs()[slices.IndexFunc(nodeIDs, func(id string) bool { return !slices.Contains(gone, id) })]
 	var events []client.Event
 	routertest.Await(t, "the feed gives what it can reach, and then refuses", func() bool {
-		reply := must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, url+"/v1/events?after="+cursor, nil))(t)))(t)
+		reply, err := http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, url+"/v1/events?after="+cursor, nil))(t))
+		if err != nil {
+			t.Fatal(err)
+		}
 		defer reply.Body.Close()
 		if reply.StatusCode == http.StatusServiceUnavailable {
 			return len(events) > 0

@@ -92,7 +92,7 @@ func TestSecretChangesWhileTheClusterServes(t *testing.T) {
 		}
 		private := []string{oldLine, newLine, oldToken, newToken, "61.234", "87.654"}
 		for _, key := range append(parse(oldLine, newLine).TokenKeys(), parse(oldLine, newLine).GossipKeys()...) {
-			private = append(private, fmt.Sprintf("%x", key), fmt.Sprint(key))
+			private = append(private, fmt.Sprintf("%x", key), fmt.Sprintf("%d", key))
 		}
 		for line := range strings.Lines(logged()) {
 			for _, text := range private {

@@ -6,12 +6,12 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// ErrReopen, from Apply, says that the command has succeeded and that the machine
+// ErrReopen is how Apply says that the command has succeeded and that the machine
 // no longer fits its keys. It is flushed, closed and opened again before the next
 // command, and the partition's jobs start again.
 var ErrReopen = errors.New("the machine must be opened again")
 
-// Refusal, from Apply, says that the command changed nothing. Its proposer gets Err.
+// Refusal is how Apply says that the command changed nothing. Its proposer gets Err.
 type Refusal struct{ Err error }
 
 func (r *Refusal) Error() string { return r.Err.Error() }

@@ -10,6 +10,7 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/replica"
+	"github.com/hailring/hailring/internal/sleep"
 	"github.com/hailring/hailring/ring"
 )
 
@@ -30,10 +31,8 @@ func (s *Service) Run(ctx context.Context) {
 		case <-s.opened:
 		}
 		for more := true; more; more = s.Ship(ctx) {
-			select {
-			case <-ctx.Done():
+			if !sleep.For(ctx, shipInterval) {
 				return
-			case <-time.After(shipInterval):
 			}
 		}
 	}
