@@ -101,7 +101,7 @@ func testBadInput(t *testing.T, c *testnode.Cluster) {
 		_, err = api.PutFences(ctx, name, collection(good), byCode)
 		wantProblem(t, err, 422, "layer")
 	}
-	const head = "PUT /v1/fences/kept HTTP/1.1\r\nHost: test\r\n"
+	const head = "PUT /v1/fences/kept HTTP/1.1\r\nHost: localhost\r\n"
 	for request, want := range map[string]string{
 		fmt.Sprintf("%sContent-Length: %d\r\n\r\n", head, fencefile.MaxBytes+1): "413",
 		head + "Transfer-Encoding: chunked\r\n\r\n1\r\n{\r\nbroken\r\n":         "400",
@@ -118,7 +118,7 @@ func testBadInput(t *testing.T, c *testnode.Cluster) {
 func testRetry(t *testing.T, c *testnode.Cluster) {
 	send := func(node int, method string, body []byte) string {
 		return exchange(t, c.URLs()[node], fmt.Sprintf(
-			"%s /v1/fences/retried HTTP/1.1\r\nHost: test\r\nIdempotency-Key: k\r\nContent-Length: %d\r\n\r\n%s", method, len(body), body))
+			"%s /v1/fences/retried HTTP/1.1\r\nHost: localhost\r\nIdempotency-Key: k\r\nContent-Length: %d\r\n\r\n%s", method, len(body), body))
 	}
 	for method, body := range map[string][]byte{"PUT": collection(box("old", 30, 30, 31, 31)), "DELETE": nil} {
 		put(t, c.Client(), "retried")
