@@ -136,7 +136,10 @@ func TestSink(t *testing.T) {
 	t.Run("dispatch starts without NATS, and events catch up", func(t *testing.T) {
 		cancelTrips(t, 10)
 		must(api.Heartbeat(t.Context(), "lost", client.Fix{Lat: 50, Lng: 50}))(t)
-		routertest.Await(t, "the outage and the drop are logged", func() bool { return log.has("cannot reach NATS") && log.has("dropped=1") })
+		// The count varies: a new leader tells the sink of each driver's last fix again.
+		routertest.Await(t, "the outage and the drop are logged", func() bool {
+			return log.has("cannot reach NATS") && log.has("positions did not reach NATS")
+		})
 		b.start(t)
 		b.awaitFeed(t, api, 2*made)
 	})
