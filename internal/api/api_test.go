@@ -14,6 +14,7 @@ import (
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/api"
 	"github.com/hailring/hailring/internal/fault"
+	"github.com/hailring/hailring/internal/settings"
 )
 
 // faultyNode belongs to no cluster, and fails in ways that a real node cannot be made to.
@@ -25,6 +26,8 @@ type faultyNode struct {
 func (n faultyNode) Status(ctx context.Context) (client.Cluster, error) {
 	return client.Cluster{}, n.status(ctx)
 }
+
+func (faultyNode) Settings() settings.Values { return settings.Values{} }
 
 func (faultyNode) Ready() error {
 	return fault.New(fault.Unavailable, "not_founded", "run hailring init")
