@@ -12,10 +12,12 @@ demo: build
 	@exec bin/hailring demo
 
 # The race detector needs a C compiler; without one the tests run unchecked.
-RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
+# The tag keeps Pebble on the same Go codec as the binary.
+RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race -tags=pebblegozstd)
 
-test:
-	$(GO) test $(RACE) -timeout 12m ./...
+# Several packages run the binary. Built first, it is compiled only once.
+test: build
+	$(GO) test $(RACE) -vet=off -p 3 -timeout 12m ./...
 
 chaos:
 	$(GO) run ./scripts/chaos $(CHAOS_FLAGS)
@@ -23,9 +25,10 @@ chaos:
 bench: build
 	$(GO) run ./scripts/bench -binary bin/hailring $(BENCH_FLAGS)
 
+# With the tests' flags, these reuse what the tests compiled.
 lint:
-	$(GO) vet ./...
-	golangci-lint run ./...
+	$(GO) vet $(RACE) ./...
+	GOFLAGS="$(GOFLAGS) $(RACE)" golangci-lint run ./...
 
 # sudo often hides Go; then this installs what an earlier `make` built.
 install: $(if $(shell command -v $(GO) 2>/dev/null),build)

@@ -11,8 +11,9 @@ import (
 // The working directory must be inside the module.
 func Build(ctx context.Context, dir string) (string, error) {
 	binary := filepath.Join(dir, "hailring")
-	output, err := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", binary, "github.com/hailring/hailring/cmd/node").CombinedOutput()
-	if err != nil {
+	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", binary, "github.com/hailring/hailring/cmd/node")
+	build.Env = append(build.Environ(), "CGO_ENABLED=0") // as it is released
+	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building hailring: %w\n%s", err, output)
 	}
 	return binary, nil
