@@ -17,6 +17,8 @@ const (
 
 	// maxLinger bounds what Method.Pace adds to a call.
 	maxLinger = 10 * time.Millisecond
+	// After loneCalls that nobody joined, a caller is alone and would wait for nobody.
+	loneCalls = 4
 	// fullBytes is a batch so large that a larger one would save nothing.
 	fullBytes = 48 << 10
 )
@@ -36,6 +38,7 @@ type link struct {
 	queue   []byte
 	frames  int           // in queue
 	pace    time.Duration // the shortest of theirs
+	hope    int           // how many more calls may wait for company
 	lastID  uint64
 	waiting map[uint64]chan<- outcome
 }
@@ -213,7 +216,11 @@ func (l *link) swapQueue(spare []byte) (batch []byte, nextAt time.Time) {
 	case <-l.hurry:
 	default:
 	}
-	if l.frames > 1 && l.pace > 0 { // a caller who is alone would wait for nobody
+	if l.frames > 1 {
+		l.hope = loneCalls
+	}
+	if l.hope > 0 && l.pace > 0 {
+		l.hope--
 		peers := len(*l.peer.transport.peers.Load())
 		nextAt = time.Now().Add(min(time.Duration(peers)*l.pace, maxLinger))
 	}

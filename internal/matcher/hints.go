@@ -3,6 +3,7 @@ package matcher
 import (
 	"context"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -23,9 +24,12 @@ const (
 	// activeMs is how long after its last request an area is still looked after.
 	activeMs = 600_000
 	// Drivers are gathered round at most maxSpots squares of this side.
-	spotM          = 1500
-	maxSpots       = 256
-	driversPerSpot = 200
+	spotM    = 1500
+	maxSpots = 256
+	// Planning costs in proportion to the cars, so a large fleet is planned less
+	// often. Its hints are only renewed in between.
+	planMsPerCar = 5
+	maxPlanGapMs = 60_000
 	// maxUnheard bounds the requests that wait to be counted. More are dropped.
 	maxUnheard = 1024
 	// endingMs is how soon a trip must end for its car to count as supply there.
@@ -47,6 +51,7 @@ type hinter struct {
 
 	demand match.Demand
 	spots  map[square]spot
+	planAt int64                // the earliest time for the next plan
 	given  map[string]geo.Point // the hints in force, by driver
 	taken  map[string]bool      // drivers last seen following another partition's hint
 }
@@ -84,7 +89,7 @@ func (h *hinter) run(ctx context.Context) {
 			})
 			if alarm = nil; len(h.spots) > 0 {
 				h.pass(ctx, now)
-				alarm = time.After(hintEvery)
+				alarm = time.After(hintEvery - rand.N(hintEvery/5)) // or all cities would pass at once
 			}
 		}
 	}
@@ -103,11 +108,9 @@ func (h *hinter) observe(now int64, pickup geo.Point) {
 func (h *hinter) pass(ctx context.Context, now int64) {
 	ctx, cancel := context.WithTimeout(ctx, hintEvery)
 	defer cancel()
-	options := optionsOf(h.config.Settings())
-	cars := append(h.idleCars(ctx, options.MaxPickupM), h.endingCars(now, options.Travel)...)
-	wanted := map[string]geo.Point{}
-	for _, hint := range h.demand.Hints(now, cars, options) {
-		wanted[hint.DriverID] = hint.To
+	wanted, planning := h.given, now >= h.planAt
+	if planning {
+		wanted = h.plan(ctx, now)
 	}
 
 	ids := slices.Concat(slices.Collect(maps.Keys(wanted)), slices.Collect(maps.Keys(h.given)), slices.Collect(maps.Keys(h.taken)))
@@ -118,7 +121,7 @@ func (h *hinter) pass(ctx context.Context, now int64) {
 		switch to, isWanted := wanted[d.ID]; {
 		case d.MoveTo != nil && *d.MoveTo != h.given[d.ID]:
 			taken[d.ID] = true
-		case isWanted:
+		case isWanted && (planning || d.MoveTo != nil):
 			given[d.ID], give = to, append(give, tracker.Hint{DriverID: d.ID, To: to})
 		case d.MoveTo != nil:
 			revoke = append(revoke, tracker.Hint{DriverID: d.ID, To: *d.MoveTo})
@@ -129,11 +132,25 @@ func (h *hinter) pass(ctx context.Context, now int64) {
 	h.config.Tracker.Hint(ctx, revoke, 0)
 }
 
+// plan says where idle cars should go, by driver.
+func (h *hinter) plan(ctx context.Context, now int64) map[string]geo.Point {
+	options := optionsOf(h.config.Settings())
+	cars := append(h.idleCars(ctx, options.MaxPickupM), h.endingCars(now, options.Travel)...)
+	gapMs := min(int64(len(cars))*planMsPerCar, maxPlanGapMs)
+	h.planAt = now + gapMs - rand.N(gapMs/2+1)
+	wanted := map[string]geo.Point{}
+	for _, hint := range h.demand.Hints(now, cars, options) {
+		wanted[hint.DriverID] = hint.To
+	}
+	return wanted
+}
+
 // idleCars are the free drivers whom this partition may move.
 func (h *hinter) idleCars(ctx context.Context, reachM float64) (cars []match.Car) {
-	scout := newScout(h.search(ctx, time.Now()), reachM, maxFound, func(n tracker.Neighbor) bool { return h.taken[n.ID] })
+	scout := newScout(h.search(ctx, time.Now()), reachM, 0, func(n tracker.Neighbor) bool { return h.taken[n.ID] })
 	for _, s := range h.spots {
-		if !scout.look(tracker.Query{Center: s.Point, Limit: driversPerSpot}) {
+		q := tracker.Query{Center: s.Point, Limit: maxFound}
+		if !scout.covers(q, spotM) && !scout.look(q) {
 			break
 		}
 	}

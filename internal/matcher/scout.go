@@ -32,6 +32,8 @@ type scout struct {
 	surveys map[filter][]survey
 	seen    map[string]bool
 	found   []tracker.Neighbor
+	// enoughM is the distance within which the last look found all that it wanted, or 0.
+	enoughM float64
 }
 
 // filter is the comparable part of a query.
@@ -41,9 +43,14 @@ type filter struct {
 	sharing  tracker.Sharing
 }
 
+func filterOf(q tracker.Query) filter {
+	return filter{q.Seats, strings.Join(q.Requires, "\x00"), q.Sharing}
+}
+
 type survey struct {
 	center   geo.Point
 	complete bool
+	radiusM  float64 // within which every driver was found
 }
 
 func newScout(search searchFunc, reachM float64, demand int, skip func(tracker.Neighbor) bool) *scout {
@@ -52,7 +59,8 @@ func newScout(search searchFunc, reachM float64, demand int, skip func(tracker.N
 
 // look adds the q.Limit nearest drivers who are not skipped, and reports whether it had the time.
 func (s *scout) look(q tracker.Query) bool {
-	key := filter{q.Seats, strings.Join(q.Requires, "\x00"), q.Sharing}
+	key := filterOf(q)
+	s.enoughM = 0
 	near := func(v survey) bool { return geo.DistanceM(v.center, q.Center) <= marginM }
 	if slices.ContainsFunc(s.surveys[key], func(v survey) bool { return v.complete && near(v) }) {
 		return true
@@ -68,12 +76,32 @@ func (s *scout) look(q tracker.Query) bool {
 			return false
 		}
 		if usable, complete := s.add(found), len(found) < q.Limit; complete || 2*usable >= wanted || q.Limit == maxFound {
-			if first || complete {
-				s.surveys[key] = append(s.surveys[key], survey{q.Center, complete})
+			if !complete && 2*usable >= max(wanted, q.Limit) {
+				s.enoughM = found[len(found)-1].DistanceM
+			}
+			if complete {
+				s.surveys[key] = append(s.surveys[key], survey{q.Center, true, q.RadiusM})
+			} else if first || q.Limit == maxFound {
+				s.surveys[key] = append(s.surveys[key], survey{q.Center, false, found[len(found)-1].DistanceM})
 			}
 			return true
 		}
 	}
+}
+
+// lookWithin is look for drivers who are of no use beyond radiusM.
+func (s *scout) lookWithin(q tracker.Query, radiusM float64) bool {
+	q.RadiusM = radiusM
+	found, ok := s.search(q)
+	s.add(found)
+	return ok
+}
+
+// covers reports whether every driver within radiusM of the query's center has been found.
+func (s *scout) covers(q tracker.Query, radiusM float64) bool {
+	return slices.ContainsFunc(s.surveys[filterOf(q)], func(v survey) bool {
+		return geo.DistanceM(v.center, q.Center)+radiusM <= v.radiusM
+	})
 }
 
 func (s *scout) add(found []tracker.Neighbor) (usable int) {

@@ -79,6 +79,7 @@ type Host struct {
 	outgoing   map[string][]byte // by node
 	abstaining map[string]bool   // by node
 	ticks      int
+	pace       pace
 	hurrying   bool
 	failure    error
 }
@@ -159,6 +160,7 @@ func (h *Host) Run(ctx context.Context) error {
 			work()
 		case <-unfinished:
 		}
+		time.Sleep(h.pace.delay(time.Now()))
 		for range len(h.inbox) {
 			(<-h.inbox)()
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"go.etcd.io/raft/v3"
@@ -29,6 +30,7 @@ func (h *Host) turn() error {
 
 	batch := h.config.Store.DB.NewBatch()
 	defer batch.Close()
+	appending := 0
 	durability := pebble.NoSync // applied state can be rebuilt from the log
 	for _, s := range steps {
 		if err := s.write(batch); err != nil {
@@ -36,8 +38,10 @@ func (h *Host) turn() error {
 		}
 		if s.ready.MustSync {
 			durability = pebble.Sync
+			appending++
 		}
 	}
+	h.pace.synced(time.Now(), appending)
 	if err := batch.Commit(durability); err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ const (
 	typicalRecordBytes = 56
 	// Batches come less often than single heartbeats, so company takes longer to arrive.
 	singlePace = 500 * time.Microsecond
-	batchPace  = 1500 * time.Microsecond
+	batchPace  = 3 * time.Millisecond
 )
 
 // Report takes one heartbeat and returns the driver, as the home knows it.
