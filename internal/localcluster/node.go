@@ -138,12 +138,23 @@ func (n *Node) crashed() error {
 		return nil
 	}
 	log, _ := os.ReadFile(n.LogPath)
-	log = bytes.TrimSpace(log)
-	lastLine := log[bytes.LastIndexByte(log, '\n')+1:]
-	if n.leaving.Load() && bytes.Contains(lastLine, []byte(removedWords)) {
+	if n.leaving.Load() && endedByRemoval(log, p.cmd.ProcessState.Success()) {
 		return nil
 	}
-	return fmt.Errorf("the node at %s ended (%v), having logged %.300q", n.HTTP, p.cmd.ProcessState, lastLine)
+	return fmt.Errorf("the node at %s ended (%v), having logged %.300q", n.HTTP, p.cmd.ProcessState, lastLine(log))
+}
+
+// endedByRemoval allows for lines that a node logs while it shuts down, but not for a failure then.
+func endedByRemoval(log []byte, succeeded bool) bool {
+	if !succeeded {
+		log = lastLine(log)
+	}
+	return bytes.Contains(log, []byte(removedWords))
+}
+
+func lastLine(log []byte) []byte {
+	log = bytes.TrimSpace(log)
+	return log[bytes.LastIndexByte(log, '\n')+1:]
 }
 
 func (p *process) running() bool {
