@@ -11,6 +11,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/api"
+	"github.com/hailring/hailring/internal/must"
 	"github.com/hailring/hailring/internal/node"
 	"github.com/hailring/hailring/internal/secret"
 	"github.com/hailring/hailring/internal/testnode"
@@ -137,11 +138,11 @@ type secured struct {
 // token is for a caller written as "role:subject".
 func (s secured) token(t *testing.T, caller string, ttl time.Duration) string {
 	role, subject, _ := strings.Cut(caller, ":")
-	return must(token.Sign(s.key, token.Caller{Role: token.Role(role), Subject: subject}, time.Now().Add(ttl)))(t)
+	return must.Get(token.Sign(s.key, token.Caller{Role: token.Role(role), Subject: subject}, time.Now().Add(ttl)))(t)
 }
 
 func (s secured) as(t *testing.T, caller string) *client.Client {
-	c := must(client.New(client.Config{URLs: []string{s.url}, Token: s.token(t, caller, time.Hour), Timeout: patience}))(t)
+	c := must.Get(client.New(client.Config{URLs: []string{s.url}, Token: s.token(t, caller, time.Hour), Timeout: patience}))(t)
 	t.Cleanup(c.Close)
 	return c
 }
@@ -165,7 +166,7 @@ func (s secured) world(t *testing.T) *world {
 
 func TestWithASecret(t *testing.T) {
 	t.Parallel()
-	shared := must(secret.Parse(secret.Generate()))(t)
+	shared := must.Get(secret.Parse(secret.Generate()))(t)
 	cluster := testnode.New(t, func(_ int, c *node.Config) { c.Dev, c.Secret = true, shared })
 	cluster.Add()
 	s := secured{url: cluster.URLs()[0], key: shared.TokenKeys()[0]}
@@ -186,11 +187,11 @@ func TestWithASecret(t *testing.T) {
 func (s secured) testTable(t *testing.T) {
 	w := s.world(t)
 	ann := client.DriverAction{DriverID: "ann"}
-	id := must(w.RequestTrip(t.Context(), client.TripRequest{RiderID: "rita", Pickup: w.town, Dropoff: w.north(900)}))(t).ID
-	eventually(t, "ann has the offer", func() bool { return must(w.Heartbeat(t.Context(), "ann", fixAt(w.town)))(t).Offer != nil })
-	must(w.Accept(t.Context(), id, ann))(t)
-	must(w.Start(t.Context(), id, ann))(t)
-	must(w.Complete(t.Context(), id, ann))(t)
+	id := must.Get(w.RequestTrip(t.Context(), client.TripRequest{RiderID: "rita", Pickup: w.town, Dropoff: w.north(900)}))(t).ID
+	eventually(t, "ann has the offer", func() bool { return must.Get(w.Heartbeat(t.Context(), "ann", fixAt(w.town)))(t).Offer != nil })
+	must.Get(w.Accept(t.Context(), id, ann))(t)
+	must.Get(w.Start(t.Context(), id, ann))(t)
+	must.Get(w.Complete(t.Context(), id, ann))(t)
 
 	for _, row := range accessTable {
 		request := row.pattern
@@ -229,7 +230,7 @@ func (s secured) testTable(t *testing.T) {
 // wantHidden fails if a reply's JSON holds any of the texts.
 func wantHidden[T any](t *testing.T, what string, reply T, texts ...string) {
 	t.Helper()
-	data := string(must(json.Marshal(reply))(t))
+	data := string(must.Get(json.Marshal(reply))(t))
 	for _, text := range texts {
 		if strings.Contains(data, text) {
 			t.Errorf("%s shows %s: %s", what, text, data)
@@ -243,38 +244,38 @@ func (s secured) testViews(t *testing.T) {
 	rider, leaver, driver := s.as(t, "rider:"+w.id("rita")), s.as(t, "driver:"+first.DriverID), s.as(t, "driver:"+second.DriverID)
 	const located = `"driver_location":{`
 
-	cars := must(rider.Nearby(ctx, client.NearbyQuery{Center: w.town}))(t)
+	cars := must.Get(rider.Nearby(ctx, client.NearbyQuery{Center: w.town}))(t)
 	if wantHidden(t, "a rider's nearby", cars, `"id"`); len(cars.Drivers) != 2 {
 		t.Errorf("a rider finds %+v", cars)
 	}
-	wantHidden(t, "a rider's quote", must(rider.Quote(ctx, client.QuoteRequest{Pickup: &w.town, Dropoff: new(w.north(900))}))(t), "commission")
+	wantHidden(t, "a rider's quote", must.Get(rider.Quote(ctx, client.QuoteRequest{Pickup: &w.town, Dropoff: new(w.north(900))}))(t), "commission")
 
-	id := must(rider.RequestTrip(ctx, w.ride("rita")))(t).ID
+	id := must.Get(rider.RequestTrip(ctx, w.ride("rita")))(t).ID
 	if w.awaitTrip(id, client.TripOffered, first.DriverID).DriverLocation == nil {
 		t.Error("a backend does not see the car that has the offer")
 	}
-	wantHidden(t, "a rider's offered trip", must(rider.Trip(ctx, id))(t), located)
+	wantHidden(t, "a rider's offered trip", must.Get(rider.Trip(ctx, id))(t), located)
 
-	must(leaver.Accept(ctx, id, first))(t)
+	must.Get(leaver.Accept(ctx, id, first))(t)
 	leave := client.Cancellation{By: client.ByDriver, DriverID: first.DriverID, Reason: "flat tyre", IdempotencyKey: "once"}
-	must(leaver.Cancel(ctx, id, leave))(t)
+	must.Get(leaver.Cancel(ctx, id, leave))(t)
 	w.awaitTrip(id, client.TripOffered, second.DriverID)
-	wantHidden(t, "the next driver's trip", must(driver.Accept(ctx, id, second))(t), first.DriverID, "flat tyre")
-	wantHidden(t, "the first driver's retry", must(leaver.Cancel(ctx, id, leave))(t), second.DriverID, located)
+	wantHidden(t, "the next driver's trip", must.Get(driver.Accept(ctx, id, second))(t), first.DriverID, "flat tyre")
+	wantHidden(t, "the first driver's retry", must.Get(leaver.Cancel(ctx, id, leave))(t), second.DriverID, located)
 	if read, late := statusOf(leaver.Trip(ctx, id)), statusOf(leaver.Accept(ctx, id, first)); read != 403 || late != 409 {
 		t.Errorf("the first driver's read gives %d, and a late accept %d", read, late)
 	}
 
-	accepted := must(rider.Trip(ctx, id))(t)
+	accepted := must.Get(rider.Trip(ctx, id))(t)
 	if wantHidden(t, "a rider's accepted trip", accepted, first.DriverID, "flat tyre", "commission"); accepted.DriverLocation == nil {
 		t.Error("a rider does not see the car on its way")
 	}
-	must(driver.Start(ctx, id, second))(t)
-	if fare := must(driver.Complete(ctx, id, second))(t).Fare; fare.Commission == 0 {
+	must.Get(driver.Start(ctx, id, second))(t)
+	if fare := must.Get(driver.Complete(ctx, id, second))(t).Fare; fare.Commission == 0 {
 		t.Errorf("a driver does not see the commission: %+v", fare)
 	}
-	wantHidden(t, "a rider's ended trip", must(rider.Trip(ctx, id))(t), located, "commission")
-	listed := must(rider.TripPage(ctx, client.TripFilter{}, ""))(t)
+	wantHidden(t, "a rider's ended trip", must.Get(rider.Trip(ctx, id))(t), located, "commission")
+	listed := must.Get(rider.TripPage(ctx, client.TripFilter{}, ""))(t)
 	if wantHidden(t, "a rider's list", listed, first.DriverID, "commission"); len(listed.Trips) != 1 {
 		t.Errorf("a rider lists %+v", listed)
 	}
@@ -295,30 +296,30 @@ func (s secured) testOperatorActions(t *testing.T) {
 			t.Errorf("the history ends with %q, want %q", got, want)
 		}
 	}
-	wantLast(must(w.Cancel(ctx, w.request("a"), client.Cancellation{By: client.ByOperator, Reason: "storm"}))(t), "cancelled by operator (backend): storm")
-	wantLast(must(olga.Cancel(ctx, w.request("b"), client.Cancellation{By: client.ByRider, Reason: "rang"}))(t), "cancelled by rider (operator:olga): rang")
+	wantLast(must.Get(w.Cancel(ctx, w.request("a"), client.Cancellation{By: client.ByOperator, Reason: "storm"}))(t), "cancelled by operator (backend): storm")
+	wantLast(must.Get(olga.Cancel(ctx, w.request("b"), client.Cancellation{By: client.ByRider, Reason: "rang"}))(t), "cancelled by rider (operator:olga): rang")
 
 	car, id := w.park("car", w.town), w.request("c")
 	w.awaitTrip(id, client.TripOffered, car.DriverID)
-	must(w.Accept(ctx, id, car))(t)
+	must.Get(w.Accept(ctx, id, car))(t)
 	force := "POST /v1/trips/" + id + "/force-complete"
 	s.curl(t, forOperator, force, `{"reason":"early"}`).wantProblem(t, 409, "wrong_state", "cancel it instead")
-	must(w.Start(ctx, id, car))(t)
+	must.Get(w.Start(ctx, id, car))(t)
 	s.curl(t, forOperator, force, `{"reason":" "}`).wantProblem(t, 422, "invalid_field", "reason")
 	for range 2 {
-		ended := must(olga.ForceComplete(ctx, id, client.ForcedCompletion{Reason: "dead phone"}))(t)
+		ended := must.Get(olga.ForceComplete(ctx, id, client.ForcedCompletion{Reason: "dead phone"}))(t)
 		if wantLast(ended, "completed by operator (operator:olga): dead phone"); ended.Fare.Total != ended.Quote.Total {
 			t.Errorf("billed %+v for the quote %+v", ended.Fare, ended.Quote)
 		}
 	}
 	w.awaitDriver(car.DriverID, client.DriverAvailable)
 	for _, person := range []string{"rider:" + w.id("c"), "driver:" + car.DriverID} {
-		wantHidden(t, person+"'s trip", must(s.as(t, person).Trip(ctx, id))(t), "olga", "dead phone")
+		wantHidden(t, person+"'s trip", must.Get(s.as(t, person).Trip(ctx, id))(t), "olga", "dead phone")
 	}
 }
 
 func (s secured) testTokens(t *testing.T) {
-	issued := must(s.as(t, "backend").IssueToken(t.Context(), client.TokenRequest{Role: "rider", Subject: "una", TTLS: 600}))(t)
+	issued := must.Get(s.as(t, "backend").IssueToken(t.Context(), client.TokenRequest{Role: "rider", Subject: "una", TTLS: 600}))(t)
 	if left := time.Until(issued.ExpiresAt); left > 601*time.Second || left < 600*time.Second-patience {
 		t.Errorf("the token lasts %v", left)
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/must"
 	"github.com/hailring/hailring/internal/testnode"
 	"github.com/hailring/hailring/ring"
 )
@@ -81,7 +82,7 @@ func TestABatchSaysWhichHomesAreOutOfReach(t *testing.T) {
 	var survivor, url string
 	var stopping sync.WaitGroup
 	for i, u := range cluster.URLs() {
-		if id := must(cluster.Client(i).Cluster(t.Context()))(t).NodeID; slices.Contains(partitions[0].Replicas, id) {
+		if id := must.Get(cluster.Client(i).Cluster(t.Context()))(t).NodeID; slices.Contains(partitions[0].Replicas, id) {
 			stopping.Go(func() { cluster.Stop(i) })
 		} else {
 			survivor, url = id, u
@@ -108,8 +109,8 @@ func TestABatchSaysWhichHomesAreOutOfReach(t *testing.T) {
 
 func locateExample(w *world) {
 	for _, node := range w.nodes {
-		place := must(node.Locate(w.Context(), client.Point{Lat: -30.0438, Lng: -51.14022}))(w.T)
-		partitions := len(must(node.Cluster(w.Context()))(w.T).Partitions)
+		place := must.Get(node.Locate(w.Context(), client.Point{Lat: -30.0438, Lng: -51.14022}))(w.T)
+		partitions := len(must.Get(node.Cluster(w.Context()))(w.T).Partitions)
 		if place.Geohash != "6feth68y4tb0" || place.S2Cell != "10743750136202470315" ||
 			place.Shard != "6fet" || place.Partition != ring.Partition("6fet", partitions) {
 			w.Errorf("got %+v", place)
@@ -131,7 +132,7 @@ func locateExample(w *world) {
 func clusterStatus(w *world) {
 	var before client.Cluster
 	eventually(w.T, "the cluster is healthy", func() bool {
-		before = must(w.Cluster(w.Context()))(w.T)
+		before = must.Get(w.Cluster(w.Context()))(w.T)
 		return before.Healthy
 	})
 	if len(before.Nodes) != 3 || len(before.Partitions[0].Replicas) != 3 {

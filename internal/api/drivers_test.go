@@ -8,6 +8,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/must"
 )
 
 func metresBetween(a, b client.Point) float64 { return geo.DistanceM(geo.Point(a), geo.Point(b)) }
@@ -19,7 +20,7 @@ func batchWithBadFix(w *world) {
 		{DriverID: w.id("b"), Fix: client.Fix{Lat: 91, Lng: w.town.Lng}},
 		{DriverID: c, Fix: fixAt(w.north(20))},
 	}
-	result := must(w.Heartbeats(w.Context(), batch))(w.T)
+	result := must.Get(w.Heartbeats(w.Context(), batch))(w.T)
 	want := client.Rejection{Index: 1, Code: "invalid_field", Detail: "lat must be at most 90"}
 	if result.Accepted != 2 || len(result.Rejected) != 1 || result.Rejected[0] != want || len(result.Drivers) != 0 {
 		w.Errorf("got %+v", result)
@@ -28,7 +29,7 @@ func batchWithBadFix(w *world) {
 
 	id := w.request("rider")
 	eventually(w.T, "the batch's reply carries the offer", func() bool {
-		busy := must(w.Heartbeats(w.Context(), batch))(w.T).Drivers
+		busy := must.Get(w.Heartbeats(w.Context(), batch))(w.T).Drivers
 		return len(busy) == 1 && busy[0].Offer.TripID == id
 	})
 	w.curl("POST /v1/locations", `{"locations":[]}`).want(w.T, 200, `{"accepted":0,"rejected":[],"drivers":[],"queues":[],"moves":[]}`)
@@ -62,7 +63,7 @@ func fixesOutOfOrder(w *world) {
 	report := func(metres float64, at time.Time) client.Fix {
 		fix := fixAt(w.north(metres))
 		fix.Time, fix.Heading = at, new(12.3)
-		return *must(w.Heartbeat(w.Context(), id, fix))(w.T).Location
+		return *must.Get(w.Heartbeat(w.Context(), id, fix))(w.T).Location
 	}
 	if got := report(100, time.Now().AddDate(1, 0, 0)); got.Time.After(time.Now()) {
 		w.Errorf("a fix from next year is dated %v", got.Time)
@@ -74,7 +75,7 @@ func fixesOutOfOrder(w *world) {
 		w.Errorf("the driver went back to %+v", got)
 	}
 	w.awaitNearby(client.NearbyQuery{Center: w.north(200), RadiusM: 5}, id)
-	if got := must(w.Driver(w.Context(), id))(w.T).Location; got.Heading == nil || *got.Heading != 12.3 || got.SpeedMps != nil {
+	if got := must.Get(w.Driver(w.Context(), id))(w.T).Location; got.Heading == nil || *got.Heading != 12.3 || got.SpeedMps != nil {
 		w.Errorf("the location is %+v", got)
 	}
 }
@@ -86,28 +87,28 @@ func goingOffline(w *world) {
 	}
 	id := w.park("driver", w.north(50)).DriverID
 	offline := client.DriverUpdate{Status: client.DriverOffline, IdempotencyKey: "end of shift"}
-	must(w.UpdateDriver(ctx, id, offline))(w.T)
+	must.Get(w.UpdateDriver(ctx, id, offline))(w.T)
 	w.awaitNearby(around)
-	if d := must(w.Heartbeat(ctx, id, fixAt(w.north(50))))(w.T); d.Status != client.DriverOffline {
+	if d := must.Get(w.Heartbeat(ctx, id, fixAt(w.north(50))))(w.T); d.Status != client.DriverOffline {
 		w.Errorf("a heartbeat made the driver %s", d.Status)
 	}
 
-	must(w.UpdateDriver(ctx, id, client.DriverUpdate{Status: client.DriverAvailable}))(w.T)
-	if d := must(w.UpdateDriver(ctx, id, offline))(w.T); d.Status != client.DriverAvailable {
+	must.Get(w.UpdateDriver(ctx, id, client.DriverUpdate{Status: client.DriverAvailable}))(w.T)
+	if d := must.Get(w.UpdateDriver(ctx, id, offline))(w.T); d.Status != client.DriverAvailable {
 		w.Errorf("a late copy of the first request made the driver %s", d.Status)
 	}
 	w.awaitNearby(around, id)
 
-	must(w.UpdateDriver(ctx, w.id("new"), client.DriverUpdate{Status: client.DriverAvailable}))(w.T)
-	if d := must(w.Driver(ctx, w.id("new")))(w.T); d.Status != client.DriverAvailable || d.Location != nil {
+	must.Get(w.UpdateDriver(ctx, w.id("new"), client.DriverUpdate{Status: client.DriverAvailable}))(w.T)
+	if d := must.Get(w.Driver(ctx, w.id("new")))(w.T); d.Status != client.DriverAvailable || d.Location != nil {
 		w.Errorf("before its first heartbeat, a driver is %+v", d)
 	}
 }
 
 func silentDriver(w *world) {
 	id := w.id("driver")
-	must(w.UpdateDriver(w.Context(), id, client.DriverUpdate{Status: client.DriverAvailable}))(w.T)
-	must(w.Heartbeat(w.Context(), id, fixAt(w.town)))(w.T)
+	must.Get(w.UpdateDriver(w.Context(), id, client.DriverUpdate{Status: client.DriverAvailable}))(w.T)
+	must.Get(w.Heartbeat(w.Context(), id, fixAt(w.town)))(w.T)
 	w.awaitNearby(client.NearbyQuery{Center: w.town}, id)
 
 	w.change(client.SettingsPatch{PositionTTLS: new(0.3)})
@@ -117,18 +118,18 @@ func silentDriver(w *world) {
 	}
 
 	w.change(patient)
-	if d := must(w.Heartbeat(w.Context(), id, fixAt(w.town)))(w.T); d.Status != client.DriverAvailable {
+	if d := must.Get(w.Heartbeat(w.Context(), id, fixAt(w.town)))(w.T); d.Status != client.DriverAvailable {
 		w.Errorf("back on the air, the driver is %s", d.Status)
 	}
 }
 
 func oddIDs(w *world) {
 	for _, id := range []string{".", "..", "a b+c", "50%", "%2F", "é司机🚕", `"<q>"?#&\`, "location", strings.Repeat("é", 64)} {
-		must(w.Heartbeat(w.Context(), id, fixAt(w.town)))(w.T)
-		if d := must(w.Driver(w.Context(), id))(w.T); d.ID != id {
+		must.Get(w.Heartbeat(w.Context(), id, fixAt(w.town)))(w.T)
+		if d := must.Get(w.Driver(w.Context(), id))(w.T); d.ID != id {
 			w.Errorf("%q came back as %q", id, d.ID)
 		}
-		must(w.UpdateDriver(w.Context(), id, client.DriverUpdate{Status: client.DriverOffline}))(w.T)
+		must.Get(w.UpdateDriver(w.Context(), id, client.DriverUpdate{Status: client.DriverOffline}))(w.T)
 	}
 }
 

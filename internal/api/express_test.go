@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/internal/admission"
+	"github.com/hailring/hailring/internal/must"
 	"github.com/hailring/hailring/internal/node"
 	"github.com/hailring/hailring/internal/secret"
 	"github.com/hailring/hailring/internal/testnode"
@@ -25,7 +26,7 @@ type wire struct {
 }
 
 func connect(t *testing.T, url string) wire {
-	socket := must(net.Dial("tcp", strings.TrimPrefix(url, "http://")))(t)
+	socket := must.Get(net.Dial("tcp", strings.TrimPrefix(url, "http://")))(t)
 	_ = socket.SetDeadline(time.Now().Add(patience))
 	return wire{t, socket, bufio.NewReader(socket)}
 }
@@ -38,18 +39,18 @@ func rawRequest(request, body string, headers ...string) string {
 // ask knows an express reply by its first header: net/http puts the date after the handler's.
 func (w wire) ask(request string) (r response, express bool) {
 	w.Helper()
-	must(io.WriteString(w.socket, request))(w.T)
-	_, afterStatus, _ := strings.Cut(string(must(w.in.Peek(64))(w.T)), "\r\n")
+	must.Get(io.WriteString(w.socket, request))(w.T)
+	_, afterStatus, _ := strings.Cut(string(must.Get(w.in.Peek(64))(w.T)), "\r\n")
 	express = strings.HasPrefix(afterStatus, "Date:")
 	reply, err := http.ReadResponse(w.in, nil)
 	if err != nil {
 		w.Fatal(err)
 	}
 	defer reply.Body.Close()
-	must(http.ParseTime(reply.Header.Get("Date")))(w.T)
+	must.Get(http.ParseTime(reply.Header.Get("Date")))(w.T)
 	reply.Header.Del("Date")
 	reply.Header.Del("Content-Length") // net/http sends a long reply in chunks
-	return response{reply.StatusCode, reply.Header, string(must(io.ReadAll(reply.Body))(w.T))}, express
+	return response{reply.StatusCode, reply.Header, string(must.Get(io.ReadAll(reply.Body))(w.T))}, express
 }
 
 // twoWays sends requests to one node on new connections, and on a busy one.
@@ -142,7 +143,7 @@ func TestABusyConnectionGetsTheSameReplies(t *testing.T) {
 
 func TestABusyConnectionIsHeldToTokensAndLimits(t *testing.T) {
 	t.Parallel()
-	shared := must(secret.Parse(secret.Generate()))(t)
+	shared := must.Get(secret.Parse(secret.Generate()))(t)
 	cluster := testnode.New(t, func(_ int, c *node.Config) {
 		c.Dev, c.Secret, c.Limits = true, shared, admission.Limits{PersonRate: 5}
 	})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/must"
 	"github.com/hailring/hailring/internal/testnode"
 )
 
@@ -27,7 +28,7 @@ func TestFares(t *testing.T) {
 func (w *world) setTariff(city string, tariff client.Tariff) {
 	w.Helper()
 	tariff.Currency, tariff.TimeZone = "EUR", "UTC"
-	must(w.PutTariff(w.Context(), city, tariff))(w.T)
+	must.Get(w.PutTariff(w.Context(), city, tariff))(w.T)
 	for _, node := range w.nodes {
 		eventually(w.T, "the tariff reaches every node", func() bool {
 			got, err := node.Tariff(w.Context(), city)
@@ -105,7 +106,7 @@ func citiesAndZones(w *world) {
 		w.Errorf("with the fences loaded: %s", got.body)
 	}
 	for metres, want := range map[[2]float64]int64{{0, 2000}: 2530, {0, 9000}: 230, {2000, 0}: 200, {9000, 0}: 100} {
-		got := must(w.nodes[0].Quote(w.Context(), client.QuoteRequest{Pickup: new(w.north(metres[0])), Dropoff: new(w.north(metres[1]))}))(w.T)
+		got := must.Get(w.nodes[0].Quote(w.Context(), client.QuoteRequest{Pickup: new(w.north(metres[0])), Dropoff: new(w.north(metres[1]))}))(w.T)
 		if got.Total != want {
 			w.Errorf("from and to %v m: %+v, want %d", metres, got, want)
 		}
@@ -120,10 +121,10 @@ func recordedDrive(w *world) {
 		return client.QuoteFix{Lat: p.Lat, Lng: p.Lng, Time: start.Add(time.Duration(seconds) * time.Second)}
 	}
 	trail := []client.QuoteFix{at(20, 200), at(0, 0), at(10, 100), at(12, 5000), at(10, 100), at(30, 300), {Time: start.Add(-time.Hour * 9)}}
-	if got := must(w.Quote(w.Context(), client.QuoteRequest{Trail: trail}))(w.T); got.Total != 1200 || got.DistanceM != 300 || got.DurationS != 30 || got.Basis != "trail" {
+	if got := must.Get(w.Quote(w.Context(), client.QuoteRequest{Trail: trail}))(w.T); got.Total != 1200 || got.DistanceM != 300 || got.DurationS != 30 || got.Basis != "trail" {
 		w.Errorf("a messy 300 m, begun at night: %+v", got)
 	}
-	got := must(w.Quote(w.Context(), client.QuoteRequest{Trail: trail[:1], Pickup: &w.town, Dropoff: new(w.north(1000)), PickupAt: start}))(w.T)
+	got := must.Get(w.Quote(w.Context(), client.QuoteRequest{Trail: trail[:1], Pickup: &w.town, Dropoff: new(w.north(1000)), PickupAt: start}))(w.T)
 	if got.Total != 2600 || got.Basis != "quote" || got.Fallback != "too_few_points" {
 		w.Errorf("one point, with both ends: %+v", got)
 	}
@@ -139,7 +140,7 @@ func tripKeepsItsTariff(w *world) {
 	}})
 	request := w.ride("bob")
 	request.PickupAt = pickupAt
-	id := must(w.RequestTrip(w.Context(), request))(w.T).ID
+	id := must.Get(w.RequestTrip(w.Context(), request))(w.T).ID
 	w.setTariff(client.DefaultTariff, client.Tariff{Base: 9000})
 
 	trip := w.driveToTheEnd(id, w.park("ann", w.north(3000)))

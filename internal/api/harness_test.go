@@ -15,6 +15,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/must"
 )
 
 // patience is how long a condition may take to hold on a starved machine.
@@ -26,17 +27,6 @@ func eventually(t *testing.T, what string, holds func() bool) {
 		if time.Now().After(deadline) {
 			t.Fatalf("never happened: %s", what)
 		}
-	}
-}
-
-// must(f())(t) is f's result, or ends the test.
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
 	}
 }
 
@@ -61,7 +51,7 @@ type response struct {
 func curl(t *testing.T, base, request, body string, headers ...string) response {
 	t.Helper()
 	method, target, _ := strings.Cut(request, " ")
-	r := must(http.NewRequestWithContext(t.Context(), method, base+target, strings.NewReader(body)))(t)
+	r := must.Get(http.NewRequestWithContext(t.Context(), method, base+target, strings.NewReader(body)))(t)
 	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	for i := 0; i < len(headers); i += 2 {
 		r.Header.Set(headers[i], headers[i+1])
@@ -71,7 +61,7 @@ func curl(t *testing.T, base, request, body string, headers ...string) response 
 		t.Fatal(err)
 	}
 	defer reply.Body.Close()
-	return response{reply.StatusCode, reply.Header, string(must(io.ReadAll(reply.Body))(t))}
+	return response{reply.StatusCode, reply.Header, string(must.Get(io.ReadAll(reply.Body))(t))}
 }
 
 func (r response) wantProblem(t *testing.T, status int, code, detail string) {
@@ -107,7 +97,7 @@ var towns atomic.Int64
 
 func newWorld(t *testing.T, urls []string) *world {
 	connect := func(urls ...string) *client.Client {
-		c := must(client.New(client.Config{URLs: urls, Timeout: patience}))(t)
+		c := must.Get(client.New(client.Config{URLs: urls, Timeout: patience}))(t)
 		t.Cleanup(c.Close)
 		return c
 	}
@@ -145,7 +135,7 @@ func fixAt(p client.Point) client.Fix { return client.Fix{Lat: p.Lat, Lng: p.Lng
 func (w *world) park(name string, at client.Point) client.DriverAction {
 	w.Helper()
 	id := w.id(name)
-	must(w.Heartbeat(w.Context(), id, fixAt(at)))(w.T)
+	must.Get(w.Heartbeat(w.Context(), id, fixAt(at)))(w.T)
 	var reporter sync.WaitGroup
 	w.Cleanup(reporter.Wait)
 	reporter.Go(func() {
@@ -167,7 +157,7 @@ func (w *world) awaitNearby(q client.NearbyQuery, want ...string) (found []clien
 	w.Helper()
 	for _, node := range w.nodes {
 		eventually(w.T, "nearby gives "+strings.Join(want, ", "), func() bool {
-			answer := must(node.Nearby(w.Context(), q))(w.T)
+			answer := must.Get(node.Nearby(w.Context(), q))(w.T)
 			found = answer.Drivers
 			return !answer.Partial && slices.EqualFunc(found, want, func(d client.Neighbor, id string) bool { return d.ID == id })
 		})
@@ -178,7 +168,7 @@ func (w *world) awaitNearby(q client.NearbyQuery, want ...string) (found []clien
 func (w *world) awaitDriver(id string, status client.DriverStatus) (d client.Driver) {
 	w.Helper()
 	eventually(w.T, id+" is "+string(status), func() bool {
-		d = must(w.Driver(w.Context(), id))(w.T)
+		d = must.Get(w.Driver(w.Context(), id))(w.T)
 		return d.Status == status
 	})
 	return d
@@ -190,7 +180,7 @@ func (w *world) ride(rider string) client.TripRequest {
 
 func (w *world) request(rider string) string {
 	w.Helper()
-	return must(w.RequestTrip(w.Context(), w.ride(rider)))(w.T).ID
+	return must.Get(w.RequestTrip(w.Context(), w.ride(rider)))(w.T).ID
 }
 
 func (w *world) awaitTrip(id string, status client.TripStatus, driverID string) client.Trip {
@@ -208,9 +198,9 @@ func (w *world) awaitTrip(id string, status client.TripStatus, driverID string) 
 // change patches the settings, and waits until every node has them.
 func (w *world) change(patch client.SettingsPatch) {
 	w.Helper()
-	want := must(w.PatchSettings(w.Context(), patch))(w.T)
+	want := must.Get(w.PatchSettings(w.Context(), patch))(w.T)
 	for _, node := range w.nodes {
-		eventually(w.T, "the settings reach every node", func() bool { return must(node.Settings(w.Context()))(w.T) == want })
+		eventually(w.T, "the settings reach every node", func() bool { return must.Get(node.Settings(w.Context()))(w.T) == want })
 	}
 }
 

@@ -7,22 +7,23 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/must"
 )
 
 func wholeRide(w *world) {
 	ctx := w.Context()
 	w.park("far", w.north(900))
 	near := w.park("near", w.north(100))
-	id := must(w.nodes[0].RequestTrip(ctx, w.ride("rider")))(w.T).ID
+	id := must.Get(w.nodes[0].RequestTrip(ctx, w.ride("rider")))(w.T).ID
 
 	w.awaitTrip(id, client.TripOffered, near.DriverID)
-	driver := must(w.nodes[1].Heartbeat(ctx, near.DriverID, fixAt(w.north(100))))(w.T)
+	driver := must.Get(w.nodes[1].Heartbeat(ctx, near.DriverID, fixAt(w.north(100))))(w.T)
 	if driver.Status != client.DriverOffered || driver.Offer.TripID != id || driver.Offer.Pickup != w.town {
 		w.Fatalf("the heartbeat's reply is %+v", driver)
 	}
 	near.OfferID = driver.Offer.ID
 
-	must(w.nodes[2].Accept(ctx, id, near))(w.T)
+	must.Get(w.nodes[2].Accept(ctx, id, near))(w.T)
 	driver = w.awaitDriver(near.DriverID, client.DriverOnTrip)
 	stops := []client.Stop{{TripID: id, Type: client.StopPickup, Point: w.town}, {TripID: id, Type: client.StopDropoff, Point: w.north(2000)}}
 	sameStop := func(got, want client.Stop) bool {
@@ -36,20 +37,20 @@ func wholeRide(w *world) {
 		w.Errorf("2 km at 18 km/h is estimated at %v", ride)
 	}
 	eventually(w.T, "the rider sees the car", func() bool {
-		car := must(w.nodes[0].Trip(ctx, id))(w.T).DriverLocation
+		car := must.Get(w.nodes[0].Trip(ctx, id))(w.T).DriverLocation
 		return car != nil && metresBetween(car.Point(), w.north(100)) < 1
 	})
 	w.awaitNearby(client.NearbyQuery{Center: w.town}, w.id("far"))
 
-	must(w.nodes[0].Arrive(ctx, id, near))(w.T)
-	must(w.nodes[1].Start(ctx, id, near))(w.T)
+	must.Get(w.nodes[0].Arrive(ctx, id, near))(w.T)
+	must.Get(w.nodes[1].Start(ctx, id, near))(w.T)
 	eventually(w.T, "only the drop-off is left", func() bool {
-		return slices.EqualFunc(must(w.Driver(ctx, near.DriverID))(w.T).Stops, stops[1:], sameStop)
+		return slices.EqualFunc(must.Get(w.Driver(ctx, near.DriverID))(w.T).Stops, stops[1:], sameStop)
 	})
-	must(w.nodes[2].Complete(ctx, id, near))(w.T)
+	must.Get(w.nodes[2].Complete(ctx, id, near))(w.T)
 
 	for _, node := range w.nodes {
-		trip := must(node.Trip(ctx, id))(w.T)
+		trip := must.Get(node.Trip(ctx, id))(w.T)
 		if statuses(trip) != "searching offered accepted arrived in_progress completed" ||
 			string(trip.DriverID) != near.DriverID || trip.DriverLocation != nil {
 			w.Errorf("the finished trip is %+v", trip)
@@ -70,17 +71,17 @@ func twoRidersOneDriver(w *world) {
 		})
 	}
 	riders.Wait()
-	winner, loser := must(ids[0], errs[0])(w.T), must(ids[1], errs[1])(w.T)
+	winner, loser := must.Get(ids[0], errs[0])(w.T), must.Get(ids[1], errs[1])(w.T)
 	if w.awaitDriver(driver.DriverID, client.DriverOffered).Offer.TripID == loser {
 		winner, loser = loser, winner
 	}
 	w.awaitTrip(winner, client.TripOffered, driver.DriverID)
 
 	// Many matching rounds pass during this poll.
-	if other := must(w.PollTrip(w.Context(), loser, 1, 300*time.Millisecond))(w.T); statuses(other) != "searching" {
+	if other := must.Get(w.PollTrip(w.Context(), loser, 1, 300*time.Millisecond))(w.T); statuses(other) != "searching" {
 		w.Errorf("the other trip is %+v", other)
 	}
-	must(w.Cancel(w.Context(), winner, client.Cancellation{By: client.ByRider}))(w.T)
+	must.Get(w.Cancel(w.Context(), winner, client.Cancellation{By: client.ByRider}))(w.T)
 	w.awaitTrip(loser, client.TripOffered, driver.DriverID)
 }
 
@@ -91,10 +92,10 @@ func cancelRacesAccept(w *world) {
 		w.awaitTrip(id, client.TripOffered, driver.DriverID)
 		accepted := make(chan int, 1)
 		go func() { accepted <- statusOf(w.nodes[0].Accept(w.Context(), id, driver)) }()
-		must(w.nodes[1].Cancel(w.Context(), id, client.Cancellation{By: client.ByRider}))(w.T)
+		must.Get(w.nodes[1].Cancel(w.Context(), id, client.Cancellation{By: client.ByRider}))(w.T)
 
 		want := map[int]string{200: "searching offered accepted cancelled", 409: "searching offered cancelled"}[<-accepted]
-		if got := statuses(must(w.Trip(w.Context(), id))(w.T)); got != want {
+		if got := statuses(must.Get(w.Trip(w.Context(), id))(w.T)); got != want {
 			w.Errorf("the history is %q, want %q", got, want)
 		}
 		if got := statusOf(w.Accept(w.Context(), id, driver)); got != 409 {
@@ -108,17 +109,17 @@ func driverCancels(w *world) {
 	first, second := w.park("first", w.north(50)), w.park("second", w.north(500))
 	id := w.request("rider")
 	w.awaitTrip(id, client.TripOffered, first.DriverID)
-	must(w.Accept(w.Context(), id, first))(w.T)
-	must(w.Cancel(w.Context(), id, client.Cancellation{By: client.ByDriver, DriverID: first.DriverID, Reason: "flat tyre"}))(w.T)
+	must.Get(w.Accept(w.Context(), id, first))(w.T)
+	must.Get(w.Cancel(w.Context(), id, client.Cancellation{By: client.ByDriver, DriverID: first.DriverID, Reason: "flat tyre"}))(w.T)
 	trip := w.awaitTrip(id, client.TripOffered, second.DriverID)
 	if c := trip.History[3]; c.Status != client.TripSearching || c.By != client.ByDriver || c.Reason != "flat tyre" {
 		w.Errorf("the cancel is recorded as %+v", c)
 	}
 
 	// With only the first driver left, nobody gets it.
-	trip = must(w.Decline(w.Context(), id, second))(w.T)
+	trip = must.Get(w.Decline(w.Context(), id, second))(w.T)
 	w.awaitNearby(client.NearbyQuery{Center: w.town}, first.DriverID, second.DriverID)
-	if later := must(w.PollTrip(w.Context(), id, trip.Version, 300*time.Millisecond))(w.T); later.Status != client.TripSearching {
+	if later := must.Get(w.PollTrip(w.Context(), id, trip.Version, 300*time.Millisecond))(w.T); later.Status != client.TripSearching {
 		w.Errorf("the trip is %+v", later)
 	}
 }
@@ -127,7 +128,7 @@ func driverDeclines(w *world) {
 	first, second := w.park("first", w.north(50)), w.park("second", w.north(500))
 	id := w.request("rider")
 	w.awaitTrip(id, client.TripOffered, first.DriverID)
-	must(w.Decline(w.Context(), id, first))(w.T)
+	must.Get(w.Decline(w.Context(), id, first))(w.T)
 	w.awaitTrip(id, client.TripOffered, second.DriverID)
 	w.awaitDriver(first.DriverID, client.DriverAvailable)
 }
@@ -146,10 +147,10 @@ func actionsOutOfTurn(w *world) {
 	want("starting an offer", statusOf(w.Start(ctx, id, driver)), 409)
 	want("another's accept", statusOf(w.Accept(ctx, id, stranger)), 409)
 	want("accepting another offer", statusOf(w.Accept(ctx, id, client.DriverAction{DriverID: driver.DriverID, OfferID: "old"})), 409)
-	accepted := must(w.Accept(ctx, id, driver))(w.T)
+	accepted := must.Get(w.Accept(ctx, id, driver))(w.T)
 	want("accepting again", statusOf(w.Accept(ctx, id, driver)), 200)
 	want("completing before the start", statusOf(w.Complete(ctx, id, driver)), 409)
-	if now := must(w.Trip(ctx, id))(w.T); now.Version != accepted.Version || now.Status != client.TripAccepted {
+	if now := must.Get(w.Trip(ctx, id))(w.T); now.Version != accepted.Version || now.Status != client.TripAccepted {
 		w.Errorf("the trip changed to %+v", now)
 	}
 	want("starting without arriving", statusOf(w.Start(ctx, id, driver)), 200)
@@ -165,9 +166,9 @@ func retriedActions(w *world) {
 	id := w.request("rider")
 	w.awaitTrip(id, client.TripOffered, driver.DriverID)
 	keyed := client.DriverAction{DriverID: driver.DriverID, IdempotencyKey: "accept-1"}
-	must(w.Accept(ctx, id, keyed))(w.T)
-	must(w.Start(ctx, id, driver))(w.T)
-	if trip := must(w.Accept(ctx, id, keyed))(w.T); trip.Status != client.TripInProgress {
+	must.Get(w.Accept(ctx, id, keyed))(w.T)
+	must.Get(w.Start(ctx, id, driver))(w.T)
+	if trip := must.Get(w.Accept(ctx, id, keyed))(w.T); trip.Status != client.TripInProgress {
 		w.Errorf("the retried accept gave %+v", trip)
 	}
 	if got := statusOf(w.Accept(ctx, id, driver)); got != 409 {
@@ -178,9 +179,9 @@ func retriedActions(w *world) {
 func idempotentRequests(w *world) {
 	ctx, request := w.Context(), w.ride("rider")
 	request.IdempotencyKey = "key"
-	id := must(w.RequestTrip(ctx, request))(w.T).ID
+	id := must.Get(w.RequestTrip(ctx, request))(w.T).ID
 	for _, node := range w.nodes {
-		if again := must(node.RequestTrip(ctx, request))(w.T); again.ID != id {
+		if again := must.Get(node.RequestTrip(ctx, request))(w.T); again.ID != id {
 			w.Errorf("the same key gave %s and %s", id, again.ID)
 		}
 	}
@@ -192,12 +193,12 @@ func idempotentRequests(w *world) {
 	if got := statusOf(w.RequestTrip(ctx, w.ride("rider"))); got != 409 {
 		w.Errorf("a second open ride gave %d", got)
 	}
-	if must(w.RequestTrip(ctx, otherRider))(w.T).ID == id {
+	if must.Get(w.RequestTrip(ctx, otherRider))(w.T).ID == id {
 		w.Error("two riders shared a key")
 	}
-	must(w.Cancel(ctx, id, client.Cancellation{By: client.ByRider}))(w.T)
+	must.Get(w.Cancel(ctx, id, client.Cancellation{By: client.ByRider}))(w.T)
 	eventually(w.T, "the key gives the cancelled trip", func() bool {
-		again := must(w.RequestTrip(ctx, request))(w.T)
+		again := must.Get(w.RequestTrip(ctx, request))(w.T)
 		return again.ID == id && again.Status == client.TripCancelled
 	})
 }
@@ -211,9 +212,9 @@ func longPoll(w *world) {
 	// This wait outlasts the 5 s limit on other requests.
 	const wait = 5200 * time.Millisecond
 	start := time.Now()
-	once := must(client.New(client.Config{URLs: w.urls, SingleAttempt: true, AttemptTimeout: patience, Timeout: patience}))(w.T)
+	once := must.Get(client.New(client.Config{URLs: w.urls, SingleAttempt: true, AttemptTimeout: patience, Timeout: patience}))(w.T)
 	defer once.Close()
-	if same := must(once.PollTrip(w.Context(), id, trip.Version, wait))(w.T); same.Version != trip.Version || time.Since(start) < wait {
+	if same := must.Get(once.PollTrip(w.Context(), id, trip.Version, wait))(w.T); same.Version != trip.Version || time.Since(start) < wait {
 		w.Errorf("an idle poll gave version %d after %v", same.Version, time.Since(start))
 	}
 
@@ -225,7 +226,7 @@ func longPoll(w *world) {
 		}()
 	}
 	start = time.Now()
-	must(w.Cancel(w.Context(), id, client.Cancellation{By: client.ByRider}))(w.T)
+	must.Get(w.Cancel(w.Context(), id, client.Cancellation{By: client.ByRider}))(w.T)
 	for range w.nodes {
 		if status := <-woken; status != client.TripCancelled || time.Since(start) > 50*time.Second {
 			w.Errorf("a poll gave %q after %v", status, time.Since(start))
@@ -248,11 +249,11 @@ func tripList(w *world) {
 		})
 		if ids = append(ids, trip.ID); i == 0 {
 			w.awaitTrip(trip.ID, client.TripOffered, driver.DriverID)
-			must(w.Accept(ctx, trip.ID, driver))(w.T)
-			must(w.Start(ctx, trip.ID, driver))(w.T)
-			must(w.Complete(ctx, trip.ID, driver))(w.T)
+			must.Get(w.Accept(ctx, trip.ID, driver))(w.T)
+			must.Get(w.Start(ctx, trip.ID, driver))(w.T)
+			must.Get(w.Complete(ctx, trip.ID, driver))(w.T)
 		} else if i < 4 {
-			must(w.Cancel(ctx, trip.ID, client.Cancellation{By: client.ByRider}))(w.T)
+			must.Get(w.Cancel(ctx, trip.ID, client.Cancellation{By: client.ByRider}))(w.T)
 		}
 	}
 	w.awaitTrip(ids[4], client.TripSearching, "")
@@ -267,13 +268,13 @@ func tripList(w *world) {
 	} {
 		var got []string
 		for trip, err := range w.Trips(ctx, filter) {
-			got = append(got, must(trip, err)(w.T).ID)
+			got = append(got, must.Get(trip, err)(w.T).ID)
 		}
 		if slices.Reverse(got); !slices.Equal(got, want) {
 			w.Errorf("%+v lists %v, oldest first; want %v", filter, got, want)
 		}
 	}
-	if page := must(w.TripPage(ctx, client.TripFilter{RiderID: rider, PageSize: 2}, ""))(w.T); len(page.Trips) != 2 || page.Cursor == "" {
+	if page := must.Get(w.TripPage(ctx, client.TripFilter{RiderID: rider, PageSize: 2}, ""))(w.T); len(page.Trips) != 2 || page.Cursor == "" {
 		w.Errorf("the first page is %+v", page)
 	}
 	w.curl("GET /v1/trips?rider_id=nobody", "").want(w.T, 200, `{"trips":[],"cursor":null}`)
@@ -282,7 +283,7 @@ func tripList(w *world) {
 func scheduledTrip(w *world) {
 	request := w.ride("rider")
 	request.PickupAt = time.Now().Add(24 * time.Hour).Truncate(time.Second).In(time.FixedZone("", 5*3600))
-	trip := w.awaitTrip(must(w.RequestTrip(w.Context(), request))(w.T).ID, client.TripScheduled, "")
+	trip := w.awaitTrip(must.Get(w.RequestTrip(w.Context(), request))(w.T).ID, client.TripScheduled, "")
 	if !trip.PickupAt.Equal(request.PickupAt) {
 		w.Errorf("pickup_at is %v, want %v", trip.PickupAt, request.PickupAt)
 	}
@@ -295,14 +296,14 @@ func offerExpires(w *world) {
 
 	eventually(w.T, "both drivers are asked, and the first again", func() bool {
 		offers := map[string]int{}
-		for _, change := range must(w.Trip(w.Context(), id))(w.T).History {
+		for _, change := range must.Get(w.Trip(w.Context(), id))(w.T).History {
 			if change.Status == client.TripOffered {
 				offers[change.DriverID]++
 			}
 		}
 		return offers[first.DriverID] >= 2 && offers[second.DriverID] >= 1
 	})
-	must(w.Cancel(w.Context(), id, client.Cancellation{By: client.ByOperator}))(w.T)
+	must.Get(w.Cancel(w.Context(), id, client.Cancellation{By: client.ByOperator}))(w.T)
 	w.awaitNearby(client.NearbyQuery{Center: w.town}, first.DriverID, second.DriverID)
 }
 

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/must"
 	"github.com/hailring/hailring/internal/testnode"
 )
 
@@ -20,13 +21,13 @@ func shiftIn(vehicleID string) client.DriverUpdate {
 
 func (w *world) register(name string, seats int, tags ...string) string {
 	w.Helper()
-	return must(w.PutVehicle(w.Context(), w.id(name), client.VehicleUpdate{Seats: seats, Tags: tags}))(w.T).ID
+	return must.Get(w.PutVehicle(w.Context(), w.id(name), client.VehicleUpdate{Seats: seats, Tags: tags}))(w.T).ID
 }
 
 // wantDriving checks both ends of a claim.
 func (w *world) wantDriving(driverID, vehicleID string) {
 	w.Helper()
-	d, v := must(w.Driver(w.Context(), driverID))(w.T), must(w.Vehicle(w.Context(), vehicleID))(w.T)
+	d, v := must.Get(w.Driver(w.Context(), driverID))(w.T), must.Get(w.Vehicle(w.Context(), vehicleID))(w.T)
 	if string(d.VehicleID) != vehicleID || string(v.DriverID) != driverID {
 		w.Fatalf("%s is in %q, and %s is with %q", driverID, d.VehicleID, vehicleID, v.DriverID)
 	}
@@ -40,7 +41,7 @@ func driversRaceForOneCar(w *world) {
 	van := w.register("van", 6)
 	for range 5 {
 		for i, id := range drivers {
-			must(w.UpdateDriver(w.Context(), id, shiftIn(own[i])))(w.T)
+			must.Get(w.UpdateDriver(w.Context(), id, shiftIn(own[i])))(w.T)
 		}
 		got := make([]int, len(drivers))
 		var racers sync.WaitGroup
@@ -60,8 +61,8 @@ func driversRaceForOneCar(w *world) {
 		w.wantDriving(drivers[winner], van)
 
 		next := (winner + 1) % len(drivers)
-		must(w.nodes[winner].UpdateDriver(w.Context(), drivers[winner], endShift))(w.T)
-		must(w.nodes[next].UpdateDriver(w.Context(), drivers[next], shiftIn(van)))(w.T)
+		must.Get(w.nodes[winner].UpdateDriver(w.Context(), drivers[winner], endShift))(w.T)
+		must.Get(w.nodes[next].UpdateDriver(w.Context(), drivers[next], shiftIn(van)))(w.T)
 	}
 }
 
@@ -76,24 +77,24 @@ func oneDriverRacesForTwoCars(w *world) {
 		})
 	}
 	racers.Wait()
-	won := slices.Index(cars, string(must(w.Driver(w.Context(), ann))(w.T).VehicleID))
+	won := slices.Index(cars, string(must.Get(w.Driver(w.Context(), ann))(w.T).VehicleID))
 	if won < 0 {
 		w.Fatal("neither request won")
 	}
 	w.wantDriving(ann, cars[won])
-	must(w.UpdateDriver(w.Context(), w.id("bea"), shiftIn(cars[1-won])))(w.T)
+	must.Get(w.UpdateDriver(w.Context(), w.id("bea"), shiftIn(cars[1-won])))(w.T)
 }
 
 func tripInAVehicle(w *world) {
 	van, cab := w.register("van", 6, "ramp", "pet"), w.register("cab", 4)
 	near, far := w.park("near", w.north(10)), w.park("far", w.north(900))
-	must(w.UpdateDriver(w.Context(), far.DriverID, shiftIn(van)))(w.T)
+	must.Get(w.UpdateDriver(w.Context(), far.DriverID, shiftIn(van)))(w.T)
 	w.awaitNearby(client.NearbyQuery{Center: w.town, Limit: 1, Requires: []string{"ramp", "pet"}}, far.DriverID)
 	w.awaitNearby(client.NearbyQuery{Center: w.town, Requires: []string{"ramp", "xl"}})
 
 	request := w.ride("rider")
 	request.Seats, request.Requires = 5, []string{"ramp"}
-	id := must(w.RequestTrip(w.Context(), request))(w.T).ID
+	id := must.Get(w.RequestTrip(w.Context(), request))(w.T).ID
 	if v := w.awaitTrip(id, client.TripOffered, far.DriverID).Vehicle; fmt.Sprint(v) != fmt.Sprint(&client.Vehicle{ID: van, Seats: 6, Tags: []string{"pet", "ramp"}}) {
 		w.Errorf("the trip is in %v", v)
 	}
@@ -107,7 +108,7 @@ func tripInAVehicle(w *world) {
 	act("accept")
 	act("start")
 	w.register("van", 2, "xl")
-	must(w.UpdateDriver(w.Context(), far.DriverID, endShift))(w.T)
+	must.Get(w.UpdateDriver(w.Context(), far.DriverID, endShift))(w.T)
 	take(near, van).wantProblem(w.T, 409, "vehicle_taken", van)
 	act("complete")
 	take(near, van).want(w.T, 200, van)
@@ -149,16 +150,16 @@ func TestAFreeDriverKeepsTheVehicleOverARestart(t *testing.T) {
 	cluster := testnode.Start(t, 1)
 	w := newWorld(t, cluster.URLs())
 	van, cab, ann, bea := w.register("van", 6, "ramp"), w.register("cab", 4, "ramp"), w.id("ann"), w.id("bea")
-	must(w.UpdateDriver(w.Context(), ann, shiftIn(van)))(t)
+	must.Get(w.UpdateDriver(w.Context(), ann, shiftIn(van)))(t)
 	for _, update := range []client.DriverUpdate{shiftIn(cab), endShift, shiftIn("")} {
-		must(w.UpdateDriver(w.Context(), bea, update))(t)
+		must.Get(w.UpdateDriver(w.Context(), bea, update))(t)
 	}
 	cluster.Restart(0)
 	cluster.AwaitHealthy()
 
 	w = newWorld(t, cluster.URLs())
 	for id, want := range map[string]string{ann: van, bea: ""} {
-		if d := must(w.Heartbeat(w.Context(), id, fixAt(w.town)))(t); string(d.VehicleID) != want {
+		if d := must.Get(w.Heartbeat(w.Context(), id, fixAt(w.town)))(t); string(d.VehicleID) != want {
 			t.Errorf("%s is in %q, want %q", id, d.VehicleID, want)
 		}
 	}
@@ -171,26 +172,26 @@ func TestAFreeDriverKeepsTheVehicleOverARestart(t *testing.T) {
 func movesInReplies(w *world) {
 	idle := w.park("idle", w.north(4000)).DriverID
 	// The driver stands in the next shard, whose partition is busy only with a town far away.
-	partitionAt := func(p client.Point) int { return must(w.Locate(w.Context(), p))(w.T).Partition }
+	partitionAt := func(p client.Point) int { return must.Get(w.Locate(w.Context(), p))(w.T).Partition }
 	far := w.ride("far")
 	far.Pickup, far.Dropoff = client.Point{Lat: -40, Lng: -179}, client.Point{Lat: -41, Lng: -179}
 	for want := partitionAt(w.north(4000)); partitionAt(far.Pickup) != want; {
 		far.Pickup.Lng += 0.35
 	}
-	must(w.RequestTrip(w.Context(), far))(w.T)
+	must.Get(w.RequestTrip(w.Context(), far))(w.T)
 	for i := range 20 {
 		request := w.ride(fmt.Sprint("rider", i))
 		request.Requires = []string{"boat"} // so the driver stays free
-		must(w.RequestTrip(w.Context(), request))(w.T)
+		must.Get(w.RequestTrip(w.Context(), request))(w.T)
 	}
 	fix := fixAt(w.north(4000))
 	eventually(w.T, "every kind of reply sends the driver to town", func() bool {
-		batch := must(w.Heartbeats(w.Context(), []client.DriverFix{{DriverID: idle, Fix: fix}}))(w.T)
-		beat, read := must(w.Heartbeat(w.Context(), idle, fix))(w.T).MoveTo, must(w.Driver(w.Context(), idle))(w.T).MoveTo
+		batch := must.Get(w.Heartbeats(w.Context(), []client.DriverFix{{DriverID: idle, Fix: fix}}))(w.T)
+		beat, read := must.Get(w.Heartbeat(w.Context(), idle, fix))(w.T).MoveTo, must.Get(w.Driver(w.Context(), idle))(w.T).MoveTo
 		return beat != nil && read != nil && *read == *beat && metresBetween(*beat, w.town) < 2000 &&
 			len(batch.Drivers) == 0 && slices.Equal(batch.Moves, []client.Move{{DriverID: idle, Point: *beat}})
 	})
-	if d := must(w.UpdateDriver(w.Context(), idle, endShift))(w.T); d.MoveTo != nil {
+	if d := must.Get(w.UpdateDriver(w.Context(), idle, endShift))(w.T); d.MoveTo != nil {
 		w.Errorf("an offline driver is sent to %v", d.MoveTo)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/backup"
 	"github.com/hailring/hailring/internal/chaos/fleet"
+	"github.com/hailring/hailring/internal/must"
 	"github.com/hailring/hailring/internal/node"
 	"github.com/hailring/hailring/internal/payment/stripetest"
 	"github.com/hailring/hailring/internal/router/routertest"
@@ -25,17 +26,6 @@ const (
 )
 
 var await = routertest.Await
-
-// must(f())(t) is f's result, or ends the test.
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
 
 func wantCode[T any](_ T, err error) func(*testing.T, string) {
 	return func(t *testing.T, want string) {
@@ -51,7 +41,7 @@ func found(t *testing.T, nodes int, stripe *stripetest.Server) *testnode.Cluster
 	for range nodes {
 		c.Add()
 	}
-	must(c.Client(nodes-1).Init(t.Context(), client.InitRequest{Partitions: partitions}))(t)
+	must.Get(c.Client(nodes-1).Init(t.Context(), client.InitRequest{Partitions: partitions}))(t)
 	c.AwaitHealthy()
 	return c
 }
@@ -63,9 +53,9 @@ func startStripe(t *testing.T) *stripetest.Server {
 }
 
 func download(t *testing.T, api *client.Client) []byte {
-	stream := must(api.Backup(t.Context()))(t)
+	stream := must.Get(api.Backup(t.Context()))(t)
 	defer stream.Close()
-	return must(io.ReadAll(stream))(t)
+	return must.Get(io.ReadAll(stream))(t)
 }
 
 func restore(t *testing.T, api *client.Client, file []byte) (client.BackupInfo, error) {
@@ -75,7 +65,7 @@ func restore(t *testing.T, api *client.Client, file []byte) (client.BackupInfo, 
 func allTrips(t *testing.T, api *client.Client) map[string]client.Trip {
 	trips := map[string]client.Trip{}
 	for trip, err := range api.Trips(t.Context(), client.TripFilter{PageSize: 500}) {
-		trips[must(trip, err)(t).ID] = trip
+		trips[must.Get(trip, err)(t).ID] = trip
 	}
 	return trips
 }
@@ -84,22 +74,22 @@ func allTrips(t *testing.T, api *client.Client) map[string]client.Trip {
 func startRide(t *testing.T, api *client.Client, name string, lat float64) (id string, driver client.DriverAction) {
 	t.Helper()
 	at, driver := client.Point{Lat: lat, Lng: 20}, client.DriverAction{DriverID: name}
-	id = must(api.RequestTrip(t.Context(), client.TripRequest{
+	id = must.Get(api.RequestTrip(t.Context(), client.TripRequest{
 		RiderID: name, Pickup: at, Dropoff: client.Point{Lat: lat, Lng: 20.01}, IdempotencyKey: name,
 		Payment: &client.Card{Customer: "cus_" + name, PaymentMethod: "pm_card_visa"},
 	}))(t).ID
 	await(t, "an offer", func() bool {
-		offer := must(api.Heartbeat(t.Context(), name, client.Fix{Lat: at.Lat, Lng: at.Lng}))(t).Offer
+		offer := must.Get(api.Heartbeat(t.Context(), name, client.Fix{Lat: at.Lat, Lng: at.Lng}))(t).Offer
 		return offer != nil && offer.TripID == id
 	})
-	must(api.Accept(t.Context(), id, driver))(t)
-	must(api.Start(t.Context(), id, driver))(t)
+	must.Get(api.Accept(t.Context(), id, driver))(t)
+	must.Get(api.Start(t.Context(), id, driver))(t)
 	return id, driver
 }
 
 func paid(t *testing.T, api *client.Client, id string) (p client.Payment) {
 	await(t, "the payment to settle", func() bool {
-		p = must(api.Trip(t.Context(), id))(t).Payment
+		p = must.Get(api.Trip(t.Context(), id))(t).Payment
 		return p.Status != client.PaymentPending
 	})
 	return p
@@ -110,9 +100,9 @@ func TestBackupsUnderLoadLeaveNobodyStuck(t *testing.T) {
 	ctx, stripe := t.Context(), startStripe(t)
 	source := found(t, 3, stripe)
 	from := source.Client()
-	must(from.PatchSettings(ctx, fleet.Settings()))(t)
-	must(from.PutTariff(ctx, "default", fleet.Tariff()))(t)
-	load := must(fleet.Start(ctx, 1, source.URLs()))(t)
+	must.Get(from.PatchSettings(ctx, fleet.Settings()))(t)
+	must.Get(from.PutTariff(ctx, "default", fleet.Tariff()))(t)
+	load := must.Get(fleet.Start(ctx, 1, source.URLs()))(t)
 	stopLoad := sync.OnceFunc(func() { load.Stop() })
 	defer stopLoad()
 
@@ -121,7 +111,7 @@ func TestBackupsUnderLoadLeaveNobodyStuck(t *testing.T) {
 	var file []byte
 	await(t, "trips to be under way", func() bool {
 		before, file = allTrips(t, from), download(t, from)
-		must(backup.Verify(bytes.NewReader(file)))(t)
+		must.Get(backup.Verify(bytes.NewReader(file)))(t)
 		count := map[client.TripStatus]int{}
 		for _, trip := range before {
 			count[trip.Status]++
@@ -134,7 +124,7 @@ func TestBackupsUnderLoadLeaveNobodyStuck(t *testing.T) {
 	}
 
 	to := found(t, 4, stripe).Client()
-	must(restore(t, to, file))(t)
+	must.Get(restore(t, to, file))(t)
 	restored := allTrips(t, to)
 	for id, was := range before {
 		if is := restored[id]; is.Version < was.Version {
@@ -156,7 +146,7 @@ func TestBackupsUnderLoadLeaveNobodyStuck(t *testing.T) {
 	for i := range 12 {
 		id := fmt.Sprint("driver", i+1)
 		await(t, id+" to be free", func() bool {
-			d := must(to.Heartbeat(ctx, id, client.Fix{Lat: -30, Lng: 20}))(t)
+			d := must.Get(to.Heartbeat(ctx, id, client.Fix{Lat: -30, Lng: 20}))(t)
 			return d.Offer == nil && len(d.Stops) == 0
 		})
 	}
@@ -173,34 +163,34 @@ func TestRestore(t *testing.T) {
 	ctx, stripe := t.Context(), startStripe(t)
 	source, target := found(t, 3, stripe), found(t, 3, stripe)
 	from, to := source.Client(), target.Client()
-	must(from.PatchSettings(ctx, client.SettingsPatch{OfferTimeoutS: new(600.0)}))(t)
-	must(from.PutFences(ctx, "cities", []byte(city), client.FenceOptions{}))(t)
-	must(from.PutTariff(ctx, "default", client.Tariff{Currency: "USD", TimeZone: "UTC", Base: 1000}))(t)
-	must(from.PutVehicle(ctx, "van", client.VehicleUpdate{Seats: 7, Tags: []string{"ramp"}}))(t)
-	must(from.UpdateDriver(ctx, "val", client.DriverUpdate{Status: client.DriverAvailable, VehicleID: "van"}))(t)
+	must.Get(from.PatchSettings(ctx, client.SettingsPatch{OfferTimeoutS: new(600.0)}))(t)
+	must.Get(from.PutFences(ctx, "cities", []byte(city), client.FenceOptions{}))(t)
+	must.Get(from.PutTariff(ctx, "default", client.Tariff{Currency: "USD", TimeZone: "UTC", Base: 1000}))(t)
+	must.Get(from.PutVehicle(ctx, "van", client.VehicleUpdate{Seats: 7, Tags: []string{"ramp"}}))(t)
+	must.Get(from.UpdateDriver(ctx, "val", client.DriverUpdate{Status: client.DriverAvailable, VehicleID: "van"}))(t)
 	done, driver := startRide(t, from, "dan", 10)
-	must(from.Complete(ctx, done, driver))(t)
+	must.Get(from.Complete(ctx, done, driver))(t)
 	paid(t, from, done)
 	same, sam := startRide(t, from, "sam", 12)
 	differs, dee := startRide(t, from, "dee", 14)
-	feed := must(from.Events(ctx, client.EventQuery{Limit: 1000}))(t)
+	feed := must.Get(from.Events(ctx, client.EventQuery{Limit: 1000}))(t)
 	trips := allTrips(t, from)
 
 	source.Stop(2) // a backup needs a quorum, not every node
 	file := download(t, from)
 
 	// What the lost cluster did after the backup.
-	must(from.Complete(ctx, same, sam))(t)
-	must(from.Complete(ctx, differs, dee))(t)
-	must(from.Tip(ctx, differs, client.Tip{Amount: 300}))(t)
+	must.Get(from.Complete(ctx, same, sam))(t)
+	must.Get(from.Complete(ctx, differs, dee))(t)
+	must.Get(from.Tip(ctx, differs, client.Tip{Amount: 300}))(t)
 	paid(t, from, same)
 	paid(t, from, differs)
-	laterCursor := must(from.Events(ctx, client.EventQuery{After: client.CursorNow}))(t).Cursor
+	laterCursor := must.Get(from.Events(ctx, client.EventQuery{After: client.CursorNow}))(t).Cursor
 	stripe.ForgetKeys()
 
 	t.Run("a cluster in use is refused", func(t *testing.T) {
 		wantCode(restore(t, from, file))(t, "cluster_not_empty")
-		if got := must(from.Trip(ctx, same))(t); got.Status != client.TripCompleted {
+		if got := must.Get(from.Trip(ctx, same))(t); got.Status != client.TripCompleted {
 			t.Errorf("the trip is now %s", got.Status)
 		}
 	})
@@ -210,14 +200,14 @@ func TestRestore(t *testing.T) {
 		for _, bad := range [][]byte{nil, file[:len(file)/2], file[:len(file)-1], flipped} {
 			wantCode(restore(t, to, bad))(t, "invalid_backup")
 		}
-		if len(allTrips(t, to)) > 0 || len(must(to.Layers(ctx))(t).Layers) > 0 || must(to.Settings(ctx))(t).OfferTimeoutS != 15 {
+		if len(allTrips(t, to)) > 0 || len(must.Get(to.Layers(ctx))(t).Layers) > 0 || must.Get(to.Settings(ctx))(t).OfferTimeoutS != 15 {
 			t.Error("the cluster has changed")
 		}
 	})
 	t.Run("a restore that stops half-way serves nothing, even after a restart", func(t *testing.T) {
 		wantCode(restore(t, to, backup.WithUnusableRecord(t, file)))(t, "invalid_backup")
 		target.Restart(0)
-		once := must(client.New(client.Config{URLs: target.URLs()[:1], SingleAttempt: true}))(t)
+		once := must.Get(client.New(client.Config{URLs: target.URLs()[:1], SingleAttempt: true}))(t)
 		defer once.Close()
 		await(t, "the node to say so", func() bool {
 			problem, ok := errors.AsType[*client.Problem](once.Ready(ctx))
@@ -231,26 +221,26 @@ func TestRestore(t *testing.T) {
 	// A node that is away meets the whole restore in its log, with later writes right behind.
 	target.Stop(1)
 	to = target.Client(0, 2)
-	must(to.Heartbeat(ctx, "val", client.Fix{Lat: 50, Lng: 50}))(t)
-	must(restore(t, to, file))(t)
+	must.Get(to.Heartbeat(ctx, "val", client.Fix{Lat: 50, Lng: 50}))(t)
+	must.Get(restore(t, to, file))(t)
 
 	t.Run("everything is as it was", func(t *testing.T) {
 		for id, want := range trips {
-			got := must(to.Trip(ctx, id))(t)
+			got := must.Get(to.Trip(ctx, id))(t)
 			if got.Version != want.Version || !reflect.DeepEqual(got.History, want.History) || !reflect.DeepEqual(got.Payment, want.Payment) {
 				t.Errorf("got %+v, want %+v", got, want)
 			}
 		}
-		if got := must(to.Events(ctx, client.EventQuery{Limit: 1000}))(t); got.Cursor != feed.Cursor || len(got.Events) != len(feed.Events) {
+		if got := must.Get(to.Events(ctx, client.EventQuery{Limit: 1000}))(t); got.Cursor != feed.Cursor || len(got.Events) != len(feed.Events) {
 			t.Errorf("the feed has %d events, want %d and the same cursor", len(got.Events), len(feed.Events))
 		}
-		if place := must(to.Locate(ctx, client.Point{Lat: 10, Lng: 20}))(t); place.City == nil || must(to.Settings(ctx))(t).OfferTimeoutS != 600 {
+		if place := must.Get(to.Locate(ctx, client.Point{Lat: 10, Lng: 20}))(t); place.City == nil || must.Get(to.Settings(ctx))(t).OfferTimeoutS != 600 {
 			t.Errorf("the fences or the settings are lost: %+v", place)
 		}
 		await(t, "the van's tags", func() bool {
-			return len(must(to.Nearby(ctx, client.NearbyQuery{Center: client.Point{Lat: 50, Lng: 50}, Requires: []string{"ramp"}}))(t).Drivers) == 1
+			return len(must.Get(to.Nearby(ctx, client.NearbyQuery{Center: client.Point{Lat: 50, Lng: 50}, Requires: []string{"ramp"}}))(t).Drivers) == 1
 		})
-		again := must(to.RequestTrip(ctx, client.TripRequest{
+		again := must.Get(to.RequestTrip(ctx, client.TripRequest{
 			RiderID: "dan", Pickup: client.Point{Lat: 10, Lng: 20}, Dropoff: client.Point{Lat: 10, Lng: 20.01}, IdempotencyKey: "dan",
 			Payment: &client.Card{Customer: "cus_dan", PaymentMethod: "pm_card_visa"},
 		}))(t)
@@ -259,23 +249,23 @@ func TestRestore(t *testing.T) {
 		}
 	})
 	t.Run("no card is charged twice", func(t *testing.T) {
-		must(to.Complete(ctx, same, sam))(t)
-		must(to.Complete(ctx, differs, dee))(t)
-		must(to.Tip(ctx, differs, client.Tip{Amount: 200}))(t)
+		must.Get(to.Complete(ctx, same, sam))(t)
+		must.Get(to.Complete(ctx, differs, dee))(t)
+		must.Get(to.Tip(ctx, differs, client.Tip{Amount: 200}))(t)
 		if p := paid(t, to, same); p.Status != client.PaymentSucceeded {
 			t.Errorf("the same fare gave %+v", p)
 		}
 		if p := paid(t, to, differs); p.Code != "moved_before_restore" {
 			t.Errorf("another tip gave %+v", p)
 		}
-		must(to.RetryPayment(ctx, differs, client.PaymentRetry{}))(t)
+		must.Get(to.RetryPayment(ctx, differs, client.PaymentRetry{}))(t)
 		paid(t, to, differs)
 		if got := []int{len(stripe.Charges(done)), len(stripe.Charges(same)), len(stripe.Charges(differs))}; !slices.Equal(got, []int{1, 1, 2}) {
 			t.Errorf("the trips have %v charges", got)
 		}
 	})
 	t.Run("a cursor from before the backup goes on, and one from after it is refused", func(t *testing.T) {
-		if page := must(to.Events(ctx, client.EventQuery{After: feed.Cursor}))(t); len(page.Events) != 2 || page.Events[0].Type != "trip.completed" {
+		if page := must.Get(to.Events(ctx, client.EventQuery{After: feed.Cursor}))(t); len(page.Events) != 2 || page.Events[0].Type != "trip.completed" {
 			t.Errorf("got %+v, want the two completions", page.Events)
 		}
 		wantCode(to.Events(ctx, client.EventQuery{After: laterCursor}))(t, "cursor_foreign")
@@ -287,7 +277,7 @@ func TestRestore(t *testing.T) {
 		to = target.Client(1, 2)
 		wantCode(restore(t, to, file))(t, "cluster_not_empty")
 		id, driver := startRide(t, to, "sam2", 16)
-		must(to.Complete(ctx, id, driver))(t)
+		must.Get(to.Complete(ctx, id, driver))(t)
 		if got := len(allTrips(t, to)); got != len(trips)+1 {
 			t.Errorf("there are %d trips", got)
 		}

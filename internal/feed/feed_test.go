@@ -13,26 +13,17 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/must"
 	"github.com/hailring/hailring/internal/router/routertest"
 	"github.com/hailring/hailring/internal/testnode"
 )
-
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
 
 func start(t *testing.T, nodes int) *testnode.Cluster {
 	c := testnode.New(t)
 	for range nodes {
 		c.Add()
 	}
-	must(c.Client(nodes-1).Init(t.Context(), client.InitRequest{Partitions: 8}))(t)
+	must.Get(c.Client(nodes-1).Init(t.Context(), client.InitRequest{Partitions: 8}))(t)
 	c.AwaitHealthy()
 	return c
 }
@@ -65,7 +56,7 @@ func cancelTrips(t *testing.T, api *client.Client, from, to int) {
 func drain(t *testing.T, after string, limit int, nodes ...*client.Client) (events []client.Event, cursor string) {
 	t.Helper()
 	for i := 0; ; i++ {
-		page := must(nodes[i%len(nodes)].Events(t.Context(), client.EventQuery{After: after, Limit: limit}))(t)
+		page := must.Get(nodes[i%len(nodes)].Events(t.Context(), client.EventQuery{After: after, Limit: limit}))(t)
 		if len(page.Events) > limit {
 			t.Fatalf("a page of %d, with a limit of %d", len(page.Events), limit)
 		}
@@ -113,10 +104,10 @@ func TestALostQuorumHoldsUpOnlyItsOwnEvents(t *testing.T) {
 	// The two that go hold the first event's town, and leave a quorum to some other.
 	status, nodeIDs := c.AwaitHealthy(), make([]string, 5)
 	for i := range nodeIDs {
-		nodeIDs[i] = must(c.Client(i).Cluster(t.Context()))(t).NodeID
+		nodeIDs[i] = must.Get(c.Client(i).Cluster(t.Context()))(t).NodeID
 	}
 	replicasOf := func(e client.Event) []string {
-		return status.Partitions[must(c.Client().Locate(t.Context(), e.Data.Pickup))(t).Partition].Replicas
+		return status.Partitions[must.Get(c.Client().Locate(t.Context(), e.Data.Pickup))(t).Partition].Replicas
 	}
 	var gone []string
 	for _, e := range all {
@@ -136,7 +127,7 @@ func TestALostQuorumHoldsUpOnlyItsOwnEvents(t *testing.T) {
 	url := c.URLs()[slices.IndexFunc(nodeIDs, func(id string) bool { return !slices.Contains(gone, id) })]
 	var events []client.Event
 	routertest.Await(t, "the feed gives what it can reach, and then refuses", func() bool {
-		reply, err := http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, url+"/v1/events?after="+cursor, nil))(t))
+		reply, err := http.DefaultClient.Do(must.Get(http.NewRequestWithContext(t.Context(), http.MethodGet, url+"/v1/events?after="+cursor, nil))(t))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -183,7 +174,7 @@ func TestFeed(t *testing.T) {
 	})
 
 	t.Run("a long-poll ends at the first event, or empty", func(t *testing.T) {
-		if page := must(api.Events(t.Context(), client.EventQuery{After: cursor, Wait: 50 * time.Millisecond}))(t); len(page.Events) > 0 || page.Cursor != cursor {
+		if page := must.Get(api.Events(t.Context(), client.EventQuery{After: cursor, Wait: 50 * time.Millisecond}))(t); len(page.Events) > 0 || page.Cursor != cursor {
 			t.Errorf("got %+v", page)
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), 15*time.Second) // shorter than a poll
@@ -240,15 +231,15 @@ func TestFeed(t *testing.T) {
 	})
 
 	t.Run("an expired cursor is refused, and one that missed nothing is not", func(t *testing.T) {
-		must(api.PatchSettings(t.Context(), client.SettingsPatch{EventRetentionS: new(1.0)}))(t)
+		must.Get(api.PatchSettings(t.Context(), client.SettingsPatch{EventRetentionS: new(1.0)}))(t)
 		routertest.Await(t, "the first cursor expires", func() bool { return refusal(t, api, first) == "410 cursor_expired" })
 		routertest.Await(t, "every event expires", func() bool {
 			page, err := api.Events(t.Context(), client.EventQuery{})
 			return err == nil && len(page.Events) == 0
 		})
-		must(api.PatchSettings(t.Context(), client.SettingsPatch{EventRetentionS: new(3600.0)}))(t)
+		must.Get(api.PatchSettings(t.Context(), client.SettingsPatch{EventRetentionS: new(3600.0)}))(t)
 		for _, node := range []*client.Client{c.Client(1), c.Client(2)} {
-			routertest.Await(t, "the setting reaches the node", func() bool { return must(node.Settings(t.Context()))(t).EventRetentionS > 1 })
+			routertest.Await(t, "the setting reaches the node", func() bool { return must.Get(node.Settings(t.Context()))(t).EventRetentionS > 1 })
 		}
 		cancelTrips(t, api, 60, 62)
 		events, _ := drain(t, cursor, 10, api)

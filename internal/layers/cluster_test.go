@@ -20,6 +20,7 @@ import (
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/admin"
 	"github.com/hailring/hailring/internal/fencefile"
+	"github.com/hailring/hailring/internal/must"
 	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/testnode"
 	"github.com/hailring/hailring/ring"
@@ -54,9 +55,9 @@ func testRoutes(t *testing.T, c *testnode.Cluster) {
 	}
 	var zipped bytes.Buffer
 	zip := gzip.NewWriter(&zipped)
-	must(zip.Write(collection(features...)))(t)
+	must.Get(zip.Write(collection(features...)))(t)
 	_ = zip.Close()
-	first := must(api.PutFences(ctx, "fares", zipped.Bytes(), byCode))(t)
+	first := must.Get(api.PutFences(ctx, "fares", zipped.Bytes(), byCode))(t)
 	wantEverywhere(t, c, p, "fares/narrow fares/wide")
 
 	second := put(t, api, "fares", box("other", 10, 10, 11, 11))
@@ -64,14 +65,14 @@ func testRoutes(t *testing.T, c *testnode.Cluster) {
 	if err != nil || info != second || first.Count != len(features) || second.Count != 1 || second.Version <= first.Version {
 		t.Errorf("put %+v and %+v, and read %+v: %v", first, second, info, err)
 	}
-	copied := must(api.PutFences(ctx, "a copy", geoJSON, client.FenceOptions{}))(t)
+	copied := must.Get(api.PutFences(ctx, "a copy", geoJSON, client.FenceOptions{}))(t)
 	wantEverywhere(t, c, p, "a copy/other fares/other")
-	if list := must(api.Layers(ctx))(t); !slices.Equal(list.Layers, []client.Layer{copied, second}) {
+	if list := must.Get(api.Layers(ctx))(t); !slices.Equal(list.Layers, []client.Layer{copied, second}) {
 		t.Errorf("the list is %+v", list)
 	}
 
 	for _, layer := range []string{"fares", "a copy"} {
-		must(0, api.DeleteFences(ctx, layer))(t)
+		must.Get(0, api.DeleteFences(ctx, layer))(t)
 	}
 	wantEverywhere(t, c, p, "")
 	_, _, err = api.Fences(ctx, "fares")
@@ -81,13 +82,13 @@ func testRoutes(t *testing.T, c *testnode.Cluster) {
 
 // exchange sends raw HTTP and ends the request there.
 func exchange(t *testing.T, url, request string) string {
-	conn := must(net.Dial("tcp", strings.TrimPrefix(url, "http://")))(t)
+	conn := must.Get(net.Dial("tcp", strings.TrimPrefix(url, "http://")))(t)
 	defer conn.Close()
-	must(io.WriteString(conn, request))(t)
+	must.Get(io.WriteString(conn, request))(t)
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
-	must(0, err)(t)
+	must.Get(0, err)(t)
 	defer response.Body.Close()
-	return response.Status + " " + string(must(io.ReadAll(response.Body))(t))
+	return response.Status + " " + string(must.Get(io.ReadAll(response.Body))(t))
 }
 
 func testBadInput(t *testing.T, c *testnode.Cluster) {
@@ -110,7 +111,7 @@ func testBadInput(t *testing.T, c *testnode.Cluster) {
 			t.Errorf("%q got %s, want %s", request, got, want)
 		}
 	}
-	if list := must(api.Layers(ctx))(t); !slices.Equal(list.Layers, []client.Layer{before}) {
+	if list := must.Get(api.Layers(ctx))(t); !slices.Equal(list.Layers, []client.Layer{before}) {
 		t.Errorf("the layers are %+v, want %+v", list, before)
 	}
 }
@@ -191,7 +192,7 @@ func testSharding(t *testing.T, c *testnode.Cluster) {
 		{nil, ""},
 	} {
 		put(t, api, "cities", step.cities...)
-		place := must(api.Locate(ctx, p))(t)
+		place := must.Get(api.Locate(ctx, p))(t)
 		shard := step.want
 		if shard == "" {
 			shard = place.Geohash[:4]
@@ -199,18 +200,18 @@ func testSharding(t *testing.T, c *testnode.Cluster) {
 		if holders(place) != step.want || place.Shard != shard || place.Partition != ring.Partition(shard, 8) || place.Replicas[2].Key != shard+"-2" {
 			t.Errorf("in %q, the place is %+v", step.want, place)
 		}
-		trip := must(api.RequestTrip(ctx, client.TripRequest{RiderID: "rider " + shard, Pickup: p, Dropoff: p}))(t)
-		trip = must(api.Trip(ctx, trip.ID))(t)
+		trip := must.Get(api.RequestTrip(ctx, client.TripRequest{RiderID: "rider " + shard, Pickup: p, Dropoff: p}))(t)
+		trip = must.Get(api.Trip(ctx, trip.ID))(t)
 		if id, _ := partition.ParseTripID(trip.ID, 8); id.Partition != place.Partition || fmt.Sprint(trip.City) != fmt.Sprint(place.City) {
 			t.Errorf("the trip is in partition %d and city %v, want %d and %v", id.Partition, trip.City, place.Partition, place.City)
 		}
 		trips = append(trips, trip)
 	}
-	if page := must(api.TripPage(ctx, client.TripFilter{City: "123"}, ""))(t); len(page.Trips) != 1 || page.Trips[0].ID != trips[0].ID {
+	if page := must.Get(api.TripPage(ctx, client.TripFilter{City: "123"}, ""))(t); len(page.Trips) != 1 || page.Trips[0].ID != trips[0].ID {
 		t.Errorf("the trips of a city that is gone are %+v", page.Trips)
 	}
 	for _, trip := range trips {
-		if ended := must(api.Cancel(ctx, trip.ID, client.Cancellation{By: client.ByRider}))(t); ended.Status != client.TripCancelled {
+		if ended := must.Get(api.Cancel(ctx, trip.ID, client.Cancellation{By: client.ByRider}))(t); ended.Status != client.TripCancelled {
 			t.Errorf("trip %s is %s", trip.ID, ended.Status)
 		}
 	}
@@ -221,13 +222,13 @@ func testBorder(t *testing.T, c *testnode.Cluster) {
 	put(t, api, "cities", box("west", 70, 5, 71, 6), box("east", 71, 5, 72, 6))
 	for i := range c.URLs() {
 		for seen := 0; seen < 2; time.Sleep(10 * time.Millisecond) {
-			must(api.Heartbeat(ctx, "same city", client.Fix{Lat: 5.5, Lng: 70.99}))(t)
-			must(api.Heartbeat(ctx, "other city", client.Fix{Lat: 5.5, Lng: 71.001}))(t)
-			seen = len(must(c.Client(i).Nearby(ctx, client.NearbyQuery{Center: pickup}))(t).Drivers)
+			must.Get(api.Heartbeat(ctx, "same city", client.Fix{Lat: 5.5, Lng: 70.99}))(t)
+			must.Get(api.Heartbeat(ctx, "other city", client.Fix{Lat: 5.5, Lng: 71.001}))(t)
+			seen = len(must.Get(c.Client(i).Nearby(ctx, client.NearbyQuery{Center: pickup}))(t).Drivers)
 		}
 	}
-	trip := must(api.RequestTrip(ctx, client.TripRequest{RiderID: "at the border", Pickup: pickup, Dropoff: pickup}))(t)
-	trip = must(api.AwaitTrip(ctx, trip.ID, func(trip client.Trip) bool { return trip.DriverID != "" }))(t)
+	trip := must.Get(api.RequestTrip(ctx, client.TripRequest{RiderID: "at the border", Pickup: pickup, Dropoff: pickup}))(t)
+	trip = must.Get(api.AwaitTrip(ctx, trip.ID, func(trip client.Trip) bool { return trip.DriverID != "" }))(t)
 	if trip.DriverID != "other city" || trip.City == nil || trip.City.ID != "west" {
 		t.Errorf("a trip in %v went to %q", trip.City, trip.DriverID)
 	}
@@ -236,7 +237,7 @@ func testBorder(t *testing.T, c *testnode.Cluster) {
 func testLoadFile(t *testing.T, c *testnode.Cluster) {
 	for name, want := range map[string]string{"cities.geojson": "cities", "airports near cities.geojson": ""} {
 		path := filepath.Join(t.TempDir(), name)
-		must(0, os.WriteFile(path, collection(box("a", 1, 1, 2, 2)), 0o600))(t)
+		must.Get(0, os.WriteFile(path, collection(box("a", 1, 1, 2, 2)), 0o600))(t)
 		layer, err := admin.LoadFences(t.Context(), c.Client(), path, "", byCode)
 		if layer.Name != want || (want == "") != strings.Contains(fmt.Sprint(err), "--layer") {
 			t.Errorf("%s went to %+v: %v", name, layer, err)
@@ -250,7 +251,7 @@ func TestLayersReachNodesThatRestartOrJoin(t *testing.T) {
 	put(t, c.Client(), "gone", box("zone", 10, 10, 11, 11))
 	c.Stop(2)
 	put(t, c.Client(0), "cities", box("town", 10, 10, 11, 11))
-	must(0, c.Client(1).DeleteFences(t.Context(), "gone"))(t)
+	must.Get(0, c.Client(1).DeleteFences(t.Context(), "gone"))(t)
 	c.Restart(2)
 	wantEverywhere(t, c, p, "town")
 
@@ -278,8 +279,8 @@ func TestAnUploadMayTakeLongerThanOtherRequests(t *testing.T) {
 		_, _ = sender.Write(file[10:])
 		_ = sender.Close()
 	}()
-	response, err := http.DefaultClient.Do(must(http.NewRequest(http.MethodPut, c.URLs()[0]+"/v1/fences/cities?id_property=code", body))(t))
-	must(0, err)(t)
+	response, err := http.DefaultClient.Do(must.Get(http.NewRequest(http.MethodPut, c.URLs()[0]+"/v1/fences/cities?id_property=code", body))(t))
+	must.Get(0, err)(t)
 	defer response.Body.Close()
 	wantEverywhere(t, c, client.Point{Lat: 10.5, Lng: 10.5}, "slow")
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/must"
 	"github.com/hailring/hailring/internal/testnode"
 )
 
@@ -16,19 +17,9 @@ func start(t *testing.T, nodes int) *testnode.Cluster {
 	for range nodes {
 		c.Add()
 	}
-	must(c.Client(nodes-1).Init(t.Context(), client.InitRequest{Partitions: 8}))(t)
+	must.Get(c.Client(nodes-1).Init(t.Context(), client.InitRequest{Partitions: 8}))(t)
 	c.AwaitHealthy()
 	return c
-}
-
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
 }
 
 func box(id string, west, south, east, north float64) string {
@@ -45,7 +36,7 @@ var byCode = client.FenceOptions{IDProperty: "code", NameProperty: "title"}
 
 func put(t *testing.T, api *client.Client, layer string, features ...string) client.Layer {
 	t.Helper()
-	return must(api.PutFences(t.Context(), layer, collection(features...), byCode))(t)
+	return must.Get(api.PutFences(t.Context(), layer, collection(features...), byCode))(t)
 }
 
 // holders names a place's city and zones, as in "north fares/a".
@@ -65,7 +56,7 @@ func wantEverywhere(t *testing.T, c *testnode.Cluster, p client.Point, want stri
 	t.Helper()
 	for i := range c.URLs() {
 		if c.Running(i) {
-			if got := holders(must(c.Client(i).Locate(t.Context(), p))(t)); got != want {
+			if got := holders(must.Get(c.Client(i).Locate(t.Context(), p))(t)); got != want {
 				t.Errorf("node %d puts %v in %q, want %q", i, p, got, want)
 			}
 		}

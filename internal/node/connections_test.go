@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hailring/hailring/internal/must"
 	"github.com/hailring/hailring/internal/node"
 	"github.com/hailring/hailring/internal/router/routertest"
 	"github.com/hailring/hailring/internal/testnode"
@@ -30,7 +31,7 @@ func TestConnectionsPastTheLimitAreRefused(t *testing.T) {
 		t.Errorf("one too many gets %d %v %s", status, header, body)
 	}
 
-	must(held[0].Write([]byte(probe)))(t)
+	must.Get(held[0].Write([]byte(probe)))(t)
 	if got := statusOn(t, held[0]); got != http.StatusOK {
 		t.Errorf("an open connection gets %d", got)
 	}

@@ -16,20 +16,21 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/must"
 	"github.com/hailring/hailring/internal/node"
 	"github.com/hailring/hailring/internal/router/routertest"
 	"github.com/hailring/hailring/internal/testnode"
 )
 
 func fetch(t *testing.T, url, requestID string) (status int, header http.Header, body string) {
-	request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil))(t)
+	request := must.Get(http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil))(t)
 	request.Header.Set("X-Request-Id", requestID)
 	reply, err := http.DefaultClient.Do(request)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer reply.Body.Close()
-	return reply.StatusCode, reply.Header, string(must(io.ReadAll(reply.Body))(t))
+	return reply.StatusCode, reply.Header, string(must.Get(io.ReadAll(reply.Body))(t))
 }
 
 // awaitSum waits until a series adds up to want over the nodes.
@@ -44,7 +45,7 @@ func awaitSum(t *testing.T, urls []string, series string, want float64) {
 			if match == nil {
 				t.Fatalf("no %s in %s", series, page)
 			}
-			sum += must(strconv.ParseFloat(match[1], 64))(t)
+			sum += must.Get(strconv.ParseFloat(match[1], 64))(t)
 		}
 		return sum == want
 	})
@@ -52,9 +53,9 @@ func awaitSum(t *testing.T, urls []string, series string, want float64) {
 
 // sendRaw writes the start of a request, and leaves the connection open.
 func sendRaw(t *testing.T, url, text string) net.Conn {
-	conn := must(net.Dial("tcp", strings.TrimPrefix(url, "http://")))(t)
+	conn := must.Get(net.Dial("tcp", strings.TrimPrefix(url, "http://")))(t)
 	t.Cleanup(func() { conn.Close() })
-	must(io.WriteString(conn, text))(t)
+	must.Get(io.WriteString(conn, text))(t)
 	_ = conn.SetDeadline(time.Now().Add(time.Minute))
 	return conn
 }
@@ -65,21 +66,21 @@ func statusOn(t *testing.T, conn net.Conn) int {
 		t.Fatal(err)
 	}
 	defer reply.Body.Close()
-	must(io.ReadAll(reply.Body))(t)
+	must.Get(io.ReadAll(reply.Body))(t)
 	return reply.StatusCode
 }
 
 func TestAClusterUnderWatch(t *testing.T) {
 	t.Parallel()
-	logFile := must(os.Create(filepath.Join(t.TempDir(), "log")))(t)
+	logFile := must.Get(os.Create(filepath.Join(t.TempDir(), "log")))(t)
 	t.Cleanup(func() { logFile.Close() })
-	logged := func() string { return string(must(os.ReadFile(logFile.Name()))(t)) }
+	logged := func() string { return string(must.Get(os.ReadFile(logFile.Name()))(t)) }
 	log := slog.New(slog.NewTextHandler(logFile, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	c := testnode.New(t, func(_ int, config *node.Config) { config.Log, config.Limits.Polls = log, 1 })
 	for range 3 {
 		c.Add()
 	}
-	must(c.Client(2).Init(t.Context(), client.InitRequest{Partitions: 4}))(t)
+	must.Get(c.Client(2).Init(t.Context(), client.InitRequest{Partitions: 4}))(t)
 	c.AwaitHealthy()
 	api, urls, ctx := c.Client(), c.URLs(), t.Context()
 	loud := regexp.MustCompile(`level=(INFO|WARN|ERROR).*`)
@@ -89,10 +90,10 @@ func TestAClusterUnderWatch(t *testing.T) {
 	stalledHeader := sendRaw(t, urls[0], post)
 	stalledBody := sendRaw(t, urls[0], post+"Content-Length: 20\r\n\r\n{")
 
-	must(api.Heartbeat(ctx, "ann", client.Fix{Lat: home.Lat, Lng: home.Lng, Time: time.Now()}))(t)
-	id := must(api.RequestTrip(ctx, client.TripRequest{RiderID: "rita", Pickup: home, Dropoff: client.Point{Lat: 61.25, Lng: 87.65}}))(t).ID
-	must(api.AwaitTrip(ctx, id, func(trip client.Trip) bool { return trip.DriverID == "ann" }))(t)
-	trip := must(api.Accept(ctx, id, client.DriverAction{DriverID: "ann"}))(t)
+	must.Get(api.Heartbeat(ctx, "ann", client.Fix{Lat: home.Lat, Lng: home.Lng, Time: time.Now()}))(t)
+	id := must.Get(api.RequestTrip(ctx, client.TripRequest{RiderID: "rita", Pickup: home, Dropoff: client.Point{Lat: 61.25, Lng: 87.65}}))(t).ID
+	must.Get(api.AwaitTrip(ctx, id, func(trip client.Trip) bool { return trip.DriverID == "ann" }))(t)
+	trip := must.Get(api.Accept(ctx, id, client.DriverAction{DriverID: "ann"}))(t)
 
 	t.Run("the nodes' metrics add up", func(t *testing.T) {
 		for series, want := range map[string]float64{
@@ -122,7 +123,7 @@ func TestAClusterUnderWatch(t *testing.T) {
 		if status, header, body := fetch(t, urls[1]+poll, ""); status != 503 || header.Get("Retry-After") == "" || !strings.Contains(body, `"overloaded"`) {
 			t.Errorf("got %d %s", status, body)
 		}
-		must(c.Client(1).Trip(ctx, id))(t)
+		must.Get(c.Client(1).Trip(ctx, id))(t)
 		open.Close()
 		awaitSum(t, urls, `requests_in_flight{class="poll"}`, 0)
 		awaitSum(t, urls, `requests_shed_total{class="poll",reason="overloaded"}`, 1)
@@ -147,7 +148,7 @@ func TestAClusterUnderWatch(t *testing.T) {
 		if got := statusOn(t, stalledBody); got != 408 {
 			t.Errorf("a stalled body got %d", got)
 		}
-		must(io.ReadAll(stalledHeader))(t)
+		must.Get(io.ReadAll(stalledHeader))(t)
 	})
 	t.Run("none of that, nor the idle time, was logged", func(t *testing.T) {
 		if lines := loud.FindAllString(logged()[startup:], -1); lines != nil {

@@ -10,22 +10,13 @@ import (
 	"testing"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/must"
 	"github.com/hailring/hailring/internal/node"
 	"github.com/hailring/hailring/internal/router/routertest"
 	"github.com/hailring/hailring/internal/testnode"
 )
 
 var ride = client.TripRequest{RiderID: "rider", Pickup: client.Point{Lat: 48.85, Lng: 2.35}, Dropoff: client.Point{Lat: 48.86, Lng: 2.36}}
-
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
 
 func awaitNodes(t *testing.T, c *testnode.Cluster, count int) client.Cluster {
 	t.Helper()
@@ -35,24 +26,24 @@ func awaitNodes(t *testing.T, c *testnode.Cluster, count int) client.Cluster {
 
 func TestDevNodeGrowsIntoACluster(t *testing.T) {
 	c := testnode.Start(t, 1)
-	trip := must(c.Client(0).RequestTrip(t.Context(), ride))(t)
+	trip := must.Get(c.Client(0).RequestTrip(t.Context(), ride))(t)
 	const drivers = 100
 	var fixes []client.DriverFix
 	for i := range drivers {
 		fixes = append(fixes, client.DriverFix{DriverID: fmt.Sprint("driver-", i), Fix: client.Fix{Lat: 40.7, Lng: -74}})
 	}
-	must(c.Client(0).PatchSettings(t.Context(), client.SettingsPatch{PositionTTLS: new(600.0)}))(t)
-	must(c.Client(0).Heartbeats(t.Context(), fixes))(t)
+	must.Get(c.Client(0).PatchSettings(t.Context(), client.SettingsPatch{PositionTTLS: new(600.0)}))(t)
+	must.Get(c.Client(0).Heartbeats(t.Context(), fixes))(t)
 
 	c.Add()
 	c.Add()
 	awaitNodes(t, c, 3)
 	c.Stop(0)
 	api := c.Client(1, 2)
-	if got := must(api.Trip(t.Context(), trip.ID))(t); got.RiderID != ride.RiderID {
+	if got := must.Get(api.Trip(t.Context(), trip.ID))(t); got.RiderID != ride.RiderID {
 		t.Errorf("the trip is now %+v", got)
 	}
-	near := must(api.Nearby(t.Context(), client.NearbyQuery{Center: client.Point{Lat: 40.7, Lng: -74}, Limit: 1000}))(t)
+	near := must.Get(api.Nearby(t.Context(), client.NearbyQuery{Center: client.Point{Lat: 40.7, Lng: -74}, Limit: 1000}))(t)
 	if len(near.Drivers) != drivers || near.Partial {
 		t.Errorf("the new nodes know %d of %d drivers (partial: %v)", len(near.Drivers), drivers, near.Partial)
 	}
@@ -60,15 +51,15 @@ func TestDevNodeGrowsIntoACluster(t *testing.T) {
 
 func TestNodeReturnsAsItselfAtANewAddress(t *testing.T) {
 	c := testnode.Start(t, 3)
-	before := must(c.Client(2).Cluster(t.Context()))(t).NodeID
+	before := must.Get(c.Client(2).Cluster(t.Context()))(t).NodeID
 	c.Stop(2)
 	// It handed over, so no partition has had to wait for an election.
-	for _, p := range must(c.Client(0).Cluster(t.Context()))(t).Partitions {
+	for _, p := range must.Get(c.Client(0).Cluster(t.Context()))(t).Partitions {
 		if p.Leader == before {
 			t.Errorf("the stopped node still leads partition %d", p.ID)
 		}
 	}
-	must(c.Client(0).PatchSettings(t.Context(), client.SettingsPatch{SpeedKmh: new(33.0)}))(t)
+	must.Get(c.Client(0).PatchSettings(t.Context(), client.SettingsPatch{SpeedKmh: new(33.0)}))(t)
 
 	c.Restart(2)
 	after := c.AwaitHealthy()
@@ -76,7 +67,7 @@ func TestNodeReturnsAsItselfAtANewAddress(t *testing.T) {
 	if after.NodeID != before || len(after.Nodes) != 3 || !moved {
 		t.Errorf("%s came back as %s at %s, among %+v", before, after.NodeID, c.URLs()[2], after.Nodes)
 	}
-	routertest.Await(t, "the setting that it missed", func() bool { return must(c.Client(2).Settings(t.Context()))(t).SpeedKmh == 33 })
+	routertest.Await(t, "the setting that it missed", func() bool { return must.Get(c.Client(2).Settings(t.Context()))(t).SpeedKmh == 33 })
 }
 
 func TestRivalInitsFoundOneCluster(t *testing.T) {
@@ -95,7 +86,7 @@ func TestRivalInitsFoundOneCluster(t *testing.T) {
 	inits.Wait()
 	want := awaitNodes(t, c, 3).ClusterID
 	for i := range 3 {
-		if got := must(c.Client(i).Init(t.Context(), client.InitRequest{}))(t); got.ClusterID != want || len(got.Partitions) != 8 {
+		if got := must.Get(c.Client(i).Init(t.Context(), client.InitRequest{}))(t); got.ClusterID != want || len(got.Partitions) != 8 {
 			t.Errorf("node %d is in cluster %s of %d partitions, want %s", i, got.ClusterID, len(got.Partitions), want)
 		}
 	}
@@ -104,7 +95,7 @@ func TestRivalInitsFoundOneCluster(t *testing.T) {
 func TestWritesBeginAtThreeNodes(t *testing.T) {
 	c := testnode.New(t)
 	c.Add()
-	once := must(client.New(client.Config{URLs: c.URLs(), SingleAttempt: true}))(t)
+	once := must.Get(client.New(client.Config{URLs: c.URLs(), SingleAttempt: true}))(t)
 	refusal := func(ctx context.Context) string {
 		_, err := once.RequestTrip(ctx, ride)
 		if problem, ok := errors.AsType[*client.Problem](err); ok {
@@ -115,21 +106,21 @@ func TestWritesBeginAtThreeNodes(t *testing.T) {
 	if got := refusal(t.Context()); !strings.Contains(got, "hailring init") {
 		t.Errorf("before init: %s", got)
 	}
-	must(c.Client(0).Init(t.Context(), client.InitRequest{Partitions: 4}))(t)
+	must.Get(c.Client(0).Init(t.Context(), client.InitRequest{Partitions: 4}))(t)
 	if got := refusal(t.Context()); !strings.Contains(got, "writes begin once 3 nodes") {
 		t.Errorf("with one node: %s", got)
 	}
 	c.Add()
 	c.Add()
 	awaitNodes(t, c, 3)
-	must(c.Client(0).RequestTrip(t.Context(), ride))(t)
+	must.Get(c.Client(0).RequestTrip(t.Context(), ride))(t)
 }
 
 func TestNodeOfAnotherClusterIsRefusedWithTheReason(t *testing.T) {
 	home := testnode.Start(t, 1)
 	stray := testnode.Start(t, 1, func(_ int, config *node.Config) { config.Join = []string{home.GossipAddress(0)} })
 	routertest.Await(t, "the refusal", func() bool {
-		problems := must(stray.Client().Cluster(t.Context()))(t).Problems
+		problems := must.Get(stray.Client().Cluster(t.Context()))(t).Problems
 		return len(problems) == 1 && strings.Contains(problems[0], "belongs to cluster "+home.AwaitHealthy().ClusterID)
 	})
 	if nodes := home.AwaitHealthy().Nodes; len(nodes) != 1 {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/must"
 	"github.com/hailring/hailring/internal/node"
 	"github.com/hailring/hailring/internal/router/routertest"
 	"github.com/hailring/hailring/internal/secret"
@@ -22,15 +23,15 @@ var home = client.Point{Lat: 61.234567, Lng: 87.654321}
 
 func TestSecretChangesWhileTheClusterServes(t *testing.T) {
 	oldLine, newLine := secret.Generate(), secret.Generate()
-	parse := func(lines ...string) *secret.Secret { return must(secret.Parse(strings.Join(lines, "\n")))(t) }
+	parse := func(lines ...string) *secret.Secret { return must.Get(secret.Parse(strings.Join(lines, "\n")))(t) }
 	sign := func(line string) string {
-		return must(token.Sign(parse(line).TokenKeys()[0], token.Caller{Role: token.Operator}, time.Now().Add(time.Hour)))(t)
+		return must.Get(token.Sign(parse(line).TokenKeys()[0], token.Caller{Role: token.Operator}, time.Now().Add(time.Hour)))(t)
 	}
 	oldToken, newToken := sign(oldLine), sign(newLine)
 
-	logFile := must(os.Create(filepath.Join(t.TempDir(), "log")))(t)
+	logFile := must.Get(os.Create(filepath.Join(t.TempDir(), "log")))(t)
 	t.Cleanup(func() { logFile.Close() })
-	logged := func() string { return string(must(os.ReadFile(logFile.Name()))(t)) }
+	logged := func() string { return string(must.Get(os.ReadFile(logFile.Name()))(t)) }
 	log := slog.New(slog.NewTextHandler(logFile, &slog.HandlerOptions{Level: slog.LevelDebug}))
 
 	var secrets []*secret.Secret // a stopped node's is overwritten, as its file would be
@@ -39,20 +40,20 @@ func TestSecretChangesWhileTheClusterServes(t *testing.T) {
 		secrets = append(secrets, config.Secret)
 	})
 	connect := func(bearer string, urls ...string) *client.Client {
-		api := must(client.New(client.Config{URLs: urls, Token: bearer}))(t)
+		api := must.Get(client.New(client.Config{URLs: urls, Token: bearer}))(t)
 		t.Cleanup(api.Close)
 		return api
 	}
 	awaitHealthy := func(bearer string) {
 		for _, url := range c.URLs() {
 			api := connect(bearer, url)
-			routertest.Await(t, "a healthy cluster", func() bool { return must(api.Cluster(t.Context()))(t).Healthy })
+			routertest.Await(t, "a healthy cluster", func() bool { return must.Get(api.Cluster(t.Context()))(t).Healthy })
 		}
 	}
 	for range 3 {
 		c.Add()
 	}
-	must(connect(oldToken, c.URLs()[2]).Init(t.Context(), client.InitRequest{Partitions: 4}))(t)
+	must.Get(connect(oldToken, c.URLs()[2]).Init(t.Context(), client.InitRequest{Partitions: 4}))(t)
 	awaitHealthy(oldToken)
 
 	for _, step := range []struct {
@@ -76,7 +77,7 @@ func TestSecretChangesWhileTheClusterServes(t *testing.T) {
 		stale := c.Add()
 		routertest.Await(t, "the refusal", func() bool { return strings.Contains(logged(), "has another secret") })
 		c.Stop(stale)
-		if nodes := must(connect(newToken, c.URLs()[0]).Cluster(t.Context()))(t).Nodes; len(nodes) != 3 {
+		if nodes := must.Get(connect(newToken, c.URLs()[0]).Cluster(t.Context()))(t).Nodes; len(nodes) != 3 {
 			t.Errorf("its node got in: %+v", nodes)
 		}
 	})
@@ -107,12 +108,12 @@ func TestSecretChangesWhileTheClusterServes(t *testing.T) {
 func rideOnce(t *testing.T, api *client.Client) {
 	t.Helper()
 	driver := client.DriverAction{DriverID: "driver"}
-	trip := must(api.RequestTrip(t.Context(), client.TripRequest{RiderID: "rider", Pickup: home, Dropoff: client.Point{Lat: 61.2349, Lng: 87.6549}}))(t)
+	trip := must.Get(api.RequestTrip(t.Context(), client.TripRequest{RiderID: "rider", Pickup: home, Dropoff: client.Point{Lat: 61.2349, Lng: 87.6549}}))(t)
 	routertest.Await(t, "the offer", func() bool {
-		offer := must(api.Heartbeat(t.Context(), driver.DriverID, client.Fix{Lat: home.Lat, Lng: home.Lng}))(t).Offer
+		offer := must.Get(api.Heartbeat(t.Context(), driver.DriverID, client.Fix{Lat: home.Lat, Lng: home.Lng}))(t).Offer
 		return offer != nil && offer.TripID == trip.ID
 	})
-	must(api.Accept(t.Context(), trip.ID, driver))(t)
-	must(api.Start(t.Context(), trip.ID, driver))(t)
-	must(api.Complete(t.Context(), trip.ID, driver))(t)
+	must.Get(api.Accept(t.Context(), trip.ID, driver))(t)
+	must.Get(api.Start(t.Context(), trip.ID, driver))(t)
+	must.Get(api.Complete(t.Context(), trip.ID, driver))(t)
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/must"
 	"github.com/hailring/hailring/internal/node"
 	"github.com/hailring/hailring/internal/payment/stripetest"
 	"github.com/hailring/hailring/internal/testnode"
@@ -18,17 +19,6 @@ import (
 
 // Every trip costs 1000, of which the platform has 200.
 var tariff = client.Tariff{Currency: "USD", TimeZone: "UTC", Base: 1000, CommissionPercent: 20}
-
-// must(f())(t) is f's result, or ends the test.
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
 
 func codeOf[T any](_ T, err error) string {
 	if problem, ok := errors.AsType[*client.Problem](err); ok {
@@ -60,23 +50,23 @@ func (w *town) ride(t *testing.T, method string) string {
 	if method != "" {
 		request.Payment = &client.Card{Customer: "cus_bob", PaymentMethod: method}
 	}
-	id := must(w.RequestTrip(t.Context(), request))(t).ID
+	id := must.Get(w.RequestTrip(t.Context(), request))(t).ID
 	if code := codeOf(w.Tip(t.Context(), id, client.Tip{Amount: 100})); code != "wrong_state" {
 		t.Errorf("a tip before the end gave %s", code)
 	}
 	eventually(t, "an offer", func() bool {
-		return must(w.Heartbeat(t.Context(), driver.DriverID, client.Fix{Lat: at.Lat, Lng: at.Lng}))(t).Offer != nil
+		return must.Get(w.Heartbeat(t.Context(), driver.DriverID, client.Fix{Lat: at.Lat, Lng: at.Lng}))(t).Offer != nil
 	})
-	must(w.Accept(t.Context(), id, driver))(t)
-	must(w.Start(t.Context(), id, driver))(t)
-	must(w.Complete(t.Context(), id, driver))(t)
+	must.Get(w.Accept(t.Context(), id, driver))(t)
+	must.Get(w.Start(t.Context(), id, driver))(t)
+	must.Get(w.Complete(t.Context(), id, driver))(t)
 	return id
 }
 
 func (w *town) settled(t *testing.T, id string, want client.PaymentStatus) (p client.Payment) {
 	t.Helper()
 	eventually(t, "the payment settles", func() bool {
-		p = must(w.Trip(t.Context(), id))(t).Payment
+		p = must.Get(w.Trip(t.Context(), id))(t).Payment
 		return p.Status != client.PaymentPending
 	})
 	if p.Status != want {
@@ -88,7 +78,7 @@ func (w *town) settled(t *testing.T, id string, want client.PaymentStatus) (p cl
 func (w *town) entries(t *testing.T, filter client.LedgerFilter) (entries []client.LedgerEntry) {
 	t.Helper()
 	for e, err := range w.Ledger(t.Context(), filter) {
-		entries = append(entries, must(e, err)(t))
+		entries = append(entries, must.Get(e, err)(t))
 	}
 	return entries
 }
@@ -114,9 +104,9 @@ func TestMoneyInACluster(t *testing.T) {
 		cluster.Add()
 	}
 	ctx, w := t.Context(), &town{Client: cluster.Client()}
-	must(w.Init(ctx, client.InitRequest{Partitions: 8}))(t)
+	must.Get(w.Init(ctx, client.InitRequest{Partitions: 8}))(t)
 	cluster.AwaitHealthy()
-	must(w.PutTariff(ctx, "default", tariff))(t)
+	must.Get(w.PutTariff(ctx, "default", tariff))(t)
 	for i := range 3 {
 		api := cluster.Client(i)
 		eventually(t, "the tariff reaches every node", func() bool {
@@ -128,12 +118,12 @@ func TestMoneyInACluster(t *testing.T) {
 	t.Run("cash", func(t *testing.T) {
 		id := w.ride(t, "")
 		tip := client.Tip{Amount: 150, IdempotencyKey: "k"}
-		first, again := must(w.Tip(ctx, id, tip))(t), must(w.Tip(ctx, id, tip))(t)
+		first, again := must.Get(w.Tip(ctx, id, tip))(t), must.Get(w.Tip(ctx, id, tip))(t)
 		if len(first.Entries) != 2 || !slices.Equal(first.Entries, again.Entries) || again.Payment.Paid != 1150 {
 			t.Errorf("a tip gave %+v, and then %+v", first, again)
 		}
-		must(w.Adjust(ctx, id, client.Adjustment{Party: client.ByDriver, Amount: -30, Reason: "toll"}))(t)
-		must(w.Refund(ctx, id, client.Refund{Amount: 1100, Reason: "late"}))(t)
+		must.Get(w.Adjust(ctx, id, client.Adjustment{Party: client.ByDriver, Amount: -30, Reason: "toll"}))(t)
+		must.Get(w.Refund(ctx, id, client.Refund{Amount: 1100, Reason: "late"}))(t)
 		for i, c := range [][2]string{
 			{codeOf(w.Tip(ctx, id, client.Tip{Amount: 151, IdempotencyKey: "k"})), "idempotency_key_reused"},
 			{codeOf(w.Tip(ctx, id, client.Tip{Amount: 1 << 62})), "invalid_field"},
@@ -164,7 +154,7 @@ func TestMoneyInACluster(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer reply.Body.Close()
-			if body := must(io.ReadAll(reply.Body))(t); !strings.Contains(string(body), want) {
+			if body := must.Get(io.ReadAll(reply.Body))(t); !strings.Contains(string(body), want) {
 				t.Errorf("from=%s gave %s", from, body)
 			}
 		}
@@ -174,9 +164,9 @@ func TestMoneyInACluster(t *testing.T) {
 		fake.FailNext(stripetest.RateLimit)
 		id := w.ride(t, stripetest.Slow)
 		w.settled(t, id, client.PaymentSucceeded)
-		must(w.Tip(ctx, id, client.Tip{Amount: 200}))(t)
+		must.Get(w.Tip(ctx, id, client.Tip{Amount: 200}))(t)
 		w.settled(t, id, client.PaymentSucceeded)
-		must(w.Refund(ctx, id, client.Refund{Amount: 1050, Reason: "late"}))(t)
+		must.Get(w.Refund(ctx, id, client.Refund{Amount: 1050, Reason: "late"}))(t)
 		w.settled(t, id, client.PaymentSucceeded)
 		w.wantLedger(t, id, "payment stripe -1000, payment rider 1000", "tip rider -200, tip driver 200", "payment stripe -200, payment rider 200",
 			"refund platform -1050, refund rider 1050", "repayment rider -1000, repayment stripe 1000", "repayment rider -50, repayment stripe 50")
@@ -188,7 +178,7 @@ func TestMoneyInACluster(t *testing.T) {
 			t.Errorf("got %+v", p)
 		}
 		w.wantLedger(t, id)
-		must(w.RetryPayment(ctx, id, client.PaymentRetry{Payment: &client.Card{Customer: "cus_bob", PaymentMethod: "pm_new"}}))(t)
+		must.Get(w.RetryPayment(ctx, id, client.PaymentRetry{Payment: &client.Card{Customer: "cus_bob", PaymentMethod: "pm_new"}}))(t)
 		if p := w.settled(t, id, client.PaymentSucceeded); p.Code != "" || p.Paid != 1000 || p.Transfers[0].Attempt != 2 {
 			t.Errorf("got %+v", p)
 		}
@@ -229,7 +219,7 @@ func TestMoneyInACluster(t *testing.T) {
 				sum += e.Amount
 			}
 			typed := strings.ToUpper(account[:1]) + account[1:]
-			if got := must(w.Balances(ctx, typed))(t); !slices.Equal(got.Balances, []client.Balance{{Currency: "USD", Amount: sum}}) {
+			if got := must.Get(w.Balances(ctx, typed))(t); !slices.Equal(got.Balances, []client.Balance{{Currency: "USD", Amount: sum}}) {
 				t.Errorf("the balance of %s is %+v, want %d", account, got, sum)
 			}
 			total += sum

@@ -19,6 +19,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/must"
 	"github.com/hailring/hailring/internal/node"
 	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/router/routertest"
@@ -27,16 +28,6 @@ import (
 )
 
 const events, positions = "HAILRING_EVENTS", "HAILRING_POSITIONS"
-
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
 
 // broker is a real NATS server that comes back at the same port.
 type broker struct {
@@ -47,11 +38,11 @@ type broker struct {
 }
 
 func (b *broker) start(t *testing.T) {
-	b.Server = must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: b.port, JetStream: true, StoreDir: b.dir, NoSigs: true}))(t)
+	b.Server = must.Get(server.NewServer(&server.Options{Host: "127.0.0.1", Port: b.port, JetStream: true, StoreDir: b.dir, NoSigs: true}))(t)
 	if b.Start(); !b.ReadyForConnections(time.Minute) {
 		t.Fatal("NATS did not start")
 	}
-	b.port, b.conn = b.Addr().(*net.TCPAddr).Port, must(nats.Connect(b.ClientURL()))(t)
+	b.port, b.conn = b.Addr().(*net.TCPAddr).Port, must.Get(nats.Connect(b.ClientURL()))(t)
 }
 
 func (b *broker) stop() {
@@ -61,12 +52,12 @@ func (b *broker) stop() {
 }
 
 func (b *broker) stored(t *testing.T, name string) (messages []*jetstream.RawStreamMsg) {
-	stream, err := must(jetstream.New(b.conn))(t).Stream(t.Context(), name)
+	stream, err := must.Get(jetstream.New(b.conn))(t).Stream(t.Context(), name)
 	if err != nil {
 		return nil // it is made with its first message
 	}
 	for seq := range stream.CachedInfo().State.LastSeq {
-		messages = append(messages, must(stream.GetMsg(t.Context(), seq+1))(t))
+		messages = append(messages, must.Get(stream.GetMsg(t.Context(), seq+1))(t))
 	}
 	return messages
 }
@@ -75,7 +66,7 @@ func (b *broker) stored(t *testing.T, name string) (messages []*jetstream.RawStr
 func (b *broker) awaitFeed(t *testing.T, api *client.Client, count int) {
 	t.Helper()
 	want, got := map[string][]client.Event{}, map[string][]client.Event{}
-	for _, e := range must(api.Events(t.Context(), client.EventQuery{Limit: 1000}))(t).Events {
+	for _, e := range must.Get(api.Events(t.Context(), client.EventQuery{Limit: 1000}))(t).Events {
 		want[e.Subject] = append(want[e.Subject], e)
 	}
 	var messages []*jetstream.RawStreamMsg
@@ -121,21 +112,21 @@ func TestSink(t *testing.T) {
 	for range 3 {
 		c.Add()
 	}
-	must(c.Client(2).Init(t.Context(), client.InitRequest{Partitions: 8}))(t)
+	must.Get(c.Client(2).Init(t.Context(), client.InitRequest{Partitions: 8}))(t)
 	c.AwaitHealthy()
 	api, made := c.Client(), 0
 	cancelTrips := func(t *testing.T, count int) {
 		for range count {
 			made++
 			town := client.Point{Lat: 10, Lng: float64(10 + made%7)}
-			trip := must(api.RequestTrip(t.Context(), client.TripRequest{RiderID: fmt.Sprint(made), Pickup: town, Dropoff: town}))(t)
-			must(api.Cancel(t.Context(), trip.ID, client.Cancellation{By: client.ByRider}))(t)
+			trip := must.Get(api.RequestTrip(t.Context(), client.TripRequest{RiderID: fmt.Sprint(made), Pickup: town, Dropoff: town}))(t)
+			must.Get(api.Cancel(t.Context(), trip.ID, client.Cancellation{By: client.ByRider}))(t)
 		}
 	}
 
 	t.Run("dispatch starts without NATS, and events catch up", func(t *testing.T) {
 		cancelTrips(t, 10)
-		must(api.Heartbeat(t.Context(), "lost", client.Fix{Lat: 50, Lng: 50}))(t)
+		must.Get(api.Heartbeat(t.Context(), "lost", client.Fix{Lat: 50, Lng: 50}))(t)
 		// The count varies: a new leader tells the sink of each driver's last fix again.
 		routertest.Await(t, "the outage and the drop are logged", func() bool {
 			return log.has("cannot reach NATS") && log.has("positions did not reach NATS")
@@ -150,7 +141,7 @@ func TestSink(t *testing.T) {
 		for i := range 4000 {
 			fixes = append(fixes, client.DriverFix{DriverID: fmt.Sprintf(`"é.*> %04d`, i), Fix: client.Fix{Lat: 50, Lng: 50 + float64(i)/1e4, Time: at}})
 		}
-		must(api.Heartbeats(t.Context(), fixes))(t)
+		must.Get(api.Heartbeats(t.Context(), fixes))(t)
 		var got []client.DriverFix
 		routertest.Await(t, "the positions reach NATS", func() bool {
 			got = nil
@@ -180,7 +171,7 @@ func TestSink(t *testing.T) {
 	})
 
 	t.Run("a deleted stream is made again", func(t *testing.T) {
-		if err := must(jetstream.New(b.conn))(t).DeleteStream(t.Context(), events); err != nil {
+		if err := must.Get(jetstream.New(b.conn))(t).DeleteStream(t.Context(), events); err != nil {
 			t.Fatal(err)
 		}
 		cancelTrips(t, 1)
