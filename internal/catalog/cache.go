@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -58,6 +59,7 @@ func OpenCache(self string, s *store.Store, transport *rpc.Transport) (*Cache, e
 		c.join(stored)
 	}
 	transport.Handle(fetchMethod, c.serveFetch)
+	transport.Handle(pledgeMethod, c.servePledge)
 	transport.Handle(pushMethod, func(_ context.Context, _ string, request []byte) ([]byte, error) {
 		return nil, c.adoptEncoded(request)
 	})
@@ -90,7 +92,11 @@ func (c *Cache) Adopt(catalog *Catalog) error {
 		c.offer(catalog)
 		return nil
 	}
+	return c.adoptFirst(catalog)
+}
 
+// adoptFirst needs c.adopting.
+func (c *Cache) adoptFirst(catalog *Catalog) error {
 	first := Founding(catalog.Founders, catalog.Partitions, catalog.Dev)
 	founding := ring.New(first.placeable(), first.Partitions)
 	placement := make([][]string, first.Partitions)
@@ -175,9 +181,6 @@ func (c *Cache) Fetch(ctx context.Context, node string) error {
 
 // Push has another node adopt a catalog.
 func (c *Cache) Push(ctx context.Context, node string, catalog *Catalog) error {
-	if node == c.self {
-		return c.Adopt(catalog)
-	}
 	_, err := c.transport.Call(ctx, node, pushMethod, wire.Marshal(catalog))
 	return err
 }
@@ -191,12 +194,28 @@ func (c *Cache) serveFetch(_ context.Context, _ string, request []byte) ([]byte,
 }
 
 func (c *Cache) adoptEncoded(data []byte) error {
-	catalog, err := wire.Unmarshal[Catalog](data)
+	catalog, err := decode(data)
 	if err != nil {
 		return err
 	}
-	if catalog.Partitions < 1 || catalog.Partitions > replica.MaxPartitions {
-		return fmt.Errorf("a cluster cannot have %d partitions", catalog.Partitions)
+	return c.Adopt(catalog)
+}
+
+func decode(data []byte) (*Catalog, error) {
+	catalog, err := wire.Unmarshal[Catalog](data)
+	if err != nil {
+		return nil, err
 	}
-	return c.Adopt(&catalog)
+	return &catalog, catalog.check()
+}
+
+// check refuses a catalog from another node that no cluster could be built on.
+func (c *Catalog) check() error {
+	if c == nil || len(c.Founders) == 0 {
+		return errors.New("a cluster must have founders")
+	}
+	if c.Partitions < 1 || c.Partitions > replica.MaxPartitions {
+		return fmt.Errorf("a cluster cannot have %d partitions", c.Partitions)
+	}
+	return nil
 }

@@ -67,8 +67,7 @@ type Catalog struct {
 	Tariffs []CityTariff `cbor:"41,keyasint,omitempty"`
 }
 
-// Founding is a cluster's first catalog. The same founders give the same one,
-// so two operators who run init at once found one cluster.
+// Founding is a cluster's first catalog. The same founders give the same one.
 func Founding(founders []Node, partitions int, dev bool) *Catalog {
 	founders = slices.SortedFunc(slices.Values(founders), func(a, b Node) int { return strings.Compare(a.ID, b.ID) })
 	id := sha256.Sum256(fmt.Appendf(nil, "%q %d %t", founders, partitions, dev))

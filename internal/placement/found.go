@@ -25,7 +25,7 @@ func (p *Peers) FoundAlone() error {
 	if p.Cache.View() != nil {
 		return nil
 	}
-	return p.Cache.Adopt(catalog.Founding([]catalog.Node{p.Entry()}, defaultPartitions, true))
+	return p.Cache.Found(context.Background(), catalog.Founding([]catalog.Node{p.Entry()}, defaultPartitions, true))
 }
 
 // Init founds a cluster of this node and all that it has found, once every
@@ -75,12 +75,13 @@ func (p *Peers) tryFounding(ctx context.Context, partitions int) error {
 		founders = append(founders, rosterEntry(m))
 	}
 
-	// The lowest id is asked first, so of two rival foundings it picks one. From
-	// then on the cluster exists, and gossip brings it to any founder missed here.
-	first := catalog.Founding(founders, partitions, false)
-	for i, n := range first.Founders {
-		if err := p.Cache.Push(ctx, n.ID, first); err != nil && (i == 0 || n.ID == p.Self) {
-			return fault.New(fault.Unavailable, "founding_failed", "found the cluster: %v", err)
+	if err := p.Cache.Found(ctx, catalog.Founding(founders, partitions, false)); err != nil {
+		return fault.New(fault.Unavailable, "founding_failed",
+			"%v; start it and run init again or, if its disk is lost, start the other nodes on empty data directories", err)
+	}
+	for _, n := range founders {
+		if n.ID != p.Self {
+			_ = p.Cache.Push(ctx, n.ID, p.Cache.View().Catalog) // gossip brings it to any that this misses
 		}
 	}
 	return nil
