@@ -4,21 +4,21 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"time"
-
-	"github.com/temporalio/tchannel-go"
 )
 
 // protocolVersion leads every batch's header.
 const protocolVersion = 1
 
-// maxBatchBytes bounds a lane's queue, and so one TChannel call.
+// maxBatchBytes bounds a lane's queue, and so one batch.
 const maxBatchBytes = 32 << 20
+
+// maxHeadBytes is above the size of any header or refusal.
+const maxHeadBytes = 4 << 10
 
 var errMalformed = errors.New("malformed batch")
 
-// header is a TChannel call's arg2; arg3 is the frames.
+// header goes before each batch of frames.
 type header struct {
 	lane                       Lane
 	cluster, from, address, to string
@@ -113,59 +113,4 @@ func (c *cursor) sized() []byte {
 	field := c.rest[:n:n]
 	c.rest = c.rest[n:]
 	return field
-}
-
-// writeArgs sends both arguments of a call or a response, each after its length.
-func writeArgs(to tchannel.ArgWritable, arg2, arg3 []byte) error {
-	if err := writeArg(to.Arg2Writer, arg2); err != nil {
-		return err
-	}
-	return writeArg(to.Arg3Writer, arg3)
-}
-
-func writeArg(open func() (tchannel.ArgWriter, error), arg []byte) error {
-	w, err := open()
-	if err != nil {
-		return err
-	}
-	if _, err := w.Write(binary.BigEndian.AppendUint32(nil, uint32(len(arg)))); err != nil {
-		return err
-	}
-	if _, err := w.Write(arg); err != nil {
-		return err
-	}
-	return w.Close()
-}
-
-func readArgs(from tchannel.ArgReadable) (arg2, arg3 []byte, err error) {
-	if arg2, err = readArg(from.Arg2Reader); err != nil {
-		return nil, nil, err
-	}
-	arg3, err = readArg(from.Arg3Reader)
-	return arg2, arg3, err
-}
-
-// readArg allocates once, and within a bound, which TChannel itself does not set.
-func readArg(open func() (tchannel.ArgReader, error)) ([]byte, error) {
-	r, err := open()
-	if err != nil {
-		return nil, err
-	}
-	var prefix [4]byte
-	if _, err := io.ReadFull(r, prefix[:]); err != nil {
-		return nil, err
-	}
-	size := binary.BigEndian.Uint32(prefix[:])
-	if size > maxBatchBytes {
-		return nil, fmt.Errorf("a batch of %d bytes is over the limit of %d", size, maxBatchBytes)
-	}
-	arg := make([]byte, size)
-	if _, err := io.ReadFull(r, arg); err != nil {
-		return nil, err
-	}
-	// An argument that ends with its TChannel frame is closed by the next frame.
-	if _, err := r.Read(prefix[:]); !errors.Is(err, io.EOF) {
-		return nil, errMalformed
-	}
-	return arg, r.Close()
 }

@@ -26,7 +26,7 @@ const (
 var errQueueFull = errors.New("its queue is full")
 
 // link is one lane to one peer: a queue, and a goroutine that empties it one
-// TChannel call at a time.
+// batch at a time.
 type link struct {
 	peer *peer
 	lane Lane

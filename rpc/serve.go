@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/temporalio/tchannel-go"
@@ -12,29 +13,37 @@ import (
 // maxHandlerTime bounds a handler whose caller set no deadline.
 const maxHandlerTime = time.Minute
 
-// serveBatch answers one TChannel call. Its response holds a refusal in arg2,
-// or the replies of inline handlers in arg3.
-func (t *Transport) serveBatch(_ context.Context, call *tchannel.InboundCall) {
+// serveStream answers each batch of one TChannel call with a refusal, or with the
+// replies of inline handlers.
+func (t *Transport) serveStream(_ context.Context, call *tchannel.InboundCall) {
 	if !t.enter() {
 		return
 	}
 	defer t.running.Done()
 
-	arg2, batch, err := readArgs(call)
-	if err != nil {
-		_ = call.Response().SendSystemError(err) // the caller redials either way
-		return
+	s := stream{from: call, to: call.Response()}
+	for {
+		head, batch, err := s.receive()
+		if errors.Is(err, io.EOF) {
+			s.finish()
+			return
+		} else if err != nil {
+			_ = call.Response().SendSystemError(err) // the caller redials either way
+			return
+		}
+		var refusal []byte
+		replies, err := t.dispatch(head, batch)
+		if err != nil {
+			refusal = []byte(err.Error())
+		}
+		if s.send(refusal, replies) != nil {
+			return // the caller times out
+		}
 	}
-	var refusal []byte
-	replies, err := t.dispatch(arg2, batch)
-	if err != nil {
-		refusal = []byte(err.Error())
-	}
-	_ = writeArgs(call.Response(), refusal, replies) // on failure the caller times out
 }
 
-func (t *Transport) dispatch(arg2, batch []byte) (replies []byte, err error) {
-	h, err := decodeHeader(arg2)
+func (t *Transport) dispatch(head, batch []byte) (replies []byte, err error) {
+	h, err := decodeHeader(head)
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,8 @@ const (
 	silenceLimit = 1500 * time.Millisecond
 	// slowestBytesPerSecond extends that for large batches.
 	slowestBytesPerSecond = 1 << 20
+	// A TChannel call must have a deadline, so each is replaced halfway to it.
+	streamLife = time.Hour
 )
 
 // session is one connection, from dial to failure. It has a TChannel channel
@@ -28,6 +30,11 @@ type session struct {
 	channel *tchannel.Channel
 	ctx     context.Context // ends, with the cause, when the connection does
 	end     context.CancelCauseFunc
+	silence *time.Timer // runs during an exchange, and ends the session
+
+	stream     *stream
+	endStream  context.CancelFunc
+	streamedAt time.Time
 }
 
 // dial connects, and checks with an empty batch that the right node listens there.
@@ -39,6 +46,7 @@ func dial(p *peer, lane Lane) (*session, error) {
 		s.end(err)
 		return nil, err
 	}
+	s.silence = time.AfterFunc(silenceLimit, func() { s.end(tchannel.ErrTimeout) })
 	if _, err := s.exchange(nil); err != nil {
 		s.close()
 		return nil, err
@@ -60,22 +68,37 @@ func (s *session) exchange(batch []byte) (replies []byte, err error) {
 			err = context.Cause(s.ctx)
 		}
 	}()
-	ctx, cancel := context.WithTimeout(s.ctx, silenceLimit+time.Duration(len(batch))*time.Second/slowestBytesPerSecond)
-	defer cancel()
-	call, err := s.channel.BeginCall(ctx, s.address, serviceName, "batch", nil)
-	if err != nil {
-		return nil, err
+	s.silence.Reset(silenceLimit + time.Duration(len(batch))*time.Second/slowestBytesPerSecond)
+	defer s.silence.Stop()
+	if s.stream == nil || time.Since(s.streamedAt) > streamLife/2 {
+		if err := s.renewStream(); err != nil {
+			return nil, err
+		}
 	}
 	t := s.peer.transport
 	h := header{lane: s.lane, cluster: *t.cluster.Load(), from: t.config.Node, address: t.config.Address, to: s.peer.node}
-	if err := writeArgs(call, h.encode(), batch); err != nil {
+	if err := s.stream.send(h.encode(), batch); err != nil {
 		return nil, err
 	}
-	refusal, replies, err := readArgs(call.Response())
+	refusal, replies, err := s.stream.receive()
 	if err == nil && len(refusal) > 0 {
 		err = errors.New(string(refusal))
 	}
 	return replies, err
+}
+
+func (s *session) renewStream() error {
+	if s.stream != nil {
+		s.stream.finish()
+		s.endStream()
+	}
+	var ctx context.Context
+	ctx, s.endStream = context.WithTimeout(s.ctx, streamLife)
+	call, err := s.channel.BeginCall(ctx, s.address, serviceName, "batches", nil)
+	if err == nil {
+		s.stream, s.streamedAt = &stream{to: call, from: call.Response()}, time.Now()
+	}
+	return err
 }
 
 func (s *session) close() {

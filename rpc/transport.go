@@ -2,10 +2,10 @@
 // and nothing of partitions or leaders.
 //
 // A TChannel call costs as much CPU as dozens of position updates, so requests
-// are not sent one by one. Each peer has one queue and one connection per
-// [Lane], and whatever has gathered while the last TChannel call was in flight
-// leaves in the next. A handler that has to wait answers through the queue that
-// runs the other way, so it delays nothing that travelled with it.
+// are not sent one by one. Each peer has one queue, one connection and one long
+// streaming call per [Lane], and whatever has gathered while the last batch was in
+// flight leaves in the next. A handler that has to wait answers through the queue
+// that runs the other way, so it delays nothing that travelled with it.
 package rpc
 
 import (
@@ -40,11 +40,11 @@ type Method struct {
 	Name string
 	Lane Lane
 	// Inline promises that the handler never blocks. It then runs without a
-	// goroutine of its own, in the order sent, and its reply needs no second call.
+	// goroutine of its own, in the order sent, and its reply needs no second batch.
 	Inline bool
 	// Pace, unless zero, lets a call on a busy lane wait for others to share its
-	// TChannel call. The node then makes about one such call in each Pace, to all its
-	// peers together, so that a larger cluster makes fuller calls and not more.
+	// batch. The node then sends about one such batch in each Pace, to all its peers
+	// together, so that a larger cluster makes fuller batches and not more.
 	Pace time.Duration
 }
 
@@ -105,7 +105,7 @@ func New(config Config) (*Transport, error) {
 	t.handlers.Store(&map[string]registration{})
 
 	var err error
-	t.server, err = tchannel.NewChannel(serviceName, &tchannel.ChannelOptions{Handler: tchannel.HandlerFunc(t.serveBatch)})
+	t.server, err = tchannel.NewChannel(serviceName, &tchannel.ChannelOptions{Handler: tchannel.HandlerFunc(t.serveStream)})
 	if err == nil {
 		err = t.server.Serve(guardedListener{Listener: config.Listener, transport: t})
 	}
