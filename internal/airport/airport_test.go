@@ -33,6 +33,7 @@ type field struct {
 
 func newField(t *testing.T, nodes int) *field {
 	f := &field{T: t, cluster: testnode.Start(t, nodes), parked: map[string]float64{}}
+	f.cluster.Configure(client.SettingsPatch{OfferTimeoutS: new(600.0), AirportGraceS: new(600.0)})
 	f.api = f.cluster.Client()
 	var reporter sync.WaitGroup
 	t.Cleanup(reporter.Wait)
@@ -151,11 +152,12 @@ func (f *field) cancel(tripID string) {
 func TestFirstInFirstOutThroughFailures(t *testing.T) {
 	f := newField(t, 3)
 	ctx := t.Context()
-	must(f.api.PatchSettings(ctx, client.SettingsPatch{OfferTimeoutS: new(600.0)}))(f)
 	f.draw(box("big", -0.3, 0.3))
 	f.park("outsider", 0.301)
 	f.park("zoe", -0.29) // 41 km from the pickups, and in another shard
+	f.awaitQueue("big", "zoe")
 	f.park("max", 0.1)
+	f.awaitQueue("big", "zoe max")
 	f.park("abe", 0.29)
 	f.awaitQueue("big", "zoe max abe")
 	f.await("&{big 2 3}", func() string { return fmt.Sprint(f.park("max", 0.1).Queue) })
@@ -167,8 +169,9 @@ func TestFirstInFirstOutThroughFailures(t *testing.T) {
 		t.Errorf("the outsider has the place %s", place)
 	}
 
-	first, second := f.request(0.2999), f.request(0.2999)
+	first := f.request(0.2999)
 	zoe := f.wantOffer(first, "zoe")
+	second := f.request(0.2999)
 	must(f.api.Accept(ctx, second, f.wantOffer(second, "max")))(f)
 	f.awaitQueue("big", "zoe abe")
 	f.cancel(second)

@@ -174,8 +174,10 @@ func TestWithASecret(t *testing.T) {
 		`{"currency":"USD","time_zone":"UTC","base":500,"per_km":100,"per_minute":10,"commission_percent":20}`).want(t, 200)
 	s.curl(t, forOperator, "PATCH /v1/settings", `{"offer_timeout_s":120}`).want(t, 200)
 
+	// The table takes backups, which pause the relay, and a held-up offer goes to another driver.
+	t.Run("table", s.testTable)
 	for name, test := range map[string]func(*testing.T){
-		"table": s.testTable, "views": s.testViews, "operators": s.testOperatorActions, "tokens": s.testTokens,
+		"views": s.testViews, "operators": s.testOperatorActions, "tokens": s.testTokens,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -188,7 +190,7 @@ func (s secured) testTable(t *testing.T) {
 	w := s.world(t)
 	ann := client.DriverAction{DriverID: "ann"}
 	id := must.Get(w.RequestTrip(t.Context(), client.TripRequest{RiderID: "rita", Pickup: w.town, Dropoff: w.north(900)}))(t).ID
-	eventually(t, "ann has the offer", func() bool { return must.Get(w.Heartbeat(t.Context(), "ann", fixAt(w.town)))(t).Offer != nil })
+	must.Get(testnode.AwaitOffer(t.Context(), w.Client, id, "ann", w.town))(t)
 	must.Get(w.Accept(t.Context(), id, ann))(t)
 	must.Get(w.Start(t.Context(), id, ann))(t)
 	must.Get(w.Complete(t.Context(), id, ann))(t)

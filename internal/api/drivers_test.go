@@ -71,6 +71,8 @@ func fixesOutOfOrder(w *world) {
 	if got := report(200, time.Now().Add(time.Millisecond)); metresBetween(got.Point(), w.north(200)) > 1 {
 		w.Errorf("the driver is frozen at %+v", got)
 	}
+	// Any replica may take the late fix, so each must have the newer one.
+	w.awaitNearby(client.NearbyQuery{Center: w.north(200), RadiusM: 5}, id)
 	if got := report(300, time.Now().Add(-20*time.Second)); metresBetween(got.Point(), w.north(200)) > 1 {
 		w.Errorf("the driver went back to %+v", got)
 	}

@@ -27,7 +27,6 @@ type wire struct {
 
 func connect(t *testing.T, url string) wire {
 	socket := must.Get(net.Dial("tcp", strings.TrimPrefix(url, "http://")))(t)
-	_ = socket.SetDeadline(time.Now().Add(patience))
 	return wire{t, socket, bufio.NewReader(socket)}
 }
 
@@ -39,6 +38,7 @@ func rawRequest(request, body string, headers ...string) string {
 // ask knows an express reply by its first header: net/http puts the date after the handler's.
 func (w wire) ask(request string) (r response, express bool) {
 	w.Helper()
+	_ = w.socket.SetDeadline(time.Now().Add(patience))
 	must.Get(io.WriteString(w.socket, request))(w.T)
 	_, afterStatus, _ := strings.Cut(string(must.Get(w.in.Peek(64))(w.T)), "\r\n")
 	express = strings.HasPrefix(afterStatus, "Date:")
@@ -149,6 +149,7 @@ func TestABusyConnectionIsHeldToTokensAndLimits(t *testing.T) {
 	})
 	cluster.Add()
 	s := secured{url: cluster.URLs()[0], key: shared.TokenKeys()[0]}
+	s.curl(t, forOperator, "PATCH /v1/settings", `{"position_ttl_s":600}`).want(t, 200) // the one fix must last
 	bearer := func(caller string, ttl time.Duration) string {
 		return "Authorization: Bearer " + s.token(t, caller, ttl)
 	}

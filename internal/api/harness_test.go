@@ -16,19 +16,13 @@ import (
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/must"
+	"github.com/hailring/hailring/internal/router/routertest"
 )
 
 // patience is how long a condition may take to hold on a starved machine.
 const patience = time.Minute
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never happened: %s", what)
-		}
-	}
-}
+var eventually = routertest.Await
 
 // statusOf gives the HTTP status of a client call: 200 for any success, 0 for no reply.
 func statusOf[T any](_ T, err error) int {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/must"
+	"github.com/hailring/hailring/internal/testnode"
 )
 
 func wholeRide(w *world) {
@@ -17,7 +18,11 @@ func wholeRide(w *world) {
 	id := must.Get(w.nodes[0].RequestTrip(ctx, w.ride("rider")))(w.T).ID
 
 	w.awaitTrip(id, client.TripOffered, near.DriverID)
-	driver := must.Get(w.nodes[1].Heartbeat(ctx, near.DriverID, fixAt(w.north(100))))(w.T)
+	var driver client.Driver
+	eventually(w.T, "a heartbeat carries the offer", func() bool { // a follower answers for a slow leader, and may be behind
+		driver = must.Get(w.nodes[1].Heartbeat(ctx, near.DriverID, fixAt(w.north(100))))(w.T)
+		return driver.Offer != nil
+	})
 	if driver.Status != client.DriverOffered || driver.Offer.TripID != id || driver.Offer.Pickup != w.town {
 		w.Fatalf("the heartbeat's reply is %+v", driver)
 	}
@@ -72,10 +77,13 @@ func twoRidersOneDriver(w *world) {
 	}
 	riders.Wait()
 	winner, loser := must.Get(ids[0], errs[0])(w.T), must.Get(ids[1], errs[1])(w.T)
-	if w.awaitDriver(driver.DriverID, client.DriverOffered).Offer.TripID == loser {
+	eventually(w.T, "one of the trips is offered", func() bool {
 		winner, loser = loser, winner
+		return must.Get(w.Trip(w.Context(), winner))(w.T).Status == client.TripOffered
+	})
+	if offer := w.awaitDriver(driver.DriverID, client.DriverOffered).Offer; offer.TripID != winner {
+		w.Fatalf("trip %s is offered, and the driver has %+v", winner, offer)
 	}
-	w.awaitTrip(winner, client.TripOffered, driver.DriverID)
 
 	// Many matching rounds pass during this poll.
 	if other := must.Get(w.PollTrip(w.Context(), loser, 1, 300*time.Millisecond))(w.T); statuses(other) != "searching" {
@@ -241,12 +249,7 @@ func tripList(w *world) {
 		// Pickups far apart put the trips in several partitions.
 		request := w.ride("rider")
 		request.Pickup.Lat -= float64(i)
-		var trip client.Trip
-		eventually(w.T, "the rider's last trip is closed", func() bool {
-			var err error
-			trip, err = w.RequestTrip(ctx, request)
-			return err == nil
-		})
+		trip := must.Get(testnode.RequestAgain(ctx, w.Client, request))(w.T)
 		if ids = append(ids, trip.ID); i == 0 {
 			w.awaitTrip(trip.ID, client.TripOffered, driver.DriverID)
 			must.Get(w.Accept(ctx, trip.ID, driver))(w.T)
@@ -256,9 +259,12 @@ func tripList(w *world) {
 			must.Get(w.Cancel(ctx, trip.ID, client.Cancellation{By: client.ByRider}))(w.T)
 		}
 	}
-	w.awaitTrip(ids[4], client.TripSearching, "")
 
+	// A trip can be read at its rider's home before its own partition lists it.
 	rider := w.id("rider")
+	eventually(w.T, "the last trip is listed", func() bool {
+		return len(must.Get(w.TripPage(ctx, client.TripFilter{RiderID: rider}, ""))(w.T).Trips) >= len(ids)
+	})
 	for filter, want := range map[client.TripFilter][]string{
 		{RiderID: rider, PageSize: 2}:                               ids,
 		{RiderID: rider, Status: client.TripCancelled, PageSize: 1}: ids[1:4],

@@ -43,6 +43,7 @@ func driversRaceForOneCar(w *world) {
 		for i, id := range drivers {
 			must.Get(w.UpdateDriver(w.Context(), id, shiftIn(own[i])))(w.T)
 		}
+		eventually(w.T, "the van is free", func() bool { return must.Get(w.Vehicle(w.Context(), van))(w.T).DriverID == "" })
 		got := make([]int, len(drivers))
 		var racers sync.WaitGroup
 		for i, node := range w.nodes {

@@ -78,10 +78,7 @@ func startRide(t *testing.T, api *client.Client, name string, lat float64) (id s
 		RiderID: name, Pickup: at, Dropoff: client.Point{Lat: lat, Lng: 20.01}, IdempotencyKey: name,
 		Payment: &client.Card{Customer: "cus_" + name, PaymentMethod: "pm_card_visa"},
 	}))(t).ID
-	await(t, "an offer", func() bool {
-		offer := must.Get(api.Heartbeat(t.Context(), name, client.Fix{Lat: at.Lat, Lng: at.Lng}))(t).Offer
-		return offer != nil && offer.TripID == id
-	})
+	must.Get(testnode.AwaitOffer(t.Context(), api, id, name, at))(t)
 	must.Get(api.Accept(t.Context(), id, driver))(t)
 	must.Get(api.Start(t.Context(), id, driver))(t)
 	return id, driver
@@ -163,9 +160,9 @@ func TestRestore(t *testing.T) {
 	ctx, stripe := t.Context(), startStripe(t)
 	source, target := found(t, 3, stripe), found(t, 3, stripe)
 	from, to := source.Client(), target.Client()
-	must.Get(from.PatchSettings(ctx, client.SettingsPatch{OfferTimeoutS: new(600.0)}))(t)
 	must.Get(from.PutFences(ctx, "cities", []byte(city), client.FenceOptions{}))(t)
 	must.Get(from.PutTariff(ctx, "default", client.Tariff{Currency: "USD", TimeZone: "UTC", Base: 1000}))(t)
+	source.Configure(client.SettingsPatch{OfferTimeoutS: new(600.0), PositionTTLS: new(600.0)}) // and every node has the tariff
 	must.Get(from.PutVehicle(ctx, "van", client.VehicleUpdate{Seats: 7, Tags: []string{"ramp"}}))(t)
 	must.Get(from.UpdateDriver(ctx, "val", client.DriverUpdate{Status: client.DriverAvailable, VehicleID: "van"}))(t)
 	done, driver := startRide(t, from, "dan", 10)
@@ -234,9 +231,9 @@ func TestRestore(t *testing.T) {
 		if got := must.Get(to.Events(ctx, client.EventQuery{Limit: 1000}))(t); got.Cursor != feed.Cursor || len(got.Events) != len(feed.Events) {
 			t.Errorf("the feed has %d events, want %d and the same cursor", len(got.Events), len(feed.Events))
 		}
-		if place := must.Get(to.Locate(ctx, client.Point{Lat: 10, Lng: 20}))(t); place.City == nil || must.Get(to.Settings(ctx))(t).OfferTimeoutS != 600 {
-			t.Errorf("the fences or the settings are lost: %+v", place)
-		}
+		await(t, "the fences and the settings", func() bool {
+			return must.Get(to.Locate(ctx, client.Point{Lat: 10, Lng: 20}))(t).City != nil && must.Get(to.Settings(ctx))(t).OfferTimeoutS == 600
+		})
 		await(t, "the van's tags", func() bool {
 			return len(must.Get(to.Nearby(ctx, client.NearbyQuery{Center: client.Point{Lat: 50, Lng: 50}, Requires: []string{"ramp"}}))(t).Drivers) == 1
 		})

@@ -86,7 +86,7 @@ func (s shift) followATrip() {
 	s.AwaitText("#tip", driver.DriverID+" · available")
 
 	trip := must(s.api.RequestTrip(ctx, client.TripRequest{RiderID: markup, Pickup: town, Dropoff: client.Point{Lat: 59.912, Lng: 10.752}}))
-	must(s.api.AwaitTrip(ctx, trip.ID, func(trip client.Trip) bool { return trip.Status == client.TripOffered }))
+	must(testnode.AwaitOffer(ctx, s.api, trip.ID, driver.DriverID, town))
 	must(s.api.Accept(ctx, trip.ID, driver))
 	must(s.api.Start(ctx, trip.ID, driver))
 	s.AwaitText(`[data-count="on-trip"] dd`, "1")

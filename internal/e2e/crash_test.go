@@ -66,6 +66,7 @@ func TestMinorityRefusesTripsButServesPositions(t *testing.T) {
 
 	once, err := client.New(client.Config{URLs: c.URLs()[:1], SingleAttempt: true, AttemptTimeout: time.Minute})
 	check(t, err)
+	await(t, "the node to miss the others", func() bool { return once.Ready(t.Context()) != nil })
 	request.RiderID = "another"
 	var calls sync.WaitGroup
 	for name, call := range map[string]func(context.Context) error{

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/localcluster"
+	"github.com/hailring/hailring/ring"
 )
 
 // awaitRoster waits until the cluster is healthy with that many nodes.
@@ -33,9 +34,21 @@ func TestJoinAndDecommissionUnderLoad(t *testing.T) {
 		_, err := c.Add(localcluster.NodeConfig{})
 		check(t, err)
 	}
-	for _, n := range awaitRoster(t, c.Nodes[0], 5).Nodes {
-		if mean := 3 * 64 / 5.0; n.Replicas == 0 || float64(n.Replicas) > 1.35*mean {
-			t.Errorf("node %s holds %d replicas; the mean is %.1f", n.ID, n.Replicas, mean)
+	// Ids are random, so the ring's balance is left to its own seeded test.
+	var roster []ring.Node
+	grown := awaitRoster(t, c.Nodes[0], 5)
+	for _, n := range grown.Nodes {
+		roster = append(roster, ring.Node{ID: n.ID})
+	}
+	placement, shares := ring.New(roster, len(grown.Partitions)), map[string]int{}
+	for p := range placement.Partitions() {
+		for _, id := range placement.Replicas(p) {
+			shares[id]++
+		}
+	}
+	for _, n := range grown.Nodes {
+		if n.Replicas == 0 || n.Replicas != shares[n.ID] {
+			t.Errorf("node %s holds %d replicas, and the ring gives it %d", n.ID, n.Replicas, shares[n.ID])
 		}
 	}
 

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/testnode"
 )
 
 // readCSV gives each row by the names in the header.
@@ -37,11 +38,9 @@ func TestExportWritesTripsAndTheLedger(t *testing.T) {
 
 	const rider, note = `=HYPERLINK("x"),é`, "@home\nthanks"
 	request := client.TripRequest{RiderID: rider, Pickup: client.Point{Lat: -33.9, Lng: 18.4}, Dropoff: client.Point{Lat: -33.91, Lng: 18.4}}
-	_, err = api.Heartbeat(ctx, "ann", client.Fix{Lat: -33.9, Lng: 18.4})
-	check(t, err)
 	trip, err := api.RequestTrip(ctx, request)
 	check(t, err)
-	_, err = api.AwaitTrip(ctx, trip.ID, func(t client.Trip) bool { return t.Status == client.TripOffered })
+	_, err = testnode.AwaitOffer(ctx, api, trip.ID, "ann", request.Pickup)
 	check(t, err)
 	ann := client.DriverAction{DriverID: "ann"}
 	_, err = api.Accept(ctx, trip.ID, ann)
@@ -55,6 +54,10 @@ func TestExportWritesTripsAndTheLedger(t *testing.T) {
 	request.RiderID = "bob"
 	_, err = api.RequestTrip(ctx, request)
 	check(t, err)
+	await(t, "the second trip to reach its partition", func() bool {
+		page, err := api.TripPage(ctx, client.TripFilter{RiderID: "bob"}, "")
+		return err == nil && len(page.Trips) > 0
+	})
 
 	export := func(args ...string) string {
 		printed, log, err := hailring(t, slices.Concat([]string{"export"}, args, []string{"--url", url})...)

@@ -65,8 +65,12 @@ func checkFixture(t *testing.T, dir, url string) {
 	check(t, err)
 	trip, err = api.Complete(ctx, trip.ID, client.DriverAction{DriverID: "ann"})
 	check(t, err)
-	ann, err := api.Heartbeat(ctx, "ann", client.Fix{Lat: pickup.Lat, Lng: pickup.Lng})
-	check(t, err)
+	var ann client.Driver
+	await(t, "the driver's home to hear of the end", func() bool {
+		ann, err = api.Heartbeat(ctx, "ann", client.Fix{Lat: pickup.Lat, Lng: pickup.Lng})
+		check(t, err)
+		return len(ann.Stops) == 0
+	})
 	place, err := api.Locate(ctx, pickup)
 	check(t, err)
 	if trip.Fare == nil || trip.Fare.Currency != "EUR" || ann.Status != client.DriverAvailable || ann.VehicleID != "van" || place.City == nil {
@@ -131,9 +135,7 @@ func TestFilesThatCannotBeUsedAreRefusedInOneLine(t *testing.T) {
 	if entries, _ := os.ReadDir(newer); len(entries) != 1 {
 		t.Errorf("the newer directory now holds %v", entries)
 	}
-	if !status(t, node).Healthy {
-		t.Error("the second process has harmed the first")
-	}
+	await(t, "the first process to be unharmed", func() bool { return status(t, node).Healthy })
 
 	node.Kill()
 	if _, _, err := hailring(t, "backup", "--url", node.URL(), "--out", path); err == nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/localcluster"
 	"github.com/hailring/hailring/internal/router/routertest"
+	"github.com/hailring/hailring/internal/testnode"
 )
 
 var binary string
@@ -114,11 +115,9 @@ func startTraffic(t *testing.T, c *localcluster.Cluster) *traffic {
 func (tr *traffic) ride(ctx context.Context, town int) error {
 	at := client.Point{Lat: 10 + float64(town), Lng: 20}
 	driver := client.DriverAction{DriverID: fmt.Sprint("driver-", town)}
-	trip, err := tr.api.RequestTrip(ctx, client.TripRequest{RiderID: fmt.Sprint("rider-", town), Pickup: at, Dropoff: client.Point{Lat: at.Lat, Lng: 20.01}})
-	for err == nil && trip.Status != client.TripOffered {
-		if _, err = tr.api.Heartbeat(ctx, driver.DriverID, client.Fix{Lat: at.Lat, Lng: at.Lng}); err == nil {
-			trip, err = tr.api.PollTrip(ctx, trip.ID, trip.Version, time.Second)
-		}
+	trip, err := testnode.RequestAgain(ctx, tr.api, client.TripRequest{RiderID: fmt.Sprint("rider-", town), Pickup: at, Dropoff: client.Point{Lat: at.Lat, Lng: 20.01}})
+	if err == nil {
+		trip, err = testnode.AwaitOffer(ctx, tr.api, trip.ID, driver.DriverID, at)
 	}
 	for _, act := range []func(context.Context, string, client.DriverAction) (client.Trip, error){tr.api.Accept, tr.api.Start, tr.api.Complete} {
 		if err == nil {

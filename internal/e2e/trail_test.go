@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"net/http"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/localcluster"
+	"github.com/hailring/hailring/internal/testnode"
 	"github.com/hailring/hailring/ring"
 )
 
@@ -29,12 +31,9 @@ func TestATrailOutlivesTheDriversHomeAndIsBilled(t *testing.T) {
 		})
 	}
 	start := func() (client.Trip, time.Time) {
-		trip, err := api.RequestTrip(ctx, client.TripRequest{RiderID: "rita", Pickup: north(0), Dropoff: north(1000)})
-		for err == nil && trip.Status != client.TripOffered {
-			if _, err = api.Heartbeat(ctx, "ann", client.Fix{Lat: 41, Lng: -8}); err == nil {
-				trip, err = api.PollTrip(ctx, trip.ID, trip.Version, time.Second)
-			}
-		}
+		trip, err := testnode.RequestAgain(ctx, api, client.TripRequest{RiderID: "rita", Pickup: north(0), Dropoff: north(1000)})
+		check(t, err)
+		_, err = testnode.AwaitOffer(ctx, api, trip.ID, "ann", north(0))
 		check(t, err)
 		_, err = api.Accept(ctx, trip.ID, ann)
 		check(t, err)
@@ -58,16 +57,25 @@ func TestATrailOutlivesTheDriversHomeAndIsBilled(t *testing.T) {
 	}
 	wantTrail := func(points int, distanceM float64) {
 		t.Helper()
-		trail, err := api.Trail(ctx, trip.ID)
-		check(t, err)
+		// A read goes without the newest points if the driver's home is slow.
+		var trail client.Trail
+		await(t, fmt.Sprint(points, " points"), func() bool {
+			trail, err = api.Trail(ctx, trip.ID)
+			check(t, err)
+			return len(trail.Properties.Times) >= points
+		})
 		if p := trail.Properties; len(p.Times) != points || !slices.IsSortedFunc(p.Times, time.Time.Compare) || p.DistanceM != distanceM {
 			t.Fatalf("got %+v along %v, want %d points and %v m", p, trail.Geometry, points, distanceM)
 		}
 	}
 	home := func() *localcluster.Node {
-		cluster, err := api.Cluster(ctx)
-		check(t, err)
-		leader := cluster.Partitions[ring.Partition("ann", len(cluster.Partitions))].Leader
+		var leader string
+		await(t, "the home to have a leader", func() bool {
+			cluster, err := api.Cluster(ctx)
+			check(t, err)
+			leader = cluster.Partitions[ring.Partition("ann", len(cluster.Partitions))].Leader
+			return leader != ""
+		})
 		return c.Nodes[slices.IndexFunc(c.Nodes, func(n *localcluster.Node) bool { return n.Running() && status(t, n).NodeID == leader })]
 	}
 
@@ -79,6 +87,7 @@ func TestATrailOutlivesTheDriversHomeAndIsBilled(t *testing.T) {
 	stopped.Stop()
 	wantTrail(5, 150)
 	send(300, 200, 250) // two come late
+	wantTrail(8, 300)
 	trip, err = api.Complete(ctx, trip.ID, ann)
 	check(t, err)
 	if f := trip.Fare; f == nil || f.Basis != "trail" || f.Total != 300 {

@@ -142,7 +142,7 @@ func (c *Cluster) assignAddresses(node *Node) error {
 		port := c.config.BasePort + 100*i + c.assigned
 		if c.config.BasePort == 0 {
 			var err error
-			if port, err = freePort(preferred); err != nil {
+			if port, err = FreePort(preferred); err != nil {
 				return err
 			}
 		}

@@ -18,9 +18,9 @@ const (
 // handedOut holds the ports given to nodes that may not be listening just now.
 var handedOut sync.Map
 
-// freePort returns the preferred port if there is one and it is free, or else
+// FreePort returns the preferred port if there is one and it is free, or else
 // another that is.
-func freePort(preferred int) (int, error) {
+func FreePort(preferred int) (int, error) {
 	port := preferred
 	for range 1000 {
 		if port != 0 && isFree(port) {

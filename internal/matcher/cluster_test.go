@@ -21,16 +21,16 @@ type town struct {
 	*testing.T
 	ctx    context.Context
 	api    *client.Client
+	nodes  []*client.Client // one each
 	origin client.Point
 	parked sync.Map          // metres, by driver
 	names  map[string]string // riders, by trip
 }
 
 func TestOnRealNodes(t *testing.T) {
-	api := testnode.Start(t, 3).Client()
-	if _, err := api.PatchSettings(t.Context(), client.SettingsPatch{OfferTimeoutS: new(600.0), MatchIntervalMs: new(50)}); err != nil {
-		t.Fatal(err)
-	}
+	cluster := testnode.Start(t, 3)
+	cluster.Configure(client.SettingsPatch{OfferTimeoutS: new(600.0), MatchIntervalMs: new(50)})
+	api, nodes := cluster.Client(), []*client.Client{cluster.Client(0), cluster.Client(1), cluster.Client(2)}
 	var all sync.WaitGroup
 	defer all.Wait()
 	for i, scenario := range []struct {
@@ -41,7 +41,7 @@ func TestOnRealNodes(t *testing.T) {
 			t.Run(scenario.name, func(t *testing.T) {
 				ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 				// Each origin is on the edge between two shards.
-				w := &town{T: t, ctx: ctx, api: api, origin: client.Point{Lat: 45, Lng: 10.1 + float64(2*i)}, names: map[string]string{}}
+				w := &town{T: t, ctx: ctx, api: api, nodes: nodes, origin: client.Point{Lat: 45, Lng: 10.1 + float64(2*i)}, names: map[string]string{}}
 				var beating sync.WaitGroup
 				defer beating.Wait()
 				defer cancel()
@@ -89,15 +89,17 @@ func (w *town) until(what string, done func() bool) {
 	}
 }
 
-// park returns once searches find the driver there, or at once for a busy one.
+// park returns once every node finds the driver there, or at once for a busy one.
 func (w *town) park(id string, metres float64) {
 	w.parked.Store(id, metres)
 	at := w.at(metres)
-	w.until(id+" parked", func() bool {
-		d, err := w.api.Heartbeat(w.ctx, id, client.Fix{Lat: at.Lat, Lng: at.Lng})
-		near, _ := w.api.Nearby(w.ctx, client.NearbyQuery{Center: at, RadiusM: 1})
-		return err == nil && (d.Status != client.DriverAvailable || len(near.Drivers) > 0)
-	})
+	for _, node := range w.nodes {
+		w.until(id+" parked", func() bool {
+			d, err := w.api.Heartbeat(w.ctx, id, client.Fix{Lat: at.Lat, Lng: at.Lng})
+			near, _ := node.Nearby(w.ctx, client.NearbyQuery{Center: at, RadiusM: 1})
+			return err == nil && (d.Status != client.DriverAvailable || len(near.Drivers) > 0)
+		})
+	}
 }
 
 func (w *town) request(rider string, from, to float64, r client.TripRequest) string {
@@ -205,6 +207,7 @@ func chain(w *town) {
 	_, err := w.api.Start(w.ctx, b, by("cy"))
 	w.refused("out_of_order", err)
 	w.ok(w.api.Complete(w.ctx, a, by("cy")))
+	w.stops("cy", "pickup next, dropoff next")
 	w.ok(w.api.Start(w.ctx, b, by("cy")))
 	w.stops("cy", "dropoff next")
 }
@@ -272,15 +275,14 @@ func (w *town) want(metres float64) {
 	}
 }
 
-func (w *town) hinted(driverID string, metres float64) bool {
-	to := w.driver(driverID).MoveTo
+func (w *town) isAt(to *client.Point, metres float64) bool {
 	return to != nil && geo.DistanceM(geo.Point(*to), geo.Point(w.at(metres))) < 1
 }
 
 func moveTo(w *town) {
 	w.park("mo", -2000)
 	w.want(3000)
-	w.until("a hint over the shard's edge", func() bool { return w.hinted("mo", 3000) })
+	w.until("a hint over the shard's edge", func() bool { return w.isAt(w.driver("mo").MoveTo, 3000) })
 }
 
 // Two partitions want one driver, who stands in the area of the first.
@@ -288,8 +290,9 @@ func border(w *town) {
 	w.want(4000)
 	w.want(-1000)
 	w.park("bea", 500)
-	w.until("a hint", func() bool { return w.driver("bea").MoveTo != nil })
-	if !w.hinted("bea", 4000) {
-		w.Errorf("sent to %v", w.driver("bea").MoveTo)
+	var to *client.Point
+	w.until("a hint", func() bool { to = w.driver("bea").MoveTo; return to != nil })
+	if !w.isAt(to, 4000) {
+		w.Errorf("sent to %v", to)
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/hailring/hailring/internal/node"
 	"github.com/hailring/hailring/internal/router/routertest"
 	"github.com/hailring/hailring/internal/testnode"
+	"github.com/hailring/hailring/ring"
 )
 
 func fetch(t *testing.T, url, requestID string) (status int, header http.Header, body string) {
@@ -56,11 +57,11 @@ func sendRaw(t *testing.T, url, text string) net.Conn {
 	conn := must.Get(net.Dial("tcp", strings.TrimPrefix(url, "http://")))(t)
 	t.Cleanup(func() { conn.Close() })
 	must.Get(io.WriteString(conn, text))(t)
-	_ = conn.SetDeadline(time.Now().Add(time.Minute))
 	return conn
 }
 
 func statusOn(t *testing.T, conn net.Conn) int {
+	_ = conn.SetDeadline(time.Now().Add(time.Minute))
 	reply, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	if err != nil {
 		t.Fatal(err)
@@ -68,6 +69,21 @@ func statusOn(t *testing.T, conn net.Conn) int {
 	defer reply.Body.Close()
 	must.Get(io.ReadAll(reply.Body))(t)
 	return reply.StatusCode
+}
+
+// leaderOf talks to the node that leads a key's partition.
+func leaderOf(t *testing.T, c *testnode.Cluster, key string) (leader *client.Client) {
+	routertest.Await(t, "a leader", func() bool {
+		for i := range c.URLs() {
+			leader = c.Client(i)
+			view := must.Get(leader.Cluster(t.Context()))(t)
+			if view.Partitions[ring.Partition(key, len(view.Partitions))].Leader == view.NodeID {
+				return true
+			}
+		}
+		return false
+	})
+	return leader
 }
 
 func TestAClusterUnderWatch(t *testing.T) {
@@ -82,6 +98,7 @@ func TestAClusterUnderWatch(t *testing.T) {
 	}
 	must.Get(c.Client(2).Init(t.Context(), client.InitRequest{Partitions: 4}))(t)
 	c.AwaitHealthy()
+	c.Configure(client.SettingsPatch{OfferTimeoutS: new(600.0)})
 	api, urls, ctx := c.Client(), c.URLs(), t.Context()
 	loud := regexp.MustCompile(`level=(INFO|WARN|ERROR).*`)
 	startup := len(logged())
@@ -90,15 +107,20 @@ func TestAClusterUnderWatch(t *testing.T) {
 	stalledHeader := sendRaw(t, urls[0], post)
 	stalledBody := sendRaw(t, urls[0], post+"Content-Length: 20\r\n\r\n{")
 
-	must.Get(api.Heartbeat(ctx, "ann", client.Fix{Lat: home.Lat, Lng: home.Lng, Time: time.Now()}))(t)
 	id := must.Get(api.RequestTrip(ctx, client.TripRequest{RiderID: "rita", Pickup: home, Dropoff: client.Point{Lat: 61.25, Lng: 87.65}}))(t).ID
-	must.Get(api.AwaitTrip(ctx, id, func(trip client.Trip) bool { return trip.DriverID == "ann" }))(t)
+	// A forwarded heartbeat that is slow goes to a second replica, and counts twice.
+	annsHome, heartbeats := leaderOf(t, c, "ann"), 0.0
+	routertest.Await(t, "the offer", func() bool {
+		must.Get(annsHome.Heartbeat(ctx, "ann", client.Fix{Lat: home.Lat, Lng: home.Lng, Time: time.Now()}))(t)
+		heartbeats++
+		return must.Get(api.PollTrip(ctx, id, 1, time.Second))(t).DriverID == "ann"
+	})
 	trip := must.Get(api.Accept(ctx, id, client.DriverAction{DriverID: "ann"}))(t)
 
 	t.Run("the nodes' metrics add up", func(t *testing.T) {
 		for series, want := range map[string]float64{
 			"trips_requested_total": 1, "time_to_match_seconds_count": 1, `trips_open{status="accepted"}`: 1,
-			"position_updates_total": 1, "partitions_led": 4, "partitions_leaderless": 0, "outbox_messages": 0, "ready": 3,
+			"position_updates_total": heartbeats, "partitions_led": 4, "partitions_leaderless": 0, "outbox_messages": 0, "ready": 3,
 		} {
 			awaitSum(t, urls, series, want)
 		}
@@ -148,6 +170,7 @@ func TestAClusterUnderWatch(t *testing.T) {
 		if got := statusOn(t, stalledBody); got != 408 {
 			t.Errorf("a stalled body got %d", got)
 		}
+		_ = stalledHeader.SetDeadline(time.Now().Add(time.Minute))
 		must.Get(io.ReadAll(stalledHeader))(t)
 	})
 	t.Run("none of that, nor the idle time, was logged", func(t *testing.T) {

@@ -32,7 +32,7 @@ func TestDevNodeGrowsIntoACluster(t *testing.T) {
 	for i := range drivers {
 		fixes = append(fixes, client.DriverFix{DriverID: fmt.Sprint("driver-", i), Fix: client.Fix{Lat: 40.7, Lng: -74}})
 	}
-	must.Get(c.Client(0).PatchSettings(t.Context(), client.SettingsPatch{PositionTTLS: new(600.0)}))(t)
+	c.Configure(client.SettingsPatch{PositionTTLS: new(600.0)})
 	must.Get(c.Client(0).Heartbeats(t.Context(), fixes))(t)
 
 	c.Add()
@@ -43,10 +43,10 @@ func TestDevNodeGrowsIntoACluster(t *testing.T) {
 	if got := must.Get(api.Trip(t.Context(), trip.ID))(t); got.RiderID != ride.RiderID {
 		t.Errorf("the trip is now %+v", got)
 	}
-	near := must.Get(api.Nearby(t.Context(), client.NearbyQuery{Center: client.Point{Lat: 40.7, Lng: -74}, Limit: 1000}))(t)
-	if len(near.Drivers) != drivers || near.Partial {
-		t.Errorf("the new nodes know %d of %d drivers (partial: %v)", len(near.Drivers), drivers, near.Partial)
-	}
+	routertest.Await(t, "the new nodes to know every driver", func() bool {
+		near := must.Get(api.Nearby(t.Context(), client.NearbyQuery{Center: client.Point{Lat: 40.7, Lng: -74}, Limit: 1000}))(t)
+		return len(near.Drivers) == drivers && !near.Partial
+	})
 }
 
 func TestNodeReturnsAsItselfAtANewAddress(t *testing.T) {

@@ -108,11 +108,8 @@ func TestSecretChangesWhileTheClusterServes(t *testing.T) {
 func rideOnce(t *testing.T, api *client.Client) {
 	t.Helper()
 	driver := client.DriverAction{DriverID: "driver"}
-	trip := must.Get(api.RequestTrip(t.Context(), client.TripRequest{RiderID: "rider", Pickup: home, Dropoff: client.Point{Lat: 61.2349, Lng: 87.6549}}))(t)
-	routertest.Await(t, "the offer", func() bool {
-		offer := must.Get(api.Heartbeat(t.Context(), driver.DriverID, client.Fix{Lat: home.Lat, Lng: home.Lng}))(t).Offer
-		return offer != nil && offer.TripID == trip.ID
-	})
+	trip := must.Get(testnode.RequestAgain(t.Context(), api, client.TripRequest{RiderID: "rider", Pickup: home, Dropoff: client.Point{Lat: 61.2349, Lng: 87.6549}}))(t)
+	must.Get(testnode.AwaitOffer(t.Context(), api, trip.ID, driver.DriverID, home))(t)
 	must.Get(api.Accept(t.Context(), trip.ID, driver))(t)
 	must.Get(api.Start(t.Context(), trip.ID, driver))(t)
 	must.Get(api.Complete(t.Context(), trip.ID, driver))(t)

@@ -57,7 +57,7 @@ func get[View any](url string) (view View, err error) {
 func TestViewsOfACluster(t *testing.T) {
 	cluster := testnode.Start(t, 4) // so that no node has every partition
 	api, ctx, random := cluster.Client(0), t.Context(), rand.New(rand.NewPCG(1, 2))
-	must(api.PatchSettings(ctx, client.SettingsPatch{PositionTTLS: new(3600.0), OfferTimeoutS: new(3600.0)}))
+	cluster.Configure(client.SettingsPatch{PositionTTLS: new(3600.0), OfferTimeoutS: new(3600.0)})
 	fixes := make([]client.DriverFix, 1000)
 	for i := range fixes {
 		fixes[i] = client.DriverFix{DriverID: fmt.Sprint("d", i), Fix: client.Fix{Lat: random.Float64()*2 - 1, Lng: random.Float64()*2 - 1}}
@@ -85,9 +85,8 @@ func TestViewsOfACluster(t *testing.T) {
 	})
 
 	town, ann := client.Point{Lat: 50, Lng: 50}, client.DriverAction{DriverID: "ann"}
-	must(api.Heartbeat(ctx, "ann", client.Fix{Lat: town.Lat, Lng: town.Lng}))
 	trip := must(api.RequestTrip(ctx, client.TripRequest{RiderID: "rita", Pickup: town, Dropoff: client.Point{Lat: 50.1, Lng: 50}}))
-	must(api.AwaitTrip(ctx, trip.ID, func(trip client.Trip) bool { return trip.Status == client.TripOffered }))
+	must(testnode.AwaitOffer(ctx, api, trip.ID, "ann", town))
 	must(api.Accept(ctx, trip.ID, ann))
 
 	t.Run("a trip", func(t *testing.T) {
@@ -101,14 +100,17 @@ func TestViewsOfACluster(t *testing.T) {
 	})
 
 	t.Run("activity", func(t *testing.T) {
-		var updates, matched uint64
-		nodes := must(get[overview.Activity](views + "activity")).Nodes
-		for _, node := range nodes {
-			updates, matched = updates+node.Updates, matched+node.Matched
-		}
-		if len(nodes) != 4 || updates < 1001 || updates > 2000 || matched != 1 { // a slow home's fixes are sent twice
-			t.Errorf("got %+v", nodes)
-		}
+		eventually(t, func() string { // a slow node is left out, and the figures may be a second old
+			var updates, matched uint64
+			nodes := must(get[overview.Activity](views + "activity")).Nodes
+			for _, node := range nodes {
+				updates, matched = updates+node.Updates, matched+node.Matched
+			}
+			if len(nodes) != 4 || updates < 1001 || updates > 2000 || matched != 1 { // a slow home's fixes are sent twice
+				return fmt.Sprintf("got %+v", nodes)
+			}
+			return ""
+		})
 	})
 
 	cluster.Stop(3)

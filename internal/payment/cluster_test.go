@@ -14,6 +14,7 @@ import (
 	"github.com/hailring/hailring/internal/must"
 	"github.com/hailring/hailring/internal/node"
 	"github.com/hailring/hailring/internal/payment/stripetest"
+	"github.com/hailring/hailring/internal/router/routertest"
 	"github.com/hailring/hailring/internal/testnode"
 )
 
@@ -25,15 +26,6 @@ func codeOf[T any](_ T, err error) string {
 		return problem.Code
 	}
 	return fmt.Sprint(err)
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never happened: %s", what)
-		}
-	}
 }
 
 type town struct {
@@ -50,13 +42,11 @@ func (w *town) ride(t *testing.T, method string) string {
 	if method != "" {
 		request.Payment = &client.Card{Customer: "cus_bob", PaymentMethod: method}
 	}
-	id := must.Get(w.RequestTrip(t.Context(), request))(t).ID
+	id := must.Get(testnode.RequestAgain(t.Context(), w.Client, request))(t).ID
+	must.Get(testnode.AwaitOffer(t.Context(), w.Client, id, driver.DriverID, at))(t)
 	if code := codeOf(w.Tip(t.Context(), id, client.Tip{Amount: 100})); code != "wrong_state" {
 		t.Errorf("a tip before the end gave %s", code)
 	}
-	eventually(t, "an offer", func() bool {
-		return must.Get(w.Heartbeat(t.Context(), driver.DriverID, client.Fix{Lat: at.Lat, Lng: at.Lng}))(t).Offer != nil
-	})
 	must.Get(w.Accept(t.Context(), id, driver))(t)
 	must.Get(w.Start(t.Context(), id, driver))(t)
 	must.Get(w.Complete(t.Context(), id, driver))(t)
@@ -65,7 +55,7 @@ func (w *town) ride(t *testing.T, method string) string {
 
 func (w *town) settled(t *testing.T, id string, want client.PaymentStatus) (p client.Payment) {
 	t.Helper()
-	eventually(t, "the payment settles", func() bool {
+	routertest.Await(t, "the payment to settle", func() bool {
 		p = must.Get(w.Trip(t.Context(), id))(t).Payment
 		return p.Status != client.PaymentPending
 	})
@@ -107,13 +97,7 @@ func TestMoneyInACluster(t *testing.T) {
 	must.Get(w.Init(ctx, client.InitRequest{Partitions: 8}))(t)
 	cluster.AwaitHealthy()
 	must.Get(w.PutTariff(ctx, "default", tariff))(t)
-	for i := range 3 {
-		api := cluster.Client(i)
-		eventually(t, "the tariff reaches every node", func() bool {
-			_, err := api.Quote(ctx, client.QuoteRequest{Pickup: &client.Point{Lat: 1, Lng: 1}, Dropoff: &client.Point{Lat: 1.1, Lng: 1}})
-			return err == nil
-		})
-	}
+	cluster.Configure(client.SettingsPatch{OfferTimeoutS: new(600.0)}) // and every node has the tariff
 
 	t.Run("cash", func(t *testing.T) {
 		id := w.ride(t, "")
@@ -187,7 +171,7 @@ func TestMoneyInACluster(t *testing.T) {
 	t.Run("the nodes restart while Stripe has the charge", func(t *testing.T) {
 		fake.FailNext(stripetest.HangAfter)
 		id := w.ride(t, "pm_ok")
-		eventually(t, "Stripe takes the money", func() bool { return len(fake.Charges(id)) > 0 })
+		routertest.Await(t, "Stripe to take the money", func() bool { return len(fake.Charges(id)) > 0 })
 		for i := range 3 {
 			cluster.Restart(i)
 			cluster.AwaitHealthy()

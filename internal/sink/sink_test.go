@@ -4,8 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"log/slog"
-	"net"
+	"net/http"
 	"reflect"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/localcluster"
 	"github.com/hailring/hailring/internal/must"
 	"github.com/hailring/hailring/internal/node"
 	"github.com/hailring/hailring/internal/partition"
@@ -42,7 +44,7 @@ func (b *broker) start(t *testing.T) {
 	if b.Start(); !b.ReadyForConnections(time.Minute) {
 		t.Fatal("NATS did not start")
 	}
-	b.port, b.conn = b.Addr().(*net.TCPAddr).Port, must.Get(nats.Connect(b.ClientURL()))(t)
+	b.conn = must.Get(nats.Connect(b.ClientURL()))(t)
 }
 
 func (b *broker) stop() {
@@ -100,8 +102,19 @@ func (l *logs) has(text string) bool {
 	return strings.Contains(l.text.String(), text)
 }
 
+// connected reports whether a node has NATS. Until then it drops positions.
+func connected(t *testing.T, url string) bool {
+	reply, err := http.Get(url + "/metrics")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reply.Body.Close()
+	return bytes.Contains(must.Get(io.ReadAll(reply.Body))(t), []byte("\nhailring_sink_connected 1\n"))
+}
+
 func TestSink(t *testing.T) {
-	b, log := &broker{dir: t.TempDir(), port: server.RANDOM_PORT}, &logs{}
+	// While the broker is down, any socket could take a port that the system had picked.
+	b, log := &broker{dir: t.TempDir(), port: must.Get(localcluster.FreePort(0))(t)}, &logs{}
 	b.start(t)
 	t.Cleanup(b.stop)
 	url := b.ClientURL()
@@ -136,6 +149,9 @@ func TestSink(t *testing.T) {
 	})
 
 	t.Run("positions arrive as a batch of locations", func(t *testing.T) {
+		for _, url := range c.URLs() {
+			routertest.Await(t, "every node to reach NATS", func() bool { return connected(t, url) })
+		}
 		var fixes []client.DriverFix
 		at := time.Now().Truncate(time.Millisecond).UTC()
 		for i := range 4000 {
@@ -152,9 +168,13 @@ func TestSink(t *testing.T) {
 				}
 				got = append(got, body.Locations...)
 			}
+			// A new leader repeats each driver's last fix, that of the lost one too.
+			got = slices.DeleteFunc(got, func(fix client.DriverFix) bool { return fix.DriverID == "lost" })
+			slices.SortFunc(got, func(a, b client.DriverFix) int { return strings.Compare(a.DriverID, b.DriverID) })
+			got = slices.Compact(got)
 			return len(got) >= len(fixes)
 		})
-		if slices.SortFunc(got, func(a, b client.DriverFix) int { return strings.Compare(a.DriverID, b.DriverID) }); !slices.Equal(got, fixes) {
+		if !slices.Equal(got, fixes) {
 			t.Errorf("got %d positions from %+v, want %d from %+v", len(got), got[0], len(fixes), fixes[0])
 		}
 	})

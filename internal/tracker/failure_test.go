@@ -82,9 +82,11 @@ func TestUnreadableShardAndHomeAreReported(t *testing.T) {
 			want = append(want, i)
 		}
 	}
-	if _, failed := via.ReportBatch(t.Context(), fixes); !slices.Equal(failed, want) {
-		t.Errorf("failed %v, want %v", failed, want)
-	}
+	// A home's last replica is also out of reach while it is slow.
+	routertest.Await(t, fmt.Sprint("only the fixes ", want, " to fail"), func() bool {
+		_, failed := via.ReportBatch(t.Context(), fixes)
+		return slices.Equal(failed, want)
+	})
 	if _, err := via.Report(t.Context(), fixes[want[0]]); err == nil {
 		t.Error("a heartbeat was taken with its whole home down")
 	}
@@ -141,6 +143,7 @@ func TestNodeThatMissedCopiesIsFilledAgain(t *testing.T) {
 	startMs, cutOff := time.Now().UnixMilli()-100, c.trackers[c.indexOf(c.replicasAt(london)[0])]
 	c.move(c.trackers[0], scatter(random, 200, startMs, london)...)
 	c.awaitCopies()
+	c.sawNotice.Store(false) // a stall may have caused one
 
 	c.setFault(func(_ context.Context, _, to string, m rpc.Method) error {
 		if m == copiesMethod && to == cutOff.self {

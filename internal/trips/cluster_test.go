@@ -157,7 +157,7 @@ func (c *cluster) book(rider string, pickup geo.Point) string {
 func (c *cluster) await(id string, status dispatch.Status) trips.View {
 	c.t.Helper()
 	for version := int64(0); ; {
-		view, err := c.node(1).Wait(c.ctx, id, version, patience)
+		view, err := persist(c, func() (trips.View, error) { return c.node(1).Wait(c.ctx, id, version, patience) })
 		if err == nil && view.Status == status {
 			return view
 		}

@@ -131,8 +131,11 @@ func TestOneDriverAndTwoRidersInDifferentPartitions(t *testing.T) {
 	var offer *dispatch.Offer
 	routertest.Await(t, "an offer", func() bool {
 		d, _ := c.node(2).Driver(c.ctx, "dan")
-		offer = d.Offer()
-		return offer != nil
+		if offer = d.Offer(); offer == nil {
+			return false
+		}
+		view, err := c.node(2).Get(c.ctx, offer.TripID) // until the trip has heard, the offer may lapse
+		return err == nil && view.Status == dispatch.Offered
 	})
 	c.act(offer.TripID, dispatch.Accept, "dan", dispatch.Accepted)
 	other := ids[1-slices.Index(ids, offer.TripID)]
@@ -203,6 +206,11 @@ func TestKeysPagesAndBadInput(t *testing.T) {
 		t.Fatal(err)
 	}
 
+	// A trip can be read at its rider's home before its own partition lists it.
+	routertest.Await(t, "every trip to be listed", func() bool {
+		page, err := c.node(0).List(c.ctx, trips.Query{})
+		return err == nil && len(page.Trips) >= len(ids)
+	})
 	var listed []string
 	for q := (trips.Query{Limit: 3}); ; {
 		page, err := c.node(len(listed)).List(c.ctx, q)
