@@ -69,14 +69,14 @@ func (x *Index[T]) Nearest(s Search[T]) []Neighbor[T] {
 func (x *Index[T]) readLeaf(rows []uint32, s *Search[T], from origin, best *shortlist[T]) {
 	// A crowd on one spot needs its distance only once.
 	measured, distanceM := s.Center, 0.0
-	var points [splitAbove]Point
-	for group := range slices.Chunk(rows, len(points)) {
-		// In a loop of their own, the cache misses overlap.
+	var entries [splitAbove]Entry[T]
+	for group := range slices.Chunk(rows, len(entries)) {
+		// In a loop of their own, the cache misses overlap, those for Accept too.
 		for i, r := range group {
-			points[i] = x.row(r).Point
+			entries[i] = x.row(r).Entry
 		}
 		for i, r := range group {
-			p := points[i]
+			p := entries[i].Point
 			if p != measured && from.minSquareM(box{lat: p.Lat, lng: p.Lng}) > best.reachM*best.reachM {
 				continue
 			}

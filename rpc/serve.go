@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/hailring/hailring/internal/workers"
 	"github.com/temporalio/tchannel-go"
 )
 
@@ -94,7 +95,9 @@ func (t *Transport) serveLater(serve Handler, f frame, back *link) bool {
 	default:
 		return false
 	}
-	t.running.Go(func() {
+	t.running.Add(1)
+	workers.Go(func() {
+		defer t.running.Done()
 		defer func() { <-t.serving }()
 		timeout := maxHandlerTime
 		if f.timeoutMs > 0 && f.timeoutMs < uint64(maxHandlerTime.Milliseconds()) {

@@ -20,6 +20,7 @@ import (
 	"github.com/hailring/hailring/internal/admission"
 	"github.com/hailring/hailring/internal/airport"
 	"github.com/hailring/hailring/internal/backup"
+	"github.com/hailring/hailring/internal/deadline"
 	"github.com/hailring/hailring/internal/feed"
 	"github.com/hailring/hailring/internal/layers"
 	"github.com/hailring/hailring/internal/monitor"
@@ -82,6 +83,8 @@ type server struct {
 	table table
 	guard guard
 	huma  huma.API
+
+	deadlines deadline.Shared // of express requests
 }
 
 // unrouted is the pattern that catches what no route does.

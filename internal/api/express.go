@@ -134,7 +134,7 @@ func (s *server) Answer(ctx context.Context, r *express.Request, reply *express.
 	id := requestid.Choose(r.RequestID)
 	reply.AddHeader("X-Request-Id", id)
 	reply.AddHeader("X-Content-Type-Options", "nosniff")
-	ctx = requestid.With(ctx, id)
+	ctx = requestid.With(s.deadlines.Until(ctx, now.Add(requestTimeout)), id)
 	if s.Log.Enabled(ctx, slog.LevelDebug) {
 		s.Log.Debug("request", requestid.Attr(ctx), "route", matched.pattern, "role", caller.Role)
 	}
@@ -153,8 +153,6 @@ func (s *server) Answer(ctx context.Context, r *express.Request, reply *express.
 		}
 	}()
 
-	ctx, cancel := context.WithDeadline(ctx, now.Add(requestTimeout))
-	defer cancel()
 	body, err := call.serve(ctx, member{Services: services, cluster: s.Cluster, gate: s.Gate, caller: caller}, reply.Body)
 	if err != nil {
 		refusal := s.problemFor(ctx, matched, err)

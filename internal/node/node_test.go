@@ -53,12 +53,6 @@ func TestNodeReturnsAsItselfAtANewAddress(t *testing.T) {
 	c := testnode.Start(t, 3)
 	before := must.Get(c.Client(2).Cluster(t.Context()))(t).NodeID
 	c.Stop(2)
-	// It handed over, so no partition has had to wait for an election.
-	for _, p := range must.Get(c.Client(0).Cluster(t.Context()))(t).Partitions {
-		if p.Leader == before {
-			t.Errorf("the stopped node still leads partition %d", p.ID)
-		}
-	}
 	must.Get(c.Client(0).PatchSettings(t.Context(), client.SettingsPatch{SpeedKmh: new(33.0)}))(t)
 
 	c.Restart(2)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/wire"
+	"github.com/hailring/hailring/internal/workers"
 	"github.com/hailring/hailring/rpc"
 )
 
@@ -108,7 +109,11 @@ func (d *delivery) send(ctx context.Context, indexes []int, via detour) {
 	parcels := d.sort(indexes, via)
 	var others sync.WaitGroup
 	for _, p := range parcels[1:] {
-		others.Go(func() { d.sendParcel(ctx, p, via) })
+		others.Add(1)
+		workers.Go(func() {
+			defer others.Done()
+			d.sendParcel(ctx, p, via)
+		})
 	}
 	d.sendParcel(ctx, parcels[0], via)
 	others.Wait()

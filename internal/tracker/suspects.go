@@ -18,10 +18,13 @@ const (
 	suspectFor = time.Second
 )
 
-// call asks another node on behalf of a waiting client.
+// call asks another node on behalf of a waiting client. It heeds ctx's deadline,
+// but may outlast its cancellation by callTimeout.
 func (t *Tracker) call(ctx context.Context, node string, m rpc.Method, request []byte) ([]byte, error) {
-	attempt, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
+	attempt, end := ctx, time.Now().Add(callTimeout)
+	if sooner, ok := ctx.Deadline(); !ok || sooner.After(end) {
+		attempt = t.callDeadlines.Until(context.Background(), end)
+	}
 	reply, err := t.config.Transport.Call(attempt, node, m, request)
 	if err != nil && attempt.Err() != nil && ctx.Err() == nil {
 		t.suspects.add(node)

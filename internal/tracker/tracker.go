@@ -21,6 +21,7 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/deadline"
 	"github.com/hailring/hailring/internal/replica"
 	"github.com/hailring/hailring/internal/settings"
 	"github.com/hailring/hailring/ring"
@@ -89,6 +90,8 @@ type Tracker struct {
 	suspects   suspects
 	changes    changes
 	wentCold   chan struct{}
+
+	callDeadlines deadline.Shared
 
 	// sending bounds the goroutines that send copies; it ends, under mu, with Run.
 	sending     context.Context

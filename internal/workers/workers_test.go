@@ -1,0 +1,31 @@
+package workers
+
+import (
+	"runtime"
+	"sync"
+	"testing"
+	"time"
+)
+
+func TestJobsNeverWaitForEachOtherAndIdleWorkersEnd(t *testing.T) {
+	before := runtime.NumGoroutine()
+	for range 3 {
+		const jobs = 100
+		var begun, ended sync.WaitGroup
+		begun.Add(jobs)
+		ended.Add(jobs)
+		for range jobs {
+			Go(func() {
+				begun.Done()
+				begun.Wait()
+				ended.Done()
+			})
+		}
+		ended.Wait()
+	}
+	for giveUp := time.Now().Add(time.Minute); runtime.NumGoroutine() > before; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(giveUp) {
+			t.Fatalf("%d workers are left", runtime.NumGoroutine()-before)
+		}
+	}
+}
