@@ -76,8 +76,9 @@ func BenchmarkLookUp(b *testing.B) {
 	var reused []*fence.Fence
 	run("hailring", pickups, func(p geo.Point) int {
 		reused = reused[:0]
+		at := fence.SpotAt(p)
 		for _, layer := range layers {
-			reused = layer.AppendAll(reused, p)
+			reused = layer.AppendAll(reused, at)
 		}
 		return len(reused)
 	})

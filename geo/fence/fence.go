@@ -9,7 +9,6 @@ package fence
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/hailring/hailring/geo"
@@ -90,7 +89,7 @@ func (l *Layer) ByID(id string) *Fence {
 // areas the lesser id wins. Where a fence's own parts overlap, the area that
 // they share is estimated. Smallest does not allocate.
 func (l *Layer) Smallest(p geo.Point) (smallest *Fence) {
-	l.visit(p, func(f *Fence) bool {
+	l.visit(SpotAt(p), func(f *Fence) bool {
 		smallest = f
 		return false
 	})
@@ -98,40 +97,31 @@ func (l *Layer) Smallest(p geo.Point) (smallest *Fence) {
 }
 
 // All returns every fence that holds p, smallest first.
-func (l *Layer) All(p geo.Point) []*Fence { return l.AppendAll(nil, p) }
+func (l *Layer) All(p geo.Point) []*Fence { return l.AppendAll(nil, SpotAt(p)) }
 
-// AppendAll is All into a slice that the caller can reuse, to save allocating.
-func (l *Layer) AppendAll(all []*Fence, p geo.Point) []*Fence {
-	l.visit(p, func(f *Fence) bool {
+// AppendAll is All for a caller with several layers, who can reuse the slice and the spot.
+func (l *Layer) AppendAll(all []*Fence, at *Spot) []*Fence {
+	l.visit(at, func(f *Fence) bool {
 		all = append(all, f)
 		return true
 	})
 	return all
 }
 
-// visit yields the fences that hold p, smallest first, until yield returns false.
-func (l *Layer) visit(p geo.Point, yield func(*Fence) bool) {
-	if l == nil || !p.Valid() {
+// visit yields the fences that hold a spot, smallest first, until yield returns false.
+func (l *Layer) visit(at *Spot, yield func(*Fence) bool) {
+	if l == nil || !at.located && (!at.point.Valid() || !l.sieve.passes(at.point)) {
 		return
 	}
-	// A ring holds its southern and western borders only, which would leave
-	// these two outside even a box round the whole world.
-	if p.Lng == 180 {
-		p.Lng = -180
+	if !at.located {
+		at.locate()
 	}
-	if p.Lat == 90 {
-		p.Lat = math.Nextafter(90, 0)
-	}
-	if !l.sieve.passes(p) {
-		return
-	}
-	toward := direction(p)
-	candidates := l.tree.candidates(toward)
+	candidates := l.tree.candidates(at)
 	foundFence, holedPart := int32(-1), int32(-1)
 	for i := range candidates {
 		c := &candidates[i]
 		s := &l.tree.shapes[c.shape]
-		if s.fence == foundFence || s.part == holedPart || !l.tree.holds(c, p, toward) {
+		if s.fence == foundFence || s.part == holedPart || !l.tree.holds(c, at.point, at.toward) {
 			continue
 		}
 		if s.kind == holeRing {

@@ -37,8 +37,8 @@ type candidate struct {
 	farOdd  bool   // see nearOdd
 }
 
-func (t *tree) candidates(toward r3.Vector) []candidate {
-	first := uint32(t.trie.leaf(locate(toward)))
+func (t *tree) candidates(at *Spot) []candidate {
+	first := uint32(t.trie.leaf(at.face, at.i, at.j))
 	return t.entries[first : first+t.entries[first].left]
 }
 

@@ -123,9 +123,12 @@ type Zone struct {
 func (s *Set) Locate(p geo.Point) (at Location) {
 	now := s.state.Load()
 	at.City, at.Shard = now.place(p)
+	spot := fence.SpotAt(p)
+	var found []*fence.Fence
 	for _, layer := range now.layers {
 		if layer.Name != Cities {
-			for _, f := range layer.Index.All(p) {
+			found = layer.Index.AppendAll(found[:0], spot)
+			for _, f := range found {
 				at.Zones = append(at.Zones, Zone{Layer: layer.Name, Fence: f})
 			}
 		}

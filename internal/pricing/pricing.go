@@ -11,6 +11,7 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/fare"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/geo/fence"
 	"github.com/hailring/hailring/internal/catalog"
 	"github.com/hailring/hailring/internal/eta"
 	"github.com/hailring/hailring/internal/layers"
@@ -82,8 +83,9 @@ func (s *Service) Terms(r dispatch.Request, start time.Time) (*fare.Terms, error
 
 // zones names the fences that hold a point, as LAYER/ID.
 func (s *Service) zones(p geo.Point) (names []string) {
+	spot := fence.SpotAt(p)
 	for _, layer := range s.Layers.List() {
-		for _, f := range layer.Index.All(p) {
+		for _, f := range layer.Index.AppendAll(nil, spot) {
 			names = append(names, layer.Name+"/"+f.ID)
 		}
 	}
