@@ -32,15 +32,14 @@ type group struct {
 	// reopened counts the times that a command has replaced the machine.
 	reopened int
 
-	nodes        map[uint64]string // by replica id: members, and others who have written
-	heard        map[uint64]int    // by replica id: the tick of its last message
-	ledAt        int               // the tick of the last message from a leader
-	commits      [2]uint64         // the commit index at two recent ticks, the older first
-	hurry        hurry
-	waiting      waiters
-	incoming     *receivedSnapshot
-	snapshots    int // being sent; the log must keep what follows them
-	keepLogUntil int // a tick
+	nodes     map[uint64]string // by replica id: members, and others who have written
+	heard     map[uint64]int    // by replica id: the tick of its last message
+	ledAt     int               // the tick of the last message from a leader
+	commits   [2]uint64         // the commit index at two recent ticks, the older first
+	hurry     hurry
+	waiting   waiters
+	incoming  *receivedSnapshot
+	snapshots int // being sent; the log must keep what follows them
 	// unreachable lists replicas whose entries were dropped this turn. Raft must
 	// not be told before Advance.
 	unreachable []uint64

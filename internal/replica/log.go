@@ -177,18 +177,27 @@ func (l *raftLog) trimTail() {
 	}
 }
 
-// maybeTruncate cuts the log back to keep applied entries once it has a quarter
-// more. Call it before appending to the batch.
-func (l *raftLog) maybeTruncate(batch *pebble.Batch, applied, keep uint64) error {
+// dueCut is the last entry to drop, once the log has a quarter more applied
+// entries than it should keep, or too many bytes.
+func (l *raftLog) dueCut(applied, keep uint64) (index uint64, due bool) {
 	switch length := applied - l.truncated.Index; {
 	case l.grownBy > maxLogBytes && length > 0:
-		keep, l.grownBy = 0, 0
+		return applied, true
 	case length > keep+keep/4:
-		l.grownBy = int(uint64(l.grownBy) * keep / length)
+		return applied - keep, true
 	default:
+		return 0, false
+	}
+}
+
+// maybeTruncate makes the cut that is due. Call it before appending to the batch.
+func (l *raftLog) maybeTruncate(batch *pebble.Batch, applied, keep uint64) error {
+	index, due := l.dueCut(applied, keep)
+	if !due {
 		return nil
 	}
-	cut := position{Index: applied - keep}
+	l.grownBy = int(uint64(l.grownBy) * (applied - index) / (applied - l.truncated.Index))
+	cut := position{Index: index}
 	var err error
 	if cut.Term, err = l.Term(cut.Index); err != nil {
 		return err

@@ -69,9 +69,7 @@ func (g *group) describe() Group {
 	h := g.host
 	current := map[uint64]bool{}
 	g.raft.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) {
-		heardAt, heard := g.heard[id]
-		current[id] = heard && h.ticks-heardAt <= electionTicks && h.config.Network.Reachable(g.nodes[id]) &&
-			p.State == tracker.StateReplicate && p.Match >= g.commits[0]
+		current[id] = g.heardWithin(id, electionTicks) && p.State == tracker.StateReplicate && p.Match >= g.commits[0]
 	})
 	view := Group{Partition: g.partition, Leader: h.config.Node, Term: g.hard.Term}
 	for _, m := range g.applied.Members {
@@ -82,6 +80,11 @@ func (g *group) describe() Group {
 		view.Members = append(view.Members, p)
 	}
 	return view
+}
+
+func (g *group) heardWithin(replica uint64, ticks int) bool {
+	at, heard := g.heard[replica]
+	return heard && g.host.ticks-at <= ticks && g.host.config.Network.Reachable(g.nodes[replica])
 }
 
 // Start begins a change to a group as Led described it. It does nothing if the

@@ -21,9 +21,6 @@ const (
 	maxSnapshotSends = 2
 	chunkBytes       = 512 << 10
 	chunkTimeout     = 30 * time.Second
-	// catchUpTicks lets a follower fetch what was written during its snapshot.
-	// Cutting that from the log would call for another snapshot, and so on.
-	catchUpTicks = 2 * electionTicks
 )
 
 // chunk is one part of a snapshot. Each waits for the one before to be answered.
@@ -62,7 +59,7 @@ func (g *group) sendSnapshot(node string, m *pb.Message) {
 		_ = h.do(h.ctx, func() {
 			g.snapshots--
 			if outcome == raft.SnapshotFinish {
-				g.keepLogUntil = h.ticks + catchUpTicks
+				g.heard[m.GetTo()] = h.ticks
 			}
 			if h.groups[g.partition] == g {
 				g.raft.ReportSnapshot(m.GetTo(), outcome)

@@ -105,10 +105,8 @@ func (s *step) write(batch *pebble.Batch) error {
 			return fmt.Errorf("install a snapshot: %w", err)
 		}
 	}
-	if s.snapshots == 0 && s.host.ticks >= s.keepLogUntil {
-		if err := s.maybeTruncate(batch, s.saved.At.Index, s.host.config.LogEntries); err != nil {
-			return err
-		}
+	if err := s.truncateUnlessNeeded(batch); err != nil {
+		return err
 	}
 	s.append(batch, s.ready.Entries)
 	before := s.hard

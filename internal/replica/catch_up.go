@@ -1,0 +1,38 @@
+package replica
+
+import (
+	"github.com/cockroachdb/pebble/v2"
+	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/tracker"
+)
+
+// A leader puts off cutting its log while a follower still needs what would go.
+// Otherwise, on a busy partition, each snapshot would only call for the next.
+const (
+	// catchUpTicks is how long a follower may be silent, and still be waited for.
+	catchUpTicks = 4 * electionTicks
+	// maxKeptLogBytes ends the wait for one that is slower than the writes.
+	maxKeptLogBytes = 1 << 30
+)
+
+// truncateUnlessNeeded goes before appending to the batch.
+func (g *group) truncateUnlessNeeded(batch *pebble.Batch) error {
+	saved, keep := g.saved.At.Index, g.host.config.LogEntries
+	cut, due := g.dueCut(saved, keep)
+	if !due || g.snapshots > 0 || g.grownBy < maxKeptLogBytes && g.followerNeeds(cut) {
+		return nil
+	}
+	return g.maybeTruncate(batch, saved, keep)
+}
+
+// followerNeeds reports whether a live follower, which the log can still serve,
+// lacks the entry.
+func (g *group) followerNeeds(index uint64) (needs bool) {
+	if g.raft.BasicStatus().RaftState != raft.StateLeader {
+		return false
+	}
+	g.raft.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) {
+		needs = needs || p.Match < index && p.Next > g.truncated.Index && g.heardWithin(id, catchUpTicks)
+	})
+	return needs
+}
