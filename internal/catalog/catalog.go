@@ -7,6 +7,7 @@ package catalog
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -126,6 +127,11 @@ type Change struct {
 	Adopt *Policy `cbor:"95,keyasint,omitempty"`
 }
 
+var errUnknownChange = errors.New("unknown change of the catalog: upgrade this node")
+
+// empty is also how a newer node's change looks, since unknown fields are skipped.
+func (c Change) empty() bool { return c == Change{Token: c.Token} }
+
 // TokenFor turns a client's key into a Change's token, which is 0 without a key.
 // The same key on another request is another token.
 func TokenFor(key, request string) uint64 {
@@ -135,7 +141,7 @@ func TokenFor(key, request string) uint64 {
 	return xxhash.Sum64String(request+"\x00"+key) | 1
 }
 
-// with gives the catalog after a change.
+// with gives the catalog after any change but a Chunk. A refusal is a *fault.Error.
 func (c *Catalog) with(change Change) (*Catalog, error) {
 	if slices.Contains(c.Tokens, change.Token) {
 		return c, nil
@@ -171,6 +177,8 @@ func (c *Catalog) with(change Change) (*Catalog, error) {
 		err = next.deleteTariff(change.DeleteTariff)
 	case change.Adopt != nil:
 		next.adopt(*change.Adopt)
+	default:
+		err = errUnknownChange
 	}
 	if err != nil {
 		return c, err

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/replica"
 	"github.com/hailring/hailring/internal/router"
 	"github.com/hailring/hailring/internal/sleep"
@@ -20,6 +21,8 @@ const (
 	pollEvery = time.Second
 )
 
+var errEmptyChange = fault.New(fault.Invalid, "invalid_field", "the change names nothing, or needs every node to be upgraded first")
+
 // Editor changes the catalog, from any node.
 type Editor struct {
 	cache  *Cache
@@ -31,6 +34,9 @@ type Editor struct {
 // NewEditor serves changes on this node whenever it leads partition 0.
 func NewEditor(cache *Cache, host *replica.Host, r *router.Router) *Editor {
 	serve := func(ctx context.Context, partition int, change Change) (*Catalog, error) {
+		if change.empty() { // in the log, it would stop every replica for good
+			return nil, errEmptyChange
+		}
 		return decodeOutcome(host.Administer(ctx, partition, encodeChange(change)))
 	}
 	serveChunk := func(ctx context.Context, partition int, chunk Chunk) (*Catalog, error) {

@@ -86,10 +86,13 @@ func (m *machine) Apply(command []byte, wantReply bool) ([]byte, error) {
 	}
 	stored := m.catalog.storedUploads()
 	m.catalog, err = m.catalog.with(change)
+	refusal, refused := errors.AsType[*fault.Error](err)
+	if err != nil && !refused {
+		return nil, err
+	}
 	m.changed = true
 	kept := m.catalog.storedUploads()
 	m.dropped = append(m.dropped, slices.DeleteFunc(stored, func(id uint64) bool { return slices.Contains(kept, id) })...)
-	refusal, _ := errors.AsType[*fault.Error](err)
 	return wire.Marshal(outcome{Catalog: m.catalog, Refusal: refusal}), nil
 }
 
