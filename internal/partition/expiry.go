@@ -9,7 +9,8 @@ import (
 	"github.com/hailring/hailring/internal/wire"
 )
 
-// maxPruned is about how many keys one prune command deletes, of each class.
+// maxPruned bounds one prune command: for each class, its entries of the index,
+// and the keys under their prefixes.
 const maxPruned = 2000
 
 // retention is a class of keys that one setting keeps. Its number is stored.
@@ -45,6 +46,8 @@ type prune struct {
 type dueEntry struct {
 	Entry []byte   `cbor:"1,keyasint"`
 	Keys  [][]byte `cbor:"2,keyasint,omitempty"` // those under a prefix
+	// More says that the prefix has other keys too, so the entry stays.
+	More bool `cbor:"3,keyasint,omitempty"`
 }
 
 // expiryDraft is the draft's changes to the index, and what it has pruned.
@@ -120,8 +123,10 @@ func (m *Machine) due(class retention, cutoff int64) ([]dueEntry, error) {
 		if e := &due[i]; e.Entry[expiryHead-1] == scopePrefix {
 			prefix := e.Entry[expiryHead:]
 			err = m.disk.Scan(prefix, afterPrefix(prefix), func(key, _ []byte) bool {
-				e.Keys = append(e.Keys, bytes.Clone(key))
-				return true
+				if e.More = keys+len(e.Keys) == maxPruned; !e.More {
+					e.Keys = append(e.Keys, bytes.Clone(key))
+				}
+				return !e.More
 			})
 			keys += len(e.Keys)
 		}
@@ -145,7 +150,10 @@ func (d *draft) prune(p *prune) uint64 {
 		if !d.isMarked(e.Entry) {
 			continue // a repeated command must not delete a key that is in use again
 		}
-		keys := append(e.Keys, e.Entry)
+		keys := e.Keys
+		if !e.More {
+			keys = append(keys, e.Entry)
+		}
 		if e.Entry[expiryHead-1] == scopeKey {
 			keys = append(keys, e.Entry[expiryHead:])
 		}
