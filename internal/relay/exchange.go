@@ -2,7 +2,8 @@ package relay
 
 import "github.com/hailring/hailring/internal/partition"
 
-// These bound one delivery, and so one Raft entry.
+// These bound one delivery, and so one Raft entry. If that is still too many
+// bytes, the worker sends fewer.
 const (
 	maxBatchMessages    = 256
 	maxDeliveryMessages = 2048
@@ -36,6 +37,19 @@ func Gather(sources []*partition.Machine, to int) *Exchange {
 		room -= len(batch.Messages)
 	}
 	return e
+}
+
+// keepFirst leaves all but the first messages for a later exchange, and returns how many it kept.
+func (e *Exchange) keepFirst(most int) (kept int) {
+	for i := range e.Batches {
+		batch := &e.Batches[i]
+		batch.Messages = batch.Messages[:min(len(batch.Messages), most-kept)]
+		if kept += len(batch.Messages); kept == most {
+			e.Batches = e.Batches[:i+1]
+			break
+		}
+	}
+	return kept
 }
 
 // Settle tells each source how far the destination has got, and reports whether

@@ -9,12 +9,14 @@ package relay
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/replica"
 	"github.com/hailring/hailring/internal/router"
@@ -40,7 +42,7 @@ type Config struct {
 // Relay is one node's relay.
 type Relay struct {
 	config  Config
-	deliver *router.Route[[]partition.Batch, []partition.Mark]
+	deliver func(ctx context.Context, to int, batches []partition.Batch) ([]partition.Mark, error)
 	wake    []chan struct{} // by destination
 	pauses  pauses
 
@@ -57,7 +59,7 @@ func New(config Config) *Relay {
 	for range config.Machines.Partitions() {
 		r.wake = append(r.wake, make(chan struct{}, 1))
 	}
-	r.deliver = router.Register(config.Router, "relay.deliver", r.serveDeliver)
+	r.deliver = router.Register(config.Router, "relay.deliver", r.serveDeliver).Call
 	return r
 }
 
@@ -122,22 +124,28 @@ func (r *Relay) machines() []*partition.Machine {
 	return slices.AppendSeq(make([]*partition.Machine, 0, len(r.sources)), maps.Values(r.sources))
 }
 
-// supply is the worker for one destination.
+// supply is the worker for one destination. Any failure halves its next delivery,
+// since one too large for the transport or the timeout just goes unanswered.
 func (r *Relay) supply(ctx context.Context, to int) {
-	failing := false
+	failing, most := false, maxDeliveryMessages
 	for ctx.Err() == nil {
 		e := Gather(r.machines(), to)
 		if e == nil {
 			await(ctx, r.wake[to])
 			continue
 		}
+		sent := e.keepFirst(most)
 		r.pauses.wait(ctx)
 		call, cancel := context.WithTimeout(ctx, callTimeout)
-		received, err := r.deliver.Call(call, to, e.Batches)
+		received, err := r.deliver(call, to, e.Batches)
 		cancel()
 		if err == nil && e.Settle(received) {
-			failing = false
+			failing, most = false, min(2*most, maxDeliveryMessages)
 			continue
+		}
+		most = max(sent/2, 1)
+		if refusal, ok := errors.AsType[*fault.Error](err); ok && refusal.Kind == fault.TooLarge && sent > 1 {
+			continue // the destination is well
 		}
 		if !failing && ctx.Err() == nil {
 			r.config.Log.Warn("a partition is not taking messages; they are kept and retried", "partition", to, "error", err)
