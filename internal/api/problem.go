@@ -26,7 +26,9 @@ type problem client.Problem
 
 var (
 	errInternal = newProblem(http.StatusInternalServerError, "internal", "the node failed to serve the request; its log has the cause")
-	errTimeout  = newProblem(http.StatusServiceUnavailable, "unavailable", "the request could not be served in time; it is safe to send again")
+	errTimeout  = newProblem(http.StatusServiceUnavailable, "unavailable",
+		"the request could not be served in time, and may have taken effect; it is safe to send again, "+
+			"but a new trip, tip, refund, adjustment or payment retry only with the Idempotency-Key that it had")
 )
 
 var statusOfKind = map[fault.Kind]int{
