@@ -81,7 +81,8 @@ func (p *Placer) Status(ctx context.Context) client.Cluster {
 	view := p.Cache.View()
 	status := client.Cluster{ClusterID: view.Cluster, NodeID: p.Self}
 	var leaderless, atRisk, moving int
-	for id, g := range p.survey(ctx, view) {
+	groups := p.survey(ctx, view)
+	for id, g := range groups {
 		partition := p.describe(id, g, view.Ring.Replicas(id))
 		status.Partitions = append(status.Partitions, partition)
 		switch {
@@ -110,9 +111,22 @@ func (p *Placer) Status(ctx context.Context) client.Cluster {
 	var nodeProblems []string
 	status.Nodes, nodeProblems = p.describeNodes(view, status.Partitions)
 	problems = append(problems, nodeProblems...)
+	problems = append(problems, clockProblems(groups)...)
 	status.Healthy = len(problems) == 0
 	status.Problems = append(problems, p.Gossip.Refusals()...) // strangers do not harm this cluster
 	return status
+}
+
+func clockProblems(groups []replica.Group) (problems []string) {
+	for _, g := range groups {
+		for _, m := range g.Members {
+			if m.ClockWrong {
+				problems = append(problems, fmt.Sprintf("node %s has a clock far from most nodes', and cannot lead: set it", m.Node))
+			}
+		}
+	}
+	slices.Sort(problems)
+	return slices.Compact(problems)
 }
 
 func (p *Placer) describe(id int, g replica.Group, target []string) client.Partition {

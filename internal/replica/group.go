@@ -155,6 +155,9 @@ func (g *group) tick() {
 			g.raft.Tick()
 		}
 	}
+	if g.host.clockWrong && g.leading() {
+		g.resign()
+	}
 	g.maybeAskIfRemoved()
 	if g.raft.HasReady() {
 		g.touch()

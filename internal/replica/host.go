@@ -47,7 +47,8 @@ type Config struct {
 	Network    Network
 	// Open loads a partition's machine from its keys.
 	Open func(partition int, state Reader) (Machine, error)
-	// Nodes lists the cluster, for a replica whose group has gone quiet to ask.
+	// Nodes lists the cluster, to compare clocks with, and for a replica whose group
+	// has gone quiet to ask. Any goroutine may call it.
 	Nodes func() []string
 	// MinVoters is how many voters a group needs before Propose takes commands.
 	MinVoters int
@@ -56,7 +57,9 @@ type Config struct {
 	// LogEntries is how many applied entries a log keeps, so that a follower
 	// this far behind needs no snapshot; 8,192 if zero.
 	LogEntries uint64
-	Log        *slog.Logger
+	// WallClock is the clock that commands take their time from; time.Now if nil.
+	WallClock func() time.Time
+	Log       *slog.Logger
 }
 
 // Host holds the groups. Its methods are safe for concurrent use.
@@ -68,6 +71,7 @@ type Host struct {
 	statuses  []atomic.Pointer[Status]
 	lastID    atomic.Uint64 // of proposals
 	reluctant atomic.Bool   // see Abstain
+	clocks    peerClocks
 	receiving receiver
 	sendSlots chan struct{}
 	offLoop   sync.WaitGroup // goroutines and readers that use the database
@@ -77,7 +81,8 @@ type Host struct {
 	tombstones []uint64 // by partition: the highest replica id removed from here
 	touched    []*group
 	outgoing   map[string][]byte // by node
-	abstaining map[string]bool   // by node
+	peerFlags  map[string]byte   // by node: those of its last bundle
+	clockWrong bool              // as of the last tick
 	ticks      int
 	pace       pace
 	hurrying   bool
@@ -88,6 +93,9 @@ type Host struct {
 func New(config Config) (*Host, error) {
 	config.Tick = cmp.Or(config.Tick, defaultTick)
 	config.LogEntries = cmp.Or(config.LogEntries, defaultLogEntries)
+	if config.WallClock == nil {
+		config.WallClock = time.Now
+	}
 	h := &Host{
 		config:     config,
 		inbox:      make(chan func(), inboxSize),
@@ -96,7 +104,8 @@ func New(config Config) (*Host, error) {
 		groups:     make([]*group, config.Partitions),
 		tombstones: make([]uint64, config.Partitions),
 		outgoing:   map[string][]byte{},
-		abstaining: map[string]bool{},
+		peerFlags:  map[string]byte{},
+		clocks:     peerClocks{readings: map[string]clockReading{}},
 	}
 	h.ctx, h.stop = context.WithCancel(context.Background())
 	h.lastID.Store(rand.Uint64()) // entries proposed before a restart must match no waiter
@@ -179,6 +188,7 @@ func (h *Host) fail(err error) {
 
 func (h *Host) tick() {
 	h.ticks++
+	h.checkClock()
 	for _, g := range h.groups {
 		if g != nil {
 			g.tick()

@@ -28,6 +28,8 @@ type Progress struct {
 	Current bool `cbor:"3,keyasint"`
 	// Abstains means that it would rather not lead.
 	Abstains bool `cbor:"4,keyasint"`
+	// ClockWrong means that its node's clock is far from most nodes'. It then abstains.
+	ClockWrong bool `cbor:"5,keyasint,omitempty"`
 }
 
 // Action is one step in moving a group.
@@ -73,10 +75,11 @@ func (g *group) describe() Group {
 	})
 	view := Group{Partition: g.partition, Leader: h.config.Node, Term: g.hard.Term}
 	for _, m := range g.applied.Members {
-		p := Progress{Node: m.Node, Learner: m.Learner, Current: current[m.Replica], Abstains: h.abstaining[m.Node]}
+		p, flags := Progress{Node: m.Node, Learner: m.Learner, Current: current[m.Replica]}, h.peerFlags[m.Node]
 		if m.Replica == g.hard.Replica {
-			p.Current, p.Abstains = true, h.reluctant.Load()
+			p.Current, flags = true, h.flags()
 		}
+		p.Abstains, p.ClockWrong = flags&flagAbstaining != 0, flags&flagClockWrong != 0
 		view.Members = append(view.Members, p)
 	}
 	return view

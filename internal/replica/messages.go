@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/hailring/hailring/internal/wire"
 	"github.com/hailring/hailring/rpc"
@@ -17,10 +18,13 @@ var messagesMethod = rpc.Method{Name: "raft", Lane: rpc.Raft, Inline: true}
 
 // A bundle is all that one node has for another in a turn: a version, a byte of
 // flags, then for each envelope its kind (1 byte), partition (2), size (4) and message.
+// As it leaves, it is stamped: the sender's wall clock, in Unix milliseconds, goes last.
 const (
 	bundleVersion       = 1
 	bundleHeaderBytes   = 2
 	flagAbstaining      = 1
+	flagClockWrong      = 2
+	stampBytes          = 8
 	envelopeHeaderBytes = 7
 	// readCounterBytes is the context that Raft puts in a heartbeat to confirm reads.
 	readCounterBytes = 8
@@ -117,12 +121,28 @@ func (g *group) send(m *pb.Message) {
 	}
 }
 
-func (h *Host) post(node string, e envelope) {
+// bundleFor gives what is waiting for a node, or else a bundle with no envelopes.
+func (h *Host) bundleFor(node string) []byte {
 	bundle := h.outgoing[node]
 	if len(bundle) == 0 {
 		bundle = append(bundle, bundleVersion, 0)
 	}
-	bundle, err := e.appendTo(bundle)
+	return bundle
+}
+
+func (h *Host) flags() byte {
+	switch {
+	case h.clockWrong:
+		return flagAbstaining | flagClockWrong
+	case h.reluctant.Load():
+		return flagAbstaining
+	default:
+		return 0
+	}
+}
+
+func (h *Host) post(node string, e envelope) {
+	bundle, err := e.appendTo(h.bundleFor(node))
 	h.fail(err)
 	h.outgoing[node] = bundle
 	if len(bundle) > maxBundleBytes {
@@ -135,22 +155,23 @@ func (h *Host) flushMessages() {
 		if len(bundle) == 0 {
 			continue
 		}
-		if h.reluctant.Load() {
-			bundle[1] |= flagAbstaining
-		}
+		bundle[1] = h.flags()
+		bundle = binary.BigEndian.AppendUint64(bundle, uint64(h.config.WallClock().UnixMilli()))
 		h.config.Network.Send(node, messagesMethod, bundle) // Raft repeats what is lost
 		h.outgoing[node] = make([]byte, 0, min(len(bundle), 4096))
 	}
 }
 
-func (h *Host) serveMessages(_ context.Context, from string, bundle []byte) ([]byte, error) {
-	flags, envelopes, err := decodeBundle(bundle, h.config.Partitions)
+func (h *Host) serveMessages(_ context.Context, from string, stamped []byte) ([]byte, error) {
+	end := max(len(stamped)-stampBytes, 0)
+	flags, envelopes, err := decodeBundle(stamped[:end], h.config.Partitions)
 	if err != nil {
 		return nil, err
 	}
+	h.clocks.note(from, time.UnixMilli(int64(binary.BigEndian.Uint64(stamped[end:]))))
 	select {
 	case h.inbox <- func() {
-		h.abstaining[from] = flags&flagAbstaining != 0
+		h.peerFlags[from] = flags
 		for _, e := range envelopes {
 			h.fail(h.receive(from, e))
 		}

@@ -30,16 +30,20 @@ func (e *NotLeaderError) Error() string {
 
 // Propose commits a command and returns the machine's reply. After any error
 // the command may still take effect, so it must be safe to propose twice.
+// Read any time that it holds just before, since this is where the clock is checked.
 func (h *Host) Propose(ctx context.Context, partition int, command []byte) ([]byte, error) {
 	if status := h.Status(partition); status != nil && status.voters() < h.config.MinVoters {
 		return nil, fault.New(fault.Unavailable, "too_few_nodes",
 			"writes begin once %d nodes hold each partition, and %d do: start more with --join", h.config.MinVoters, status.voters())
 	}
+	if h.clockOutvoted() {
+		return nil, h.notLeader(partition) // the next tick hands the leadership over
+	}
 	return h.Administer(ctx, partition, command)
 }
 
-// Administer is Propose without the minimum of voters, for the commands by
-// which a cluster grows to reach it.
+// Administer is Propose without the minimum of voters or the check of the clock,
+// for the commands by which a cluster grows. They must hold no time.
 func (h *Host) Administer(ctx context.Context, partition int, command []byte) ([]byte, error) {
 	if len(command) > maxCommandBytes {
 		return nil, fault.New(fault.TooLarge, "too_large", "a write of %d bytes is over the limit of %d", len(command), maxCommandBytes)

@@ -31,6 +31,7 @@ type steppedNode struct {
 	*Host
 	cluster  *steppedCluster
 	handlers map[string]rpc.Handler
+	skew     time.Duration // of its wall clock
 	logged   strings.Builder
 }
 
@@ -45,9 +46,10 @@ func startStepped(t *testing.T, voters int, names ...string) *steppedCluster {
 		n := &steppedNode{cluster: c, handlers: map[string]rpc.Handler{}}
 		n.Host, err = New(Config{
 			Node: name, Partitions: 1, Store: s, Network: n, LogEntries: 8,
-			Open:  func(int, Reader) (Machine, error) { return inertMachine{}, nil },
-			Nodes: func() []string { return names },
-			Log:   slog.New(slog.NewTextHandler(&n.logged, nil)),
+			Open:      func(int, Reader) (Machine, error) { return inertMachine{}, nil },
+			Nodes:     func() []string { return names },
+			WallClock: func() time.Time { return time.Now().Add(n.skew) },
+			Log:       slog.New(slog.NewTextHandler(&n.logged, nil)),
 		})
 		c.check(err)
 		t.Cleanup(n.shutDown)

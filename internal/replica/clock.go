@@ -1,0 +1,99 @@
+package replica
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"go.etcd.io/raft/v3"
+)
+
+// A partition's time never runs backwards, so one command from a clock that is
+// far ahead would stop it until the real time caught up. Nodes therefore tell
+// each other the time, and one that most of them contradict takes no commands.
+const (
+	maxClockSkew = time.Minute
+	// clockTicks is how often every node is told, even one that shares no group with this.
+	clockTicks = 10
+)
+
+// peerClocks holds the last time that each peer told. It is safe for concurrent use.
+type peerClocks struct {
+	mu       sync.Mutex
+	readings map[string]clockReading // by node
+}
+
+// clockReading runs on by the monotonic clock, so that a jump of this node's
+// wall clock shows at once.
+type clockReading struct{ told, receivedAt time.Time }
+
+func (c *peerClocks) note(node string, told time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.readings[node] = clockReading{told: told, receivedAt: time.Now()}
+}
+
+// farFrom lists the nodes whose clocks are more than maxClockSkew from now.
+func (c *peerClocks) farFrom(now time.Time) (nodes []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for node, r := range c.readings {
+		if now.Sub(r.told.Add(time.Since(r.receivedAt))).Abs() > maxClockSkew {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
+
+// clockOutvoted reports whether this node's clock is far from those of a strict
+// majority of the cluster. A node that has not been heard counts as agreeing.
+func (h *Host) clockOutvoted() bool {
+	far := h.clocks.farFrom(h.config.WallClock())
+	if len(far) == 0 {
+		return false
+	}
+	nodes, against := 1, 0
+	for _, node := range h.config.Nodes() {
+		if node != h.config.Node {
+			nodes++
+			if slices.Contains(far, node) {
+				against++
+			}
+		}
+	}
+	return 2*against > nodes
+}
+
+// checkClock runs at each tick.
+func (h *Host) checkClock() {
+	switch wrong := h.clockOutvoted(); {
+	case wrong && !h.clockWrong:
+		h.clockWrong = true
+		h.config.Log.Error("this node's clock is far from most nodes'; it gives up its leaderships until the clock is set",
+			"clock", h.config.WallClock(), "limit", maxClockSkew)
+	case !wrong && h.clockWrong:
+		h.clockWrong = false
+		h.config.Log.Info("this node's clock is no longer far from most nodes'")
+	}
+	if h.ticks%clockTicks == 1 {
+		for _, node := range h.config.Nodes() {
+			if node != h.config.Node && h.config.Network.Reachable(node) {
+				h.outgoing[node] = h.bundleFor(node)
+			}
+		}
+	}
+}
+
+// resign hands the leadership to a voter that is fit for it, if there is one.
+// The replica still campaigns, since it may have the only log that can win.
+func (g *group) resign() {
+	if g.raft.BasicStatus().LeadTransferee != raft.None {
+		return
+	}
+	for _, p := range g.describe().Members {
+		if p.Current && !p.Learner && !p.Abstains {
+			g.start(Change{Action: HandOver, Node: p.Node})
+			return
+		}
+	}
+}
