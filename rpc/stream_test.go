@@ -18,7 +18,9 @@ func openCalls(channel *tchannel.Channel) (count int) {
 
 func TestBatchesShareOneCallWhichIsReplacedBeforeItsDeadline(t *testing.T) {
 	a, b := start(t, "a"), start(t, "b")
-	s, err := dial(newPeer(a, "b", b.config.Address), Bulk)
+	a.SetPeer("b", b.config.Address)
+	await(t, "the Raft lane's call is open", func() bool { return openCalls(b.server) == 1 })
+	s, err := dial(a.peer("b"), Bulk)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -44,7 +46,7 @@ func TestBatchesShareOneCallWhichIsReplacedBeforeItsDeadline(t *testing.T) {
 			t.Fatalf("expired: %v; replaced: %v; calls kept: %d", expired, s.stream != old, openCalls(s.channel))
 		}
 		if !expired {
-			await(t, "b forgets the old call", func() bool { return openCalls(b.server) == 1 })
+			await(t, "b forgets the old call", func() bool { return openCalls(b.server) == 2 })
 		}
 	}
 }
