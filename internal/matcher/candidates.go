@@ -82,18 +82,19 @@ func lookFor(s *scout, t *dispatch.Trip, passedOver int) bool {
 	free := tracker.Query{Center: t.Pickup, Seats: t.Seats, Requires: t.Requires, Limit: freeDrivers + 2*passedOver}
 	busy := free
 	busy.Sharing, busy.OnlyBusy, busy.Limit = sharing[t.Kind], true, busyDrivers
-	// The nearest drivers belong in the explanation even if their cars will not do.
-	particular := t.Seats > 1 || len(t.Requires) > 0
-	return s.look(free) && lookForBusy(s, t.Kind, busy) && (!particular || s.look(tracker.Query{Center: t.Pickup, Limit: unfitDrivers}))
-}
-
-// lookForBusy follows a look for free drivers. Busy ones are few, so a full search
-// reads the whole city; but for a plain ride, none can beat free ones who are nearer.
-func lookForBusy(s *scout, kind dispatch.Kind, q tracker.Query) bool {
-	if kind == dispatch.Ride && s.enoughM > 0 {
-		return s.lookWithin(q, s.enoughM)
+	enoughM, ok := s.look(free)
+	// Busy drivers are few, so a full search reads the whole city; but for a plain
+	// ride, none can beat free ones who are nearer.
+	if ok && t.Kind == dispatch.Ride && enoughM > 0 {
+		ok = s.lookWithin(busy, enoughM)
+	} else if ok {
+		_, ok = s.look(busy)
 	}
-	return s.look(q)
+	// The nearest drivers belong in the explanation even if their cars will not do.
+	if particular := t.Seats > 1 || len(t.Requires) > 0; ok && particular {
+		_, ok = s.look(tracker.Query{Center: t.Pickup, Limit: unfitDrivers})
+	}
+	return ok
 }
 
 // carsOf leaves out the busy drivers whose plans cannot be read, or have closed meanwhile.

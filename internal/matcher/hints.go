@@ -47,7 +47,9 @@ type hinter struct {
 	partition int
 	openTrips func() ([]*dispatch.Trip, int64)
 	requests  chan geo.Point
-	shards    sync.Map // the time of each shard's last request, until activeMs has passed
+
+	mu     sync.Mutex
+	shards map[string]int64 // the time of each shard's last request, until activeMs has passed
 
 	demand match.Demand
 	spots  map[square]spot
@@ -81,12 +83,9 @@ func (h *hinter) run(ctx context.Context) {
 		case <-alarm:
 			now := time.Now().UnixMilli()
 			maps.DeleteFunc(h.spots, func(_ square, s spot) bool { return now-s.requestedAt > activeMs })
-			h.shards.Range(func(shard, requestedAt any) bool {
-				if now-requestedAt.(int64) > activeMs {
-					h.shards.Delete(shard)
-				}
-				return true
-			})
+			h.mu.Lock()
+			maps.DeleteFunc(h.shards, func(_ string, requestedAt int64) bool { return now-requestedAt > activeMs })
+			h.mu.Unlock()
 			if alarm = nil; len(h.spots) > 0 {
 				h.pass(ctx, now)
 				alarm = time.After(hintEvery - rand.N(hintEvery/5)) // or all cities would pass at once
@@ -101,8 +100,17 @@ func (h *hinter) observe(now int64, pickup geo.Point) {
 	if _, known := h.spots[key]; known || len(h.spots) < maxSpots {
 		h.spots[key] = spot{pickup, now}
 		_, shard := h.config.Place(pickup)
-		h.shards.Store(shard, now)
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.shards[shard] = now
 	}
+}
+
+func (h *hinter) hasDemand(shard string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	_, ok := h.shards[shard]
+	return ok
 }
 
 func (h *hinter) pass(ctx context.Context, now int64) {
@@ -150,7 +158,10 @@ func (h *hinter) idleCars(ctx context.Context, reachM float64) (cars []match.Car
 	scout := newScout(h.search(ctx, time.Now()), reachM, 0, func(n tracker.Neighbor) bool { return h.taken[n.ID] })
 	for _, s := range h.spots {
 		q := tracker.Query{Center: s.Point, Limit: maxFound}
-		if !scout.covers(q, spotM) && !scout.look(q) {
+		if scout.covers(q, spotM) {
+			continue
+		}
+		if _, ok := scout.look(q); !ok {
 			break
 		}
 	}

@@ -75,10 +75,8 @@ func New(config Config) *Matcher {
 	}
 	m := &Matcher{config: config, leading: make([]atomic.Pointer[leadership], config.Machines.Partitions())}
 	m.hinting = router.Register(config.Router, "matcher.hinting", func(_ context.Context, id int, shard string) (hasDemand bool, _ error) {
-		if l := m.leading[id].Load(); l != nil {
-			_, hasDemand = l.hinter.shards.Load(shard)
-		}
-		return hasDemand, nil
+		l := m.leading[id].Load()
+		return l != nil && l.hinter.hasDemand(shard), nil
 	})
 	return m
 }
@@ -106,7 +104,8 @@ func (m *Matcher) lead(ctx context.Context, id int) {
 		return // the replica is gone, and the leadership with it
 	}
 	l := &leadership{hinter: &hinter{
-		Matcher: m, partition: id, openTrips: machine.OpenTrips, requests: make(chan geo.Point, maxUnheard), spots: map[square]spot{},
+		Matcher: m, partition: id, openTrips: machine.OpenTrips, requests: make(chan geo.Point, maxUnheard),
+		spots: map[square]spot{}, shards: map[string]int64{},
 	}}
 	l.considered.Store(new(map[string][]match.Candidate))
 	m.leading[id].Store(l)

@@ -32,8 +32,6 @@ type scout struct {
 	surveys map[filter][]survey
 	seen    map[string]bool
 	found   []tracker.Neighbor
-	// enoughM is the distance within which the last look found all that it wanted, or 0.
-	enoughM float64
 }
 
 // filter is the comparable part of a query.
@@ -58,12 +56,12 @@ func newScout(search searchFunc, reachM float64, demand int, skip func(tracker.N
 }
 
 // look adds the q.Limit nearest drivers who are not skipped, and reports whether it had the time.
-func (s *scout) look(q tracker.Query) bool {
+// enoughM is the distance within which it found all that it wanted, or 0.
+func (s *scout) look(q tracker.Query) (enoughM float64, ok bool) {
 	key := filterOf(q)
-	s.enoughM = 0
 	near := func(v survey) bool { return geo.DistanceM(v.center, q.Center) <= marginM }
 	if slices.ContainsFunc(s.surveys[key], func(v survey) bool { return v.complete && near(v) }) {
-		return true
+		return 0, true
 	}
 	wanted, first := q.Limit, !slices.ContainsFunc(s.surveys[key], near)
 	if first {
@@ -73,18 +71,18 @@ func (s *scout) look(q tracker.Query) bool {
 		q.Limit = min(q.Limit, maxFound)
 		found, ok := s.search(q)
 		if !ok {
-			return false
+			return 0, false
 		}
 		if usable, complete := s.add(found), len(found) < q.Limit; complete || 2*usable >= wanted || q.Limit == maxFound {
 			if !complete && 2*usable >= max(wanted, q.Limit) {
-				s.enoughM = found[len(found)-1].DistanceM
+				enoughM = found[len(found)-1].DistanceM
 			}
 			if complete {
 				s.surveys[key] = append(s.surveys[key], survey{q.Center, true, q.RadiusM})
 			} else if first || q.Limit == maxFound {
 				s.surveys[key] = append(s.surveys[key], survey{q.Center, false, found[len(found)-1].DistanceM})
 			}
-			return true
+			return enoughM, true
 		}
 	}
 }
