@@ -14,6 +14,9 @@ import (
 // maxHandlerTime bounds a handler whose caller set no deadline.
 const maxHandlerTime = time.Minute
 
+// maxReplyBytes leaves the rest of an answer for refusing further requests.
+const maxReplyBytes = maxBatchBytes / 2
+
 // serveStream answers each batch of one TChannel call with a refusal, or with the
 // replies of inline handlers.
 func (t *Transport) serveStream(_ context.Context, call *tchannel.InboundCall) {
@@ -80,6 +83,9 @@ func (t *Transport) dispatch(head, batch []byte) (replies []byte, err error) {
 			return
 		default:
 			err = errors.New("it is overloaded")
+		}
+		if len(replies) > 0 && len(replies)+len(reply) > maxReplyBytes {
+			err = errors.New("it has too much to reply at once")
 		}
 		if f.kind == requestFrame {
 			replies = replyTo(f, reply, err).appendTo(replies)

@@ -1,6 +1,8 @@
 package rpc
 
 import (
+	"cmp"
+	"context"
 	"testing"
 
 	"github.com/temporalio/tchannel-go"
@@ -48,5 +50,22 @@ func TestBatchesShareOneCallWhichIsReplacedBeforeItsDeadline(t *testing.T) {
 		if !expired {
 			await(t, "b forgets the old call", func() bool { return openCalls(b.server) == 2 })
 		}
+	}
+}
+
+func TestRepliesTooLargeForOneAnswerAreRefusedSingly(t *testing.T) {
+	b := start(t, "b")
+	b.Handle(quick, func(context.Context, string, []byte) ([]byte, error) { return make([]byte, maxReplyBytes/4), nil })
+	var batch []byte
+	for range 10 {
+		batch = frame{method: quick.Name}.appendTo(batch)
+	}
+	replies, err := b.dispatch(header{from: "a", address: start(t, "a").config.Address, to: "b"}.encode(), batch)
+	kinds := map[frameKind]int{}
+	if err := cmp.Or(err, eachFrame(replies, func(f frame) { kinds[f.kind]++ })); err != nil {
+		t.Fatal(err)
+	}
+	if len(replies) > maxBatchBytes || kinds[replyFrame] != 3 || kinds[errorFrame] != 7 {
+		t.Errorf("%d bytes, of the kinds %v", len(replies), kinds)
 	}
 }
