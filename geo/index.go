@@ -117,13 +117,13 @@ func (x *Index[T]) Scan(cursor, limit int, visit func(id string, entry Entry[T])
 	return r
 }
 
-// Expire looks at up to limit entries, removes those from before the given time,
-// and returns the cursor for the next call. Memory is given back as the index
+// Expire looks at up to limit entries, removes those dated before fromMs or after
+// toMs, and returns the cursor for the next call. Memory is given back as the index
 // shrinks.
-func (x *Index[T]) Expire(cursor, limit int, beforeMs int64) int {
+func (x *Index[T]) Expire(cursor, limit int, fromMs, toMs int64) int {
 	r := max(min(cursor, x.Len()), 0)
 	for ; r > 0 && limit > 0; r, limit = r-1, limit-1 {
-		if x.row(uint32(r)).TimeMs < beforeMs {
+		if at := x.row(uint32(r)).TimeMs; at < fromMs || at > toMs {
 			x.remove(uint32(r))
 		}
 	}

@@ -65,7 +65,7 @@ func TestIndexEqualsBruteForce(t *testing.T) {
 				return e, true
 			})
 			for cursor := ScanStart; cursor > 0; {
-				cursor = x.Expire(cursor, 100, now-2)
+				cursor = x.Expire(cursor, 100, now-2, now)
 			}
 			for id, e := range all {
 				if e.TimeMs < now-2 {
@@ -105,7 +105,7 @@ func TestScanMissesNothingWhileEntriesExpire(t *testing.T) {
 	seen := map[string]bool{}
 	for cursor, step := ScanStart, int64(0); cursor > 0; step++ {
 		cursor = x.Scan(cursor, 50, func(id string, _ Entry[int]) { seen[id] = true })
-		x.Expire(ScanStart, 1000, min(step, 10))
+		x.Expire(ScanStart, 1000, min(step, 10), math.MaxInt64)
 	}
 	for i := range 1000 {
 		if i*7%20 >= 10 && !seen[fmt.Sprint(i)] {
@@ -125,7 +125,7 @@ func TestExpiryFreesMemory(t *testing.T) {
 	before := liveHeapBytes()
 	x := newFleet(30_000, 3, 20_000, "%036d").index
 	full := liveHeapBytes() - before
-	x.Expire(ScanStart, x.Len(), 1)
+	x.Expire(ScanStart, x.Len(), 1, math.MaxInt64)
 	if left := liveHeapBytes() - before; x.Len() != 0 || left > full/20 {
 		t.Errorf("%d entries and %d of %d bytes are left", x.Len(), left, full)
 	}

@@ -114,8 +114,14 @@ func (s *Service) admit(sightings []dispatch.Sighting, congested []int) []dispat
 // commit tries until the term ends, so that a slow commit costs nobody their time of entry.
 func (s *Service) commit(ctx context.Context, home int, sightings []dispatch.Sighting) {
 	for done := len(sightings) == 0; !done && ctx.Err() == nil; time.Sleep(batchPause) {
+		now := time.Now()
+		// These were made while the clock was ahead, which Propose can no longer tell.
+		sightings = slices.DeleteFunc(sightings, func(seen dispatch.Sighting) bool { return seen.AtUs > now.UnixMicro() })
+		if len(sightings) == 0 {
+			return
+		}
 		attempt, cancel := context.WithTimeout(ctx, proposeTimeout)
-		_, err := s.config.Host.Propose(attempt, home, partition.Command(dispatch.Command{At: time.Now().UnixMilli(), Sightings: sightings}))
+		_, err := s.config.Host.Propose(attempt, home, partition.Command(dispatch.Command{At: now.UnixMilli(), Sightings: sightings}))
 		cancel()
 		if done = err == nil; !done {
 			s.config.Log.Debug("sightings at airports were not committed", "partition", home, "error", err)

@@ -69,7 +69,7 @@ func (m member) heartbeats(ctx context.Context, in *batchInput) (*reply[client.B
 
 	drivers, failed := m.Tracker.ReportBatch(ctx, fixes)
 	if len(failed) == len(fixes) {
-		return nil, errHomeUnreachable
+		return nil, cmp.Or(m.Tracker.CheckClock(), error(errHomeUnreachable))
 	}
 	for _, i := range failed {
 		rejected = append(rejected, rejection(batch.indexOf(i), errHomeUnreachable))

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -75,7 +76,7 @@ func (o operator) Ready() error {
 	}
 	select {
 	case <-s.warm:
-		return s.placer.InMajority()
+		return cmp.Or(s.placer.InMajority(), s.Tracker.CheckClock())
 	default:
 		return fault.New(fault.Unavailable, "warming_up", "this node is still fetching the fences or drivers' positions")
 	}

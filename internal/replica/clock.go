@@ -12,7 +12,8 @@ import (
 // far ahead would stop it until the real time caught up. Nodes therefore tell
 // each other the time, and one that most of them contradict takes no commands.
 const (
-	maxClockSkew = time.Minute
+	// maxClockSkew is less than positions live by default.
+	maxClockSkew = 20 * time.Second
 	// clockTicks is how often every node is told, even one that shares no group with this.
 	clockTicks = 10
 )
@@ -64,15 +65,17 @@ func (h *Host) clockOutvoted() bool {
 	return 2*against > nodes
 }
 
+// ClockWrong reports whether, at the last tick, this node's clock was far from most nodes'.
+func (h *Host) ClockWrong() bool { return h.outvoted.Load() }
+
 // checkClock runs at each tick.
 func (h *Host) checkClock() {
-	switch wrong := h.clockOutvoted(); {
-	case wrong && !h.clockWrong:
-		h.clockWrong = true
+	wrong := h.clockOutvoted()
+	switch wasWrong := h.outvoted.Swap(wrong); {
+	case wrong && !wasWrong:
 		h.config.Log.Error("this node's clock is far from most nodes'; it gives up its leaderships until the clock is set",
 			"clock", h.config.WallClock(), "limit", maxClockSkew)
-	case !wrong && h.clockWrong:
-		h.clockWrong = false
+	case !wrong && wasWrong:
 		h.config.Log.Info("this node's clock is no longer far from most nodes'")
 	}
 	if h.ticks%clockTicks == 1 {

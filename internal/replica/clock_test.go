@@ -61,8 +61,8 @@ func TestOnlyAMajorityOutvotesAClock(t *testing.T) {
 			}
 			c.tick(2)
 			for name, n := range c.nodes {
-				if want := slices.Contains(test.outvoted, name); n.clockWrong != want {
-					t.Errorf("%s finds its clock wrong: %t", name, n.clockWrong)
+				if want := slices.Contains(test.outvoted, name); n.ClockWrong() != want {
+					t.Errorf("%s finds its clock wrong: %t", name, n.ClockWrong())
 				}
 			}
 			if err := c.nodes["a"].propose([]byte("x")); (err != nil) != slices.Contains(test.outvoted, "a") {

@@ -155,7 +155,7 @@ func (g *group) tick() {
 			g.raft.Tick()
 		}
 	}
-	if g.host.clockWrong && g.leading() {
+	if g.host.ClockWrong() && g.leading() {
 		g.resign()
 	}
 	g.maybeAskIfRemoved()

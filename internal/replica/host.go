@@ -72,6 +72,7 @@ type Host struct {
 	lastID    atomic.Uint64 // of proposals
 	reluctant atomic.Bool   // see Abstain
 	clocks    peerClocks
+	outvoted  atomic.Bool // see ClockWrong
 	receiving receiver
 	sendSlots chan struct{}
 	offLoop   sync.WaitGroup // goroutines and readers that use the database
@@ -82,7 +83,6 @@ type Host struct {
 	touched    []*group
 	outgoing   map[string][]byte // by node
 	peerFlags  map[string]byte   // by node: those of its last bundle
-	clockWrong bool              // as of the last tick
 	ticks      int
 	pace       pace
 	hurrying   bool

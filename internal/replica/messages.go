@@ -132,7 +132,7 @@ func (h *Host) bundleFor(node string) []byte {
 
 func (h *Host) flags() byte {
 	switch {
-	case h.clockWrong:
+	case h.ClockWrong():
 		return flagAbstaining | flagClockWrong
 	case h.reluctant.Load():
 		return flagAbstaining

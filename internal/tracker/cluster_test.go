@@ -14,6 +14,7 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/replica"
 	"github.com/hailring/hailring/internal/router/routertest"
 	"github.com/hailring/hailring/internal/settings"
 	"github.com/hailring/hailring/rpc"
@@ -37,6 +38,8 @@ type cluster struct {
 	fault    atomic.Pointer[networkFault]
 	// sawNotice is set once a node has tried to tell another that it missed copies.
 	sawNotice atomic.Bool
+	// wrongClock is the host, if any, whose clock counts as outvoted.
+	wrongClock atomic.Pointer[replica.Host]
 
 	expected map[string]geo.Point // where the available drivers are
 }
@@ -71,7 +74,7 @@ func startCluster(t testing.TB, nodes int) *cluster {
 	c.Cluster = routertest.Start(t, routertest.Config{Nodes: nodes, Partitions: testPartitions, Setup: func(n *routertest.Node) {
 		n.Wire = func() {
 			c.trackers[n.Index] = New(Config{
-				Transport: faultyTransport{n.Transport, c, n.ID}, Router: n.Router, Host: n.Host,
+				Transport: faultyTransport{n.Transport, c, n.ID}, Router: n.Router, Host: clockedHost{n.Host, c},
 				Drivers:  func(_ int, id string) *dispatch.Driver { return (*c.records.Load())[id] },
 				Vehicles: func(_ int, id string) *dispatch.Vehicle { return (*c.vehicles.Load())[id] },
 				Settings: func() settings.Values { return *c.settings.Load() },

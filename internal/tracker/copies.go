@@ -1,6 +1,9 @@
 package tracker
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // sendCopies queues a record for the home's other replicas and for its shard's.
 // If the driver has just left the shard of old, that shard's replicas get the
@@ -35,11 +38,15 @@ func (t *Tracker) handleCopies(_ context.Context, _ string, list []byte) ([]byte
 // takeCopies merges records from another node into the index.
 func (t *Tracker) takeCopies(list []byte) error {
 	t.currentLayout()
+	latestMs := time.Now().UnixMilli() + maxAheadMs
 	return eachRun(list, func(ids, tags []string, copies []record) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.index.Update(ids, func(i int, old *record) (record, bool) {
 			id, copied := ids[i], &copies[i]
+			if copied.TimeMs > latestMs {
+				return record{}, false
+			}
 			if old != nil && t.tagSets.text(old.Value.tags) == tags[i] {
 				copied.Value.tags = old.Value.tags
 			} else {

@@ -1,6 +1,7 @@
 package tracker
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -41,7 +42,7 @@ func (t *Tracker) handleHeartbeats(_ context.Context, _ string, list []byte) ([]
 func (t *Tracker) takeHeartbeats(list []byte) (heartbeatsReply, error) {
 	var reply heartbeatsReply
 	opts, err := listOptions(list)
-	if err != nil {
+	if err = cmp.Or(err, t.CheckClock()); err != nil {
 		return reply, err
 	}
 	t.currentLayout()

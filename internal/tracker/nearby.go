@@ -29,10 +29,10 @@ type nearbyReply struct {
 }
 
 // Nearby finds the drivers nearest to a point, of those that the query accepts.
-// It fails only if ctx ends before every shard is read.
+// It fails only on a wrong clock, or if ctx ends before every shard is read.
 func (t *Tracker) Nearby(ctx context.Context, q Query) (Answer, error) {
-	if q.Limit <= 0 {
-		return Answer{}, nil
+	if err := t.CheckClock(); err != nil || q.Limit <= 0 {
+		return Answer{}, err
 	}
 	nowMs := time.Now().UnixMilli()
 	s := search{tracker: t, layout: t.currentLayout()}
@@ -198,7 +198,7 @@ func (s *search) merge(found []Neighbor) {
 
 func (t *Tracker) handleNearby(_ context.Context, _ string, data []byte) ([]byte, error) {
 	request, err := wire.Unmarshal[nearbyRequest](data)
-	if err != nil {
+	if err = cmp.Or(err, t.CheckClock()); err != nil {
 		return nil, err
 	}
 	t.currentLayout()

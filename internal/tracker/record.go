@@ -9,6 +9,9 @@ import (
 const (
 	// A fix dated more than maxSkewMs ahead tells nothing about when it was taken.
 	maxSkewMs = 1000
+	// A record dated more than maxAheadMs ahead is from a node with a wrong clock.
+	// Kept, it would shut out every fix until its time came.
+	maxAheadMs = 30_000
 	// guessGraceMs is how far before such a fix's arrival the next one may be dated
 	// and still replace it: it may have been in transit, or cut to whole seconds.
 	guessGraceMs = 3000

@@ -35,6 +35,9 @@ func (t *Tracker) Driver(ctx context.Context, id string) (Driver, error) {
 }
 
 func (t *Tracker) askHome(ctx context.Context, fix Fix, f flags) (Driver, error) {
+	if err := t.CheckClock(); err != nil {
+		return Driver{}, err
+	}
 	d := delivery{tracker: t, fixes: []Fix{fix}, flags: f, options: replyForAll, nowMs: time.Now().UnixMilli()}
 	d.send(ctx, []int{0}, detour{})
 	if len(d.drivers) == 0 {
@@ -51,6 +54,9 @@ func (t *Tracker) ReportBatch(ctx context.Context, fixes []Fix) (busy []Driver, 
 	all := make([]int, len(fixes))
 	for i := range all {
 		all[i] = i
+	}
+	if t.CheckClock() != nil {
+		return nil, all
 	}
 	d := delivery{tracker: t, fixes: fixes, nowMs: time.Now().UnixMilli()}
 	d.send(ctx, all, detour{})

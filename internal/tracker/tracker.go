@@ -22,6 +22,7 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/deadline"
+	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/replica"
 	"github.com/hailring/hailring/internal/settings"
 	"github.com/hailring/hailring/ring"
@@ -63,6 +64,7 @@ type Router interface {
 // Host is what the tracker needs of a replica.Host.
 type Host interface {
 	Status(partition int) *replica.Status
+	ClockWrong() bool
 }
 
 // Config connects a Tracker to its node.
@@ -172,16 +174,25 @@ func (t *Tracker) Run(ctx context.Context) {
 	}
 }
 
-// expire frees memory. Reads check a record's age themselves.
+// expire frees memory, and drops what a wrong clock has dated. Reads check a record's age themselves.
 func (t *Tracker) expire() {
 	t.expireHints()
 	liveSinceMs := t.liveSinceMs(time.Now().UnixMilli())
 	for cursor := geo.ScanStart; cursor > 0; {
 		t.mu.Lock()
-		cursor = t.index.Expire(cursor, scanRecords, liveSinceMs)
+		cursor = t.index.Expire(cursor, scanRecords, liveSinceMs, time.Now().UnixMilli()+maxAheadMs)
 		t.mu.Unlock()
 	}
 	t.sweepTagSets()
+}
+
+// CheckClock fails while this node's clock is far from most nodes'. It would then
+// misdate fixes, and take live ones for expired.
+func (t *Tracker) CheckClock() error {
+	if t.config.Host.ClockWrong() {
+		return fault.New(fault.Unavailable, "clock_wrong", "this node's clock is far from most nodes': set it, and meanwhile use another node")
+	}
+	return nil
 }
 
 // liveSinceMs is the time of the oldest record that has not expired.
