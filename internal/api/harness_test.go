@@ -125,7 +125,7 @@ func (w *world) north(metres float64) client.Point {
 func fixAt(p client.Point) client.Fix { return client.Fix{Lat: p.Lat, Lng: p.Lng} }
 
 // park keeps a driver reporting from a point until the test ends, and returns
-// once every node can find it there.
+// once every node can find it there, or a waiting trip has taken it.
 func (w *world) park(name string, at client.Point) client.DriverAction {
 	w.Helper()
 	id := w.id(name)
@@ -142,7 +142,13 @@ func (w *world) park(name string, at client.Point) client.DriverAction {
 			}
 		}
 	})
-	w.awaitNearby(client.NearbyQuery{Center: at, RadiusM: 1}, id)
+	for _, node := range w.nodes {
+		eventually(w.T, id+" is found or taken", func() bool {
+			found := must.Get(node.Nearby(w.Context(), client.NearbyQuery{Center: at, RadiusM: 1}))(w.T).Drivers
+			return slices.ContainsFunc(found, func(d client.Neighbor) bool { return d.ID == id }) ||
+				must.Get(node.Driver(w.Context(), id))(w.T).Offer != nil
+		})
+	}
 	return client.DriverAction{DriverID: id}
 }
 

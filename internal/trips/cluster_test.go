@@ -135,7 +135,8 @@ func (c *cluster) park(id string, at geo.Point) {
 	for i := range 3 {
 		routertest.Await(c.t, id+" to be found", func() bool {
 			answer, _ := c.node(i).tracker.Nearby(c.ctx, tracker.Query{Center: at, RadiusM: 1, Limit: 1})
-			return len(answer.Drivers) == 1
+			d, _ := c.node(i).tracker.Driver(c.ctx, id)
+			return len(answer.Drivers) == 1 || d.Record.Offer() != nil // a waiting trip may take the driver first
 		})
 	}
 }
