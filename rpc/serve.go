@@ -101,9 +101,7 @@ func (t *Transport) serveLater(serve Handler, f frame, back *link) bool {
 	default:
 		return false
 	}
-	t.running.Add(1)
-	workers.Go(func() {
-		defer t.running.Done()
+	workers.Go(&t.running, func() {
 		defer func() { <-t.serving }()
 		timeout := maxHandlerTime
 		if f.timeoutMs > 0 && f.timeoutMs < uint64(maxHandlerTime.Milliseconds()) {

@@ -115,11 +115,7 @@ func (d *delivery) send(ctx context.Context, indexes []int, via detour) {
 	parcels := d.sort(indexes, via)
 	var others sync.WaitGroup
 	for _, p := range parcels[1:] {
-		others.Add(1)
-		workers.Go(func() {
-			defer others.Done()
-			d.sendParcel(ctx, p, via)
-		})
+		workers.Go(&others, func() { d.sendParcel(ctx, p, via) })
 	}
 	d.sendParcel(ctx, parcels[0], via)
 	others.Wait()

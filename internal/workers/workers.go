@@ -3,15 +3,30 @@
 // call is several times.
 package workers
 
-import "time"
+import (
+	"sync"
+	"time"
+)
 
 // idleFor is the least that a worker waits for another job, and half of the most.
 const idleFor = time.Second
 
-var handOver = make(chan func())
+type job struct {
+	group *sync.WaitGroup
+	run   func()
+}
 
-// Go is the go statement: it never waits, and runs any number of jobs at once.
-func Go(job func()) {
+func (j job) do() {
+	defer j.group.Done()
+	j.run()
+}
+
+var handOver = make(chan job)
+
+// Go is group.Go: it never waits, and runs any number of jobs at once.
+func Go(group *sync.WaitGroup, run func()) {
+	group.Add(1)
+	job := job{group, run}
 	select {
 	case handOver <- job:
 	default:
@@ -19,14 +34,14 @@ func Go(job func()) {
 	}
 }
 
-func work(job func()) {
-	job()
+func work(first job) {
+	first.do()
 	check := time.NewTicker(idleFor)
 	defer check.Stop()
 	for worked := true; ; {
 		select {
 		case job := <-handOver:
-			job()
+			job.do()
 			worked = true
 		case <-check.C:
 			if !worked {

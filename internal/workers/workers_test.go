@@ -13,12 +13,10 @@ func TestJobsNeverWaitForEachOtherAndIdleWorkersEnd(t *testing.T) {
 		const jobs = 100
 		var begun, ended sync.WaitGroup
 		begun.Add(jobs)
-		ended.Add(jobs)
 		for range jobs {
-			Go(func() {
+			Go(&ended, func() {
 				begun.Done()
 				begun.Wait()
-				ended.Done()
 			})
 		}
 		ended.Wait()
