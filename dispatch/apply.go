@@ -34,7 +34,7 @@ type Store interface {
 	SetClock(now int64)
 }
 
-// Command is one step for a partition. Exactly one field besides At is set.
+// Command is one step for a partition. Exactly one field besides At and Version is set.
 // Applying a command again, however late, changes nothing, except for a
 // Message, which the caller must deliver once.
 type Command struct {
@@ -52,6 +52,9 @@ type Command struct {
 	Register  *Register  `cbor:"30,keyasint,omitempty"`
 	Amend     *Amend     `cbor:"60,keyasint,omitempty"`
 	Settle    *Settle    `cbor:"61,keyasint,omitempty"`
+	// Version is the cluster's, as the proposer knew it. It picks the rules, so a
+	// command from an old log gives its old result.
+	Version Version `cbor:"100,keyasint,omitempty"`
 }
 
 // Result is the answer to a command.
@@ -100,7 +103,10 @@ func refuse(code Code, format string, args ...any) *Refusal {
 // Apply runs a command against the store. The messages must be committed with
 // the store's changes. The only error is ErrUnknownCommand.
 func Apply(store Store, c Command) (Result, []Message, error) {
-	s := &step{Store: store, now: max(c.At, store.Clock())}
+	if c.Version > Newest {
+		return Result{}, nil, fmt.Errorf("%w: version %d", ErrUnknownCommand, c.Version)
+	}
+	s := &step{Store: store, now: max(c.At, store.Clock()), version: c.Version}
 	store.SetClock(s.now)
 
 	var result Result
@@ -136,8 +142,9 @@ func Apply(store Store, c Command) (Result, []Message, error) {
 // step is one command in progress.
 type step struct {
 	Store
-	now    int64
-	outbox []Message
+	now     int64
+	version Version
+	outbox  []Message
 }
 
 func (s *step) send(m Message) { s.outbox = append(s.outbox, m) }

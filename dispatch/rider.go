@@ -125,5 +125,8 @@ func (r Request) hash() uint64 {
 	if r.ReadyAt != 0 || r.DeliverBy != 0 {
 		text = fmt.Appendf(text, " %d %d", r.ReadyAt, r.DeliverBy)
 	}
+	if r.OnAccount {
+		text = append(text, " account"...)
+	}
 	return xxhash.Sum64(r.Card.appendTo(text))
 }

@@ -88,8 +88,9 @@ type Request struct {
 	// ReadyAt and DeliverBy are a delivery's, and optional.
 	ReadyAt   int64 `cbor:"8,keyasint,omitempty"`
 	DeliverBy int64 `cbor:"9,keyasint,omitempty"`
-	// Card is nil for cash.
-	Card *Card `cbor:"60,keyasint,omitempty"`
+	// Card is nil for cash, and for a trip OnAccount, whose fare is owed until it is recorded as paid.
+	Card      *Card `cbor:"60,keyasint,omitempty"`
+	OnAccount bool  `cbor:"61,keyasint,omitempty"`
 }
 
 // NotBefore is the earliest time for the pickup, or 0.

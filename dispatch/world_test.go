@@ -92,7 +92,7 @@ func (w *world) token() dispatch.Token {
 // were stored before it untouched.
 func (w *world) apply(at string, c dispatch.Command) dispatch.Result {
 	w.t.Helper()
-	c.At = cmp.Or(c.At, w.now)
+	c.At, c.Version = cmp.Or(c.At, w.now), cmp.Or(c.Version, dispatch.Newest)
 	trip, driver := w.trip(at), w.driver(at)
 	tripWas, driverWas := cloneTrip(trip), cloneDriver(driver)
 	result, messages, err := dispatch.Apply(w.at(at), c)

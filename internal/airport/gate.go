@@ -121,7 +121,7 @@ func (s *Service) commit(ctx context.Context, home int, sightings []dispatch.Sig
 			return
 		}
 		attempt, cancel := context.WithTimeout(ctx, proposeTimeout)
-		_, err := s.config.Host.Propose(attempt, home, partition.Command(dispatch.Command{At: now.UnixMilli(), Sightings: sightings}))
+		_, err := s.config.Host.Propose(attempt, home, partition.Command(dispatch.Command{At: now.UnixMilli(), Version: s.config.Machines.Version(), Sightings: sightings}))
 		cancel()
 		if done = err == nil; !done {
 			s.config.Log.Debug("sightings at airports were not committed", "partition", home, "error", err)

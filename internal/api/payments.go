@@ -33,6 +33,12 @@ func (m member) card(given *client.Card) (*dispatch.Card, error) {
 	return card, nil
 }
 
+// choosePayment says how a booking is to be paid for.
+func (m member) choosePayment(request *dispatch.Request, given client.TripRequest) (err error) {
+	request.Card, err = m.card(given.Payment)
+	return err
+}
+
 func (m member) retryPayment(ctx context.Context, in *amendInput[*client.PaymentRetry]) (*reply[client.Payment], error) {
 	if err := m.ownTrip(ctx, in.ID); err != nil {
 		return nil, err

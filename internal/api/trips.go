@@ -100,18 +100,17 @@ func (m member) requestTrip(ctx context.Context, in *requestTripInput) (*request
 	if err := firstOf(checkPlace("pickup", r.Pickup), checkPlace("dropoff", r.Dropoff), checkTags("requires", r.Requires)); err != nil {
 		return nil, err
 	}
-	card, err := m.card(r.Payment)
-	if err != nil {
+	request := dispatch.Request{
+		RiderID: r.RiderID, Kind: dispatch.Kind(r.Kind), Pickup: geo.Point(r.Pickup), Dropoff: geo.Point(r.Dropoff),
+		Seats: r.Seats, Requires: r.Requires, PickupAt: unixMs(r.PickupAt), ReadyAt: unixMs(r.ReadyAt), DeliverBy: unixMs(r.DeliverBy),
+	}
+	if err := m.choosePayment(&request, r); err != nil {
 		return nil, err
 	}
 	if err := m.Layers.AwaitLoaded(ctx); err != nil {
 		return nil, err
 	}
-	booking, err := m.Trips.Request(ctx, in.Key, dispatch.Request{
-		RiderID: r.RiderID, Kind: dispatch.Kind(r.Kind), Pickup: geo.Point(r.Pickup), Dropoff: geo.Point(r.Dropoff),
-		Seats: r.Seats, Requires: r.Requires, PickupAt: unixMs(r.PickupAt), ReadyAt: unixMs(r.ReadyAt), DeliverBy: unixMs(r.DeliverBy),
-		Card: card,
-	})
+	booking, err := m.Trips.Request(ctx, in.Key, request)
 	if err != nil {
 		return nil, err
 	}

@@ -153,7 +153,7 @@ func sleep(ctx context.Context, alarm <-chan time.Time, changed <-chan struct{})
 func (m *Matcher) propose(ctx context.Context, id int, round *dispatch.Round) {
 	ctx, cancel := context.WithTimeout(ctx, proposeTimeout)
 	defer cancel()
-	command := partition.Command(dispatch.Command{At: time.Now().UnixMilli(), Round: round})
+	command := partition.Command(dispatch.Command{At: time.Now().UnixMilli(), Version: m.config.Machines.Version(), Round: round})
 	if _, err := m.config.Host.Propose(ctx, id, command); err != nil {
 		m.config.Log.Debug("a matching round was not committed; the next one makes up for it", "partition", id, "error", err)
 	}

@@ -30,7 +30,7 @@ func midRide(t testing.TB) (n *partitiontest.Node, next [][]byte) {
 	n.Reopen(0)
 	n.Commit(0, ride(partition.TripID{Partition: 1}.String(), "far", "", "city")[0])
 	n.Machines[0].MarkDelivered(1, 1)
-	return n, append(next, n.Machines[0].TrimCommand(), partition.DeliverCommand(2, []partition.Batch{n.Machines[0].Undelivered(1, 1)}))
+	return n, append(next, n.Machines[0].TrimCommand(), partition.DeliverCommand(2, dispatch.Newest, []partition.Batch{n.Machines[0].Undelivered(1, 1)}))
 }
 
 // A command is refused, or leaves a state that loads again.
@@ -50,7 +50,7 @@ func FuzzCommand(f *testing.F) {
 	for kind := range dispatch.MessageType(16) {
 		for i := range rideSteps + 1 {
 			bare := dispatch.Message{Type: kind, TripID: tripID(i), Attempt: 1, DriverID: "driver-b", RiderID: "rider-b"}
-			f.Add(partition.DeliverCommand(2, []partition.Batch{{Source: 1, FirstSeq: 1, Messages: []dispatch.Message{bare}}}))
+			f.Add(partition.DeliverCommand(2, dispatch.Newest, []partition.Batch{{Source: 1, FirstSeq: 1, Messages: []dispatch.Message{bare}}}))
 		}
 	}
 	f.Add([]byte{wire.Version, 0xa1, 0x03, 0x9a, 0x00, 0x3f, 0xff, 0xff}) // four million marks, and none present

@@ -129,7 +129,7 @@ func (m *Machine) run(c dispatch.Command) dispatch.Result {
 		case !ok:
 			m.draft.fail(fmt.Errorf("trip id %q names no partition", messages[0].TripID))
 		case to == m.partition:
-			_, more := m.step(dispatch.Command{At: c.At, Message: &messages[0]})
+			_, more := m.step(dispatch.Command{At: c.At, Version: c.Version, Message: &messages[0]})
 			messages = append(messages, more...)
 		default:
 			m.emit(to, messages[0])

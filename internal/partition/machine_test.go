@@ -63,7 +63,7 @@ func TestUnknownFormatsAreErrors(t *testing.T) {
 		"newer version":    {wire.Version + 1, 0xA0},
 		"unknown command":  wire.Marshal(map[int]int{99: 1}),
 		"unknown dispatch": wire.Marshal(map[int]map[int]int{1: {99: 1}}),
-		"unknown message":  partition.DeliverCommand(1, []partition.Batch{{FirstSeq: 1, Messages: []dispatch.Message{{Type: 99}}}}),
+		"unknown message":  partition.DeliverCommand(1, dispatch.Newest, []partition.Batch{{FirstSeq: 1, Messages: []dispatch.Message{{Type: 99}}}}),
 	} {
 		if _, err := partitiontest.New(t, 1, nil).Machines[0].Apply(command, false); err == nil {
 			t.Errorf("%s was applied", name)

@@ -27,8 +27,9 @@ type Mark struct {
 }
 
 type delivery struct {
-	At      int64   `cbor:"1,keyasint"`
-	Batches []Batch `cbor:"2,keyasint"`
+	At      int64            `cbor:"1,keyasint"`
+	Batches []Batch          `cbor:"2,keyasint"`
+	Version dispatch.Version `cbor:"3,keyasint,omitempty"`
 }
 
 // link is the replicated count of messages exchanged with one other partition.
@@ -61,8 +62,8 @@ func (q *queue) emitted() uint64 { return q.trimmed + uint64(len(q.messages)) }
 // DeliverCommand encodes batches for proposing at their destination. The reply
 // is a []Mark: for each source, the last message applied. Messages that were
 // applied before are skipped, and so is a batch that would leave a gap.
-func DeliverCommand(now int64, batches []Batch) []byte {
-	return wire.Marshal(command{Deliver: &delivery{At: now, Batches: batches}})
+func DeliverCommand(now int64, version dispatch.Version, batches []Batch) []byte {
+	return wire.Marshal(command{Deliver: &delivery{At: now, Batches: batches, Version: version}})
 }
 
 // TrimCommand encodes a command that drops the delivered messages from the

@@ -33,7 +33,7 @@ func (m *Machine) receive(d *delivery) []Mark {
 		for j := range batch.Messages {
 			if batch.FirstSeq+uint64(j) == l.Received+1 {
 				l.Received++
-				m.run(dispatch.Command{At: d.At, Message: &batch.Messages[j]})
+				m.run(dispatch.Command{At: d.At, Version: d.Version, Message: &batch.Messages[j]})
 			}
 		}
 		received[i] = Mark{Partition: batch.Source, Seq: l.Received}

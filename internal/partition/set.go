@@ -25,6 +25,7 @@ type Set struct {
 	withheld []atomic.Bool
 	onDriver func(partition int, d *dispatch.Driver)
 	onEvent  func(partition int, t *dispatch.Trip)
+	version  func() dispatch.Version
 
 	eventsAdded signal
 }
@@ -35,7 +36,10 @@ func NewSet(partitions int, onDriver func(partition int, d *dispatch.Driver)) *S
 	if onDriver == nil {
 		onDriver = func(int, *dispatch.Driver) {}
 	}
-	return &Set{machines: make([]atomic.Pointer[Machine], partitions), withheld: make([]atomic.Bool, partitions), onDriver: onDriver}
+	return &Set{
+		machines: make([]atomic.Pointer[Machine], partitions), withheld: make([]atomic.Bool, partitions), onDriver: onDriver,
+		version: func() dispatch.Version { return dispatch.Newest },
+	}
 }
 
 // Partitions is how many partitions the cluster has.

@@ -212,7 +212,7 @@ func (p *Payer) try(ctx context.Context, id int, machine *partition.Machine, tri
 func (p *Payer) settle(ctx context.Context, id int, s dispatch.Settle) error {
 	ctx, cancel := context.WithTimeout(ctx, proposeTimeout)
 	defer cancel()
-	if _, err := p.config.Host.Propose(ctx, id, partition.Command(dispatch.Command{At: time.Now().UnixMilli(), Settle: &s})); err != nil {
+	if _, err := p.config.Host.Propose(ctx, id, partition.Command(dispatch.Command{At: time.Now().UnixMilli(), Version: p.config.Machines.Version(), Settle: &s})); err != nil {
 		return err
 	}
 	switch s.Outcome.Status {

@@ -51,7 +51,7 @@ func (n *network) step() {
 }
 
 func (n *network) deliver(e *relay.Exchange) []partition.Mark {
-	return partitiontest.Decode[[]partition.Mark](n.t, n.Commit(e.To, partition.DeliverCommand(1, e.Batches)))
+	return partitiontest.Decode[[]partition.Mark](n.t, n.Commit(e.To, partition.DeliverCommand(1, dispatch.Newest, e.Batches)))
 }
 
 func (n *network) trim(p int) {

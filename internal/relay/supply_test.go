@@ -39,7 +39,7 @@ func TestADeliveryShrinksUntilItIsTaken(t *testing.T) {
 					sources: map[int]*partition.Machine{1: n.Machines[1], 2: n.Machines[2]},
 				}
 				r.deliver = func(_ context.Context, to int, batches []partition.Batch) ([]partition.Mark, error) {
-					command := partition.DeliverCommand(1, batches)
+					command := partition.DeliverCommand(1, dispatch.Newest, batches)
 					if len(command) > maxBytes {
 						return nil, refusal
 					}

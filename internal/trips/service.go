@@ -124,6 +124,8 @@ type leader struct {
 	*partition.Machine
 	host *replica.Host
 	id   int
+	// version is the cluster's, read once so that a call is served by one set of rules.
+	version dispatch.Version
 	// patience ends when the call should stop waiting and answer with what it has.
 	patience context.Context
 }
@@ -139,7 +141,7 @@ func route[Req, Reply any](s *Service, name string, serve func(context.Context, 
 
 		machine, err := s.config.Machines.Machine(id)
 		if err == nil {
-			reply, err = serve(ctx, leader{Machine: machine, host: s.config.Host, id: id, patience: patience}, request)
+			reply, err = serve(ctx, leader{Machine: machine, host: s.config.Host, id: id, version: s.config.Machines.Version(), patience: patience}, request)
 		}
 		if errors.Is(err, partition.ErrClosed) {
 			err = &replica.NotLeaderError{}
@@ -149,7 +151,7 @@ func route[Req, Reply any](s *Service, name string, serve func(context.Context, 
 }
 
 func (l leader) propose(ctx context.Context, c dispatch.Command) (dispatch.Result, error) {
-	c.At = time.Now().UnixMilli()
+	c.At, c.Version = time.Now().UnixMilli(), l.version
 	reply, err := l.host.Propose(ctx, l.id, partition.Command(c))
 	if err != nil {
 		return dispatch.Result{}, err

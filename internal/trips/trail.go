@@ -57,7 +57,7 @@ func (s *Service) serveTrail(ctx context.Context, l leader, tripID string) (Trai
 
 // proposeAct gives a completion its reading, and the tail that was metered.
 func (s *Service) proposeAct(ctx context.Context, l leader, a dispatch.Act) (dispatch.Result, error) {
-	command := dispatch.Command{Act: &a}
+	command := dispatch.Command{Act: &a, Version: l.version}
 	if a.Action != dispatch.Complete {
 		return l.propose(ctx, command)
 	}
