@@ -20,6 +20,9 @@ const (
 	TooManyAmendments Code = "too_many_amendments"
 )
 
+// DuplicateRequest refuses a request that has no key and repeats a recent one.
+const DuplicateRequest Code = "duplicate_request"
+
 // Amend changes the money of a trip that has ended, by adding to it.
 type Amend struct {
 	TripID string `cbor:"1,keyasint"`

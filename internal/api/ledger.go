@@ -33,6 +33,8 @@ type amendInput[Body any] struct {
 
 func (s *server) addLedgerRoutes() {
 	const tag = "Money"
+	add(s, route{pattern: "GET /v1/currencies", id: "listCurrencies", allow: parties, tag: tag,
+		summary: "List the currencies, with the decimals of their minor units"}, listCurrencies)
 	addMember(s, route{pattern: "GET /v1/ledger", id: "listLedger", allow: parties, tag: tag,
 		summary: "List the entries of a trip, of an account, or of the whole ledger"}, member.listLedger)
 	addMember(s, route{pattern: "GET /v1/balances", id: "getBalances", allow: parties, tag: tag,

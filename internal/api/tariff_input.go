@@ -8,10 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bojanz/currency"
-
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch/fare"
+	"github.com/hailring/hailring/internal/currency"
 	"github.com/hailring/hailring/internal/pricing"
 )
 
@@ -71,7 +70,7 @@ func (r *tariffReader) amount(field string, amount int64) int64 {
 
 func (r *tariffReader) currency(text string) string {
 	code := strings.ToUpper(strings.TrimSpace(text))
-	if code == "" || !currency.IsValid(code) {
+	if !currency.Valid(code) {
 		r.refuse("currency", "must be an ISO 4217 code, such as USD, not %.64q", text)
 	}
 	return code
