@@ -16,8 +16,12 @@ type Fix struct {
 	At    int64 // Unix milliseconds
 	Point geo.Point
 	// AccuracyM is the radius of error that the receiver gave, or 0 if it gave none.
+	// It is negative if the receiver calls the fix invalid.
 	AccuracyM float64
 }
+
+// Vague reports whether the fix is too wide to meter, or its receiver calls it invalid.
+func (f Fix) Vague() bool { return f.AccuracyM < 0 || f.AccuracyM > worstAccuracyM }
 
 // Reading is what a drive measured.
 type Reading struct {

@@ -146,7 +146,7 @@ func (n *Node) addPositions(s *services) {
 		Tracker: func() *tracker.Tracker { return s.Tracker },
 	})
 	n.addEvents(s)
-	s.trails = trail.New(trail.Config{Host: s.host, Router: s.Router, Machines: s.machines})
+	s.trails = trail.New(trail.Config{Host: s.host, Router: s.Router, Machines: s.machines, Tracker: func() *tracker.Tracker { return s.Tracker }})
 	s.Tracker = tracker.New(tracker.Config{
 		Transport: transport, Router: s.Router, Host: s.host, Drivers: s.machines.Driver, Settings: cache.Settings, Log: log,
 		Vehicles: s.machines.Vehicle, Record: s.trails.Record, Watch: s.watcher(),

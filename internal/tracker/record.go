@@ -75,7 +75,7 @@ func fixTimeMs(r *record) int64 { return r.TimeMs - int64(r.Value.earlierMs) }
 
 func fixOf(id string, r *record) *Fix {
 	return &Fix{
-		DriverID: id, Point: r.Point, TimeMs: fixTimeMs(r),
+		DriverID: id, Point: r.Point, TimeMs: fixTimeMs(r), HeardMs: r.TimeMs,
 		Heading: r.Value.heading, SpeedMps: r.Value.speedMps, AccuracyM: r.Value.accuracyM,
 	}
 }

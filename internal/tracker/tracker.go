@@ -91,6 +91,7 @@ type Tracker struct {
 	layout     atomic.Pointer[layout] // replaced under mu
 	suspects   suspects
 	changes    changes
+	listening  listening
 	wentCold   chan struct{}
 
 	callDeadlines deadline.Shared
@@ -125,6 +126,7 @@ func New(config Config) *Tracker {
 		self:       config.Router.Self(),
 		partitions: partitions,
 		changes:    changes{arrived: make(chan struct{}, 1)},
+		listening:  listening{homes: make([]spell, partitions)},
 		wentCold:   make(chan struct{}, 1),
 		index:      geo.NewIndex[state](maphash.MakeSeed()),
 		homes:      make([]home, partitions),
@@ -166,6 +168,7 @@ func (t *Tracker) Run(ctx context.Context) {
 		case <-watch.C:
 			t.currentLayout()
 			t.restateNewlyLed(ledTerms)
+			t.checkListening()
 			if time.Since(expiredAt) >= expiryInterval {
 				t.expire()
 				expiredAt = time.Now()

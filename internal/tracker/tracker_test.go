@@ -108,7 +108,8 @@ func TestRepliesCarryTheFixAndTheRecord(t *testing.T) {
 	for i, via := range c.trackers {
 		fix := fixAt("free", point(51.123456789, -0.987654321), time.Now().UnixMilli())
 		fix.Heading = 12.5
-		if d := c.report(via, fix); fmt.Sprint(*d.Location) != fmt.Sprint(fix) || d.Record != nil {
+		d := c.report(via, fix)
+		if fix.HeardMs = d.Location.HeardMs; fmt.Sprint(*d.Location) != fmt.Sprint(fix) || d.Record != nil {
 			t.Errorf("%s: got %+v, want %+v", via.self, d.Location, fix)
 		}
 		last := point(1, float64(i+2))

@@ -17,6 +17,8 @@ type Fix struct {
 	Heading   float32 `cbor:"4,keyasint"`
 	SpeedMps  float32 `cbor:"5,keyasint"`
 	AccuracyM float32 `cbor:"6,keyasint"`
+	// HeardMs is when the driver's last heartbeat arrived. The tracker sets it.
+	HeardMs int64 `cbor:"7,keyasint,omitempty"`
 }
 
 // Driver is what a driver's home knows.

@@ -1,7 +1,6 @@
 package trail
 
 import (
-	"math"
 	"slices"
 	"sync"
 
@@ -18,8 +17,6 @@ const (
 	// maxLeadIn is how many points are kept before the home hears of the start,
 	// which may have happened already.
 	maxLeadIn = 16
-
-	unitsPerDegree = 1e7
 )
 
 // ride is one driver's part in one trip.
@@ -30,6 +27,7 @@ type ride struct {
 
 type buffer struct {
 	points  []partition.TrailPoint // kept until their partition has them
+	history history
 	started bool
 	taken   int // since the start
 }
@@ -58,6 +56,7 @@ func (r *recorder) Record(driver *dispatch.Driver, fix tracker.Fix) {
 			continue
 		}
 		b := r.open(ride{hold.TripID, driver.ID})
+		b.history = b.history.with(pointOf(fix))
 		b.started = b.started || hold.Stage == dispatch.InProgress
 		if b.taken == maxTripPoints || r.waiting == maxWaiting {
 			r.dropped++
@@ -69,7 +68,7 @@ func (r *recorder) Record(driver *dispatch.Driver, fix tracker.Fix) {
 			b.points = slices.Delete(b.points, 0, 1)
 			r.waiting--
 		}
-		b.points = append(b.points, pointOf(fix))
+		b.points = append(b.points, pointOf(fix).TrailPoint)
 		r.waiting++
 	}
 }
@@ -87,16 +86,19 @@ func (r *recorder) open(key ride) *buffer {
 	return b
 }
 
-func pointOf(fix tracker.Fix) partition.TrailPoint {
-	p := partition.TrailPoint{
-		At:    fix.TimeMs,
-		LatE7: int32(math.Round(fix.Point.Lat * unitsPerDegree)),
-		LngE7: int32(math.Round(fix.Point.Lng * unitsPerDegree)),
+// history is that of the driver's oldest trip. The driver may be nil.
+func (r *recorder) history(driver *dispatch.Driver) []point {
+	if driver == nil {
+		return nil
 	}
-	if fix.AccuracyM > 0 { // and so not NaN
-		p.AccuracyM = uint16(min(fix.AccuracyM, math.MaxUint16))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i := range driver.Holds { // oldest first
+		if b := r.buffers[ride{driver.Holds[i].TripID, driver.ID}]; b != nil {
+			return slices.Clone(b.history)
+		}
 	}
-	return p
+	return nil
 }
 
 func (r *recorder) unshipped(key ride) []partition.TrailPoint {

@@ -13,6 +13,7 @@ import (
 	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/replica"
 	"github.com/hailring/hailring/internal/router"
+	"github.com/hailring/hailring/internal/tracker"
 )
 
 // Config connects a Service to its node.
@@ -20,6 +21,9 @@ type Config struct {
 	Host     *replica.Host
 	Router   *router.Router
 	Machines *partition.Set
+	// Tracker gives the node's tracker, which is made later, since it needs Record.
+	// If it is nil, no driver is ever silent.
+	Tracker func() *tracker.Tracker
 }
 
 // Service is one node's part in keeping trails. It is safe for concurrent use.
@@ -27,8 +31,9 @@ type Service struct {
 	*recorder
 	config Config
 
-	store *router.Route[[]partition.Stretch, bool]
-	tail  *router.Route[ride, []partition.TrailPoint]
+	store    *router.Route[[]partition.Stretch, bool]
+	tail     *router.Route[ride, []partition.TrailPoint]
+	approach *router.Route[string, Approach]
 
 	shipping    sync.Mutex
 	missedTails atomic.Uint64
@@ -50,6 +55,7 @@ func New(config Config) *Service {
 	s.tail = router.Register(config.Router, "trail.tail", func(_ context.Context, _ int, r ride) ([]partition.TrailPoint, error) {
 		return s.unshipped(r), nil
 	})
+	s.approach = router.Register(config.Router, "trail.approach", s.serveApproach)
 	return s
 }
 

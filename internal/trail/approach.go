@@ -1,0 +1,108 @@
+package trail
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/hailring/hailring/dispatch/fare"
+)
+
+const (
+	// A history keeps a point for each historyStepMs, for at least historyMs.
+	historyStepMs = 8000
+	historyMs     = 30 * 60_000
+	// maxHistory leaves room for late fixes besides.
+	maxHistory = 512
+)
+
+// Approach is what a driver's home knows of a driver who has a trip.
+type Approach struct {
+	// Fixes are those since the driver took the oldest trip still held, thinned, in
+	// order and on the cluster's clock. They cover at least the last 30 minutes of
+	// that, and include the last known fix, however old. A parked phone that repeats
+	// a fix is there at each arrival. Vague fixes keep their AccuracyM.
+	Fixes []fare.Fix `cbor:"1,keyasint,omitempty"`
+	// SilentMs is how long no heartbeat has arrived, counting only time in which
+	// this home could have heard one.
+	SilentMs int64 `cbor:"2,keyasint,omitempty"`
+	// ClockOffsetMs is added to the phone's time to get the cluster's. It is 0 if unknown.
+	ClockOffsetMs int64 `cbor:"3,keyasint,omitempty"`
+}
+
+// Approach asks the leader of a driver's home, which answers from memory: a new
+// leader has only the last position. It needs dispatch.Version2.
+func (s *Service) Approach(ctx context.Context, driverID string) (Approach, error) {
+	return s.approach.Call(ctx, s.home(driverID), driverID)
+}
+
+func (s *Service) serveApproach(ctx context.Context, home int, driverID string) (Approach, error) {
+	// A leader that is cut off hears nothing, and must not call that silence.
+	if err := s.config.Host.Barrier(ctx, home); err != nil {
+		return Approach{}, err
+	}
+	var a Approach
+	points := s.history(s.config.Machines.Driver(home, driverID))
+	if s.config.Tracker != nil {
+		positions, heardMs := s.config.Tracker(), int64(0)
+		for _, p := range points {
+			heardMs = max(heardMs, p.heardAt())
+		}
+		// Another replica may have taken the last heartbeat.
+		if last, ok := positions.LastHeartbeat(driverID); ok {
+			if a.ClockOffsetMs = last.OffsetMs; last.HeardMs > heardMs {
+				points, heardMs = append(points, pointOf(last.Fix)), last.HeardMs
+			}
+		}
+		a.SilentMs = positions.SilentMs(home, heardMs)
+	}
+
+	all, offsetMs, known := date(points)
+	if known {
+		a.ClockOffsetMs = offsetMs
+	}
+	for _, p := range all {
+		if p.repeat {
+			p.at = p.heardAt()
+		}
+		a.Fixes = append(a.Fixes, p.fix(p.at))
+	}
+	slices.SortStableFunc(a.Fixes, func(a, b fare.Fix) int { return cmp.Compare(a.At, b.At) })
+	a.Fixes = slices.Compact(a.Fixes)
+	return a, nil
+}
+
+// history is a thinned record of where a driver has been, in order of arrival.
+// Its last point is the latest to arrive, which the next replaces unless it is worth keeping.
+type history []point
+
+func (h history) with(p point) history {
+	if n := len(h); n >= 2 && !worthKeeping(h[n-2], h[n-1], p) {
+		h = h[:n-1]
+	}
+	if len(h) == maxHistory {
+		h = h.thinned(p.heardAt() - historyMs)
+	}
+	return append(h, p)
+}
+
+func worthKeeping(before, p, after point) bool {
+	return p.heardAt()-before.heardAt() >= historyStepMs || max(p.At-before.At, before.At-p.At) >= historyStepMs ||
+		p.At > after.At && p.At > before.At || // the newest, and stored ones follow
+		before.fix(0).Vague() && !p.fix(0).Vague()
+}
+
+// thinned frees at least a quarter of the room: first what is too old, and then every other point.
+func (h history) thinned(sinceMs int64) history {
+	recent := slices.IndexFunc(h, func(p point) bool { return p.heardAt() > sinceMs })
+	if recent < 0 {
+		recent = len(h)
+	}
+	if h = slices.Delete(h, 0, max(recent-1, 0)); len(h) <= maxHistory*3/4 {
+		return h
+	}
+	for i := range len(h) / 2 {
+		h[i] = h[2*i]
+	}
+	return h[:len(h)/2]
+}
