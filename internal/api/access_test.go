@@ -31,7 +31,7 @@ const (
 )
 
 const (
-	annActs = `{"driver_id":"ann","reason":"why"}`
+	annActs = `{"driver_id":"ann"}`
 	ends    = `"pickup":{"lat":1,"lng":1},"dropoff":{"lat":1,"lng":2}`
 )
 
@@ -72,7 +72,7 @@ var accessTable = []struct{ pattern, path, body, allowed string }{
 	{"POST /v1/trips/{id}/arrive", "", annActs, forAnn},
 	{"POST /v1/trips/{id}/start", "", annActs, forAnn},
 	{"POST /v1/trips/{id}/complete", "", annActs, forAnn},
-	{"POST /v1/trips/{id}/fail", "", annActs, forAnn},
+	{"POST /v1/trips/{id}/fail", "", `{"driver_id":"ann","reason":"why"}`, forAnn},
 	{"POST /v1/trips/{id}/cancel", "", `{"by":"driver","driver_id":"ann"}`, forAnn},
 	{"POST /v1/trips/{id}/cancel", "", `{"by":"rider","driver_id":"ann"}`, forRita},
 	{"POST /v1/trips/{id}/cancel", "", `{"by":"operator","driver_id":"ann"}`, forStaff},

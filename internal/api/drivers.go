@@ -35,6 +35,11 @@ func (s *server) addDriverRoutes() {
 		summary: "Read a driver"}, member.getDriver)
 	addMember(s, route{pattern: "PUT /v1/drivers/{id}", id: "updateDriver", allow: drivers, tag: tag,
 		summary: "Start or end a driver's shift, or change vehicle"}, member.updateDriver)
+	// Any status that a GET shows can be sent back.
+	schemas := s.huma.OpenAPI().Components.Schemas.Map()
+	status := schemas["DriverUpdate"].Properties["status"]
+	status.Enum, status.Description = schemas["Driver"].Properties["status"].Enum, "Available or offline. Any other must be the present one, and changes nothing."
+	status.PrecomputeMessages()
 	addMember(s, route{pattern: nearbyPattern, id: "nearby", allow: riders, tag: tag,
 		summary: "Find the nearest available drivers"}, member.nearby)
 }
@@ -65,11 +70,31 @@ func (m member) updateDriver(ctx context.Context, in *updateDriverInput) (*reply
 			return nil, p
 		}
 	}
+	if status := in.Body.Status; status != client.DriverAvailable && status != client.DriverOffline {
+		return m.keepDriver(ctx, in)
+	}
 	record, err := m.Trips.SetShift(ctx, in.ID, dispatch.DriverStatus(in.Body.Status), in.Body.VehicleID, in.Key)
 	if err != nil {
 		return nil, err
 	}
 	return m.withLocation(ctx, in.ID, record)
+}
+
+// keepDriver answers a PUT that repeats a status which only dispatch can give.
+func (m member) keepDriver(ctx context.Context, in *updateDriverInput) (*reply[client.Driver], error) {
+	record, err := m.Trips.Driver(ctx, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	refusal := invalid("status", "must be one of available, offline, unless the status and vehicle_id are the driver's present ones")
+	if record == nil {
+		return nil, refusal
+	}
+	now, err := m.withLocation(ctx, in.ID, record)
+	if err == nil && (now.Body.Status != in.Body.Status || in.Body.VehicleID != "" && in.Body.VehicleID != string(now.Body.VehicleID)) {
+		return nil, refusal
+	}
+	return now, err
 }
 
 // withLocation shows a durable record, which may be nil, with the driver's live position.

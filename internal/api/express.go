@@ -69,7 +69,7 @@ func readExpressCall(r *express.Request) (call expressCall, ok bool) {
 	call.pattern, call.id = expressPattern(r.Method, r.Path)
 	if call.pattern == nearbyPattern {
 		call.nearby, ok = readNearbyQuery(r.Query)
-		return call, ok
+		return call, ok && len(r.Body) == 0
 	}
 	id, err := url.PathUnescape(call.id)
 	call.id, call.body = id, r.Body

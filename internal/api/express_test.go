@@ -135,9 +135,14 @@ func TestABusyConnectionGetsTheSameReplies(t *testing.T) {
 	}
 	for _, request := range []string{
 		"GET /v1/nearby?lat=6&lng=6&lat=7", "GET /v1/nearby?lat=6&lng=6&limit=", "GET /v1/nearby?lat=6&lng=6&other=1",
-		"POST /v1/nearby", "GET /v1/locations", "POST /v1/drivers/ann/location?x=%zz", "POST /v1/drivers/ann/location/",
+		"GET /v1/nearby?lat=6&lng=6", "POST /v1/nearby", "GET /v1/locations", "POST /v1/drivers/ann/location?x=%zz", "POST /v1/drivers/ann/location/",
 	} {
 		w.same(false, rawRequest(request, fix))
+	}
+	for request, body := range map[string]string{
+		"GET /v1/nearby?lat=6&lng=6&radius=5": "", "POST /v1/drivers/ann/location?radius=5": fix, "POST /v1/locations?radius=5": batch + "]}",
+	} {
+		w.same(false, rawRequest(request, body)).wantProblem(t, 422, "invalid_field", `unknown query parameter "radius"`)
 	}
 }
 

@@ -34,7 +34,11 @@ func TestWithNoSecretOnlyTheMachinesOwnProgramsAndPagesGetIn(t *testing.T) {
 		{"GET /healthz", "other.example", "", "", "unknown_host"},
 	} {
 		method, path, _ := strings.Cut(tc.request, " ")
-		r := httptest.NewRequest(method, path, strings.NewReader(`{"role":"rider","subject":"rita"}`))
+		var body string
+		if tc.request == change {
+			body = `{"role":"rider","subject":"rita"}`
+		}
+		r := httptest.NewRequest(method, path, strings.NewReader(body))
 		r.Host, r.Header = tc.host, http.Header{"Origin": {tc.origin}, "Sec-Fetch-Site": {tc.site}}
 		reply := httptest.NewRecorder()
 		if handler.ServeHTTP(reply, r); !strings.Contains(reply.Body.String(), tc.want) {

@@ -45,7 +45,7 @@ func decodeJSON(data []byte, into any) error {
 	// JSON Schema counts 2.0 as an integer, and a Go int takes only 2.
 	data, err := jsontext.AppendFormat(nil, withoutBOM(data), jsontext.CanonicalizeRawFloats(true))
 	if err == nil {
-		err = json.Unmarshal(data, into)
+		err = json.Unmarshal(data, into, withTimes)
 	}
 	if err != nil {
 		return errors.New(complaintOf(err))
@@ -80,10 +80,13 @@ func within(field jsontext.Pointer, complaint string) string {
 }
 
 func expectation(wrong *json.SemanticError) string {
+	if errors.Is(wrong.Err, errNoZone) {
+		return errNoZone.Error()
+	}
 	if wrong.GoType == nil {
 		return "has the wrong type"
 	}
-	if wrong.GoType == reflect.TypeFor[time.Time]() {
+	if wrong.GoType == reflect.TypeFor[time.Time]() || errors.Is(wrong.Err, errNotTime) {
 		return mustBeTime
 	}
 	switch wrong.GoType.Kind() {

@@ -26,6 +26,7 @@ func newHuma(mux humago.Mux, version string) huma.API {
 				Title:   "Hailring",
 				Version: version,
 				Description: "Ride-hailing dispatch. Any node answers any request. " +
+					"An unknown query parameter or body field gets 422, except in a fix; what a GET returns can be sent back. " +
 					"After a 503 or a lost reply, a request may have taken effect: send it again with the same Idempotency-Key. " +
 					"Without a key, each copy of a new trip, tip, refund, adjustment or payment retry is a new request. " +
 					"A new trip's key is forgotten idempotency_retention_s (a day by default) after the booking, even if the trip is still open.",

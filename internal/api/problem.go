@@ -139,9 +139,8 @@ func init() {
 	validation.MsgExpectedMaxItems = "must have at most %d entries"
 }
 
-// humaProblem describes a request that huma refused before any handler saw it.
-func humaProblem(status int, message string, causes ...error) huma.StatusError {
-	var complaints []string
+// complaintsOf words the first of huma's findings as sentences.
+func complaintsOf(causes []error) (complaints []string) {
 	for _, cause := range causes[:min(len(causes), maxComplaints)] {
 		if detail, ok := errors.AsType[*huma.ErrorDetail](cause); ok {
 			_, field, _ := strings.Cut(detail.Location, ".") // after "body", "query", "path" or "header"
@@ -152,7 +151,12 @@ func humaProblem(status int, message string, causes ...error) huma.StatusError {
 			complaints = append(complaints, sentence(field, complaint))
 		}
 	}
-	if complaints != nil {
+	return complaints
+}
+
+// humaProblem describes a request that huma refused before any handler saw it.
+func humaProblem(status int, message string, causes ...error) huma.StatusError {
+	if complaints := complaintsOf(causes); complaints != nil {
 		message = strings.Join(complaints, "; ")
 	}
 	switch status {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/hailring/hailring/internal/admission"
 	"github.com/hailring/hailring/internal/settings"
@@ -53,7 +54,8 @@ func add[In, Out any](s *server, r route, handle handler[In, Out]) {
 		Security:         r.allow.security(),
 		DefaultStatus:    r.status,
 		MaxBodyBytes:     cmp.Or(r.maxBody, maxBodyBytes),
-		SkipValidateBody: r.rawBody,
+		SkipValidateBody: true, // checkBody does
+		Middlewares:      huma.Middlewares{s.checkInput(r)},
 	}, func(ctx context.Context, in *In) (*Out, error) {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
@@ -65,6 +67,24 @@ func add[In, Out any](s *server, r route, handle handler[In, Out]) {
 		}
 		return out, nil
 	})
+}
+
+// checkInput lets only a query and a body that the operation describes go on to huma.
+func (s *server) checkInput(matched route) func(huma.Context, func(huma.Context)) {
+	return func(ctx huma.Context, next func(huma.Context)) {
+		r, w := humago.Unwrap(ctx)
+		if refusal := checkQuery(ctx.Operation(), r.URL.RawQuery); refusal != nil {
+			refuseUnread(w, r, refusal)
+			return
+		}
+		if !matched.rawBody {
+			if refusal := s.checkBody(ctx.Operation(), w, r); refusal != nil {
+				refusal.write(w)
+				return
+			}
+		}
+		next(ctx)
+	}
 }
 
 // addPlain registers a handler that is no part of the OpenAPI document.

@@ -1,0 +1,52 @@
+package api
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"time"
+
+	"github.com/goccy/go-json/jsontext"
+	json "github.com/goccy/go-json/v2"
+)
+
+// timeSpelling is RFC 3339 and what phones and databases make of it: a space or t
+// before the clock, a space before the zone, and a zone of z, +0100 or +01.
+var timeSpelling = regexp.MustCompile(
+	`^(\d{4}-\d\d-\d\d)[Tt ](\d\d:\d\d:\d\d(?:\.\d+)?) ?([Zz]|([+-](?:[01]\d|2[0-3]))(?::?([0-5]\d))?)?$`)
+
+// These are complaints, as sentence takes them.
+var (
+	errNotTime = errors.New(mustBeTime)
+	errNoZone  = errors.New("has no time zone: end it with Z for UTC, or with an offset such as +01:00")
+)
+
+// parseTime reads every time that the API is sent. A zone is never guessed, since
+// a wrong one would send a car hours early.
+func parseTime(text string) (time.Time, error) {
+	parts := timeSpelling.FindStringSubmatch(text)
+	if parts == nil {
+		return time.Time{}, errNotTime
+	}
+	date, clock, zone, hours, minutes := parts[1], parts[2], parts[3], parts[4], parts[5]
+	if zone == "" {
+		return time.Time{}, errNoZone
+	}
+	t, err := time.Parse(time.RFC3339, date+"T"+clock+cmp.Or(hours, "+00")+":"+cmp.Or(minutes, "00"))
+	if err != nil {
+		return time.Time{}, errNotTime
+	}
+	return t, nil
+}
+
+// withTimes makes json.Unmarshal read a time.Time with parseTime.
+var withTimes = json.WithUnmarshalers(json.UnmarshalFromFunc(func(in *jsontext.Decoder, into *time.Time) error {
+	if in.PeekKind() != '"' {
+		return errors.ErrUnsupported // null, or a wrong type, is the library's
+	}
+	text, err := in.ReadToken()
+	if err == nil {
+		*into, err = parseTime(text.String())
+	}
+	return err
+}))
