@@ -17,6 +17,7 @@ type Layer struct {
 	Name    string `json:"layer"`
 	Version uint64 `json:"version" doc:"Higher after each upload, and never used twice."`
 	Count   int    `json:"count" doc:"How many fences it has. Features that share an id are one fence."`
+	Skipped int    `json:"skipped,omitempty" doc:"In the answer to an upload: how many features had a null or empty geometry."`
 }
 
 // LayerList is every layer, in order of name.

@@ -32,7 +32,7 @@ func realFile(tb testing.TB, name string) []byte {
 }
 
 func parse(tb testing.TB, data []byte) []fence.Fence {
-	fences, err := fencefile.Read(bytes.NewReader(data), fencefile.Options{})
+	fences, _, err := fencefile.Read(bytes.NewReader(data), fencefile.Options{})
 	if err != nil {
 		tb.Fatal(err)
 	}

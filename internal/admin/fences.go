@@ -55,5 +55,10 @@ func PrintLayers(out io.Writer, list ...client.Layer) error {
 	for _, layer := range list {
 		fmt.Fprintf(w, "%s\t%d\t%d\n", plain(layer.Name), layer.Version, layer.Count)
 	}
+	for _, layer := range list {
+		if layer.Skipped > 0 {
+			fmt.Fprintf(w, "features skipped for having no geometry: %d\n", layer.Skipped)
+		}
+	}
 	return w.Flush()
 }

@@ -105,13 +105,13 @@ func (m member) putFences(ctx context.Context, in *putFencesInput) (*reply[clien
 		body:       http.MaxBytesReader(in.response, in.request.Body, fencefile.MaxBytes),
 		connection: http.NewResponseController(in.response),
 	}
-	version, count, err := m.Layers.Put(ctx, layers.Upload{
+	stored, err := m.Layers.Put(ctx, layers.Upload{
 		Name: in.Layer, Key: in.Key, File: file,
 		Options: fencefile.Options{IDProperty: in.IDProperty, NameProperty: in.NameProperty},
 	})
 	switch {
 	case err == nil:
-		return &reply[client.Layer]{client.Layer{Name: in.Layer, Version: version, Count: count}}, nil
+		return &reply[client.Layer]{client.Layer{Name: in.Layer, Version: stored.Version, Count: stored.Count, Skipped: stored.Skipped}}, nil
 	case file.failure != nil:
 		return nil, file.failure
 	}

@@ -23,6 +23,7 @@ type collector struct {
 	fences   []fence.Fence
 	byID     map[string]origin
 	position int // of the next feature
+	skipped  int
 
 	sawID, sawName  bool         // some feature has the property that the options name
 	firstProperties gjson.Result // to list, if none has
@@ -51,13 +52,15 @@ func (c *collector) add(feature gjson.Result) error {
 		if named := member(properties, c.options.IDProperty); scalar(named) != "" {
 			id, c.sawID = named, true
 		}
+		c.sawID = c.sawID || c.options.IDProperty == "id" && scalar(id) != ""
 	}
 	name := member(properties, cmp.Or(c.options.NameProperty, "name"))
 	c.sawName = c.sawName || name.Exists()
 
 	f := fence.Fence{ID: scalar(id), Name: scalar(name)}
 	geometry, err := geometryOf(feature)
-	if err == nil && geometry.Type == gjson.Null {
+	if err == nil && isEmpty(geometry) {
+		c.skipped++
 		return nil
 	}
 	if err == nil {
@@ -121,7 +124,7 @@ func (c *collector) finish() ([]fence.Fence, error) {
 	case c.options.NameProperty != "" && !c.sawName:
 		return nil, c.lacking("name_property", c.options.NameProperty)
 	}
-	return c.fences, nil
+	return c.fences, nestRings(c.fences)
 }
 
 func (c *collector) lacking(option, property string) error {

@@ -46,7 +46,7 @@ func gzipped(text string) string {
 
 func mustRead(t testing.TB, text string, options Options) []fence.Fence {
 	t.Helper()
-	fences, err := Read(strings.NewReader(text), options)
+	fences, _, err := Read(strings.NewReader(text), options)
 	if err != nil {
 		t.Fatalf("%.200q: %v", text, err)
 	}
@@ -67,6 +67,7 @@ var (
 		`{"Coordinates":[` + corners + `,[]],"TYPE":"multipolygon"}`,
 		`{"type":"GeometryCollection","geometries":[` + point + `,{"type":"LineString","coordinates":[[0,0],[1,1]]},` + triangle + `]}`,
 		polygon(`[[[1,1],[3,1],[1,3]]]`),
+		polygon(`[[],[[2,2],[2,2],[2,2],[2,2]],[[1,1],[3,1],[1,3]]]`),
 		polygon(`[[[1,1,9],[3.0,1e0,9,4],[1,3,null],[1,1,8]]]`),
 		polygon(`[[[1,1],[1,1],[3,1],[3,1],[1,3],[1,1],[1,1]],[[2,2],[2,2],[2,2],[2,2]]]`),
 	}
@@ -90,24 +91,26 @@ var (
 		point:                     "needs a radius_m",
 		collection("7"):           "feature 0: it is not a JSON object",
 
-		`{"type":"FeatureCollection"}`:                                             `no "features"`,
-		`{"type":"LineString","coordinates":[[0,0],[1,1]]}`:                        "LineString encloses no area",
-		`{"type":"MultiPolygon","coordinates":` + corners + `}`:                    "expected the numbers",
-		collection(feature("", "null")):                                            "no feature has a geometry",
-		collection(feature(`"id":1,`, triangle), triangle):                         "feature 1 (id \"1\"): it would share its id with feature 0",
-		collection(triangle, feature(`"properties":{"name":"Q"},`, polygon(`[]`))): `feature 1 (name "Q"): its geometry is empty`,
-		feature(`"id":"a/b",`, triangle):                                           `feature 0 (id "a/b"): an id may not`,
-		feature(`"id":"a\u001b",`, triangle):                                       `(id "a\x1b"): an id may not`,
-		feature(`"id":[1],`, triangle):                                             "text or a number",
-		feature(`"id":"`+strings.Repeat("x", 129)+`",`, triangle):                  "128 bytes",
-		feature("\"id\":\"S\xe3o\",", triangle):                                    "not UTF-8",
-		feature(`"properties":{"radius_m":"NaN"},`, point):                         `radius_m is "NaN"`,
-		feature(`"properties":{"radius_m":0},`, point):                             `radius_m is "0"`,
-		polygon(`[[[1,1],[2,2],[1,1]]]`):                                           "ring 0: too few points",
-		polygon(`[[[1,1],[2],[1,3]]]`):                                             "ring 0: position 1: expected the numbers",
-		polygon(`[[[987654.3,201234.5]]]`):                                         "projected",
-		polygon(`[[[37.7,-122.4]]]`):                                               "swapped",
-		polygon(`[[[137.7,91]]]`):                                                  "latitude 91 is outside",
+		`{"type":"FeatureCollection"}`:                                                `no "features"`,
+		`{"type":"LineString","coordinates":[[0,0],[1,1]]}`:                           "LineString encloses no area",
+		`{"type":"MultiPolygon","coordinates":` + corners + `}`:                       "expected the numbers",
+		collection(feature("", "null")):                                               "no feature has a geometry",
+		collection(feature(`"id":1,`, triangle), triangle):                            "feature 1 (id \"1\"): it would share its id with feature 0",
+		feature(`"properties":{"name":"Q"},`, polygon(`[[[1,1],[1,1],[1,1],[1,1]]]`)): `feature 0 (name "Q"): its geometry encloses no area`,
+		polygon(`[]`):                                             "no feature has a geometry",
+		ringed(square(0, 0, 4), square(3, 1, 2)):                  `fence "0": the ring that starts at [3 1] crosses the one that starts at [0 0]`,
+		feature(`"id":"a/b",`, triangle):                          `feature 0 (id "a/b"): an id may not`,
+		feature(`"id":"a\u001b",`, triangle):                      `(id "a\x1b"): an id may not`,
+		feature(`"id":[1],`, triangle):                            "text or a number",
+		feature(`"id":"`+strings.Repeat("x", 129)+`",`, triangle): "128 bytes",
+		feature("\"id\":\"S\xe3o\",", triangle):                   "not UTF-8",
+		feature(`"properties":{"radius_m":"NaN"},`, point):        `radius_m is "NaN"`,
+		feature(`"properties":{"radius_m":0},`, point):            `radius_m is "0"`,
+		polygon(`[[[1,1],[2,2],[1,1]]]`):                          "ring 0: too few points",
+		polygon(`[[[1,1],[2],[1,3]]]`):                            "ring 0: position 1: expected the numbers",
+		polygon(`[[[987654.3,201234.5]]]`):                        "projected",
+		polygon(`[[[37.7,-122.4]]]`):                              "swapped",
+		polygon(`[[[137.7,91]]]`):                                 "latitude 91 is outside",
 
 		strings.Repeat(`{"type":"GeometryCollection","geometries":[`, 9) + triangle + strings.Repeat("]}", 9): "nested past",
 	}
@@ -137,8 +140,21 @@ func TestIDsAndNames(t *testing.T) {
 		}
 	}
 	for _, options := range []Options{{IDProperty: "code"}, {NameProperty: "code"}} {
-		_, err := Read(strings.NewReader(labelled), options)
+		_, _, err := Read(strings.NewReader(labelled), options)
 		wantFault(t, err, fault.Invalid, `"code"; the properties are: "Zone"`)
+	}
+}
+
+func TestEmptyGeometriesAreSkippedAndCounted(t *testing.T) {
+	for _, empty := range []string{
+		"null", polygon(`[]`), polygon(`[ [] ]`), polygon(`null`), `{"type":"MultiPolygon","coordinates":[[[]],[]]}`,
+		`{"type":"Point","coordinates":[]}`, `{"type":"LineString","coordinates":[]}`, `{"type":"GeometryCollection","geometries":[]}`,
+		`{"type":"GeometryCollection","geometries":[` + polygon(`[]`) + `]}`,
+	} {
+		fences, skipped, err := Read(strings.NewReader(collection(triangle, feature("", empty), triangle)), Options{})
+		if err != nil || skipped != 1 || len(fences) != 2 || fences[1].ID != "2" {
+			t.Errorf("%s: got %v with %d skipped, %v", empty, fences, skipped, err)
+		}
 	}
 }
 
@@ -165,14 +181,14 @@ func wantFault(t *testing.T, err error, kind fault.Kind, words string) {
 
 func TestBadFilesNameTheCause(t *testing.T) {
 	for text, words := range refusals {
-		_, err := Read(strings.NewReader(text), Options{})
+		_, _, err := Read(strings.NewReader(text), Options{})
 		wantFault(t, err, fault.Invalid, words)
 	}
 }
 
 func TestGzipBombIsRefusedUnread(t *testing.T) {
 	bomb := strings.NewReader(strings.Repeat(gzipped(strings.Repeat(" ", 1<<20)), 4096))
-	_, err := Read(bomb, Options{})
+	_, _, err := Read(bomb, Options{})
 	wantFault(t, err, fault.TooLarge, "64 MiB")
 	if int64(bomb.Len()) < bomb.Size()*9/10 {
 		t.Error("read on far past the limit")
@@ -206,7 +222,7 @@ func TestDecodeRefusesDamage(t *testing.T) {
 
 // FuzzRead checks that whatever is read can be indexed, and survives both round trips.
 func FuzzRead(f *testing.F) {
-	for _, text := range append(sameTriangle, labelled, collection(), polygon(`[[[100,0],[290,0],[290,9]]]`)) {
+	for _, text := range append(sameTriangle, labelled, ringed(square(1, 1, 4), square(0, 0, 6), square(2, 2, 2)), collection(), polygon(`[[[100,0],[290,0],[290,9]]]`)) {
 		f.Add(text)
 	}
 	for text := range refusals {
@@ -215,7 +231,7 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		var fences []fence.Fence
 		var err error
-		fuzztest.Bounded(t, len(text), func() { fences, err = Read(strings.NewReader(text), Options{}) })
+		fuzztest.Bounded(t, len(text), func() { fences, _, err = Read(strings.NewReader(text), Options{}) })
 		if err != nil {
 			if _, ok := errors.AsType[*fault.Error](err); !ok {
 				t.Fatalf("%v is not a fault", err)

@@ -26,12 +26,26 @@ func readShapes(f *fence.Fence, geometry, radius gjson.Result) error {
 		return err
 	}
 	if len(f.Polygons)+len(f.Circles) == 0 {
-		return errors.New("its geometry is empty or encloses no area")
+		return errors.New("its geometry encloses no area")
 	}
 	return nil
 }
 
+// isEmpty reports whether a geometry has no position, which is how GIS tools
+// write one that clipping has left nothing of.
+func isEmpty(geometry gjson.Result) bool {
+	for key, value := range geometry.ForEach {
+		if strings.EqualFold(key.Str, "coordinates") || strings.EqualFold(key.Str, "geometries") {
+			return value.Type == gjson.Null || value.IsArray() && !strings.ContainsAny(value.Raw, "0123456789")
+		}
+	}
+	return geometry.Type == gjson.Null
+}
+
 func addGeometry(f *fence.Fence, geometry, radius gjson.Result, nesting int) error {
+	if nesting > 0 && isEmpty(geometry) {
+		return nil
+	}
 	kind := member(geometry, "type").Str
 	addOnePolygon := func(rings gjson.Result) error { return addPolygon(f, rings) }
 	addOneCircle := func(center gjson.Result) error { return addCircle(f, center, radius) }
@@ -100,17 +114,17 @@ func addCircle(f *fence.Fence, position, radius gjson.Result) error {
 
 func validRadius(radiusM float64) bool { return radiusM > 0 && radiusM <= maxRadiusM }
 
-// addPolygon leaves out rings that rounding has collapsed to a line or a point.
+// addPolygon leaves out rings that are empty, or that rounding has collapsed to a line or a point.
 func addPolygon(f *fence.Fence, rings gjson.Result) error {
 	var polygon fence.Polygon
 	err := each(rings, "ring", func(positions gjson.Result) error {
 		ring, err := readRing(positions)
-		if len(ring) >= 3 || len(polygon) == 0 {
+		if len(ring) >= 3 {
 			polygon = append(polygon, ring)
 		}
 		return err
 	})
-	if err == nil && len(polygon) > 0 && len(polygon[0]) >= 3 {
+	if err == nil && len(polygon) > 0 {
 		f.Polygons = append(f.Polygons, polygon)
 	}
 	return err
@@ -132,7 +146,7 @@ func readRing(positions gjson.Result) ([]geo.Point, error) {
 	if last := len(ring) - 1; last > 0 && ring[0] == ring[last] {
 		ring = ring[:last]
 	}
-	if len(ring) < 3 && given < 4 {
+	if len(ring) < 3 && given > 0 && given < 4 {
 		return nil, fmt.Errorf("too few points: a ring needs 3 different ones, and this has %d", len(ring))
 	}
 	return slices.Clone(ring), nil

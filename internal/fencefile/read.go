@@ -32,41 +32,46 @@ const (
 // matters only between properties that differ in nothing else.
 type Options struct {
 	// IDProperty gives the id. A feature without it takes its own id, else its
-	// position from 0. It is an error if no feature has it.
+	// position from 0. It is an error if no feature has it. "id" is also the own id.
 	IDProperty string
 	// NameProperty defaults to "name". It is an error if it is set and no feature has it.
 	NameProperty string
 }
 
 // Read parses a FeatureCollection, a Feature or a bare geometry, gzipped or not.
-// Features with one id form one fence, and those without a geometry are skipped.
+// Features with one id form one fence, and those with a null or empty geometry are skipped.
 // Every error is a *fault.Error, Invalid or TooLarge.
-func Read(r io.Reader, options Options) ([]fence.Fence, error) {
+func Read(r io.Reader, options Options) (fences []fence.Fence, skipped int, err error) {
 	text, err := readText(r)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	root := gjson.Parse(text)
 	c := newCollector(options)
+	if err := c.addAll(gjson.Parse(text)); err != nil {
+		return nil, 0, err
+	}
+	fences, err = c.finish()
+	return fences, c.skipped, err
+}
+
+func (c *collector) addAll(root gjson.Result) error {
 	switch features := member(root, "features"); {
 	case features.IsArray():
 		for _, feature := range features.ForEach {
 			if err := c.add(feature); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	case isType(root, "FeatureCollection"):
-		return nil, invalid(`the FeatureCollection has no "features" array`)
+		return invalid(`the FeatureCollection has no "features" array`)
 	case isType(root, "Topology"):
-		return nil, invalid("the file is TopoJSON; export it as GeoJSON")
+		return invalid("the file is TopoJSON; export it as GeoJSON")
 	case !member(root, "type").Exists():
-		return nil, invalid(`the file is not GeoJSON: it must be an object whose "type" is FeatureCollection, Feature or a geometry`)
+		return invalid(`the file is not GeoJSON: it must be an object whose "type" is FeatureCollection, Feature or a geometry`)
 	default:
-		if err := c.add(root); err != nil {
-			return nil, err
-		}
+		return c.add(root)
 	}
-	return c.finish()
+	return nil
 }
 
 // readText returns the file as valid JSON in UTF-8.

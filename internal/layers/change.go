@@ -40,35 +40,43 @@ type Upload struct {
 	Key string
 }
 
-// Put replaces a layer, and returns once every node that answers has it in force.
-func (s *Set) Put(ctx context.Context, upload Upload) (version uint64, count int, err error) {
-	if err := checkName(upload.Name); err != nil {
-		return 0, 0, err
-	}
-	if version, count, err = s.write(ctx, upload); err != nil {
-		return 0, 0, err
-	}
-	s.awaitEverywhere(ctx, upload.Name, version)
-	return version, count, nil
+// Stored is what an upload made.
+type Stored struct {
+	Version uint64
+	Count   int // of fences
+	Skipped int // features with no geometry
 }
 
-func (s *Set) write(ctx context.Context, upload Upload) (version uint64, count int, err error) {
+// Put replaces a layer, and returns once every node that answers has it in force.
+func (s *Set) Put(ctx context.Context, upload Upload) (Stored, error) {
+	if err := checkName(upload.Name); err != nil {
+		return Stored{}, err
+	}
+	stored, err := s.write(ctx, upload)
+	if err != nil {
+		return Stored{}, err
+	}
+	s.awaitEverywhere(ctx, upload.Name, stored.Version)
+	return stored, nil
+}
+
+func (s *Set) write(ctx context.Context, upload Upload) (Stored, error) {
 	select {
 	case s.uploads <- struct{}{}:
 		defer func() { <-s.uploads }()
 	case <-time.After(slotWait):
-		return 0, 0, fault.New(fault.Unavailable, "too_many_uploads", "this node is busy with %d other uploads: try again shortly", maxNodeUploads)
+		return Stored{}, fault.New(fault.Unavailable, "too_many_uploads", "this node is busy with %d other uploads: try again shortly", maxNodeUploads)
 	case <-ctx.Done():
-		return 0, 0, ctx.Err()
+		return Stored{}, ctx.Err()
 	}
-	fences, err := fencefile.Read(upload.File, upload.Options)
+	fences, skipped, err := fencefile.Read(upload.File, upload.Options)
 	if err != nil {
-		return 0, 0, err
+		return Stored{}, err
 	}
 	count, data := len(fences), fencefile.Encode(fences)
 	token := catalog.TokenFor(upload.Key, fmt.Sprintf("put %x %s", xxhash.Sum64(data), upload.Name))
-	version, err = s.config.Editor.PutLayer(ctx, token, upload.Name, count, data)
-	return version, count, err
+	version, err := s.config.Editor.PutLayer(ctx, token, upload.Name, count, data)
+	return Stored{Version: version, Count: count, Skipped: skipped}, err
 }
 
 // Delete removes a layer, and returns once every node that answers has dropped

@@ -42,6 +42,7 @@ func TestLayersOnACluster(t *testing.T) {
 		{"trips are sharded by city", testSharding},
 		{"the nearest driver is over the border", testBorder},
 		{"loading a file", testLoadFile},
+		{"empty features are counted", testSkipped},
 	} {
 		t.Run(part.name, func(t *testing.T) { part.run(t, c) })
 	}
@@ -78,6 +79,15 @@ func testRoutes(t *testing.T, c *testnode.Cluster) {
 	_, _, err = api.Fences(ctx, "fares")
 	wantProblem(t, err, 404, `"fares"`)
 	wantProblem(t, api.DeleteFences(ctx, "fares"), 404, `"fares"`)
+}
+
+func testSkipped(t *testing.T, c *testnode.Cluster) {
+	layer := put(t, c.Client(), "clipped", box("kept", 50, 50, 51, 51), `{"type":"Feature","geometry":{"type":"Polygon","coordinates":[]}}`)
+	var shown strings.Builder
+	must.Get(0, admin.PrintLayers(&shown, layer))(t)
+	if layer.Count != 1 || layer.Skipped != 1 || !strings.Contains(shown.String(), "no geometry: 1") {
+		t.Errorf("got %+v, shown as %q", layer, &shown)
+	}
 }
 
 // exchange sends raw HTTP and ends the request there.
