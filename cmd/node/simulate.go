@@ -101,9 +101,8 @@ func reportFleets(cmd *cli.Command, drivers int) ([]int, error) {
 }
 
 // checkSimulationOutputs refuses, before a long run, the paths that would lose
-// the trip file or the results.
+// an input or the results.
 func checkSimulationOutputs(cmd *cli.Command) error {
-	input, inputErr := os.Stat(cmd.Args().First())
 	for _, flag := range []string{"out", "report"} {
 		path := cmd.String(flag)
 		if path == "" {
@@ -112,14 +111,23 @@ func checkSimulationOutputs(cmd *cli.Command) error {
 		if _, err := os.Stat(filepath.Dir(path)); err != nil {
 			return fmt.Errorf("--%s: %w", flag, err)
 		}
-		if output, err := os.Stat(path); err == nil && inputErr == nil && os.SameFile(input, output) {
+		if sameFile(path, cmd.Args().First()) {
 			return fmt.Errorf("--%s would overwrite the trip file %q", flag, path)
+		}
+		if sameFile(path, cmd.String("zones")) {
+			return fmt.Errorf("--%s would overwrite the zones %q", flag, path)
 		}
 	}
 	if out := cmd.String("out"); out != "" && filepath.Clean(out) == filepath.Clean(cmd.String("report")) {
 		return fmt.Errorf("--out and --report are both %q", out)
 	}
 	return nil
+}
+
+func sameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
 // writeFlagFile writes the file that a flag names, if it does. An earlier file

@@ -33,18 +33,31 @@ func (l layout) timeText(r row) string {
 	return ""
 }
 
-// ends reads a row's pickup and drop-off.
-func (l layout) ends(r row) (trip Trip, why flaw) {
+// ends reads the pickup and drop-off of the data row with that number.
+func (l layout) ends(r row, number int) (trip Trip, why flaw) {
+	trip.Row = number
 	if r.overlong {
 		return trip, flaw{reason: "more cells than the header"}
 	}
-	if r.cutOff && slices.Max(slices.Concat(l.time, l.pickup, l.dropoff)) >= len(r.cells)-1 {
+	if r.cutOff && slices.Max(slices.Concat(l.time, l.pickup.columns(l.zones != nil), l.dropoff.columns(l.zones != nil))) >= len(r.cells)-1 {
 		return trip, flaw{reason: "its end cut off"}
 	}
-	if trip.Pickup, why = readPoint(r, l.pickup); why.reason == "" {
-		trip.Dropoff, why = readPoint(r, l.dropoff)
+	if trip.Pickup, why = l.readEnd(r, l.pickup, 2*uint64(number)); why.reason == "" {
+		trip.Dropoff, why = l.readEnd(r, l.dropoff, 2*uint64(number)+1)
 	}
 	return trip, why
+}
+
+// readEnd turns to the zone only if the row has no usable point.
+func (l layout) readEnd(r row, e end, stream uint64) (point geo.Point, why flaw) {
+	why = flaw{reason: "no zone"}
+	if e.point != nil {
+		point, why = readPoint(r, e.point)
+	}
+	if why.reason == "" || e.zone == nil || r.cell(e.zone[0]) == "" {
+		return point, why
+	}
+	return l.zones.place(r.cell(e.zone[0]), stream)
 }
 
 func readPoint(r row, columns []int) (point geo.Point, why flaw) {

@@ -10,7 +10,22 @@ import (
 // layout says which columns hold each part of a trip.
 type layout struct {
 	time            []int // one column, or date and time of day
-	pickup, dropoff []int // latitude and longitude, or one column of points
+	pickup, dropoff end
+	zones           *zoneMap
+}
+
+// end is the columns of one end of a trip. It has either kind, or both.
+type end struct {
+	point []int // latitude and longitude, or one column of points
+	zone  []int // one column of ids, for the rows that have no point
+}
+
+// columns are those that can give a place.
+func (e end) columns(zoned bool) []int {
+	if zoned {
+		return slices.Concat(e.point, e.zone)
+	}
+	return e.point
 }
 
 // need is one part of a trip, and how a user names its columns.
@@ -29,10 +44,15 @@ type finder struct {
 	header   []string
 	meanings []meaning
 	sample   []row
+	zoned    bool // there is a file of zones
 }
 
-func findLayout(t *table, named Columns) (l layout, err error) {
-	f := finder{header: t.header, sample: t.ahead}
+func findLayout(t *table, named Columns, zoned bool) (l layout, err error) {
+	if t.headerless && (named.Time == "" || named.Pickup == "" || named.Dropoff == "") {
+		return l, fmt.Errorf("the header is missing, as line %d is a trip: give the columns by position from 1, with %s, %s and %s",
+			t.ahead[0].line, needTime.flag, needPickup.flag, needDropoff.flag)
+	}
+	f := finder{header: t.header, sample: t.ahead, zoned: zoned}
 	for _, name := range t.header {
 		f.meanings = append(f.meanings, meaningOf(name))
 	}
@@ -43,11 +63,39 @@ func findLayout(t *table, named Columns) (l layout, err error) {
 	if pickup == nil {
 		pickup = f.placeColumns(0) // as in lat, lng, dest_lat, dest_lng
 	}
-	if l.pickup, err = f.choose(needPickup, named.Pickup, pickup); err != nil {
+	if l.pickup, err = f.chooseEnd(needPickup, named.Pickup, pickup, f.zoneColumns(pickupSide)); err != nil {
 		return l, err
 	}
-	l.dropoff, err = f.choose(needDropoff, named.Dropoff, f.placeColumns(dropoffSide))
+	l.dropoff, err = f.chooseEnd(needDropoff, named.Dropoff, f.placeColumns(dropoffSide), f.zoneColumns(dropoffSide))
+	if err == nil && zoned && l.pickup.zone == nil && l.dropoff.zone == nil {
+		err = f.refuse(need{flag: needPickup.flag, usage: "ZONE"}, "--zones is given, but no column is a zone's id")
+	}
 	return l, err
+}
+
+func (f finder) chooseEnd(n need, named string, points [][]int, zones []int) (e end, err error) {
+	if f.zoned {
+		n.usage += " or ZONE"
+	}
+	switch {
+	case named != "":
+		e.point, err = f.lookUp(n, named)
+		if len(e.point) != 1 || f.holdsPoints(e.point[0]) {
+			return e, err
+		}
+		if !f.zoned {
+			return e, fmt.Errorf("%s %s is one column, with no POINT (LNG LAT) in it: give LAT,LNG, or --zones FILE if it holds zone ids", n.flag, named)
+		}
+		return end{zone: e.point}, nil
+	case points == nil && zones != nil && !f.zoned:
+		return e, fmt.Errorf("%s has no coordinates, only a zone in %s: use --zones FILE, with the zones as GeoJSON", n.what, f.quote(zones, " or "))
+	case points != nil || zones == nil:
+		e.point, err = f.choose(n, "", points)
+	}
+	if err == nil && (len(zones) == 1 || zones != nil && f.zoned) {
+		e.zone, err = f.choose(n, "", [][]int{zones})
+	}
+	return e, err
 }
 
 // choose takes the columns that the user named, or else those found: for each
@@ -126,13 +174,19 @@ func (f finder) placeColumns(side meaning) [][]int {
 			return [][]int{lat, lng}
 		}
 	}
-	points := f.where(func(i int) bool {
-		return f.meanings[i].side() == side && slices.ContainsFunc(f.sample, func(r row) bool { return wktPoint.MatchString(r.cell(i)) })
-	})
+	points := f.where(func(i int) bool { return f.meanings[i].side() == side && f.holdsPoints(i) })
 	if points == nil {
 		return nil
 	}
 	return [][]int{points}
+}
+
+func (f finder) holdsPoints(column int) bool {
+	return slices.ContainsFunc(f.sample, func(r row) bool { return wktPoint.MatchString(r.cell(column)) })
+}
+
+func (f finder) zoneColumns(side meaning) []int {
+	return f.where(func(i int) bool { return namesZone(f.header[i], side) })
 }
 
 // timeColumns goes by the headers first and the values second: a column called
@@ -195,10 +249,11 @@ func (f finder) hasTimeOfDay() bool {
 
 func (l layout) names(header []string) Columns {
 	name := func(columns []int) string {
-		if len(columns) == 1 {
-			return header[columns[0]]
+		var names []string
+		for _, column := range columns {
+			names = append(names, header[column])
 		}
-		return header[columns[0]] + "," + header[columns[1]]
+		return strings.Join(names, ",")
 	}
-	return Columns{Time: name(l.time), Pickup: name(l.pickup), Dropoff: name(l.dropoff)}
+	return Columns{Time: name(l.time), Pickup: name(l.pickup.columns(l.zones != nil)), Dropoff: name(l.dropoff.columns(l.zones != nil))}
 }

@@ -50,6 +50,7 @@ var (
 	// These are long enough to be trusted inside an unknown word, as in
 	// "LPEPPICKUPDATETIME". "end" is not: it is also in "vendor".
 	telltale  = regexp.MustCompile(`pickup|dropoff|destination|latitude|longitude|datetime|timestamp`)
+	zoneWords = regexp.MustCompile(`(?i)location[\s_-]*id|zone|area`)
 	letters   = regexp.MustCompile(`\pL+`)
 	nameNoise = regexp.MustCompile(`[\s_-]+`)
 )
@@ -114,6 +115,12 @@ func (m meaning) timeRank() int {
 		return 1
 	}
 	return 0
+}
+
+// namesZone reports whether a header is that of a zone's id, as "PULocationID" is.
+func namesZone(header string, side meaning) bool {
+	rest := meaningOf(zoneWords.ReplaceAllString(header, " "))
+	return zoneWords.MatchString(header) && rest.side() == side && !rest.has(moment|latitude|longitude|axisX|axisY)
 }
 
 func sameName(a, b string) bool {

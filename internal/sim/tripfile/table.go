@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -18,19 +19,20 @@ import (
 
 const (
 	headBytes     = 64 << 10 // the header is looked for in this much text
-	maxTitleRows  = 50
-	lookaheadRows = 200   // the sample that shows what a column holds
-	codeFence     = "```" // left round a table copied from a chat
+	lookaheadRows = 200      // the sample that shows what a column holds
+	codeFence     = "```"    // left round a table copied from a chat
 )
 
 // table yields the rows under a file's header, without the empty ones.
 type table struct {
 	header []string
-	csv    *csv.Reader
-	bound  rowBound
-	line   int // where the last row read ends
-	ahead  []row
-	err    error // what follows the rows in ahead
+	// headerless: the file has none, and header is the positions from 1.
+	headerless bool
+	csv        *csv.Reader
+	bound      rowBound
+	line       int // where the last row read ends
+	ahead      []row
+	err        error // what follows the rows in ahead
 }
 
 type row struct {
@@ -54,17 +56,23 @@ func openTable(input io.Reader, named Columns) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	separator, titleRows := findHeader(head, named)
-	t := &table{bound: rowBound{from: text}}
-	t.csv = newCSV(&t.bound, separator)
-	for range titleRows + 1 {
+	found := findHeader(head, named)
+	t := &table{headerless: found.missing, bound: rowBound{from: text}}
+	t.csv = newCSV(&t.bound, found.separator)
+	for range found.titleRows + 1 {
 		if t.header, err = t.readRow(); errors.Is(err, io.EOF) {
 			return nil, errors.New("the file is empty")
 		} else if err != nil {
 			return nil, err
 		}
 	}
+	if t.headerless {
+		t.ahead = []row{{cells: slices.Clone(t.header), line: t.line}}
+	}
 	for i, name := range t.header {
+		if t.headerless {
+			name = strconv.Itoa(i + 1)
+		}
 		t.header[i] = strings.TrimSpace(name)
 	}
 	t.fill()
@@ -123,37 +131,6 @@ func newCSV(text io.Reader, separator rune) *csv.Reader {
 	reader.LazyQuotes = true
 	reader.TrimLeadingSpace = separator != '\t' // it would swallow empty cells
 	return reader
-}
-
-// findHeader picks the separator and the row that yield the most column names
-// with a meaning, and failing that the most cells. Whatever is above that row
-// (a title, export details, a "sep=" line) is not part of the table.
-func findHeader(head []byte, named Columns) (separator rune, titleRows int) {
-	separator = ','
-	given := strings.Split(named.Time+","+named.Pickup+","+named.Dropoff, ",")
-	var mostKnown, mostCells int
-	for _, candidate := range ",;\t|" {
-		reader := newCSV(bytes.NewReader(head), candidate)
-		for index := range maxTitleRows {
-			cells, err := reader.Read()
-			if err != nil {
-				break
-			}
-			known := 0
-			for _, cell := range cells {
-				if meaningOf(cell).isKnown() || slices.ContainsFunc(given, func(name string) bool { return sameName(name, cell) }) {
-					known++
-				}
-			}
-			if known < 2 {
-				known = 0 // one familiar word is as likely to be a title
-			}
-			if known > mostKnown || known == mostKnown && len(cells) > mostCells {
-				separator, titleRows, mostKnown, mostCells = candidate, index, known, len(cells)
-			}
-		}
-	}
-	return separator, titleRows
 }
 
 // next returns the next row, or io.EOF.

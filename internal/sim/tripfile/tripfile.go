@@ -22,6 +22,7 @@ import (
 type Options struct {
 	Columns   Columns
 	DateOrder DateOrder
+	Zones     Zones
 	// Limit is how many data rows to read, usable or not; 0 reads all.
 	Limit int
 }
@@ -30,7 +31,7 @@ type Options struct {
 // column or two with a comma between them, by header or by position from 1.
 type Columns struct {
 	Time    string // one column, or DATE,TIME
-	Pickup  string // LAT,LNG, or one column of WKT points
+	Pickup  string // LAT,LNG, or one column of WKT points or of zone ids
 	Dropoff string // like Pickup
 }
 
@@ -107,8 +108,11 @@ func Read(input io.Reader, options Options) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	layout, err := findLayout(table, options.Columns)
+	layout, err := findLayout(table, options.Columns, options.Zones.Path != "")
 	if err != nil {
+		return nil, err
+	}
+	if layout.zones, err = options.Zones.load(); err != nil {
 		return nil, err
 	}
 	r := reader{layout: layout, dates: dates, file: File{Columns: layout.names(table.header)}}
@@ -148,12 +152,11 @@ func (r *reader) scan(table *table, limit int) error {
 			continue
 		}
 		r.file.Rows++
-		trip, flaw := r.layout.ends(row)
+		trip, flaw := r.layout.ends(row, r.file.Rows)
 		if flaw.reason != "" {
 			r.skip(r.file.Rows, flaw)
 			continue
 		}
-		trip.Row = r.file.Rows
 		r.file.Trips = append(r.file.Trips, trip)
 		r.times = append(r.times, strings.Clone(when))
 	}

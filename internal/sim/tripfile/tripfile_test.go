@@ -126,6 +126,32 @@ func TestHeadersAreReadByMeaning(t *testing.T) {
 	expectClean(t, "Fahrten\nEnde,Nr,Beginn der Fahrt,a,b,c,c"+rows, Options{Columns: Columns{"beginn_der_fahrt", "A, B", "6,7"}})
 }
 
+func TestAFileWithNoHeaderLosesNoTrip(t *testing.T) {
+	// The letters in a hash can spell a header's words.
+	const rows = "07D3,5D2,2016-03-14 13:00:30,40.5,-73.5,40.75,-73.25\n1D4,9D9,2016-03-14 13:01:00,40.5,-73.5,40.75,-73.25\n" +
+		"2D7,3D1,2016-03-14 13:02:00,40.5,-73.5,40.75,-73.25\n"
+	for name, text := range map[string]string{
+		"plain":          rows,
+		"a title":        "Trips in March,,,,,,\n\n" + rows,
+		"decimal commas": strings.NewReplacer(",", ";", ".", ",").Replace(rows),
+		"empty ends":     strings.ReplaceAll(rows, "\n", ",,\r\n"),
+	} {
+		file := read(t, text, Options{Columns: Columns{"3", "4,5", "6,7"}})
+		if want := (Trip{3, 90 * time.Second, pickup, dropoff}); file.Rows != 3 || len(file.Trips) != 3 || file.Trips[2] != want {
+			t.Errorf("%s: got %+v", name, file)
+		}
+		if _, err := Read(strings.NewReader(text), Options{}); err == nil || !strings.Contains(err.Error(), "the header is missing") {
+			t.Errorf("%s: with no flags, got %v", name, err)
+		}
+	}
+	flawed := strings.Replace(rows, "2016-03-14 13:00:30", "", 1) + "4D4,8D8,2016-03-14 13:0"
+	if file := read(t, flawed, Options{Columns: Columns{"3", "4,5", "6,7"}}); file.Rows != 4 || len(file.Trips) != 2 {
+		t.Errorf("with a bad first and last row, got %+v", file)
+	}
+	expectClean(t, "Bounds,40.1,-74.2\n"+clean, Options{})
+	expectClean(t, strings.Replace(clean, header, "a,b,c,d,e,2016\n", 1), Options{Columns: Columns{"1", "2,3", "4,5"}})
+}
+
 func TestRefusalsNameTheCauseAndTheFix(t *testing.T) {
 	doubtful := header + "01/02/2016 10:00" + places + "01/03/2016 10:00" + places
 	for _, c := range []struct {
