@@ -17,6 +17,10 @@ import (
 // readCSV gives each row by the names in the header.
 func readCSV(t *testing.T, text string) (rows []map[string]string) {
 	t.Helper()
+	text, marked := strings.CutPrefix(text, "\ufeff")
+	if !marked {
+		t.Errorf("no byte-order mark begins %.20q", text)
+	}
 	records, err := csv.NewReader(strings.NewReader(text)).ReadAll()
 	check(t, err)
 	for _, record := range records[1:] {

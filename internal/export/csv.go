@@ -11,6 +11,9 @@ import (
 	"time"
 )
 
+// byteOrderMark keeps Excel from reading UTF-8 in the machine's legacy code page.
+const byteOrderMark = "\ufeff"
+
 // cell is a value that a spreadsheet will not run.
 type cell string
 
@@ -42,6 +45,7 @@ func writeCSV[T any](out io.Writer, columns []column[T], items iter.Seq2[T, erro
 	for i, c := range columns {
 		record[i] = c.name
 	}
+	record[0] = byteOrderMark + record[0]
 	if err := w.Write(record); err != nil {
 		return 0, err
 	}

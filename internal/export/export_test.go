@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/sim/tripfile"
 )
 
 func TestTextNeverBecomesAFormula(t *testing.T) {
@@ -20,6 +23,22 @@ func TestTextNeverBecomesAFormula(t *testing.T) {
 		if got := text(given); got != want {
 			t.Errorf("%q is written %q, want %q", given, got, want)
 		}
+	}
+}
+
+func TestExcelAndReplayBothReadAnExport(t *testing.T) {
+	ride := trip{RiderID: "José Müller", CreatedAt: time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC)}
+	ride.Pickup, ride.Dropoff = client.Point{Lat: -33.9, Lng: 18.4}, client.Point{Lat: -33.8, Lng: 18.5}
+	var out strings.Builder
+	if _, err := writeCSV(&out, tripColumns, func(yield func(trip, error) bool) { yield(ride, nil) }); err != nil {
+		t.Fatal(err)
+	}
+	if text := out.String(); !strings.HasPrefix(text, "\xef\xbb\xbfid,kind,") || !strings.Contains(text, ",José Müller,") {
+		t.Errorf("the export is %q", text)
+	}
+	file, err := tripfile.Read(strings.NewReader(out.String()), tripfile.Options{})
+	if err != nil || len(file.Trips) != 1 || file.Trips[0].Pickup.Lat != ride.Pickup.Lat {
+		t.Errorf("read back %+v, %v", file, err)
 	}
 }
 
