@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 
 	"github.com/hailring/hailring/internal/needs"
@@ -118,4 +119,26 @@ func (p *Page) Type(selector, keys string) {
 func (p *Page) Press(selector string) {
 	p.t.Helper()
 	p.Type(selector, "\r")
+}
+
+// In is the same tab, for a subtest.
+func (p *Page) In(t *testing.T) *Page { return &Page{t: t, ctx: p.ctx} }
+
+// Wheel turns the mouse's wheel over an element, and waits until the page has seen it.
+func (p *Page) Wheel(selector string) {
+	p.t.Helper()
+	center, err := chromedp.Run(p.ctx, chromedp.Evaluate[[2]float64](fmt.Sprintf(`(e => {
+		e.scrollIntoView({block: "center"});
+		window.wheeled = false;
+		e.addEventListener("wheel", () => { window.wheeled = true; }, {once: true, passive: false});
+		const box = e.getBoundingClientRect();
+		return [box.x + box.width / 2, box.y + box.height / 2];
+	})(document.querySelector(%q))`, selector)))
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	p.Do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseWheel, center[0], center[1], func(e *input.DispatchMouseEventParams) {
+		e.DeltaX, e.DeltaY = 1, -100 // Chromium wants both, and a zero is not sent
+	}))
+	p.Await("window.wheeled")
 }

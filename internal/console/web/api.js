@@ -6,11 +6,15 @@ const timeoutMs = 6000; // a node answers within 5 s, if only with a 503
 
 /** A call that failed. Its status is 0 if no node answered. */
 export class Problem extends Error {
-  /** @param {number} status @param {string} detail */
-  constructor(status, detail) {
+  /** @param {number} status @param {string} detail @param {string} [code] */
+  constructor(status, detail, code = '') {
     super(detail);
     this.status = status;
+    this.code = code;
   }
+
+  /** Whether the call surely had no effect. */
+  get refused() { return this.status >= 400 && this.status < 500; }
 }
 
 /** The token lasts as long as the tab. */
@@ -41,7 +45,7 @@ export async function call(method, path, { body, key, waitMs = timeoutMs } = {})
     throw new Problem(0, 'the node did not answer');
   }
   session.demo = response.headers.has('Hailring-Demo');
-  if (!response.ok) throw new Problem(response.status, reply.detail);
+  if (!response.ok) throw new Problem(response.status, reply.detail ?? `the answer was ${response.status}`, reply.code);
   return reply;
 }
 

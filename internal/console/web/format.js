@@ -29,15 +29,6 @@ export function ago(time) {
 /** @param {number} m */
 export const distance = (m) => (m < 1000 ? `${Math.round(m)} m` : `${(m / 1000).toLocaleString(undefined, { maximumFractionDigits: 1 })} km`);
 
-/** @param {string} currency */
-const moneyFormat = (currency) => new Intl.NumberFormat(undefined, { style: 'currency', currency });
-
-/** How many minor units make one of a currency. @param {string} currency */
-export const minorUnits = (currency) => 10 ** (moneyFormat(currency).resolvedOptions().maximumFractionDigits ?? 0);
-
-/** @param {number} amount in minor units @param {string} currency */
-export const money = (amount, currency) => moneyFormat(currency).format(amount / minorUnits(currency));
-
 /** Each status of a trip, in order, with its colour. @type {Record<string, string>} */
 export const statusTones = {
   scheduled: 'muted', searching: 'warn', offered: 'warn', accepted: 'accent', arrived: 'accent',

@@ -7,6 +7,7 @@ import { showCluster, verdictOf } from './cluster.js';
 import { startBooking, startSwitches } from './demo.js';
 import { byId, setTone, show } from './dom.js';
 import { LiveMap } from './map.js';
+import { loadCurrencies } from './money.js';
 import { startPlots } from './plots.js';
 import { openSettings } from './settings.js';
 import { needsToken, signIn, signOut } from './signin.js';
@@ -41,6 +42,7 @@ async function readCluster() {
   map.setCluster(cluster);
   if (!started && cluster.cluster_id) {
     map.setTiles(await get('v1/settings'));
+    await loadCurrencies();
     start();
   }
 }
@@ -81,3 +83,7 @@ function start() {
 
 startTheme(() => map.repaint());
 byId('sign-out').onclick = signOut;
+// A browser steps a focused number under the wheel, where the operator means to scroll.
+addEventListener('wheel', ({ target }) => {
+  if (target instanceof HTMLInputElement && target.type === 'number') target.blur();
+}, { capture: true, passive: true });

@@ -3,10 +3,11 @@
 /** @import {Child} from './dom.js' */
 /** @import {LiveMap} from './map.js' */
 /** @import {Candidate, Change, Fare, Trip} from './types.js' */
-import { actionButtons } from './actions.js';
+import { actionsFor, closeAction, confirmAction } from './actions.js';
 import { get, poll, tripPath } from './api.js';
-import { byId, h, show } from './dom.js';
-import { distance, duration, money, sentence, statusTones, words } from './format.js';
+import { button, byId, h, show } from './dom.js';
+import { distance, duration, sentence, statusTones, words } from './format.js';
+import { money } from './money.js';
 import { statusPill } from './trips.js';
 
 const everyMs = 1000;
@@ -19,6 +20,16 @@ const bases = { quote: 'the quoted route', trail: 'the recorded drive', direct: 
 /** @param {LiveMap} map @returns {(id: string) => void} opens a trip, or with '' closes it */
 export function startTrip(map) {
   let openId = '';
+  /** A button outlives a refresh, so it must not keep the trip that it was made from. @type {Trip} */
+  let latest;
+  /** @param {Trip} trip */
+  const buttons = (trip) => actionsFor(trip).map((action) => button(action.label, { 'data-key': action.route }, () => {
+    show(byId('trip-outcome'));
+    confirmAction(action, latest, (outcome) => {
+      if (openId === trip.id) show(byId('trip-outcome'), outcome);
+      refresh();
+    });
+  }));
   const refresh = poll(everyMs, async () => {
     const id = openId;
     if (!id) return;
@@ -30,15 +41,18 @@ export function startTrip(map) {
       /** @type {Promise<{candidates: Candidate[]}>} */ (get(`${tripPath(id)}/explain`)).catch(() => null),
     ]);
     if (id !== openId) return;
+    latest = trip;
     map.setFocus({ trip, trail: trail?.geometry?.coordinates.map(([lng, lat]) => ({ lat, lng })) ?? [] });
     show(byId('trip-note'));
-    show(byId('trip'), ...describe(trip, trail, refresh), ...describeFare(trip), ...describeChoice(explanation?.candidates ?? []));
+    show(byId('trip'), ...describe(trip, trail, buttons(trip)), ...describeFare(trip), ...describeChoice(explanation?.candidates ?? []));
   }, (problem) => show(byId('trip-note'), sentence(problem.message)));
 
   return (id) => {
     openId = id;
+    closeAction();
     map.setFocus(null);
     show(byId('trip'));
+    show(byId('trip-outcome'));
     show(byId('trip-note'));
     refresh();
   };
@@ -48,8 +62,8 @@ export function startTrip(map) {
 const facts = (rows) => h('dl', { class: 'facts' },
   ...rows.filter(([, value]) => value).flatMap(([name, value]) => [h('dt', {}, name), h('dd', {}, value)]));
 
-/** @param {Trip} trip @param {Trail | null} trail @param {() => void} changed */
-function describe(trip, trail, changed) {
+/** @param {Trip} trip @param {Trail | null} trail @param {Child[]} buttons */
+function describe(trip, trail, buttons) {
   const points = trail?.geometry?.coordinates.length;
   return [
     h('header', {}, h('h2', {}, `${words(trip.kind)} for ${trip.rider_id}`), statusPill(trip.status)),
@@ -59,7 +73,7 @@ function describe(trip, trail, changed) {
       ['Requested', new Date(trip.created_at).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' })],
       ['Trail', points ? `${points} points` : ''],
     ]),
-    h('div', { class: 'actions' }, ...actionButtons(trip, changed)),
+    h('div', { class: 'actions' }, ...buttons),
     h('h3', {}, 'History'),
     h('ol', { class: 'history' }, ...trip.history.map(describeChange)),
   ];
@@ -96,7 +110,7 @@ function describeFare({ fare: billed, quote, payment, status }) {
 /** @param {Fare} fare */
 function describeBasis({ basis, distance_m, duration_s, fallback }) {
   const measures = basis === 'fee' ? '' : `: ${distance(distance_m)}, ${duration(duration_s)}`;
-  return `Priced on ${bases[basis]}${measures}.${fallback ? ` The trail was not used (${words(fallback).toLowerCase()}).` : ''}`;
+  return `Priced on ${bases[basis] ?? words(basis).toLowerCase()}${measures}.${fallback ? ` The trail was not used (${words(fallback).toLowerCase()}).` : ''}`;
 }
 
 /** @param {Candidate[]} candidates */

@@ -3,7 +3,8 @@
 /** @import {StuckTrip, Trip} from './types.js' */
 import { get, poll } from './api.js';
 import { byId, field, h, show } from './dom.js';
-import { ago, money, sentence, statusTones, words } from './format.js';
+import { ago, sentence, statusTones, words } from './format.js';
+import { money } from './money.js';
 
 const everyMs = 3000, pageSize = 30;
 

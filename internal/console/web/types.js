@@ -25,9 +25,10 @@
  * @typedef {{currency: string, total: number, items: {name: string, amount: number}[], distance_m: number,
  *   duration_s: number, basis: string, fallback?: string}} Fare
  * @typedef {{status: string, time: string, by: string, driver_id?: string, actor?: string, reason?: string}} Change
+ * @typedef {{method: string, status: string, paid: number, tipped: number, refunded: number}} Payment
  * @typedef {MapTrip & {kind: string, rider_id: string, city: {id: string, name: string} | null, created_at: string,
  *   vehicle: {id: string} | null, history: Change[], fare: Fare | null, quote: Fare | null,
- *   payment: {method: string, status: string, paid: number, tipped: number, refunded: number}}} Trip
+ *   payment: Payment}} Trip
  * @typedef {{id: string, status: string, rider_id: string, since: string, reason: string}} StuckTrip
  * @typedef {{driver_id: string, eta_s: number, outcome: string}} Candidate
  */
