@@ -13,6 +13,7 @@ const initWait = 30 * time.Second
 type Cluster struct {
 	ClusterID  string      `json:"cluster_id" doc:"Empty until the cluster is founded."`
 	NodeID     string      `json:"node_id" doc:"The node that answered."`
+	Version    int         `json:"version" doc:"It rises by itself once every node can do a newer one. 0 until the cluster is founded."`
 	Healthy    bool        `json:"healthy" doc:"Every partition has a leader and all its replicas, caught up, on live nodes, and nothing is moving."`
 	Problems   []string    `json:"problems" doc:"Why the cluster is not healthy."`
 	Nodes      []Node      `json:"nodes"`
@@ -25,6 +26,7 @@ type Node struct {
 	HTTP     string `json:"http" doc:"Where it serves this API."`
 	Zone     string `json:"zone"`
 	State    string `json:"state" enum:"alive,dead,leaving"`
+	Version  int    `json:"version" doc:"The newest version of a cluster that its build can do. 0 if it has not been heard from."`
 	Replicas int    `json:"replicas" doc:"How many partitions it holds."`
 	Leaders  int    `json:"leaders" doc:"How many partitions it leads."`
 }

@@ -36,7 +36,22 @@ func (d delegate) NotifyJoin(n *memberlist.Node)   { d.record(n, true) }
 func (d delegate) NotifyUpdate(n *memberlist.Node) { d.record(n, true) }
 func (d delegate) NotifyLeave(n *memberlist.Node)  { d.record(n, false) }
 
-func (d delegate) NotifyAlive(n *memberlist.Node) error { return d.admit(n) }
+// NotifyAlive alone refuses an old build. A merge that did would be refused
+// whole, for as long as any peer remembered a node from before its upgrade.
+func (d delegate) NotifyAlive(n *memberlist.Node) error {
+	if err := d.admit(n); err != nil || d.needed == nil {
+		return err
+	}
+	card, _ := wire.Unmarshal[Card](n.Meta) // admit has read it
+	newest, needed := max(1, card.Newest), d.needed()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if newest >= needed || card.Boot < d.members[card.ID].Boot {
+		return nil
+	}
+	return d.refuse(n.Address(), fmt.Sprintf("refused node %s at %s: the cluster is at version %d and that node's build can do only %d; upgrade it",
+		card.ID, n.Address(), needed, newest))
+}
 
 func (d delegate) NotifyMerge(nodes []*memberlist.Node) error {
 	for _, n := range nodes {

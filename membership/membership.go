@@ -32,6 +32,8 @@ type Card struct {
 	Cluster string `cbor:"6,keyasint"`
 	// Version is that of the newest roster and settings that the node holds.
 	Version uint64 `cbor:"7,keyasint"`
+	// Newest is the last version of a cluster that the node's build can do. Zero means 1.
+	Newest uint8 `cbor:"8,keyasint,omitempty"`
 }
 
 // Member is a node as gossip last saw it.
@@ -50,13 +52,16 @@ type Config struct {
 	AdvertiseIP net.IP
 	// Keys, if any, are AES keys. The first encrypts, any decrypts, and all other gossip is dropped.
 	Keys [][]byte
-	Log  *slog.Logger
+	// Needed, unless nil, gives the version that a member must be able to do.
+	Needed func() uint8
+	Log    *slog.Logger
 }
 
 // Gossip is one node's view of the others. It is safe for concurrent use.
 type Gossip struct {
 	list    *memberlist.Memberlist
 	log     *slog.Logger
+	needed  func() uint8
 	changed chan struct{}
 	once    sync.Once
 
@@ -85,6 +90,7 @@ func Start(config Config) (*Gossip, error) {
 	}
 	g := &Gossip{
 		log:      config.Log,
+		needed:   config.Needed,
 		changed:  make(chan struct{}, 1),
 		self:     config.Self,
 		members:  map[string]Member{},

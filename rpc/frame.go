@@ -3,12 +3,8 @@ package rpc
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"time"
 )
-
-// protocolVersion leads every batch's header.
-const protocolVersion = 1
 
 // maxBatchBytes bounds a lane's queue, and so one batch.
 const maxBatchBytes = 32 << 20
@@ -22,27 +18,30 @@ var errMalformed = errors.New("malformed batch")
 type header struct {
 	lane                       Lane
 	cluster, from, address, to string
+	// version is the cluster's. It goes first, where every build looks for one
+	// that it cannot do. newest, the last that the sender can do, goes last.
+	version, newest uint8
 }
 
 func (h header) encode() []byte {
-	buf := []byte{protocolVersion, byte(h.lane)}
+	buf := []byte{h.version, byte(h.lane)}
 	for _, field := range []string{h.cluster, h.from, h.address, h.to} {
 		buf = appendSized(buf, field)
 	}
-	return buf
+	return append(buf, h.newest)
 }
 
 func decodeHeader(data []byte) (header, error) {
-	if len(data) > 0 && data[0] != protocolVersion {
-		return header{}, fmt.Errorf("the caller speaks protocol %d and this node speaks %d", data[0], protocolVersion)
-	}
 	if len(data) < 2 || Lane(data[1]) >= laneCount {
 		return header{}, errMalformed
 	}
 	c := cursor{rest: data[2:]}
 	h := header{
-		lane:    Lane(data[1]),
+		version: data[0], newest: firstVersion, lane: Lane(data[1]),
 		cluster: string(c.sized()), from: string(c.sized()), address: string(c.sized()), to: string(c.sized()),
+	}
+	if len(c.rest) > 0 {
+		h.newest = c.rest[0]
 	}
 	return h, c.err
 }

@@ -57,6 +57,9 @@ func (t *Transport) dispatch(head, batch []byte) (replies []byte, err error) {
 	if h.to != t.config.Node {
 		return nil, fmt.Errorf("%s is now node %s", t.config.Address, t.config.Node)
 	}
+	if err := t.agreeVersion(h); err != nil {
+		return nil, err
+	}
 	p := t.setPeer(h.from, h.address)
 	if p == nil {
 		return nil, errors.New("the node is stopping")

@@ -76,7 +76,10 @@ func (s *session) exchange(batch []byte) (replies []byte, err error) {
 		}
 	}
 	t := s.peer.transport
-	h := header{lane: s.lane, cluster: *t.cluster.Load(), from: t.config.Node, address: t.config.Address, to: s.peer.node}
+	h := header{
+		lane: s.lane, cluster: *t.cluster.Load(), from: t.config.Node, address: t.config.Address, to: s.peer.node,
+		version: t.Version(), newest: t.newest(),
+	}
 	if err := s.stream.send(h.encode(), batch); err != nil {
 		return nil, err
 	}

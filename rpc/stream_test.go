@@ -60,7 +60,7 @@ func TestRepliesTooLargeForOneAnswerAreRefusedSingly(t *testing.T) {
 	for range 10 {
 		batch = frame{method: quick.Name}.appendTo(batch)
 	}
-	replies, err := b.dispatch(header{from: "a", address: start(t, "a").config.Address, to: "b"}.encode(), batch)
+	replies, err := b.dispatch(header{version: 1, newest: 1, from: "a", address: start(t, "a").config.Address, to: "b"}.encode(), batch)
 	kinds := map[frameKind]int{}
 	if err := cmp.Or(err, eachFrame(replies, func(f frame) { kinds[f.kind]++ })); err != nil {
 		t.Fatal(err)

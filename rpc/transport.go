@@ -65,7 +65,8 @@ type Config struct {
 	// Address is where peers reach Listener.
 	Address string
 	// TLS, if set, secures every connection, dialled or accepted.
-	TLS *tls.Config
+	TLS      *tls.Config
+	Versions Versions
 }
 
 // Transport is one node's end of all calls. It is safe for concurrent use.
@@ -77,6 +78,8 @@ type Transport struct {
 	cluster atomic.Pointer[string]
 	onGone  atomic.Pointer[func(node string)]
 	serving chan struct{} // a slot for each waiting handler
+	version atomic.Uint32
+	raising sync.Mutex
 
 	// The maps are replaced, never changed, so that calls take no lock.
 	peers    atomic.Pointer[map[string]*peer]
@@ -101,6 +104,7 @@ func New(config Config) (*Transport, error) {
 	t := &Transport{config: config, serving: make(chan struct{}, maxServing)}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.cluster.Store(new(""))
+	t.version.Store(uint32(max(firstVersion, config.Versions.Reached)))
 	t.peers.Store(&map[string]*peer{})
 	t.handlers.Store(&map[string]registration{})
 

@@ -44,6 +44,7 @@ func PrintStatus(out io.Writer, cluster client.Cluster) error {
 	for _, n := range cluster.Nodes {
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%d\t%d\n", n.ID, n.State, n.HTTP, plain(cmp.Or(n.Zone, "-")), n.Replicas, n.Leaders)
 	}
+	noteUpgrade(w, cluster)
 	if len(cluster.Problems) > 0 {
 		fmt.Fprintln(w)
 	}
@@ -54,6 +55,20 @@ func PrintStatus(out io.Writer, cluster client.Cluster) error {
 	listPartitions(w, cluster, "At risk:", func(p client.Partition) bool { return p.Leader != "" && p.AtRisk })
 	listPartitions(w, cluster, "Moving:", func(p client.Partition) bool { return p.Moving })
 	return w.Flush()
+}
+
+// noteUpgrade names the nodes that hold the cluster's version back.
+func noteUpgrade(w io.Writer, cluster client.Cluster) {
+	var behind []string
+	newest := cluster.Version
+	for _, n := range cluster.Nodes {
+		if newest = max(newest, n.Version); n.Version <= cluster.Version || n.State == "dead" {
+			behind = append(behind, n.ID)
+		}
+	}
+	if cluster.ClusterID != "" && newest > cluster.Version && len(behind) > 0 {
+		fmt.Fprintf(w, "\nThe cluster is at version %d. It rises to %d once these nodes run the new build: %s.\n", cluster.Version, newest, strings.Join(behind, ", "))
+	}
 }
 
 func listPartitions(w io.Writer, cluster client.Cluster, label string, match func(client.Partition) bool) {

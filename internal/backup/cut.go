@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/catalog"
 	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/partition"
@@ -113,7 +114,11 @@ func (c *Cut) Close() {
 // Write writes the backup. If that fails, what was written ends in the cause, and
 // is refused by Verify.
 func (c *Cut) Write(ctx context.Context, out io.Writer) error {
-	w := newFrameWriter(out)
+	format := dispatch.Version1
+	for _, p := range c.partitions {
+		format = max(format, p.Version)
+	}
+	w := newFrameWriter(out, format)
 	if err := c.writeFrames(ctx, w); err != nil {
 		_ = w.write(frame{Failure: err.Error()}) // out itself may be what failed
 		return err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/klauspost/compress/snappy"
 
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/catalog"
 	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/wire"
@@ -19,9 +20,9 @@ import (
 
 // A file is its format line, then frames, then a length of 0 and the SHA-256 of
 // all before it. A frame is a 4-byte length and that much Snappy-compressed CBOR.
+// A format is numbered as the cluster's version is.
 // The header comes first, then each layer's chunks, then each partition's pages.
 const (
-	format     = 1
 	formatLine = "hailring backup format %d\n"
 	// maxFrameBytes leaves room for a page that ends in the largest record.
 	maxFrameBytes = 12 << 20
@@ -66,7 +67,7 @@ type frameWriter struct {
 	sum hash.Hash
 }
 
-func newFrameWriter(out io.Writer) *frameWriter {
+func newFrameWriter(out io.Writer, format dispatch.Version) *frameWriter {
 	w := &frameWriter{sum: sha256.New()}
 	w.out = bufio.NewWriter(io.MultiWriter(out, w.sum))
 	fmt.Fprintf(w.out, formatLine, format)
@@ -88,9 +89,10 @@ func (w *frameWriter) finish() error {
 }
 
 type frameReader struct {
-	in    *bufio.Reader
-	sum   hash.Hash
-	bytes int64
+	in     *bufio.Reader
+	sum    hash.Hash
+	bytes  int64
+	format dispatch.Version
 }
 
 func invalid(format string, args ...any) error {
@@ -114,11 +116,11 @@ func openFrames(in io.Reader) (*frameReader, error) {
 		return nil, invalid("the backup is empty")
 	case found < 1 || string(line) != fmt.Sprintf(formatLine, found):
 		return nil, invalid("this is not a Hailring backup; if it has been compressed or encrypted, undo that first")
-	case found > format:
-		return nil, invalid("the backup has format %d and this build reads format %d: run a newer Hailring", found, format)
+	case found > int(dispatch.Newest):
+		return nil, invalid("the backup has format %d and this build reads up to format %d: run a newer Hailring", found, dispatch.Newest)
 	}
 	r.sum.Write(line)
-	r.bytes = int64(len(line))
+	r.bytes, r.format = int64(len(line)), dispatch.Version(found)
 	return r, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/catalog"
 	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/fuzztest"
@@ -28,7 +29,7 @@ func sampleFrames() []frame {
 
 func fileOf(frames []frame) []byte {
 	var file bytes.Buffer
-	w := newFrameWriter(&file)
+	w := newFrameWriter(&file, dispatch.Version1)
 	for _, f := range frames {
 		_ = w.write(f)
 	}
@@ -62,7 +63,7 @@ func TestEveryTruncationAndFlippedBitIsRefused(t *testing.T) {
 		}
 	}
 	wantRefusal(t, append(file, '\n'), "follows its end")
-	wantRefusal(t, bytes.Replace(file, []byte("format 1"), []byte("format 2"), 1), "run a newer Hailring")
+	wantRefusal(t, bytes.Replace(file, []byte("format 1"), []byte("format 99"), 1), "run a newer Hailring")
 }
 
 func TestAWrongStructureIsRefusedDespiteItsChecksum(t *testing.T) {
@@ -104,7 +105,7 @@ func FuzzFrame(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, at uint8, data []byte) {
 		var file bytes.Buffer
-		w := newFrameWriter(&file)
+		w := newFrameWriter(&file, dispatch.Version1)
 		for i, sample := range frames {
 			if i == int(at)%len(frames) {
 				_ = w.block(snappy.Encode(nil, data))

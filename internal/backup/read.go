@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/catalog"
 	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/replica"
@@ -16,6 +17,7 @@ import (
 type Summary struct {
 	client.BackupInfo
 	checksum digest
+	format   dispatch.Version
 }
 
 // visitor is handed a backup's parts in order. Any of its functions may be nil.
@@ -62,7 +64,7 @@ func read(in io.Reader, visit visitor) (Summary, error) {
 		summary.Records += count
 	}
 	summary.checksum, err = r.finish()
-	summary.Bytes = r.bytes
+	summary.Bytes, summary.format = r.bytes, r.format
 	return summary, err
 }
 

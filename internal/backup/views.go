@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/catalog"
 	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/replica"
@@ -50,6 +51,8 @@ type captured struct {
 	Node    string           `cbor:"1,keyasint"`
 	Links   partition.Links  `cbor:"2,keyasint,omitempty"`
 	Catalog *catalog.Catalog `cbor:"3,keyasint,omitempty"`
+	// Version is the cluster's once the view was taken, so no record in it is of a later one.
+	Version dispatch.Version `cbor:"4,keyasint,omitempty"`
 }
 
 // readRequest asks for a chunk, or else for the page that starts at a key. The reply is a frame.
@@ -145,7 +148,7 @@ func (v *views) serveCapture(ctx context.Context, p int, id cutID) (reply captur
 		}
 		reply.Catalog = &stored
 	}
-	reply.Node = v.config.Router.Self()
+	reply.Node, reply.Version = v.config.Router.Self(), v.config.Machines.set.Version()
 	reply.Links, err = partition.ReadLinks(capture)
 	return reply, err
 }

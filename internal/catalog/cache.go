@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/replica"
 	"github.com/hailring/hailring/internal/settings"
 	"github.com/hailring/hailring/internal/store"
@@ -72,6 +73,9 @@ func (c *Cache) Joined() <-chan struct{} { return c.joined }
 // View is the newest catalog seen, or nil until the node belongs to a cluster.
 func (c *Cache) View() *View { return c.view.Load() }
 
+// Version is the cluster's. A call from another node may bring it before the catalog does.
+func (c *Cache) Version() dispatch.Version { return dispatch.Version(c.transport.Version()) }
+
 // Settings are those in force, or the defaults outside a cluster.
 func (c *Cache) Settings() settings.Values {
 	if view := c.View(); view != nil {
@@ -97,12 +101,13 @@ func (c *Cache) Adopt(catalog *Catalog) error {
 
 // adoptFirst needs c.adopting.
 func (c *Cache) adoptFirst(catalog *Catalog) error {
-	first := Founding(catalog.Founders, catalog.Partitions, catalog.Dev)
+	first := Founding(catalog.Founders, catalog.Partitions, catalog.Dev, catalog.FoundedAt)
 	founding := ring.New(first.placeable(), first.Partitions)
 	placement := make([][]string, first.Partitions)
 	for partition := range placement {
 		placement[partition] = founding.Replicas(partition)
 	}
+	c.transport.RaiseVersion(uint8(catalog.ClusterVersion()))
 	err := replica.Found(c.store, c.self, placement, func(partition int, w replica.Writer) {
 		if partition == Partition {
 			w.Set(catalogKey, wire.Marshal(first))
@@ -123,7 +128,8 @@ func (c *Cache) join(catalog *Catalog) {
 	close(c.joined)
 }
 
-// offer puts a catalog in force if it is newer. It does not wait for the disk.
+// offer puts a catalog in force if it is newer. It waits for the disk only when
+// the cluster's version rises.
 func (c *Cache) offer(catalog *Catalog) {
 	c.offering.Lock()
 	defer c.offering.Unlock()
@@ -131,6 +137,7 @@ func (c *Cache) offer(catalog *Catalog) {
 	if old != nil && old.Version >= catalog.Version {
 		return
 	}
+	c.transport.RaiseVersion(uint8(catalog.ClusterVersion()))
 	view := &View{Catalog: catalog, supersede: make(chan struct{})}
 	view.Superseded = view.supersede
 	for _, n := range catalog.Nodes {
@@ -213,6 +220,9 @@ func decode(data []byte) (*Catalog, error) {
 func (c *Catalog) check() error {
 	if c == nil || len(c.Founders) == 0 {
 		return errors.New("a cluster must have founders")
+	}
+	if c.ClusterVersion() > dispatch.Newest {
+		return fmt.Errorf("the cluster is at version %d and this build can do only %d: upgrade this node", c.ClusterVersion(), dispatch.Newest)
 	}
 	if c.Partitions < 1 || c.Partitions > replica.MaxPartitions {
 		return fmt.Errorf("a cluster cannot have %d partitions", c.Partitions)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/settings"
 	"github.com/hailring/hailring/ring"
@@ -64,17 +65,20 @@ type Catalog struct {
 	LayerVersion uint64     `cbor:"10,keyasint,omitempty"`
 	Uploads      []Upload   `cbor:"11,keyasint,omitempty"`
 	Switches     []Switched `cbor:"12,keyasint,omitempty"`
+	// FoundedAt and UpgradedTo make the ClusterVersion.
+	FoundedAt  dispatch.Version `cbor:"13,keyasint,omitempty"`
+	UpgradedTo dispatch.Version `cbor:"14,keyasint,omitempty"`
 	// Tariffs are in order of city.
 	Tariffs []CityTariff `cbor:"41,keyasint,omitempty"`
 }
 
 // Founding is a cluster's first catalog. The same founders give the same one.
-func Founding(founders []Node, partitions int, dev bool) *Catalog {
+func Founding(founders []Node, partitions int, dev bool, version dispatch.Version) *Catalog {
 	founders = slices.SortedFunc(slices.Values(founders), func(a, b Node) int { return strings.Compare(a.ID, b.ID) })
 	id := sha256.Sum256(fmt.Appendf(nil, "%q %d %t", founders, partitions, dev))
 	return &Catalog{
 		Version: 1, Cluster: hex.EncodeToString(id[:6]), Partitions: partitions, Dev: dev,
-		Founders: founders, Nodes: founders, Settings: settings.Defaults(),
+		Founders: founders, Nodes: founders, Settings: settings.Defaults(), FoundedAt: version,
 	}
 }
 
@@ -116,9 +120,10 @@ type Change struct {
 	// Chunk is stored beside the catalog, and makes no new version of it.
 	Chunk *Chunk `cbor:"7,keyasint,omitempty"`
 	// SwitchLayer puts an upload in force, and CloseUpload gives one up.
-	SwitchLayer *Layer `cbor:"8,keyasint,omitempty"`
-	CloseUpload uint64 `cbor:"9,keyasint,omitempty"`
-	DeleteLayer string `cbor:"10,keyasint,omitempty"`
+	SwitchLayer *Layer   `cbor:"8,keyasint,omitempty"`
+	CloseUpload uint64   `cbor:"9,keyasint,omitempty"`
+	DeleteLayer string   `cbor:"10,keyasint,omitempty"`
+	Upgrade     *Upgrade `cbor:"11,keyasint,omitempty"`
 
 	PutTariff    *CityTariff `cbor:"41,keyasint,omitempty"`
 	DeleteTariff string      `cbor:"42,keyasint,omitempty"`
@@ -171,6 +176,8 @@ func (c *Catalog) with(change Change) (*Catalog, error) {
 		next.closeUpload(change.CloseUpload)
 	case change.DeleteLayer != "":
 		err = next.deleteLayer(change.DeleteLayer)
+	case change.Upgrade != nil:
+		err = next.upgrade(*change.Upgrade, c.Version)
 	case change.PutTariff != nil:
 		err = next.putTariff(*change.PutTariff)
 	case change.DeleteTariff != "":

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/settings"
 )
@@ -13,7 +14,7 @@ func founded(ids ...string) *Catalog {
 	for _, id := range ids {
 		nodes = append(nodes, Node{ID: id})
 	}
-	return Founding(nodes, 64, false)
+	return Founding(nodes, 64, false, dispatch.Version1)
 }
 
 func (c *Catalog) after(t *testing.T, changes ...Change) *Catalog {

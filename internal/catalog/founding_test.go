@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/store"
 	"github.com/hailring/hailring/rpc"
 )
@@ -46,7 +47,7 @@ func foundingOf(ids ...string) *Catalog {
 	for _, id := range ids {
 		founders = append(founders, Node{ID: id})
 	}
-	return Founding(founders, 2, false)
+	return Founding(founders, 2, false, dispatch.Newest)
 }
 
 func (c candidates) clusters() (ids []string) {

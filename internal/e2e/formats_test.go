@@ -114,18 +114,18 @@ func TestFilesThatCannotBeUsedAreRefusedInOneLine(t *testing.T) {
 		check(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 		return filepath.Join(dir, name)
 	}
-	newer := filepath.Dir(write("data/FORMAT", []byte("hailring data format 2\n")))
+	newer := filepath.Dir(write("data/FORMAT", []byte("hailring data format 99\n")))
 	serve := []string{"serve", "--dev", "--http", anyPort, "--rpc", anyPort, "--gossip", anyPort, "--data"}
 
 	for want, args := range map[string][]string{
-		"is in use by another process":         append(serve, node.DataDir),
-		"it has format 2 and this build reads": append(serve, newer),
-		"the backup has format 2":              {"verify", write("newer", bytes.Replace(whole, []byte("format 1"), []byte("format 2"), 1))},
-		"is truncated":                         {"restore", write("cut", whole[:len(whole)-1]), "--url", node.URL()},
-		"is not a Hailring backup":             {"restore", write("trips.csv", []byte("a,b\n1,2\n")), "--url", node.URL()},
-		"is not a regular file":                {"restore", dir, "--url", node.URL()},
-		"needs --out":                          {"backup", "--url", node.URL()},
-		"cannot be written":                    {"backup", "--url", node.URL(), "--out", filepath.Join(dir, "absent", "backup")},
+		"is in use by another process":          append(serve, node.DataDir),
+		"it has format 99 and this build reads": append(serve, newer),
+		"the backup has format 99":              {"verify", write("newer", bytes.Replace(whole, []byte("format 2"), []byte("format 99"), 1))},
+		"is truncated":                          {"restore", write("cut", whole[:len(whole)-1]), "--url", node.URL()},
+		"is not a Hailring backup":              {"restore", write("trips.csv", []byte("a,b\n1,2\n")), "--url", node.URL()},
+		"is not a regular file":                 {"restore", dir, "--url", node.URL()},
+		"needs --out":                           {"backup", "--url", node.URL()},
+		"cannot be written":                     {"backup", "--url", node.URL(), "--out", filepath.Join(dir, "absent", "backup")},
 	} {
 		out, log, err := hailring(t, args...)
 		if err == nil || out != "" || strings.Count(log, "\n") != 1 || !strings.Contains(log, want) {

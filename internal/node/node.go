@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/admission"
 	"github.com/hailring/hailring/internal/catalog"
 	"github.com/hailring/hailring/internal/monitor"
@@ -90,7 +91,7 @@ func Open(config Config) (_ *Node, err error) {
 			return nil, err
 		}
 	}
-	if n.store, err = store.Open(store.Config{Dir: config.DataDir}); err != nil {
+	if n.store, err = store.Open(store.Config{Dir: config.DataDir, Newest: uint8(dispatch.Newest)}); err != nil {
 		return nil, err
 	}
 	n.onClose(func() { _ = n.store.Close() }) // all that was acknowledged is synced
@@ -98,7 +99,7 @@ func Open(config Config) (_ *Node, err error) {
 	if err != nil {
 		return nil, err
 	}
-	n.card = membership.Card{ID: self.ID, Boot: self.Boot, Zone: config.Zone}
+	n.card = membership.Card{ID: self.ID, Boot: self.Boot, Zone: config.Zone, Newest: uint8(dispatch.Newest)}
 
 	listener, address, err := n.listen("--http", config.HTTP)
 	if err != nil {
@@ -127,7 +128,8 @@ func (n *Node) openPeers() error {
 	if err != nil {
 		return err
 	}
-	transport, err := rpc.New(rpc.Config{Node: n.card.ID, Listener: listener, Address: address, TLS: peerTLS})
+	versions := rpc.Versions{Reached: n.store.Format, Newest: n.card.Newest, Record: n.store.RaiseFormat}
+	transport, err := rpc.New(rpc.Config{Node: n.card.ID, Listener: listener, Address: address, TLS: peerTLS, Versions: versions})
 	if err != nil {
 		return err
 	}
@@ -146,7 +148,9 @@ func (n *Node) openPeers() error {
 	if err != nil {
 		return err
 	}
-	gossip, err := membership.Start(membership.Config{Self: n.card, Bind: n.config.Gossip, AdvertiseIP: ip, Keys: n.config.Secret.GossipKeys(), Log: n.config.Log})
+	gossip, err := membership.Start(membership.Config{
+		Self: n.card, Bind: n.config.Gossip, AdvertiseIP: ip, Keys: n.config.Secret.GossipKeys(), Needed: transport.Version, Log: n.config.Log,
+	})
 	if err != nil {
 		return err
 	}

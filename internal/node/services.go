@@ -98,6 +98,7 @@ func (n *Node) newServices() (*services, error) {
 		}
 		s.Tracker.DriverChanged(p, d)
 	})
+	s.machines.FollowVersion(cache.Version)
 	restorable := backup.NewMachines(s.machines)
 	var err error
 	s.host, err = replica.New(replica.Config{

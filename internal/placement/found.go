@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/catalog"
 	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/sleep"
@@ -25,7 +26,7 @@ func (p *Peers) FoundAlone() error {
 	if p.Cache.View() != nil {
 		return nil
 	}
-	return p.Cache.Found(context.Background(), catalog.Founding([]catalog.Node{p.Entry()}, defaultPartitions, true))
+	return p.Cache.Found(context.Background(), catalog.Founding([]catalog.Node{p.Entry()}, defaultPartitions, true, dispatch.Newest))
 }
 
 // Init founds a cluster of this node and all that it has found, once every
@@ -62,6 +63,7 @@ func (p *Peers) tryFounding(ctx context.Context, partitions int) error {
 			"no node answers gossip at %s: start every node named in --join, then run init again", strings.Join(silent, ", "))
 	}
 	var founders []catalog.Node
+	version := dispatch.Newest
 	for _, m := range p.Gossip.Members() {
 		if !m.Alive {
 			continue
@@ -72,10 +74,10 @@ func (p *Peers) tryFounding(ctx context.Context, partitions int) error {
 		if !p.reachable(m.ID) {
 			return fault.New(fault.Conflict, "founder_missing", "node %s gossips, but does not answer at its --rpc address %s", m.ID, m.RPC)
 		}
-		founders = append(founders, rosterEntry(m))
+		founders, version = append(founders, rosterEntry(m)), min(version, newestOf(m))
 	}
 
-	if err := p.Cache.Found(ctx, catalog.Founding(founders, partitions, false)); err != nil {
+	if err := p.Cache.Found(ctx, catalog.Founding(founders, partitions, false, version)); err != nil {
 		return fault.New(fault.Unavailable, "founding_failed",
 			"%v; start it and run init again or, if its disk is lost, start the other nodes on empty data directories", err)
 	}

@@ -70,7 +70,7 @@ func (p *Placer) InMajority() error {
 func (p *Peers) Unfounded() client.Cluster {
 	status := client.Cluster{NodeID: p.Self, Nodes: []client.Node{}, Partitions: []client.Partition{}}
 	for _, m := range p.Gossip.Members() {
-		status.Nodes = append(status.Nodes, client.Node{ID: m.ID, HTTP: m.HTTP, Zone: m.Zone, State: aliveOrDead(m.Alive)})
+		status.Nodes = append(status.Nodes, client.Node{ID: m.ID, HTTP: m.HTTP, Zone: m.Zone, State: aliveOrDead(m.Alive), Version: int(newestOf(m))})
 	}
 	status.Problems = append([]string{"no cluster has been founded: run hailring init"}, p.Gossip.Refusals()...)
 	return status
@@ -79,7 +79,7 @@ func (p *Peers) Unfounded() client.Cluster {
 // Status describes the cluster as its leaders see it now.
 func (p *Placer) Status(ctx context.Context) client.Cluster {
 	view := p.Cache.View()
-	status := client.Cluster{ClusterID: view.Cluster, NodeID: p.Self}
+	status := client.Cluster{ClusterID: view.Cluster, NodeID: p.Self, Version: int(p.Cache.Version())}
 	var leaderless, atRisk, moving int
 	groups := p.survey(ctx, view)
 	for id, g := range groups {
@@ -151,8 +151,9 @@ func inPlace(g replica.Group, target []string) bool {
 }
 
 func (p *Placer) describeNodes(view *catalog.View, partitions []client.Partition) (nodes []client.Node, problems []string) {
-	roster := slices.Clone(view.Nodes)
+	roster, newest := slices.Clone(view.Nodes), map[string]int{}
 	for _, m := range p.Gossip.Members() {
+		newest[m.ID] = int(newestOf(m))
 		switch i := slices.IndexFunc(roster, func(n catalog.Node) bool { return n.ID == m.ID }); {
 		case i >= 0:
 			roster[i].HTTP = m.HTTP
@@ -165,7 +166,7 @@ func (p *Placer) describeNodes(view *catalog.View, partitions []client.Partition
 		if n.State == catalog.Removed {
 			continue
 		}
-		node := client.Node{ID: n.ID, HTTP: n.HTTP, Zone: n.Zone, State: aliveOrDead(p.reachable(n.ID))}
+		node := client.Node{ID: n.ID, HTTP: n.HTTP, Zone: n.Zone, State: aliveOrDead(p.reachable(n.ID)), Version: newest[n.ID]}
 		for _, partition := range partitions {
 			if slices.Contains(partition.Replicas, n.ID) {
 				node.Replicas++

@@ -3,6 +3,7 @@ package placement
 import (
 	"testing"
 
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/catalog"
 	"github.com/hailring/hailring/internal/must"
 	"github.com/hailring/hailring/internal/router/routertest"
@@ -23,7 +24,7 @@ func TestADrainedNodeLeadsNothingWhileItStillRuns(t *testing.T) {
 	local := must.Get(store.Open(store.Config{Dir: t.TempDir()}))(t)
 	defer local.Close()
 	cache := must.Get(catalog.OpenCache(busiest.ID, local, busiest.Transport))(t)
-	if err := cache.Adopt(catalog.Founding(founders, partitions, false)); err != nil {
+	if err := cache.Adopt(catalog.Founding(founders, partitions, false, dispatch.Newest)); err != nil {
 		t.Fatal(err)
 	}
 

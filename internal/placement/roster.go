@@ -2,6 +2,7 @@ package placement
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -18,8 +19,8 @@ const (
 	changeTimeout = 5 * time.Second
 )
 
-// KeepRoster enrols new nodes, replaces dead ones and removes emptied ones,
-// whenever this node leads the catalog's partition, until ctx ends.
+// KeepRoster enrols new nodes, replaces dead ones, removes emptied ones and raises
+// the cluster's version, whenever this node leads the catalog's partition, until ctx ends.
 func (p *Placer) KeepRoster(ctx context.Context) {
 	p.host.Lead(ctx, func(ctx context.Context, partition int) {
 		// Each leader starts its own count: a node back from a partition has seen
@@ -30,6 +31,7 @@ func (p *Placer) KeepRoster(ctx context.Context) {
 			p.enrol(ctx, view, members)
 			p.replaceDead(ctx, view, members, deadSince)
 			p.removeEmptied(ctx, view)
+			p.upgrade(ctx, view, members)
 		}
 	})
 }
@@ -39,8 +41,8 @@ func (p *Placer) enrol(ctx context.Context, view *catalog.View, members []member
 		known, _ := view.Node(m.ID)
 		entry := rosterEntry(m)
 		entry.State = known.State
-		if m.Alive && m.Cluster == view.Cluster && known != entry && known.State != catalog.Removed && p.reachable(m.ID) {
-			p.change(ctx, catalog.Change{Enrol: &entry}, "node enrolled", m.ID)
+		if m.Alive && m.Cluster == view.Cluster && newestOf(m) >= view.ClusterVersion() && known != entry && known.State != catalog.Removed && p.reachable(m.ID) {
+			p.change(ctx, catalog.Change{Enrol: &entry}, "node enrolled", slog.String("node", m.ID))
 		}
 	}
 }
@@ -63,7 +65,7 @@ func (p *Placer) replaceDead(ctx context.Context, view *catalog.View, members []
 		}
 	}
 	if overdue != "" && working >= ring.Copies {
-		p.change(ctx, catalog.Change{Retire: overdue}, "replacing a dead node", overdue)
+		p.change(ctx, catalog.Change{Retire: overdue}, "replacing a dead node", slog.String("node", overdue))
 	}
 }
 
@@ -83,15 +85,15 @@ func (p *Placer) removeEmptied(ctx context.Context, view *catalog.View) {
 			return holds || g.Leader == ""
 		})
 		if !needed {
-			p.change(ctx, catalog.Change{Remove: n.ID}, "node removed", n.ID)
+			p.change(ctx, catalog.Change{Remove: n.ID}, "node removed", slog.String("node", n.ID))
 		}
 	}
 }
 
-func (p *Placer) change(ctx context.Context, change catalog.Change, event, node string) {
+func (p *Placer) change(ctx context.Context, change catalog.Change, event string, subject slog.Attr) {
 	ctx, cancel := context.WithTimeout(ctx, changeTimeout)
 	defer cancel()
 	if _, err := p.editor.Change(ctx, change); err == nil { // otherwise the next pass tries again
-		p.Log.Info(event, "node", node)
+		p.Log.Info(event, subject)
 	}
 }

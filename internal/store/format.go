@@ -10,34 +10,39 @@ import (
 )
 
 const (
-	// format is the layout of the directory and of the keys in its database.
-	format     = 1
-	formatFile = "FORMAT"
-	formatLine = "hailring data format %d\n"
+	firstFormat = 1
+	formatFile  = "FORMAT"
+	formatLine  = "hailring data format %d\n"
 )
 
+// RaiseFormat keeps older builds out of the directory, once the cluster has
+// reached a version. If the disk fails, the node stops.
+func (s *Store) RaiseFormat(version uint8) {
+	_ = s.watch.check(writeFormat(s.Options.FS, s.watch.dir, version))
+}
+
 // checkFormat refuses a directory that a newer build wrote, before Pebble can
-// touch it, and marks a new one.
-func checkFormat(disk vfs.FS, dir string) error {
+// touch it, and marks a new one. A format is numbered as the cluster's version is.
+func checkFormat(disk vfs.FS, dir string, newest uint8) (uint8, error) {
 	file, err := disk.Open(disk.PathJoin(dir, formatFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return writeFormat(disk, dir)
+		return firstFormat, writeFormat(disk, dir, firstFormat)
 	}
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer file.Close()
 	var found int
-	if _, err := fmt.Fscanf(io.LimitReader(file, 100), formatLine, &found); err != nil {
-		return fmt.Errorf("its %s file is not Hailring's", formatFile)
+	if _, err := fmt.Fscanf(io.LimitReader(file, 100), formatLine, &found); err != nil || found < firstFormat {
+		return 0, fmt.Errorf("its %s file is not Hailring's", formatFile)
 	}
-	if found != format {
-		return fmt.Errorf("it has format %d and this build reads format %d: run a newer Hailring", found, format)
+	if found > int(newest) {
+		return 0, fmt.Errorf("it has format %d and this build reads up to format %d: run a newer Hailring", found, newest)
 	}
-	return nil
+	return uint8(found), nil
 }
 
-func writeFormat(disk vfs.FS, dir string) error {
+func writeFormat(disk vfs.FS, dir string, format uint8) error {
 	if err := disk.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}

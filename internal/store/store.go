@@ -25,6 +25,8 @@ const (
 // Config says where the data lives.
 type Config struct {
 	Dir string
+	// Newest is the last format that this build reads. Zero means the first.
+	Newest uint8
 	// FS is the real file system if nil.
 	FS vfs.FS
 	// Fatal ends the node after a failed read or write, and must not return: what the
@@ -39,15 +41,21 @@ type Store struct {
 	Options *pebble.Options
 	// Scratch is a directory for files on their way into DB, emptied at each start.
 	Scratch string
+	// Format is the one that the directory had when it was opened.
+	Format uint8
+
+	watch *diskWatch
 }
 
 // Open creates or opens the directory, and locks it against other processes.
 func Open(config Config) (*Store, error) {
 	fs := cmp.Or(config.FS, vfs.Default)
-	if err := checkFormat(fs, config.Dir); err != nil {
+	format, err := checkFormat(fs, config.Dir, max(firstFormat, config.Newest))
+	if err != nil {
 		return nil, fmt.Errorf("data directory %s: %w", config.Dir, err)
 	}
-	options := pebbleOptions(watchedFS{FS: fs, watch: &diskWatch{dir: config.Dir, fatal: config.Fatal}})
+	watch := &diskWatch{dir: config.Dir, fatal: config.Fatal}
+	options := pebbleOptions(watchedFS{FS: fs, watch: watch})
 	db, err := pebble.Open(fs.PathJoin(config.Dir, "db"), options)
 	if errors.Is(err, syscall.EAGAIN) {
 		return nil, fmt.Errorf("data directory %s is in use by another process", config.Dir)
@@ -55,7 +63,7 @@ func Open(config Config) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("data directory %s: %w", config.Dir, err)
 	}
-	s := &Store{DB: db, Options: options, Scratch: fs.PathJoin(config.Dir, "scratch")}
+	s := &Store{DB: db, Options: options, Scratch: fs.PathJoin(config.Dir, "scratch"), Format: format, watch: watch}
 	if err := errors.Join(fs.RemoveAll(s.Scratch), fs.MkdirAll(s.Scratch, 0o700)); err != nil {
 		return nil, fmt.Errorf("data directory %s: %w", config.Dir, errors.Join(err, db.Close()))
 	}

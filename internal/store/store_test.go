@@ -35,7 +35,7 @@ func TestLocalRecordSurvivesPowerLoss(t *testing.T) {
 
 func TestOtherFormatsAreRefusedUntouched(t *testing.T) {
 	for content, want := range map[string]string{
-		"hailring data format 2\n": "it has format 2 and this build reads format 1",
+		"hailring data format 2\n": "it has format 2 and this build reads up to format 1",
 		"something else":           "is not Hailring's",
 	} {
 		dir := t.TempDir()
