@@ -10,8 +10,6 @@ import (
 	"math"
 	"net"
 	"net/http"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -45,14 +43,17 @@ type apiListener struct {
 	https    *tls.Config // nil for plain HTTP
 	limit    int64
 	log      *slog.Logger
-	open     atomic.Int64
+	open     openConns
 	refusing chan struct{}
 	warnedAt time.Time
 }
 
 func newAPIListener(listener *net.TCPListener, https *tls.Config, config Config) (net.Listener, error) {
 	limit, err := connectionLimit(config.Limits.Connections)
-	return &apiListener{TCPListener: listener, https: https, limit: limit, log: config.Log, refusing: make(chan struct{}, maxRefusing)}, err
+	return &apiListener{
+		TCPListener: listener, https: https, limit: limit, log: config.Log,
+		open: openConns{conns: map[*openConn]struct{}{}}, refusing: make(chan struct{}, maxRefusing),
+	}, err
 }
 
 // Accept is for one goroutine at a time.
@@ -62,9 +63,8 @@ func (l *apiListener) Accept() (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		if l.open.Load() < l.limit {
-			l.open.Add(1)
-			return l.secured(&countedConn{TCPConn: conn, release: sync.OnceFunc(func() { l.open.Add(-1) })}), nil
+		if counted := l.open.add(conn, l.limit, time.Now()); counted != nil {
+			return l.secured(counted), nil
 		}
 		if time.Since(l.warnedAt) >= warnFullEvery {
 			l.warnedAt = time.Now()
@@ -110,14 +110,4 @@ func (l *apiListener) refuse(conn net.Conn) {
 	if reply.Write(conn) == nil {
 		_, _ = io.Copy(io.Discard, conn)
 	}
-}
-
-type countedConn struct {
-	*net.TCPConn
-	release func()
-}
-
-func (c *countedConn) Close() error {
-	defer c.release()
-	return c.TCPConn.Close()
 }
