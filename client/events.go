@@ -15,7 +15,7 @@ const CursorNow = "now"
 // Event is one change of a trip's status, as a CloudEvent 1.0.
 type Event struct {
 	SpecVersion     string    `json:"specversion" enum:"1.0"`
-	ID              string    `json:"id" doc:"The trip's id, a dot, and its version. The same on every delivery."`
+	ID              string    `json:"id" doc:"The same on every delivery, and never that of another event, even after a restore."`
 	Source          string    `json:"source"`
 	Type            string    `json:"type" doc:"trip. and the new status."`
 	Subject         string    `json:"subject" doc:"The trip's id."`

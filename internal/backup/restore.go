@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -11,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/catalog"
 	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/partition"
@@ -139,6 +141,7 @@ func (s *Service) refuseIfInUse(ctx context.Context, all []standing) error {
 }
 
 func (s *Service) load(ctx context.Context, file io.Reader, attempt uint64) error {
+	epochKey, epoch := partition.NewEpochRecord()
 	loads, loadCtx := errgroup.WithContext(ctx)
 	loads.SetLimit(maxLoading)
 	_, err := read(file, visitor{
@@ -152,6 +155,8 @@ func (s *Service) load(ctx context.Context, file io.Reader, attempt uint64) erro
 			return s.config.Layers.Restore(ctx, layer.Name, layer.Count, data)
 		},
 		page: func(p *page) error {
+			// A late copy of this command must not bring back the backup's own epoch.
+			p.Records = slices.DeleteFunc(p.Records, func(r record) bool { return bytes.Equal(r.Key, epochKey) })
 			if len(p.Records) > 0 {
 				loads.Go(func() error { return s.commit(loadCtx, p.Partition, command{Attempt: attempt, Load: p.Records}) })
 			}
@@ -165,8 +170,14 @@ func (s *Service) load(ctx context.Context, file io.Reader, attempt uint64) erro
 		return err
 	}
 	key, value := partition.RestoredRecord(time.Now().UnixMilli())
+	stamps := []record{{Key: key, Value: value}}
+	if s.config.Machines.set.Version() >= dispatch.Version2 {
+		stamps = append(stamps, record{Key: epochKey, Value: epoch})
+	} else {
+		s.config.Log.Warn("restoring before every node is upgraded: new events may repeat the ids of those that followed the backup")
+	}
 	return s.eachPartition(ctx, patience, func(ctx context.Context, p int) error {
-		if err := s.commit(ctx, p, command{Attempt: attempt, Load: []record{{Key: key, Value: value}}}); err != nil {
+		if err := s.commit(ctx, p, command{Attempt: attempt, Load: stamps}); err != nil {
 			return err
 		}
 		_, err := s.tryOpen.Call(ctx, p, struct{}{})

@@ -2,6 +2,7 @@ package partition
 
 import (
 	"fmt"
+	"math/rand/v2"
 
 	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/replica"
@@ -63,6 +64,14 @@ func IsEmpty(state replica.Reader) (empty bool, err error) {
 
 // RestoredRecord is the key and value that tell a partition when it was restored.
 func RestoredRecord(at int64) (key, value []byte) { return []byte{keyRestored}, wire.Marshal(at) }
+
+const keyEpoch = string(keyRestored) + "e"
+
+// NewEpochRecord is the key and value that set the events after one restore apart
+// from all others. It is of dispatch.Version2.
+func NewEpochRecord() (key, value []byte) {
+	return []byte(keyEpoch), wire.Marshal(fmt.Sprintf("%016x", rand.Uint64()))
+}
 
 // RestoredAt is when the partition last came from a backup, or 0. A trip from
 // before then may have had another future, in the cluster that was backed up.

@@ -29,6 +29,8 @@ type Feed struct {
 	Sent uint64 `cbor:"5,keyasint,omitempty"`
 	// Missed counts the events that expired before the sink had sent them.
 	Missed uint64 `cbor:"6,keyasint,omitempty"`
+
+	epoch string // of new events; it has its own record
 }
 
 // Event is one change of a trip's status.
@@ -38,6 +40,8 @@ type Event struct {
 	// Print tells this event from one with the same number in another cluster.
 	Print uint32         `cbor:"2,keyasint"`
 	Trip  *dispatch.Trip `cbor:"3,keyasint"`
+	// Epoch names the last restore before the event, if there was one.
+	Epoch string `cbor:"4,keyasint,omitempty"`
 }
 
 // eventHead decodes an Event without its trip.
@@ -46,8 +50,15 @@ type eventHead struct {
 	Print uint32 `cbor:"2,keyasint"`
 }
 
-// ID names the event wherever, and however often, it is delivered.
-func (e Event) ID() string { return e.Trip.ID + "." + strconv.FormatInt(e.Trip.Version, 10) }
+// ID names the event wherever, and however often, it is delivered. A restored
+// trip goes through versions that it may have had before, so the epoch is part of it.
+func (e Event) ID() string {
+	id := e.Trip.ID + "." + strconv.FormatInt(e.Trip.Version, 10)
+	if e.Epoch != "" {
+		id += "." + e.Epoch
+	}
+	return id
+}
 
 // Type is the event's CloudEvents type.
 func (e Event) Type() string { return "trip." + string(e.Trip.Status) }
@@ -158,7 +169,7 @@ func (d *draft) recordChanges(t *dispatch.Trip) {
 		return // it had ended already, since no trip begins that way
 	}
 	for _, changed := range dispatch.Changes(before, t) {
-		e := Event{At: d.clock, Trip: changed}
+		e := Event{At: d.clock, Trip: changed, Epoch: d.feed.epoch}
 		e.Print = uint32(xxhash.Sum64String(e.ID()) + uint64(e.At))
 		d.events = append(d.events, e)
 		d.feed.Head, d.feed.HeadPrint = d.feed.Head+1, e.Print
@@ -210,5 +221,13 @@ func (m *Machine) publishEvents() {
 }
 
 func (m *Machine) loadFeed() error {
-	return readAll(m.disk, keyFeed, func(f *Feed) { m.feed, m.draft.feed = *f, *f })
+	if err := readAll(m.disk, keyFeed, func(f *Feed) { m.feed = *f }); err != nil {
+		return err
+	}
+	epoch, err := read[string](m.disk, []byte(keyEpoch))
+	if epoch != nil {
+		m.feed.epoch = *epoch
+	}
+	m.draft.feed = m.feed
+	return err
 }
