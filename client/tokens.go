@@ -6,10 +6,11 @@ import (
 	"time"
 )
 
-// TokenRequest asks for a token for one driver or rider.
+// TokenRequest asks for a token for one driver or rider, or for a monitor, which
+// reads /metrics and nothing else.
 type TokenRequest struct {
-	Role    string `json:"role" enum:"driver,rider"`
-	Subject string `json:"subject" minLength:"1" maxLength:"128" doc:"The driver's or rider's id."`
+	Role    string `json:"role" enum:"driver,rider,monitor"`
+	Subject string `json:"subject,omitempty" minLength:"1" maxLength:"128" doc:"The driver's or rider's id. A monitor needs none."`
 	TTLS    int    `json:"ttl_s,omitempty" minimum:"1" maximum:"86400" doc:"How many seconds it lasts. The default is 3600."`
 }
 

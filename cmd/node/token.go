@@ -19,9 +19,9 @@ func tokenCommand() *cli.Command {
 		Description: "It needs no running node. Send it as Authorization: Bearer TOKEN, or give it to --token.",
 		Flags: []cli.Flag{
 			secretFileFlag(),
-			&cli.StringFlag{Name: "role", Sources: env("role"), Usage: "`ROLE`: operator, backend, driver or rider"},
+			&cli.StringFlag{Name: "role", Sources: env("role"), Usage: "`ROLE`: operator, backend, driver, rider or monitor"},
 			&cli.StringFlag{Name: "subject", DefaultText: "for an operator, your user name", Sources: env("subject"),
-				Usage: "the driver's or rider's `ID`, or a name for an operator or backend"},
+				Usage: "the driver's or rider's `ID`, or a name for any other role"},
 			&cli.DurationFlag{Name: "ttl", Value: time.Hour, Sources: env("ttl"), Usage: "how long it lasts, as a `DURATION` such as 90s, 15m or 720h"},
 		},
 		Action: printToken,

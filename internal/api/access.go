@@ -20,6 +20,7 @@ type rule []token.Role
 var (
 	operators = rule{token.Operator}
 	staff     = rule{token.Operator, token.Backend}
+	monitors  = rule{token.Operator, token.Backend, token.Monitor}
 	drivers   = rule{token.Operator, token.Backend, token.Driver}
 	riders    = rule{token.Operator, token.Backend, token.Rider}
 	parties   = rule{token.Operator, token.Backend, token.Driver, token.Rider}

@@ -27,7 +27,7 @@ const (
 	forBoth     = forAnn + " rider:rita"
 	forRiders   = forRita + " rider:sam rider:ann"
 	forTokens   = forRiders + " driver:ann driver:bob driver:rita"
-	forAnyone   = forTokens + " none"
+	forAnyone   = forTokens + " monitor none"
 )
 
 const (
@@ -41,7 +41,7 @@ var accessTable = []struct{ pattern, path, body, allowed string }{
 	{"GET /{$}", "/", "", forAnyone},
 	{"GET /healthz", "", "", forAnyone},
 	{"GET /readyz", "", "", forAnyone},
-	{"GET /metrics", "", "", forAnyone},
+	{"GET /metrics", "", "", forStaff + " monitor"},
 	{"GET /openapi.json", "", "", forAnyone},
 	{"GET /debug/pprof/", "", "", forOperator},
 	{"GET /debug/pprof/", "/debug/pprof/heap", "", forOperator},
@@ -83,6 +83,7 @@ var accessTable = []struct{ pattern, path, body, allowed string }{
 	{"PUT /v1/tariffs/{city}", "/v1/tariffs/oslo", `{"currency":"NOK","time_zone":"UTC","base":1,"per_km":1,"per_minute":1}`, forOperator},
 	{"GET /v1/tariffs/{city}", "/v1/tariffs/oslo", "", forStaff},
 	{"DELETE /v1/tariffs/{city}", "/v1/tariffs/oslo", "", forOperator},
+	{"GET /v1/currencies", "", "", forTokens},
 	{"GET /v1/ledger", "", "", forTokens},
 	{"GET /v1/ledger", "/v1/ledger?trip_id={id}", "", forBoth},
 	{"GET /v1/ledger", "/v1/ledger?trip_id={id}&account=driver:ann", "", forAnn},
@@ -250,6 +251,12 @@ func (s secured) testViews(t *testing.T) {
 	if wantHidden(t, "a rider's nearby", cars, `"id"`); len(cars.Drivers) != 2 {
 		t.Errorf("a rider finds %+v", cars)
 	}
+	for _, car := range cars.Drivers {
+		if car.Point == w.north(100) || car.Point == w.north(600) {
+			t.Errorf("a rider sees exactly where a car is: %+v", car)
+		}
+	}
+	s.curl(t, "rider:rita", "GET /v1/nearby?lat=1&lng=1&requires=ramp", "").wantProblem(t, 403, "forbidden", "requires")
 	wantHidden(t, "a rider's quote", must.Get(rider.Quote(ctx, client.QuoteRequest{Pickup: &w.town, Dropoff: new(w.north(900))}))(t), "commission")
 
 	id := must.Get(rider.RequestTrip(ctx, w.ride("rita")))(t).ID
@@ -334,6 +341,10 @@ func (s secured) testTokens(t *testing.T) {
 	send("Bearer "+s.token(t, forOperator, -time.Minute)).wantProblem(t, 401, "token_expired", "expired")
 	send("Bearer "+secured{key: []byte("another cluster's")}.token(t, forOperator, time.Hour)).wantProblem(t, 401, "token_invalid", "secret")
 	s.curl(t, "backend", "POST /v1/tokens", `{"role":"operator","subject":"me"}`).wantProblem(t, 422, "invalid_field", "role")
+	s.curl(t, "backend", "POST /v1/tokens", `{"role":"rider"}`).wantProblem(t, 422, "invalid_field", "subject is required")
+	monitor := "Bearer " + must.Get(s.as(t, "backend").IssueToken(t.Context(), client.TokenRequest{Role: "monitor"}))(t).Token
+	w.curl("GET /metrics", "", "Authorization", monitor).want(t, 200, "hailring_ready")
+	send(monitor).wantProblem(t, 403, "forbidden", "monitor")
 	s.curl(t, forOperator, "GET /debug/pprof/cmdline", "").want(t, 404)
 	s.curl(t, "none", "GET /openapi.json", "").want(t, 200, `"scheme":"bearer"`, `"security":[{"token":["operator"]},{"token":["backend"]}]`)
 }

@@ -84,6 +84,8 @@ type server struct {
 	guard guard
 	huma  huma.API
 
+	coarse coarseMap
+
 	deadlines deadline.Shared // of express requests
 }
 
@@ -101,7 +103,7 @@ func New(config Config) Handler {
 	if config.Monitor == nil {
 		config.Monitor = monitor.New(func(context.Context, *monitor.Snapshot) {})
 	}
-	s := &server{Config: config, table: newTable(), guard: newGuard(config.TokenKeys, config.Host)}
+	s := &server{Config: config, table: newTable(), guard: newGuard(config.TokenKeys, config.Host), coarse: newCoarseMap()}
 	s.huma = newHuma(s.table, config.Version)
 	s.addDriverRoutes()
 	s.addVehicleRoutes()
@@ -119,7 +121,7 @@ func New(config Config) Handler {
 	s.addTokenRoutes()
 	s.addConsoleRoutes()
 	s.addProfileRoutes()
-	s.addPlain(route{pattern: "GET /metrics", allow: public}, s.Monitor.Handler(s.Version).ServeHTTP)
+	s.addPlain(route{pattern: "GET /metrics", id: "metrics", allow: monitors}, s.Monitor.Handler(s.Version).ServeHTTP)
 	s.addPages()
 	s.addPlain(route{pattern: unrouted, allow: public}, s.refuseUnrouted)
 	return s

@@ -1,8 +1,10 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"strings"
+	"time"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
@@ -26,7 +28,7 @@ type nearbyInput struct {
 	PointQuery
 	RadiusM  float64 `query:"radius_m" default:"3000" minimum:"0" maximum:"50000"`
 	Limit    int     `query:"limit" default:"10" minimum:"1" maximum:"1000"`
-	Requires string  `query:"requires" doc:"Tags that the vehicle must have, separated by commas."`
+	Requires string  `query:"requires" doc:"Tags that the vehicle must have, separated by commas. Not for a rider."`
 }
 
 func (s *server) addDriverRoutes() {
@@ -41,7 +43,7 @@ func (s *server) addDriverRoutes() {
 	status.Enum, status.Description = schemas["Driver"].Properties["status"].Enum, "Available or offline. Any other must be the present one, and changes nothing."
 	status.PrecomputeMessages()
 	addMember(s, route{pattern: nearbyPattern, id: "nearby", allow: riders, tag: tag,
-		summary: "Find the nearest available drivers"}, member.nearby)
+		summary: "Find the nearest available drivers; a rider gets up to five, at coarse positions"}, member.nearby)
 }
 
 func (m member) getDriver(ctx context.Context, in *driverInput) (*reply[client.Driver], error) {
@@ -122,16 +124,18 @@ func (m member) nearby(ctx context.Context, in *nearbyInput) (*reply[client.Near
 	if err := firstOf(checkNumber("radius_m", in.RadiusM), checkTags("requires", requires)); err != nil {
 		return nil, err
 	}
-	answer, err := m.Tracker.Nearby(ctx, tracker.Query{Center: center, RadiusM: in.RadiusM, Limit: in.Limit, Requires: requires})
+	query := tracker.Query{Center: center, RadiusM: in.RadiusM, Limit: in.Limit, Requires: requires}
+	if !m.caller.Role.Staff() {
+		shown, err := m.coarse.nearby(ctx, m.Tracker.Nearby, query, time.Now())
+		return &reply[client.Nearby]{shown}, cmp.Or(err, m.Tracker.CheckClock())
+	}
+	answer, err := m.Tracker.Nearby(ctx, query)
 	if err != nil {
 		return nil, err
 	}
 	shown := client.Nearby{Drivers: make([]client.Neighbor, len(answer.Drivers)), Partial: answer.Partial}
 	for i, d := range answer.Drivers {
 		shown.Drivers[i] = client.Neighbor{ID: d.ID, Point: client.Point(d.Point), DistanceM: d.DistanceM, Time: showTime(d.TimeMs)}
-		if !m.caller.Role.Staff() {
-			shown.Drivers[i].ID = ""
-		}
 	}
 	return &reply[client.Nearby]{shown}, nil
 }

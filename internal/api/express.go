@@ -153,7 +153,7 @@ func (s *server) Answer(ctx context.Context, r *express.Request, reply *express.
 		}
 	}()
 
-	body, err := call.serve(ctx, member{Services: services, cluster: s.Cluster, gate: s.Gate, caller: caller}, reply.Body)
+	body, err := call.serve(ctx, s.member(services, caller), reply.Body)
 	if err != nil {
 		refusal := s.problemFor(ctx, matched, err)
 		s.Monitor.Failed(refusal.Status)

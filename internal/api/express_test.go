@@ -173,7 +173,7 @@ func TestABusyConnectionIsHeldToTokensAndLimits(t *testing.T) {
 		w.same(true, nearby(header))
 	}
 	w.same(true, heartbeat(bearer("driver:bob", time.Hour))).wantProblem(t, 403, "forbidden", "bob")
-	if seen := w.same(true, nearby(bearer("rider:rita", time.Hour))); !strings.Contains(seen.body, `"lat":5`) || strings.Contains(seen.body, "ann") {
+	if seen := w.same(true, nearby(bearer("rider:rita", time.Hour))); !strings.Contains(seen.body, `"lat":`) || strings.Contains(seen.body, `"lat":5,`) || strings.Contains(seen.body, "ann") {
 		t.Errorf("a rider sees %s", seen.body)
 	}
 
@@ -188,7 +188,7 @@ func TestABusyConnectionIsHeldToTokensAndLimits(t *testing.T) {
 		t.Errorf("express: %v, with %v", express, limited.header)
 	}
 	eventually(t, "the refusal is counted", func() bool {
-		for line := range strings.Lines(curl(t, s.url, "GET /metrics", "").body) {
+		for line := range strings.Lines(s.curl(t, "monitor", "GET /metrics", "").body) {
 			if strings.Contains(line, `"position"`) && strings.Contains(line, `"rate_limited"`) {
 				return strings.HasSuffix(line, " 1\n")
 			}

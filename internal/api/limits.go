@@ -44,6 +44,8 @@ func (r route) class(rawQuery string) admission.Class {
 		return admission.Batch
 	case "nearby", "locate", "listTrips", "listLedger", "getBalances":
 		return admission.Query
+	case "metrics":
+		return admission.Control
 	case "getTrip":
 		return pollIfGiven(rawQuery, "after_version")
 	case "listEvents":

@@ -98,7 +98,12 @@ type member struct {
 	*Services
 	cluster Cluster
 	gate    *admission.Gate
+	coarse  coarseMap
 	caller  token.Caller
+}
+
+func (s *server) member(services *Services, caller token.Caller) member {
+	return member{Services: services, cluster: s.Cluster, gate: s.Gate, coarse: s.coarse, caller: caller}
 }
 
 // addMember registers a handler that needs the node to belong to a cluster.
@@ -109,7 +114,7 @@ func addMember[In, Out any](s *server, r route, handle func(member, context.Cont
 				return nil, err
 			}
 		}
-		return handle(member{Services: s.Services(), cluster: s.Cluster, gate: s.Gate, caller: callerOf(ctx)}, ctx, in)
+		return handle(s.member(s.Services(), callerOf(ctx)), ctx, in)
 	})
 }
 

@@ -14,18 +14,19 @@ type tokenInput struct{ Body client.TokenRequest }
 
 func (s *server) addTokenRoutes() {
 	add(s, route{pattern: "POST /v1/tokens", id: "issueToken", allow: staff, tag: "Access",
-		summary: "Make a token for a driver's or rider's app"}, s.issueToken)
+		summary: "Make a token for a driver's or rider's app, or for a monitor"}, s.issueToken)
 }
 
 func (s *server) issueToken(_ context.Context, in *tokenInput) (*reply[client.Token], error) {
 	if len(s.TokenKeys) == 0 {
 		return nil, newProblem(http.StatusConflict, "no_secret", "this node has no secret, and asks for no token; start it with --secret-file")
 	}
-	if p := checkID("subject", in.Body.Subject); p != nil {
+	caller := token.Caller{Role: token.Role(in.Body.Role), Subject: in.Body.Subject}
+	if p := checkID("subject", caller.Subject); p != nil && caller != (token.Caller{Role: token.Monitor}) {
 		return nil, p
 	}
 	ttl := cmp.Or(time.Duration(in.Body.TTLS)*time.Second, time.Hour)
 	expires := time.Now().Add(ttl + time.Second).Truncate(time.Second).UTC()
-	text, err := token.Sign(s.TokenKeys[0], token.Caller{Role: token.Role(in.Body.Role), Subject: in.Body.Subject}, expires)
+	text, err := token.Sign(s.TokenKeys[0], caller, expires)
 	return &reply[client.Token]{client.Token{Token: text, ExpiresAt: expires}}, err
 }

@@ -25,6 +25,7 @@ const (
 	Backend  Role = "backend"
 	Driver   Role = "driver"
 	Rider    Role = "rider"
+	Monitor  Role = "monitor" // reads the metrics, and nothing else
 )
 
 // Staff reports whether the role acts for everyone, and not for one person.
@@ -33,7 +34,7 @@ func (r Role) Staff() bool { return r == Operator || r == Backend }
 // Caller is who a token speaks for.
 type Caller struct {
 	Role Role
-	// Subject is a driver's or rider's id. For staff it is an optional name.
+	// Subject is a driver's or rider's id. For other roles it is an optional name.
 	Subject string
 }
 
@@ -47,10 +48,11 @@ func (c Caller) String() string {
 
 func (c Caller) check() error {
 	forbidden := func(r rune) bool { return r == '/' || unicode.IsControl(r) }
+	person := c.Role == Driver || c.Role == Rider
 	switch {
-	case !c.Role.Staff() && c.Role != Driver && c.Role != Rider:
-		return fmt.Errorf("role must be operator, backend, driver or rider, not %.64q", c.Role)
-	case !c.Role.Staff() && c.Subject == "":
+	case !person && !c.Role.Staff() && c.Role != Monitor:
+		return fmt.Errorf("role must be operator, backend, driver, rider or monitor, not %.64q", c.Role)
+	case person && c.Subject == "":
 		return fmt.Errorf("subject is required: it is the %s's id", c.Role)
 	case len(c.Subject) > maxSubjectBytes || !utf8.ValidString(c.Subject) || strings.ContainsFunc(c.Subject, forbidden):
 		return fmt.Errorf("subject must be at most %d bytes of text without / or control characters", maxSubjectBytes)
