@@ -17,6 +17,14 @@ const (
 	invalidRequest = "invalid_request_error"
 )
 
+// minimums are the least charges, where they are not 50. Stripe lists none for
+// ariary and dinars, which must be worth the minimum of the account's currency.
+var minimums = map[string]int64{"gbp": 30, "huf": 17500, "mga": 2000, "kwd": 150}
+
+func uneven(amount int64, currency string) bool {
+	return slices.Contains([]string{"bhd", "jod", "kwd", "omr", "tnd"}, currency) && amount%10 != 0
+}
+
 // object is a PaymentIntent or a Refund.
 type object struct {
 	ID        string    `json:"id"`
@@ -131,7 +139,10 @@ func (s *Server) once(key string, form url.Values, operate func(url.Values) repl
 	case seen && result.params != form.Encode():
 		result = refusal(http.StatusBadRequest, apiError{Type: "idempotency_error", Message: "The key was used with other parameters."})
 	case !seen:
-		if result = operate(form); fault == FailAfter {
+		if fault != FailStuck {
+			result = operate(form)
+		}
+		if fault == FailAfter || fault == FailStuck {
 			result = serverError().retry(false)
 		}
 		if result.params = form.Encode(); key != "" {
@@ -156,8 +167,10 @@ func (s *Server) charge(form url.Values) reply {
 	switch {
 	case form.Get("confirm") != "true" || form.Get("off_session") != "true" || form.Get("customer") == "":
 		return badRequest("parameter_missing", "The fake takes only confirmed off-session payments of a customer.")
-	case amount < minimumAmount:
-		return badRequest("amount_too_small", "Amount must be at least 50 cents.")
+	case amount < cmp.Or(minimums[form.Get("currency")], 50):
+		return badRequest("amount_too_small", "Amount must convert to at least 50 cents.")
+	case uneven(amount, form.Get("currency")):
+		return badRequest("invalid_amount", "The amount must be evenly divisible by 10.")
 	case method == Missing:
 		return badRequest("resource_missing", "No such PaymentMethod.")
 	}
@@ -185,6 +198,8 @@ func (s *Server) refund(form url.Values) reply {
 		return badRequest("resource_missing", "No such successful PaymentIntent.")
 	case amount < 1 || amount > intent.Amount-intent.refunded:
 		return badRequest("amount_too_large", "The refund is greater than the unrefunded amount.")
+	case uneven(amount, intent.Currency):
+		return badRequest("invalid_amount", "The amount must be evenly divisible by 10.")
 	}
 	intent.refunded += amount
 	return answer(http.StatusOK, s.add("re", intent.ID, amount, intent.Currency, form))

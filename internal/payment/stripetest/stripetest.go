@@ -21,8 +21,16 @@ const (
 	Missing    = "pm_missing"
 )
 
-// minimumAmount is Stripe's for dollars and euros.
-const minimumAmount = 50
+// Mismatch is a valid key that cannot see the customers. Its text ends Stripe's error.
+type Mismatch string
+
+// The mismatches.
+const (
+	RightKey     Mismatch = ""
+	TestKey      Mismatch = "; a similar object exists in live mode, but a test mode key was used to make this request."
+	LiveKey      Mismatch = "; a similar object exists in test mode, but a live mode key was used to make this request."
+	OtherAccount Mismatch = "."
+)
 
 // Fault is a way for one charge or refund request to go wrong.
 type Fault int
@@ -36,6 +44,7 @@ const (
 	FailAfter         // the money moves, and the key gives 500 from then on
 	DropAfter         // the money moves, and the connection closes
 	HangAfter         // the money moves, and no answer comes
+	FailStuck         // nothing happens, and the key gives 500 until it is forgotten
 	Reject            // 400 before the key is looked at; nothing happens
 )
 
@@ -43,7 +52,7 @@ const (
 type Movement struct {
 	ID, TripID string
 	Kind       string // fare, tip or refund
-	Amount     int64
+	Amount     int64  // in Stripe's units
 	Currency   string // in lower case
 }
 
@@ -56,6 +65,7 @@ type Server struct {
 	closing chan struct{}
 
 	mu       sync.Mutex
+	mismatch Mismatch
 	next     []Fault
 	choose   func() Fault
 	replies  map[string]reply // by idempotency key
@@ -78,6 +88,13 @@ func Start() *Server {
 	s.http = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer "+Key {
 			refusal(http.StatusUnauthorized, apiError{Type: invalidRequest, Message: "Invalid API Key provided: " + r.Header.Get("Authorization")}).send(w)
+			return
+		}
+		s.mu.Lock()
+		mismatch := s.mismatch
+		s.mu.Unlock()
+		if mismatch != RightKey {
+			badRequest("resource_missing", "No such customer"+string(mismatch)).send(w)
 			return
 		}
 		mux.ServeHTTP(w, r)
@@ -105,6 +122,13 @@ func (s *Server) FailBy(choose func() Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.choose = choose
+}
+
+// TreatKeyAs makes Key one of another mode or account, or the right one again.
+func (s *Server) TreatKeyAs(mismatch Mismatch) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.mismatch = mismatch
 }
 
 // ForgetKeys does what 24 hours do at Stripe.
