@@ -12,12 +12,14 @@ import (
 const (
 	AccountPlatform = "platform"
 	AccountStripe   = "stripe"
+	AccountExternal = "external"
 )
 
 // EntryKind is why money moved.
 type EntryKind string
 
-// The kinds of entry. The last two record what Stripe has done.
+// The kinds of entry. A payment or repayment is Stripe's doing, and a receipt or
+// payout the firm's own.
 const (
 	EntryFare       EntryKind = "fare"
 	EntryTip        EntryKind = "tip"
@@ -25,6 +27,10 @@ const (
 	EntryAdjustment EntryKind = "adjustment"
 	EntryPayment    EntryKind = "payment"
 	EntryRepayment  EntryKind = "repayment"
+	EntryCash       EntryKind = "cash"
+	EntryWaiver     EntryKind = "waiver"
+	EntryReceipt    EntryKind = "receipt"
+	EntryPayout     EntryKind = "payout"
 )
 
 // LedgerEntry is one line of the ledger. It never changes.
@@ -32,7 +38,7 @@ type LedgerEntry struct {
 	ID        string    `json:"id"`
 	TripID    string    `json:"trip_id"`
 	Posting   int       `json:"posting" doc:"Counts from 1 within the trip. The entries of one posting sum to zero."`
-	Kind      EntryKind `json:"kind" enum:"fare,tip,refund,adjustment,payment,repayment"`
+	Kind      EntryKind `json:"kind" enum:"fare,tip,refund,adjustment,payment,repayment,cash,waiver,receipt,payout"`
 	Account   string    `json:"account"`
 	Amount    int64     `json:"amount" doc:"In minor units. A debit is negative."`
 	Currency  string    `json:"currency"`
@@ -93,7 +99,15 @@ type Adjustment struct {
 	IdempotencyKey string `json:"-"`
 }
 
-// Posting is the answer to a tip, a refund or an adjustment.
+// Settlement is money that has changed hands between the firm and a rider, outside Hailring.
+type Settlement struct {
+	Amount int64  `json:"amount" minimum:"1" doc:"In minor units of the fare's currency."`
+	Reason string `json:"reason,omitempty" maxLength:"1024" doc:"Such as the invoice's number."`
+	// IdempotencyKey is made up if empty.
+	IdempotencyKey string `json:"-"`
+}
+
+// Posting is the answer to a request that adds to a trip's entries.
 type Posting struct {
 	Entries []LedgerEntry `json:"entries" doc:"What the request wrote, now or the first time."`
 	Payment Payment       `json:"payment" doc:"The trip's payment as it is now."`
@@ -127,7 +141,7 @@ func (c *Client) Balances(ctx context.Context, account string) (Balances, error)
 	return call[Balances](ctx, c, request{method: http.MethodGet, path: "/v1/balances", query: url.Values{"account": {account}}})
 }
 
-// Tip adds a tip to a completed trip, and charges it if the trip has a card.
+// Tip adds a tip to a completed trip, to be paid as the trip is.
 func (c *Client) Tip(ctx context.Context, tripID string, tip Tip) (Posting, error) {
 	return sendOnce[Posting](ctx, c, http.MethodPost, tripPath(tripID)+"/tips", tip.IdempotencyKey, tip)
 }
@@ -140,4 +154,19 @@ func (c *Client) Refund(ctx context.Context, tripID string, refund Refund) (Post
 // Adjust corrects what a trip's driver or rider is owed.
 func (c *Client) Adjust(ctx context.Context, tripID string, adjustment Adjustment) (Posting, error) {
 	return sendOnce[Posting](ctx, c, http.MethodPost, tripPath(tripID)+"/adjustments", adjustment.IdempotencyKey, adjustment)
+}
+
+// RecordReceipt notes that a rider has paid what was owed, or a part, on a trip with no card.
+func (c *Client) RecordReceipt(ctx context.Context, tripID string, receipt Settlement) (Posting, error) {
+	return sendOnce[Posting](ctx, c, http.MethodPost, tripPath(tripID)+"/receipts", receipt.IdempotencyKey, receipt)
+}
+
+// RecordPayout notes that the firm has handed a rider a refund that Stripe does not send.
+func (c *Client) RecordPayout(ctx context.Context, tripID string, payout Settlement) (Posting, error) {
+	return sendOnce[Posting](ctx, c, http.MethodPost, tripPath(tripID)+"/payouts", payout.IdempotencyKey, payout)
+}
+
+// PostCash enters a trip's [Payment.UnpostedCash] in the ledger.
+func (c *Client) PostCash(ctx context.Context, tripID string) (Posting, error) {
+	return sendOnce[Posting](ctx, c, http.MethodPost, tripPath(tripID)+"/payment/cash", "", struct{}{})
 }

@@ -79,3 +79,20 @@ groups:
         for: 15m
         labels: {severity: warn}
         annotations: {summary: "Card transfers get no verdict from Stripe"}
+      - alert: HailringPaymentsPending
+        expr: max(hailring_payments_oldest_pending_seconds) > 1800
+        for: 5m
+        labels: {severity: warn}
+        annotations: {summary: "A card transfer has been pending for {{ $value | humanizeDuration }}"}
+      - alert: HailringPaymentsFailing
+        expr: >
+          sum(increase(hailring_payment_attempts_total{result="failed"}[15m])) > 5
+          and sum(increase(hailring_payment_attempts_total{result="failed"}[15m])) > sum(increase(hailring_payment_attempts_total{result="succeeded"}[15m]))
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: "Most card transfers fail"}
+      - alert: HailringPaymentsFailed
+        expr: sum(hailring_payments_failed) > 0
+        for: 1h
+        labels: {severity: warn}
+        annotations: {summary: "{{ $value }} trips have a failed card transfer to retry or waive"}

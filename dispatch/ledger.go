@@ -1,52 +1,12 @@
 package dispatch
 
 import (
-	"fmt"
-	"slices"
-
-	"github.com/cespare/xxhash/v2"
+	"cmp"
 
 	"github.com/hailring/hailring/dispatch/fare"
 )
 
-// maxAmendments bounds the record of one trip.
-const maxAmendments = 100
-
-// The refusals of an Amend.
-const (
-	NoFare            Code = "no_fare"
-	RefundTooLarge    Code = "refund_too_large"
-	NothingToRetry    Code = "nothing_to_retry"
-	TooManyAmendments Code = "too_many_amendments"
-)
-
-// DuplicateRequest refuses a request that has no key and repeats a recent one.
-const DuplicateRequest Code = "duplicate_request"
-
-// Amend changes the money of a trip that has ended, by adding to it.
-type Amend struct {
-	TripID string `cbor:"1,keyasint"`
-	// Key is the client's. It belongs to the trip, and is remembered for good.
-	Key string `cbor:"2,keyasint"`
-	// Call is remembered on refusal, as an Act's is.
-	Call Token `cbor:"3,keyasint"`
-	// Cause is ForTip, ForRefund or ForAdjustment, or ForPayment to try the
-	// failed transfers again.
-	Cause  fare.Cause `cbor:"4,keyasint"`
-	Amount int64      `cbor:"5,keyasint,omitempty"`
-	Reason string     `cbor:"6,keyasint,omitempty"`
-	Party  Party      `cbor:"7,keyasint,omitempty"` // whom an adjustment credits
-	Card   *Card      `cbor:"8,keyasint,omitempty"` // replaces the trip's in a retry
-}
-
-// amendment ties an Amend's key to what it did.
-type amendment struct {
-	KeyHash  uint64 `cbor:"1,keyasint"`
-	BodyHash uint64 `cbor:"2,keyasint"`
-	Posting  int    `cbor:"3,keyasint,omitempty"` // 0 for a retry
-}
-
-// post enters the fare of a trip that has just ended, and sets up its charge.
+// post enters the fare of a trip that has ended, with its cash or the order to charge it.
 func (s *step) post(t *Trip) {
 	if t.Fare == nil {
 		return
@@ -55,7 +15,35 @@ func (s *step) post(t *Trip) {
 		TripID: t.ID, Number: 1, At: max(s.now, t.CreatedAt),
 		Cause: fare.ForFare, Currency: t.Fare.Currency, Lines: t.Fare.Split(t.RiderID, t.DriverID),
 	})
-	s.charge(t, fare.ForFare, t.Fare.Total)
+	s.collect(t, fare.ForFare, t.Fare.Total)
+}
+
+// collect follows a fare or a tip with the way that it is paid. Any other stays owed.
+func (s *step) collect(t *Trip, cause fare.Cause, amount int64) {
+	switch {
+	case amount == 0:
+	case t.Card != nil:
+		s.transfer(t, Transfer{Cause: cause, Amount: amount, Card: t.Card})
+	case t.paidInCash() && s.version >= Version2:
+		s.postCash(t, amount)
+	}
+}
+
+func (s *step) postCash(t *Trip, amount int64) int {
+	t.Payment.Cash += amount
+	return s.postLater(t, fare.Posting{Cause: fare.ForCash, Lines: fare.Move(amount, fare.DriverAccount(t.DriverID), fare.RiderAccount(t.RiderID))})
+}
+
+// writeOff gives up on an amount. A tip goes back from the driver, and the platform bears the rest.
+func (s *step) writeOff(t *Trip, cause fare.Cause, amount int64, reason string) int {
+	bearer := fare.Platform
+	if cause == fare.ForTip {
+		bearer = fare.DriverAccount(t.DriverID)
+		t.Payment.Tipped -= amount
+	} else {
+		t.Payment.Waived += amount
+	}
+	return s.postLater(t, fare.Posting{Cause: fare.ForWaiver, Lines: fare.Move(amount, bearer, fare.RiderAccount(t.RiderID)), Reason: reason})
 }
 
 // postLater adds a posting after the fare's, and returns its number.
@@ -66,80 +54,40 @@ func (s *step) postLater(t *Trip, p fare.Posting) int {
 	return p.Number
 }
 
-func (a *Amend) known() bool {
-	return slices.Contains([]fare.Cause{fare.ForTip, fare.ForRefund, fare.ForAdjustment, fare.ForPayment}, a.Cause)
+// paidInCash is false for a fee: the rider was not in the car to hand it over.
+func (t *Trip) paidInCash() bool { return t.Card == nil && !t.OnAccount && t.Status == Completed }
+
+func (t *Trip) billed() int64 { return cmp.Or(t.Fare, &fare.Fare{}).Total + t.Payment.Tipped }
+
+// Paid is how much of the fare and tips the rider has paid.
+func (t *Trip) Paid() int64 {
+	if t.paidInCash() {
+		return t.billed()
+	}
+	return t.Payment.Received + t.Payment.sum(Transfer.collected)
 }
 
-// hash tells bodies apart. Amendments store it, so its input never changes.
-func (a *Amend) hash() uint64 {
-	return xxhash.Sum64(a.Card.appendTo(fmt.Appendf(nil, "%s %d %q %s", a.Cause, a.Amount, a.Reason, a.Party)))
+// Owed is what the rider has yet to pay, adjustments aside. It is negative while a refund is due.
+func (t *Trip) Owed() int64 {
+	p := &t.Payment
+	sent := p.sum(func(x Transfer) bool { return x.Cause == fare.ForRefund && x.Status == TransferSucceeded })
+	return t.billed() - t.Paid() - p.Waived - p.Refunded + p.Repaid + sent
 }
 
-func (s *step) amend(a *Amend) Result {
-	t := s.editTrip(a.TripID)
-	if t == nil {
-		return Result{Refusal: refuse(TripNotFound, "there is no trip %s", a.TripID)}
+// UnpostedCash is what the driver took before Version2, which the ledger lacks.
+func (t *Trip) UnpostedCash() int64 {
+	if !t.paidInCash() {
+		return 0
 	}
-	done := amendment{KeyHash: xxhash.Sum64String(a.Key), BodyHash: a.hash()}
-	for _, earlier := range t.Payment.Amendments {
-		switch {
-		case earlier.KeyHash != done.KeyHash:
-		case earlier.BodyHash != done.BodyHash:
-			return Result{Refusal: refuse(KeyReused, "this Idempotency-Key was already used for a different request on this trip")}
-		default:
-			return Result{Trip: t, Posting: earlier.Posting}
-		}
-	}
-	if refusal := a.check(t); refusal != nil {
-		t.Payment.Denied = remember(t.Payment.Denied, a.Call)
-		s.PutTrip(t)
-		return Result{Refusal: refusal}
-	}
-
-	rider, driver := fare.RiderAccount(t.RiderID), fare.DriverAccount(t.DriverID)
-	var lines []fare.Line
-	switch {
-	case a.Cause == fare.ForTip:
-		lines = fare.Move(a.Amount, rider, driver)
-		t.Payment.Tipped += a.Amount
-		s.charge(t, fare.ForTip, a.Amount)
-	case a.Cause == fare.ForRefund:
-		lines = fare.Move(a.Amount, fare.Platform, rider)
-		t.Payment.Refunded += a.Amount
-		s.repay(t, a.Amount)
-	case a.Cause == fare.ForPayment:
-		s.retry(t, a.Card)
-	case a.Party == ByDriver:
-		lines = fare.Move(a.Amount, fare.Platform, driver)
-	default:
-		lines = fare.Move(a.Amount, fare.Platform, rider)
-	}
-	if lines != nil {
-		done.Posting = s.postLater(t, fare.Posting{Cause: a.Cause, Lines: lines, Reason: a.Reason})
-	}
-	t.Payment.Amendments = with(t.Payment.Amendments, done)
-	s.PutTrip(t)
-	return Result{Trip: t, Posting: done.Posting}
+	return t.billed() - t.Payment.Cash
 }
 
-func (a *Amend) check(t *Trip) *Refusal {
-	switch {
-	case !t.Status.Finished():
-		return refuse(WrongState, "the trip is %s, and is billed only when it ends", t.Status)
-	case a.Cause == fare.ForTip && t.Status != Completed:
-		return refuse(WrongState, "cannot tip for a trip that is %s", t.Status)
-	case t.Fare == nil:
-		return refuse(NoFare, "the trip has no fare: no tariff covered it, or there was nothing to pay")
-	case a.Party == ByDriver && t.DriverID == "":
-		return refuse(WrongState, "the trip ended without a driver")
-	case a.Cause == fare.ForRefund && a.Amount > t.Paid()-t.Payment.Refunded:
-		return refuse(RefundTooLarge, "cannot refund %d: the rider has paid %d, of which %d is already refunded", a.Amount, t.Paid(), t.Payment.Refunded)
-	case a.Cause == fare.ForPayment && !t.Payment.Has(TransferFailed):
-		return refuse(NothingToRetry, "no charge or refund of this trip has failed")
-	case len(t.Payment.Amendments) >= maxAmendments:
-		return refuse(TooManyAmendments, "the trip has had %d tips, refunds, adjustments and retries, which is the limit", maxAmendments)
-	case slices.Contains(t.Payment.Denied, a.Call):
-		return refuse(WrongState, "the trip did not allow this when the request arrived")
+// repayable is the part of the refunds that neither Stripe nor anyone else has in hand.
+func (t *Trip) repayable() int64 {
+	if t.Card == nil {
+		return max(0, -t.Owed())
 	}
-	return nil
+	p := &t.Payment
+	atStripe := p.sum(func(x Transfer) bool { return x.Cause == fare.ForRefund && x.Status != TransferWaived })
+	return p.Refunded - p.Repaid - atStripe
 }

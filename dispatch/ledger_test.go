@@ -96,7 +96,7 @@ func checkBooks(t *testing.T, seed uint64, trip *dispatch.Trip, postings []fare.
 }
 
 func TestATripsAmendmentsAreBounded(t *testing.T) {
-	w := paidTrip(t, nil)
+	w := paidTrip(t, &dispatch.Card{})
 	tip := func(key int) dispatch.Result {
 		return w.apply("t", dispatch.Command{Amend: &dispatch.Amend{TripID: "t", Key: fmt.Sprint(key), Call: w.token(), Cause: fare.ForTip, Amount: 1}})
 	}
@@ -109,4 +109,6 @@ func TestATripsAmendmentsAreBounded(t *testing.T) {
 	if got := tip(0); got.Posting != 2 || got.Trip.Payment.Tipped != 100 {
 		t.Errorf("a repeat of the first gave %+v", got)
 	}
+	w.settle(1, dispatch.TransferFailed)
+	w.amend(dispatch.Amend{Cause: fare.ForWaiver, Reason: "gone"}, "")
 }

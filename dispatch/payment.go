@@ -22,7 +22,7 @@ func (c *Card) appendTo(text []byte) []byte {
 }
 
 // Payment is what has happened to a trip's money besides the fare's posting.
-// It is zero for a plain cash trip, and changes without a new Version.
+// It changes without a new Version.
 type Payment struct {
 	Tipped     int64       `cbor:"1,keyasint,omitempty"`
 	Refunded   int64       `cbor:"2,keyasint,omitempty"` // granted, whether or not Stripe has sent it yet
@@ -30,6 +30,10 @@ type Payment struct {
 	Postings   int         `cbor:"4,keyasint,omitempty"` // after the fare's
 	Amendments []amendment `cbor:"5,keyasint,omitempty"`
 	Denied     []Token     `cbor:"6,keyasint,omitempty"`
+	Cash       int64       `cbor:"7,keyasint,omitempty"`  // posted as taken by the driver
+	Received   int64       `cbor:"8,keyasint,omitempty"`  // recorded as paid by other means
+	Repaid     int64       `cbor:"9,keyasint,omitempty"`  // refunds recorded as paid out by other means
+	Waived     int64       `cbor:"10,keyasint,omitempty"` // borne by the platform
 }
 
 // Transfer is one charge or refund asked of Stripe. All that goes into the
@@ -44,6 +48,14 @@ type Transfer struct {
 	// Previous is the Reference of the latest earlier attempt that had one.
 	Previous string `cbor:"7,keyasint,omitempty"`
 	Outcome  `cbor:"8,keyasint"`
+	// Version is the cluster's when the attempt began, or 0 before Version2. It
+	// fixes the form of the request.
+	Version Version `cbor:"9,keyasint,omitempty"`
+	// Customers are the other ones that earlier attempts went to.
+	Customers []string `cbor:"10,keyasint,omitempty"`
+	// Waiver is why the transfer is given up. The attempt then only makes sure
+	// that no earlier one has moved money, or still can.
+	Waiver string `cbor:"11,keyasint,omitempty"`
 }
 
 // Outcome is what Stripe has said of an attempt.
@@ -62,6 +74,8 @@ const (
 	TransferPending   TransferStatus = "pending"
 	TransferSucceeded TransferStatus = "succeeded"
 	TransferFailed    TransferStatus = "failed"
+	// TransferWaived is failed for good.
+	TransferWaived TransferStatus = "waived"
 )
 
 // Settle records Stripe's answer to an attempt that is still pending.
@@ -70,6 +84,8 @@ type Settle struct {
 	Transfer int     `cbor:"2,keyasint"` // the index in Transfers
 	Attempt  int     `cbor:"3,keyasint"`
 	Outcome  Outcome `cbor:"4,keyasint"`
+	// Step, in place of an answer, rounds down an attempt of Version2 that a card could not take.
+	Step int64 `cbor:"5,keyasint,omitempty"`
 }
 
 // Has reports whether any transfer has the status.
@@ -77,29 +93,27 @@ func (p *Payment) Has(status TransferStatus) bool {
 	return slices.ContainsFunc(p.Transfers, func(x Transfer) bool { return x.Status == status })
 }
 
-// Paid is how much of the fare and tips the rider has paid. Cash counts as paid.
-func (t *Trip) Paid() (paid int64) {
-	if t.Card == nil && t.Fare != nil {
-		return t.Fare.Total + t.Payment.Tipped
-	}
-	for _, x := range t.Payment.Transfers {
-		if x.collected() {
-			paid += x.Amount
+func (p *Payment) sum(counts func(Transfer) bool) (total int64) {
+	for _, x := range p.Transfers {
+		if counts(x) {
+			total += x.Amount
 		}
 	}
-	return paid
+	return total
 }
 
 func (x Transfer) collected() bool { return x.Cause != fare.ForRefund && x.Status == TransferSucceeded }
 
 func (s *step) transfer(t *Trip, x Transfer) {
-	x.Attempt, x.Since, x.Status = 1, s.now, TransferPending
+	s.beginAttempt(&x)
 	t.Payment.Transfers = with(t.Payment.Transfers, x)
 }
 
-func (s *step) charge(t *Trip, cause fare.Cause, amount int64) {
-	if t.Card != nil && amount > 0 {
-		s.transfer(t, Transfer{Cause: cause, Amount: amount, Card: t.Card})
+func (s *step) beginAttempt(x *Transfer) {
+	x.Attempt, x.Since, x.Previous = x.Attempt+1, s.now, cmp.Or(x.Reference, x.Previous)
+	x.Outcome = Outcome{Status: TransferPending}
+	if s.version >= Version2 {
+		x.Version = s.version
 	}
 }
 
@@ -122,17 +136,23 @@ func (s *step) repay(t *Trip, amount int64) {
 	}
 }
 
-func (s *step) retry(t *Trip, card *Card) {
-	t.Card = cmp.Or(card, t.Card)
+// retry begins another attempt at the failed transfers, to make them or to waive them.
+func (s *step) retry(t *Trip, a *Amend) {
+	t.Card = cmp.Or(a.Card, t.Card)
 	t.Payment.Transfers = slices.Clone(t.Payment.Transfers)
-	for i := range t.Payment.Transfers {
-		if x := &t.Payment.Transfers[i]; x.Status == TransferFailed {
-			x.Attempt, x.Since, x.Previous = x.Attempt+1, s.now, cmp.Or(x.Reference, x.Previous)
-			x.Outcome = Outcome{Status: TransferPending}
-			if x.Card != nil {
-				x.Card = t.Card
-			}
+	for _, i := range a.failed(t) {
+		x := &t.Payment.Transfers[i]
+		s.beginAttempt(x)
+		if x.Waiver = ""; a.Cause == fare.ForWaiver {
+			x.Waiver = a.Reason
 		}
+		if x.Card == nil {
+			continue
+		}
+		if was := x.Card.Customer; s.version >= Version2 && was != t.Card.Customer && !slices.Contains(x.Customers, was) {
+			x.Customers = with(x.Customers, was)
+		}
+		x.Card = t.Card
 	}
 }
 
@@ -146,12 +166,26 @@ func (s *step) settle(c *Settle) {
 	if x.Attempt != c.Attempt || x.Status != TransferPending {
 		return
 	}
+	if c.Step > 0 {
+		s.roundDown(t, x, c.Step)
+		s.PutTrip(t)
+		return
+	}
 	x.Outcome = c.Outcome
 	switch rider := fare.RiderAccount(t.RiderID); {
+	case x.Status == TransferWaived && x.Amount > 0 && x.Cause != fare.ForRefund: // a refund stays due to the rider
+		s.writeOff(t, x.Cause, x.Amount, cmp.Or(x.Waiver, x.Code))
 	case x.collected():
 		s.postLater(t, fare.Posting{Cause: fare.ForPayment, Lines: fare.Move(x.Amount, fare.Stripe, rider), Reference: x.Reference})
 	case x.Status == TransferSucceeded:
 		s.postLater(t, fare.Posting{Cause: fare.ForRepayment, Lines: fare.Move(x.Amount, rider, fare.Stripe), Reference: x.Reference})
 	}
 	s.PutTrip(t)
+}
+
+func (s *step) roundDown(t *Trip, x *Transfer, step int64) {
+	odd := x.Amount % step
+	if x.Amount -= odd; odd > 0 && x.Cause != fare.ForRefund {
+		s.writeOff(t, x.Cause, odd, "rounding")
+	}
 }

@@ -9,6 +9,8 @@ const (
 	Platform Account = "platform"
 	// Stripe is debited with what it has collected from riders.
 	Stripe Account = "stripe"
+	// External is debited with what the firm has collected by its own means.
+	External Account = "external"
 )
 
 // RiderAccount is a rider's account.
@@ -20,7 +22,8 @@ func DriverAccount(id string) Account { return Account("driver:" + id) }
 // Cause is why money moved.
 type Cause string
 
-// The causes. The last two record what Stripe has done.
+// The causes. ForPayment and ForRepayment record what Stripe has done, and
+// ForReceipt and ForPayout what the firm has by its own means.
 const (
 	ForFare       Cause = "fare"
 	ForTip        Cause = "tip"
@@ -28,6 +31,10 @@ const (
 	ForAdjustment Cause = "adjustment"
 	ForPayment    Cause = "payment"
 	ForRepayment  Cause = "repayment"
+	ForCash       Cause = "cash"
+	ForWaiver     Cause = "waiver"
+	ForReceipt    Cause = "receipt"
+	ForPayout     Cause = "payout"
 )
 
 // Posting is one movement of money. Its lines sum to zero, and it never changes.

@@ -14,7 +14,7 @@ import (
 
 type ledgerInput struct {
 	TripID  string `query:"trip_id"`
-	Account string `query:"account" doc:"rider:ID, driver:ID, platform or stripe."`
+	Account string `query:"account" doc:"rider:ID, driver:ID, platform, stripe or external."`
 	From    string `query:"from" doc:"With account: the earliest time, or a date in UTC."`
 	To      string `query:"to" doc:"With account: the first time or date that is left out."`
 	Cursor  string `query:"cursor" doc:"From the previous page."`
@@ -22,12 +22,12 @@ type ledgerInput struct {
 }
 
 type balancesInput struct {
-	Account string `query:"account" required:"true" doc:"rider:ID, driver:ID, platform or stripe."`
+	Account string `query:"account" required:"true" doc:"rider:ID, driver:ID, platform, stripe or external."`
 }
 
 type amendInput[Body any] struct {
 	ID   string `path:"id" doc:"The trip's id."`
-	Key  string `header:"Idempotency-Key" maxLength:"255" doc:"The trip's same key takes effect once. Without one, every request is new."`
+	Key  string `header:"Idempotency-Key" maxLength:"255" doc:"The trip's same key takes effect once. Without one, a copy of a recent request is refused."`
 	Body Body
 }
 
@@ -47,6 +47,18 @@ func (s *server) addLedgerRoutes() {
 		summary: "Credit or debit a trip's driver or rider, in the ledger only"}, member.adjustTrip)
 	addMember(s, route{pattern: "POST /v1/trips/{id}/payment/retry", id: "retryPayment", allow: riders, tag: tag,
 		summary: "Try a trip's failed charges and refunds again"}, member.retryPayment)
+	addMember(s, route{pattern: "POST /v1/trips/{id}/payment/waive", id: "waivePayment", allow: staff, tag: tag,
+		summary: "Give up on a trip's failed transfers, or on what is owed with no card"}, member.waivePayment)
+	addMember(s, route{pattern: "POST /v1/trips/{id}/payment/cash", id: "postCash", allow: operators, tag: tag,
+		summary: "Post the cash that the ledger lacks for a trip from before cluster version 2"}, member.postCash)
+	addMember(s, route{pattern: "POST /v1/trips/{id}/receipts", id: "recordReceipt", allow: staff, tag: tag,
+		summary: "Record that the rider has paid what was owed"}, recordSettlement(fare.ForReceipt))
+	addMember(s, route{pattern: "POST /v1/trips/{id}/payouts", id: "recordPayout", allow: staff, tag: tag,
+		summary: "Record that the firm has handed the rider a refund"}, recordSettlement(fare.ForPayout))
+	addMember(s, route{pattern: "GET /v1/payments", id: "listPayments", allow: staff, tag: tag,
+		summary: "List the trips with a failed or a pending transfer"}, member.listPayments)
+	addMember(s, route{pattern: "POST /v1/payments/retry", id: "retryPayments", allow: staff, tag: tag,
+		summary: "Try the failed transfers of many trips again"}, member.retryPayments)
 }
 
 func (m member) listLedger(ctx context.Context, in *ledgerInput) (*reply[client.LedgerPage], error) {
@@ -114,6 +126,16 @@ func (m member) adjustTrip(ctx context.Context, in *amendInput[client.Adjustment
 	return m.showPosting(m.Trips.Amend(ctx, dispatch.Amend{
 		TripID: in.ID, Key: in.Key, Cause: fare.ForAdjustment, Amount: in.Body.Amount, Reason: in.Body.Reason, Party: dispatch.Party(in.Body.Party),
 	}))
+}
+
+func recordSettlement(cause fare.Cause) func(member, context.Context, *amendInput[client.Settlement]) (*reply[client.Posting], error) {
+	return func(m member, ctx context.Context, in *amendInput[client.Settlement]) (*reply[client.Posting], error) {
+		return m.showPosting(m.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: cause, Amount: in.Body.Amount, Reason: in.Body.Reason}))
+	}
+}
+
+func (m member) postCash(ctx context.Context, in *amendInput[*struct{}]) (*reply[client.Posting], error) {
+	return m.showPosting(m.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForCash}))
 }
 
 func (m member) showPosting(amended trips.Amended, err error) (*reply[client.Posting], error) {

@@ -38,3 +38,29 @@ func Step(code string) int64 {
 	}
 	return 1
 }
+
+// Minimum is the least that Stripe charges in a currency, or 0 if it lists none.
+// It is exact only for an account that settles in that currency.
+func Minimum(code string) int64 {
+	switch code {
+	case "GBP":
+		return 30
+	case "ARS", "AUD", "BRL", "CAD", "CHF", "COP", "EUR", "IDR", "ILS", "INR", "JPY", "KRW", "NZD", "PHP", "RUB", "SGD", "USD", "ZAR":
+		return 50
+	case "AED", "MYR", "PLN", "RON":
+		return 200
+	case "DKK":
+		return 250
+	case "NOK", "SEK":
+		return 300
+	case "HKD":
+		return 400
+	case "MXN", "THB":
+		return 1000
+	case "CZK":
+		return 1500
+	case "HUF":
+		return 17500
+	}
+	return 0
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/admission"
+	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/payment"
 	"github.com/hailring/hailring/internal/pruner"
 	"github.com/hailring/hailring/internal/sink"
@@ -39,6 +40,7 @@ type Snapshot struct {
 	Positions             tracker.Stats
 	Trails                trail.Stats
 	Payments              payment.Stats
+	Backlog               partition.Backlog
 	Pruner                pruner.Stats
 	Sink                  *sink.Stats // nil without NATS
 }

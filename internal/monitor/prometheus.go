@@ -92,7 +92,9 @@ func (p page) services(s *Snapshot) {
 	p.counter("trail_points_stored_total", "Trail points stored.", s.Trails.Shipped)
 	p.counter("trail_points_dropped_total", "Trail points dropped at a limit.", s.Trails.Dropped)
 	p.counter("trail_tails_missed_total", "Trails read without their last points.", s.Trails.MissedTails)
-	p.gauge("payments_waiting", "Trips with a pending card transfer.", float64(s.Payments.Waiting))
+	p.gauge("payments_waiting", "Trips with a pending card transfer.", float64(s.Backlog.Pending))
+	p.gauge("payments_failed", "Trips with a failed card transfer, until it is retried or waived.", float64(s.Backlog.Failed))
+	p.gauge("payments_oldest_pending_seconds", "How long the oldest pending card transfer has waited.", s.Backlog.Longest.Seconds())
 	for result, count := range map[string]uint64{"succeeded": s.Payments.Succeeded, "failed": s.Payments.Failed, "error": s.Payments.Errors} {
 		p.counter("payment_attempts_total", "Tries at a card transfer; an error is retried.", count, "result", result)
 	}

@@ -41,6 +41,7 @@ func (n *Node) gather(ctx context.Context, into *monitor.Snapshot) {
 	searchTimeout := settings.Seconds(n.peers.Cache.Settings().SearchTimeoutS)
 	for partition := range s.machines.Partitions() {
 		if machine, err := s.machines.Machine(partition); err == nil && s.leads(partition) {
+			machine.AddBacklog(&into.Backlog, time.Now())
 			open, _ := machine.OpenTrips()
 			into.Led.Add(open, machine.OutboxLength(), time.Now().UnixMilli(), searchTimeout.Milliseconds())
 		}

@@ -166,7 +166,7 @@ func (n *Node) addTrips(s *services) {
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings,
 		Trails: s.trails, Locate: s.Tracker.Driver, Considered: s.matcher.Considered, Pricing: s.Pricing, Place: s.layers.Place,
 	})
-	s.Payer = payment.New(payment.Config{Host: s.host, Machines: s.machines, Stripe: n.stripe, Log: log})
+	s.Payer = payment.New(payment.Config{Host: s.host, Router: s.Router, Machines: s.machines, Stripe: n.stripe, Log: log})
 	s.relay = relay.New(relay.Config{Host: s.host, Router: s.Router, Machines: s.machines, Log: log})
 }
 

@@ -26,8 +26,10 @@ const (
 	keyMessage      = 'm' // + destination, sequence number
 	keyPosting      = 'e' // + trip id, posting number
 	keyStatement    = 'a' // + account, time, trip id, posting number, line
-	keyTotals       = 'n' // the balances of the platform and Stripe
+	keyTotals       = 'n' // the balances of the firm's own accounts
 	keyUnsettled    = 'p' // + trip id; it has a pending transfer
+	keyFailed       = 'F' // + trip id; it has a failed transfer
+	keyFailedIndex  = 'I' // whether every such trip has its key
 	keyEvent        = 'f' // + sequence number
 	keyTrail        = 'g' // + trip id, first time, hash of the points
 	keyFeed         = 's'

@@ -1,9 +1,7 @@
 package partition
 
 import (
-	"cmp"
 	"encoding/binary"
-	"maps"
 	"slices"
 
 	"github.com/hailring/hailring/dispatch"
@@ -13,7 +11,7 @@ import (
 )
 
 // Writing the ledger reads nothing. A person's balance is the sum of one range
-// of keys. The platform and Stripe have a part in every trip, too many to sum,
+// of keys. The firm's own accounts have a part in too many trips to sum,
 // so their totals are kept in memory and written once for each batch.
 
 // Balance is the sum of an account's entries in one currency.
@@ -25,8 +23,10 @@ type Balance struct {
 
 // books is the ledger's part of a draft.
 type books struct {
-	postings []fare.Posting // since the last Published
-	totals   []Balance
+	postings           []fare.Posting // since the last Published
+	totals             []Balance
+	version            dispatch.Version // of the command being applied
+	index, storedIndex indexState
 }
 
 // statementLine is an entry as an account's statement stores it. The key holds the rest.
@@ -38,7 +38,9 @@ type statementLine struct {
 	Reference string     `cbor:"5,keyasint,omitempty"`
 }
 
-func hasTotal(account fare.Account) bool { return account == fare.Platform || account == fare.Stripe }
+func hasTotal(account fare.Account) bool {
+	return account == fare.Platform || account == fare.Stripe || account == fare.External
+}
 
 // AddBalance adds to the matching balance in the list, or appends a new one.
 func AddBalance(balances []Balance, b Balance) []Balance {
@@ -59,6 +61,9 @@ func statementPrefix(account fare.Account) []byte {
 }
 
 func (d *draft) Post(p fare.Posting) {
+	if len(d.books.totals) == 0 && d.books.version >= dispatch.Version2 {
+		d.books.index = indexComplete // no transfer is older than the first fare
+	}
 	d.books.postings = append(d.books.postings, p)
 	for _, line := range p.Lines {
 		if hasTotal(line.Account) {
@@ -80,42 +85,18 @@ func (d *draft) flushLedger(w replica.Writer) {
 	if len(d.books.postings) > 0 {
 		w.Set([]byte{keyTotals}, wire.Marshal(d.books.totals))
 	}
-	for id, t := range d.trips {
-		if t.Payment.Has(dispatch.TransferPending) {
-			w.Set(key(keyUnsettled, id), wire.Marshal(id))
-		} else if len(t.Payment.Transfers) > 0 {
-			w.Delete(key(keyUnsettled, id))
-		}
-	}
+	d.flushTransfers(w)
 }
 
 func (m *Machine) loadLedger() error {
-	m.unsettled = map[string]int{}
-	return cmp.Or(
-		readAll(m.disk, keyTotals, func(totals *[]Balance) { m.draft.books.totals = *totals }),
-		readAll(m.disk, keyUnsettled, func(id *string) { m.unsettled[*id] = 0 }),
-	)
+	if err := readAll(m.disk, keyTotals, func(totals *[]Balance) { m.draft.books.totals = *totals }); err != nil {
+		return err
+	}
+	return m.loadTransfers()
 }
 
 // publishLedger runs under mu.
 func (m *Machine) publishLedger() {
 	m.draft.books.postings = nil
-	for id, t := range m.draft.trips {
-		if t.Payment.Has(dispatch.TransferPending) {
-			m.unsettled[id] = len(t.Payment.Amendments)
-			m.transfersDue.notify()
-		} else if len(t.Payment.Transfers) > 0 {
-			delete(m.unsettled, id)
-			m.transfersDue.notify()
-		}
-	}
-}
-
-// Unsettled maps each trip with a pending transfer to a number that changes
-// when the trip gets more to do. The channel is closed when the map may differ.
-func (m *Machine) Unsettled() (map[string]int, <-chan struct{}) {
-	changed := m.transfersDue.next()
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	return maps.Clone(m.unsettled), changed
+	m.publishTransfers()
 }

@@ -32,9 +32,9 @@ type Machine struct {
 	waiting  map[int]*queue // those with undelivered messages
 	watchers map[string]*watcher
 
-	unsettled    map[string]int // by trip; under mu
-	transfersDue signal
-	feed         Feed
+	transfers                  transfers // under mu
+	transfersDue, indexChanged signal
+	feed                       Feed
 
 	sent        atomic.Uint64            // see MarkSent
 	prunedTo    [retentions]atomic.Int64 // the index has no earlier entry
@@ -49,6 +49,7 @@ type command struct {
 	Deliver  *delivery         `cbor:"2,keyasint,omitempty"`
 	Trim     []Mark            `cbor:"3,keyasint,omitempty"`
 	Trails   []Stretch         `cbor:"50,keyasint,omitempty"`
+	Index    *indexing         `cbor:"60,keyasint,omitempty"`
 	Prune    *prune            `cbor:"70,keyasint,omitempty"`
 	Sent     uint64            `cbor:"71,keyasint,omitempty"`
 }
@@ -105,6 +106,8 @@ func (m *Machine) Apply(data []byte, wantReply bool) ([]byte, error) {
 		}
 	case c.Prune != nil:
 		reply = wire.Marshal(m.draft.prune(c.Prune))
+	case c.Index != nil:
+		m.draft.indexFailed(c.Index)
 	case c.Sent != 0:
 		m.draft.markSent(c.Sent)
 	case c.Trails != nil:
@@ -139,6 +142,7 @@ func (m *Machine) run(c dispatch.Command) dispatch.Result {
 }
 
 func (m *Machine) step(c dispatch.Command) (dispatch.Result, []dispatch.Message) {
+	m.draft.books.version = c.Version
 	result, messages, err := dispatch.Apply(&m.draft, c)
 	if err != nil {
 		m.draft.fail(fmt.Errorf("%w: upgrade this node", err))

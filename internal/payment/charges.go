@@ -16,16 +16,6 @@ import (
 type charges struct{ api *stripe.Client }
 
 func (c charges) create(ctx context.Context, a attempt) (dispatch.Outcome, error) {
-	if a.Previous != "" {
-		outcome, err := c.withdraw(ctx, a.Previous)
-		if err != nil {
-			// Not wrapped: Stripe's refusal of this is no verdict on the attempt.
-			return outcome, fmt.Errorf("withdraw %s: %s", a.Previous, describe(err))
-		}
-		if outcome.Status != dispatch.TransferFailed {
-			return outcome, nil
-		}
-	}
 	params := &stripe.PaymentIntentCreateParams{
 		Amount: new(a.amount()), Currency: new(strings.ToLower(a.currency)),
 		Customer: &a.Card.Customer, PaymentMethod: &a.Card.PaymentMethod, Confirm: new(true), OffSession: new(true),
@@ -50,22 +40,24 @@ func (c charges) read(ctx context.Context, reference string) (dispatch.Outcome, 
 	return intentOutcome(c.api.V1PaymentIntents.Retrieve(ctx, reference, nil))
 }
 
-// find lists, because Stripe's search lags behind its writes.
-func (c charges) find(ctx context.Context, a attempt) (dispatch.Outcome, error) {
-	params := &stripe.PaymentIntentListParams{
-		Customer:     &a.Card.Customer,
-		CreatedRange: &stripe.RangeQueryParams{GreaterThanOrEqual: time.UnixMilli(a.tripCreatedAt).Add(-keyLife).Unix()},
-	}
-	for intent, err := range c.api.V1PaymentIntents.List(ctx, params).All(ctx) {
-		if err != nil {
-			return dispatch.Outcome{}, err
+// list does not search, because Stripe's search lags behind its writes.
+func (c charges) list(ctx context.Context, a attempt) (records []record, _ error) {
+	for _, customer := range append([]string{a.Card.Customer}, a.Customers...) {
+		params := &stripe.PaymentIntentListParams{
+			Customer:     &customer,
+			CreatedRange: &stripe.RangeQueryParams{GreaterThanOrEqual: time.UnixMilli(a.tripCreatedAt).Add(-keyLife).Unix()},
 		}
-		if a.made(intent.Metadata) {
-			found, err := intentOutcome(intent, nil)
-			return a.judge(found, intent.Amount), err
+		for intent, err := range c.api.V1PaymentIntents.List(ctx, params).All(ctx) {
+			if missing(err) {
+				break
+			} else if err != nil {
+				return nil, err
+			}
+			outcome, _ := intentOutcome(intent, nil)
+			records = append(records, record{outcome, intent.Metadata[keyField], intent.Amount})
 		}
 	}
-	return dispatch.Outcome{}, nil
+	return records, nil
 }
 
 func intentOutcome(intent *stripe.PaymentIntent, err error) (dispatch.Outcome, error) {

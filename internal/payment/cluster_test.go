@@ -36,12 +36,17 @@ type town struct {
 // ride completes a trip of bob's, each time with a new driver in a new place. An empty method is cash.
 func (w *town) ride(t *testing.T, method string) string {
 	t.Helper()
+	if method == "" {
+		return w.rideWith(t, nil)
+	}
+	return w.rideWith(t, &client.Card{Customer: "cus_bob", PaymentMethod: method})
+}
+
+func (w *town) rideWith(t *testing.T, payment *client.Card) string {
+	t.Helper()
 	w.rides++
 	at, driver := client.Point{Lat: 10, Lng: float64(w.rides)}, client.DriverAction{DriverID: fmt.Sprint("d", w.rides)}
-	request := client.TripRequest{RiderID: "bob", Pickup: at, Dropoff: client.Point{Lat: 10.01, Lng: at.Lng}}
-	if method != "" {
-		request.Payment = &client.Card{Customer: "cus_bob", PaymentMethod: method}
-	}
+	request := client.TripRequest{RiderID: "bob", Pickup: at, Dropoff: client.Point{Lat: 10.01, Lng: at.Lng}, Payment: payment}
 	id := must.Get(testnode.RequestAgain(t.Context(), w.Client, request))(t).ID
 	must.Get(testnode.AwaitOffer(t.Context(), w.Client, id, driver.DriverID, at))(t)
 	if code := codeOf(w.Tip(t.Context(), id, client.Tip{Amount: 100})); code != "wrong_state" {
@@ -125,7 +130,8 @@ func TestMoneyInACluster(t *testing.T) {
 				t.Errorf("refusal %d is %s, want %s", i, c[0], c[1])
 			}
 		}
-		w.wantLedger(t, id, "tip rider -150, tip driver 150", "adjustment platform 30, adjustment driver -30", "refund platform -1100, refund rider 1100")
+		w.wantLedger(t, id, "cash driver -1000, cash rider 1000", "tip rider -150, tip driver 150", "cash driver -150, cash rider 150",
+			"adjustment platform 30, adjustment driver -30", "refund platform -1100, refund rider 1100")
 		if w.settled(t, id, client.PaymentNone); len(fake.Keys(id)) > 0 {
 			t.Error("Stripe heard of a cash trip")
 		}

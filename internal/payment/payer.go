@@ -20,6 +20,7 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/replica"
+	"github.com/hailring/hailring/internal/router"
 	"github.com/hailring/hailring/internal/sleep"
 )
 
@@ -36,13 +37,19 @@ const (
 	scanPause      = 20 * time.Millisecond
 	proposeTimeout = 3 * time.Second
 	warnEvery      = time.Minute
+	// longPending is when a transfer that Stripe is still working on is worth a warning.
+	longPending = 30 * time.Minute
 )
 
-var errNoKey = errors.New("this node has no --stripe-key")
+var (
+	errNoKey = errors.New("this node has no --stripe-key")
+	errSlow  = errors.New("no verdict from Stripe in half an hour")
+)
 
 // Config is what a Payer needs.
 type Config struct {
 	Host     *replica.Host
+	Router   *router.Router
 	Machines *partition.Set
 	Stripe   *Stripe // nil leaves transfers pending
 	Log      *slog.Logger
@@ -52,22 +59,23 @@ type Config struct {
 type Payer struct {
 	config Config
 	slots  chan struct{}
+	list   *router.Route[Query, partition.Page]
 
-	waiting                   atomic.Int64
 	succeeded, failed, errors atomic.Uint64
 	warnedAt                  atomic.Int64
 }
 
 // Stats describe this node's work since it started.
 type Stats struct {
-	Waiting           int64  // trips with a pending transfer, in the partitions that it leads
 	Succeeded, Failed uint64 // transfers
 	Errors            uint64 // tries that got no verdict
 }
 
-// New makes a payer.
+// New makes a payer, and registers its route.
 func New(config Config) *Payer {
-	return &Payer{config: config, slots: make(chan struct{}, maxInFlight)}
+	p := &Payer{config: config, slots: make(chan struct{}, maxInFlight)}
+	p.list = router.Register(config.Router, "payment.list", p.serveList)
+	return p
 }
 
 // Enabled reports whether the node can charge cards.
@@ -75,7 +83,7 @@ func (p *Payer) Enabled() bool { return p.config.Stripe != nil }
 
 // Stats reads the counters.
 func (p *Payer) Stats() Stats {
-	return Stats{Waiting: p.waiting.Load(), Succeeded: p.succeeded.Load(), Failed: p.failed.Load(), Errors: p.errors.Load()}
+	return Stats{Succeeded: p.succeeded.Load(), Failed: p.failed.Load(), Errors: p.errors.Load()}
 }
 
 // Run pays until ctx ends.
@@ -83,7 +91,7 @@ func (p *Payer) Run(ctx context.Context) { p.config.Host.Lead(ctx, p.lead) }
 
 // turn is when a trip is next tried.
 type turn struct {
-	revision int // see Machine.Unsettled
+	revision int // see partition.Pending
 	due      time.Time
 	pause    time.Duration
 	busy     atomic.Bool // while set, due and pause belong to the goroutine that tries
@@ -96,15 +104,11 @@ func (p *Payer) lead(ctx context.Context, id int) {
 	}
 	var tries sync.WaitGroup
 	defer tries.Wait()
+	tries.Go(func() { p.keepIndex(ctx, id, machine) })
 	turns, tried := map[string]*turn{}, make(chan struct{}, 1)
-	var counted int64
-	defer func() { p.waiting.Add(-counted) }()
 
 	for {
 		unsettled, changed := machine.Unsettled()
-		p.waiting.Add(int64(len(unsettled)) - counted)
-		counted = int64(len(unsettled))
-
 		due, alarm := schedule(turns, unsettled, time.Now())
 		for _, tripID := range due {
 			select {
@@ -137,15 +141,15 @@ func (p *Payer) lead(ctx context.Context, id int) {
 
 // schedule brings turns up to date. It lists the trips to try now, and gives an
 // alarm for the earliest of the others, if there are any.
-func schedule(turns map[string]*turn, unsettled map[string]int, now time.Time) (due []string, alarm <-chan time.Time) {
+func schedule(turns map[string]*turn, unsettled map[string]partition.Pending, now time.Time) (due []string, alarm <-chan time.Time) {
 	maps.DeleteFunc(turns, func(tripID string, t *turn) bool {
-		revision, pending := unsettled[tripID]
-		return !t.busy.Load() && (!pending || revision != t.revision)
+		pending, ok := unsettled[tripID]
+		return !t.busy.Load() && (!ok || pending.Revision != t.revision)
 	})
 	var next time.Time
-	for tripID, revision := range unsettled {
+	for tripID, pending := range unsettled {
 		if turns[tripID] == nil {
-			turns[tripID] = &turn{revision: revision, pause: firstPause}
+			turns[tripID] = &turn{revision: pending.Revision, pause: firstPause}
 		}
 		switch t := turns[tripID]; {
 		case t.busy.Load():
@@ -169,7 +173,9 @@ func (p *Payer) take(ctx context.Context, t *turn, id int, machine *partition.Ma
 	if err == nil || ctx.Err() != nil {
 		return
 	}
-	p.errors.Add(1)
+	if !errors.Is(err, errSlow) {
+		p.errors.Add(1)
+	}
 	if now, last := time.Now().UnixNano(), p.warnedAt.Load(); now-last > int64(warnEvery) && p.warnedAt.CompareAndSwap(last, now) {
 		p.config.Log.Warn("a payment is held up; it is kept and retried", "trip", tripID, "cause", describe(err))
 	}
@@ -198,28 +204,51 @@ func (p *Payer) try(ctx context.Context, id int, machine *partition.Machine, tri
 		if x.Status != dispatch.TransferPending {
 			continue
 		}
-		outcome, err := p.config.Stripe.advance(ctx, attempt{
-			Transfer: x, tripID: tripID, currency: trip.Fare.Currency, index: i, tripCreatedAt: trip.CreatedAt, restored: trip.CreatedAt <= restoredAt,
-		})
-		if err == nil && outcome != x.Outcome {
-			err = p.settle(ctx, id, dispatch.Settle{TripID: tripID, Transfer: i, Attempt: x.Attempt, Outcome: outcome})
-		}
-		failures = append(failures, err)
+		failures = append(failures, p.advance(ctx, id, attemptAt(trip, i, restoredAt)))
 	}
 	return errors.Join(failures...)
 }
 
-func (p *Payer) settle(ctx context.Context, id int, s dispatch.Settle) error {
-	ctx, cancel := context.WithTimeout(ctx, proposeTimeout)
-	defer cancel()
-	if _, err := p.config.Host.Propose(ctx, id, partition.Command(dispatch.Command{At: time.Now().UnixMilli(), Version: p.config.Machines.Version(), Settle: &s})); err != nil {
+func (p *Payer) advance(ctx context.Context, id int, a attempt) error {
+	settle := dispatch.Settle{TripID: a.tripID, Transfer: a.index, Attempt: a.Attempt}
+	if step := a.step(); a.Amount%step != 0 {
+		settle.Step = step
+		return p.settle(ctx, id, settle) // the next try sends what is left
+	}
+	var err error
+	if settle.Outcome, err = p.config.Stripe.advance(ctx, a); err != nil {
 		return err
 	}
-	switch s.Outcome.Status {
+	if settle.Outcome == a.Outcome {
+		if time.Since(time.UnixMilli(a.Since)) > longPending {
+			return errSlow
+		}
+		return nil
+	}
+	// No retry could ever collect it.
+	if settle.Outcome.Code == codeTooSmall && a.Version >= dispatch.Version2 {
+		settle.Outcome.Status = dispatch.TransferWaived
+	}
+	if err := p.settle(ctx, id, settle); err != nil {
+		return err
+	}
+	switch settle.Outcome.Status {
 	case dispatch.TransferSucceeded:
 		p.succeeded.Add(1)
 	case dispatch.TransferFailed:
 		p.failed.Add(1)
+		p.config.Log.Warn("a card transfer failed; retry or waive it", "trip", a.tripID, "kind", a.Cause, "code", settle.Outcome.Code)
 	}
 	return nil
+}
+
+func (p *Payer) settle(ctx context.Context, id int, s dispatch.Settle) error {
+	return p.propose(ctx, id, partition.Command(dispatch.Command{At: time.Now().UnixMilli(), Version: p.config.Machines.Version(), Settle: &s}))
+}
+
+func (p *Payer) propose(ctx context.Context, id int, command []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, proposeTimeout)
+	defer cancel()
+	_, err := p.config.Host.Propose(ctx, id, command)
+	return err
 }

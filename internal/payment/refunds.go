@@ -3,7 +3,6 @@ package payment
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/stripe/stripe-go/v85"
 
@@ -14,16 +13,6 @@ import (
 type refunds struct{ api *stripe.Client }
 
 func (r refunds) create(ctx context.Context, a attempt) (dispatch.Outcome, error) {
-	if a.Previous != "" {
-		outcome, err := r.read(ctx, a.Previous)
-		if err != nil {
-			// Not wrapped: Stripe's refusal of this is no verdict on the attempt.
-			return outcome, fmt.Errorf("read %s: %s", a.Previous, describe(err))
-		}
-		if outcome.Status != dispatch.TransferFailed {
-			return outcome, nil
-		}
-	}
 	params := &stripe.RefundCreateParams{PaymentIntent: &a.Charge, Amount: new(a.amount()), Metadata: a.metadata()}
 	params.SetIdempotencyKey(a.key())
 	return refundOutcome(r.api.V1Refunds.Create(ctx, params))
@@ -33,17 +22,22 @@ func (r refunds) read(ctx context.Context, reference string) (dispatch.Outcome, 
 	return refundOutcome(r.api.V1Refunds.Retrieve(ctx, reference, nil))
 }
 
-func (r refunds) find(ctx context.Context, a attempt) (dispatch.Outcome, error) {
+// withdraw only reads, since nobody can revive a failed refund.
+func (r refunds) withdraw(ctx context.Context, reference string) (dispatch.Outcome, error) {
+	return r.read(ctx, reference)
+}
+
+func (r refunds) list(ctx context.Context, a attempt) (records []record, _ error) {
 	for refund, err := range r.api.V1Refunds.List(ctx, &stripe.RefundListParams{PaymentIntent: &a.Charge}).All(ctx) {
-		if err != nil {
-			return dispatch.Outcome{}, err
+		if missing(err) {
+			break
+		} else if err != nil {
+			return nil, err
 		}
-		if a.made(refund.Metadata) {
-			found, err := refundOutcome(refund, nil)
-			return a.judge(found, refund.Amount), err
-		}
+		outcome, _ := refundOutcome(refund, nil)
+		records = append(records, record{outcome, refund.Metadata[keyField], refund.Amount})
 	}
-	return dispatch.Outcome{}, nil
+	return records, nil
 }
 
 func refundOutcome(refund *stripe.Refund, err error) (dispatch.Outcome, error) {

@@ -2,7 +2,6 @@ package payment
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -14,7 +13,6 @@ import (
 	"github.com/stripe/stripe-go/v85"
 
 	"github.com/hailring/hailring/dispatch"
-	"github.com/hailring/hailring/dispatch/fare"
 )
 
 const (
@@ -26,6 +24,7 @@ const (
 	keyField = "hailring_transfer"
 	// codeMovedBefore is the failure of a transfer that a backed-up cluster made for another amount.
 	codeMovedBefore = "moved_before_restore"
+	codeTooSmall    = string(stripe.ErrorCodeAmountTooSmall)
 )
 
 // Stripe is the account that riders pay into.
@@ -65,102 +64,24 @@ func keepsSecrets(address string) bool {
 	return u.Scheme == "https" || u.Scheme == "http" && (ip.IsLoopback() || u.Hostname() == "localhost")
 }
 
-// attempt is one try at one of a trip's transfers.
-type attempt struct {
-	dispatch.Transfer
-	tripID, currency string
-	index            int
-	tripCreatedAt    int64
-	// restored says that the trip came from a backup. The cluster that was backed up
-	// may have made the same transfer since, under a key that Stripe has forgotten.
-	restored bool
-}
-
-// key is made of replicated state alone, so every leader makes the same.
-func (a attempt) key() string { return fmt.Sprintf("hailring-%s-%d-%d", a.tripID, a.index, a.Attempt) }
-
-func (a attempt) metadata() map[string]string {
-	return map[string]string{"trip_id": a.tripID, "kind": string(a.Cause), keyField: a.key()}
-}
-
-// amount is in Stripe's units, which give two currencies decimals that they do not have.
-func (a attempt) amount() int64 {
-	if a.currency == "ISK" || a.currency == "UGX" {
-		return a.Amount * 100
-	}
-	return a.Amount
-}
-
-func (a attempt) made(metadata map[string]string) bool { return metadata[keyField] == a.key() }
-
-// judge fails what was found if it moved another amount, as when the trip ended
-// differently after a backup. With the reference, a retry accepts it and makes no other.
-func (a attempt) judge(found dispatch.Outcome, amount int64) dispatch.Outcome {
-	if amount == a.amount() || found.Status == dispatch.TransferFailed {
-		return found
-	}
-	return dispatch.Outcome{
-		Status: dispatch.TransferFailed, Reference: found.Reference, Code: codeMovedBefore,
-		Detail: fmt.Sprintf("%s was made for %d after the backup was taken; settle the difference at Stripe", found.Reference, amount),
-	}
-}
-
-// operation is what charges and refunds have in common.
-type operation interface {
-	create(ctx context.Context, a attempt) (dispatch.Outcome, error)
-	read(ctx context.Context, reference string) (dispatch.Outcome, error)
-	// find gives the zero Outcome if Stripe has no record of the attempt.
-	find(ctx context.Context, a attempt) (dispatch.Outcome, error)
-}
-
-// advance takes an attempt as far as Stripe allows now. An error leaves it in
-// doubt, and calling again is always safe.
-func (s *Stripe) advance(ctx context.Context, a attempt) (dispatch.Outcome, error) {
-	var op operation = charges{s.api}
-	if a.Cause == fare.ForRefund {
-		op = refunds{s.api}
-	}
-	if a.Reference != "" {
-		return op.read(ctx, a.Reference)
-	}
-	if a.restored || time.Since(time.UnixMilli(a.Since)) > keyLife {
-		if found, err := op.find(ctx, a); found.Status != "" || err != nil && !missing(err) {
-			return found, err
-		}
-	}
-
-	outcome, err := op.create(ctx, a)
-	refusal, answered := errors.AsType[*stripe.Error](err)
-	switch {
-	case !answered || passing(refusal):
-		return outcome, err
-	case refusal.Type == stripe.ErrorTypeCard && refusal.PaymentIntent != nil:
-		return failure(refusal.PaymentIntent.ID, refusal), nil
-	}
-	// A 500 may have moved money, and its key repeats the 500. A 400 may come
-	// before the key is looked at, and so says nothing of an earlier request.
-	found, findErr := op.find(ctx, a)
-	switch {
-	case found.Status != "" || findErr != nil && !missing(findErr):
-		return found, findErr
-	case refusal.HTTPStatusCode >= http.StatusInternalServerError:
-		return dispatch.Outcome{}, err
-	}
-	return failure("", refusal), nil
-}
-
 // passing reports whether the same request may yet succeed. A wrong API key is no fault of the rider's.
 func passing(e *stripe.Error) bool {
 	switch e.HTTPStatusCode {
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusConflict, http.StatusFailedDependency, http.StatusTooManyRequests:
 		return true
 	}
-	return e.LastResponse != nil && e.LastResponse.Header.Get("Stripe-Should-Retry") == "true"
+	return testKeyForLiveData(e) || e.LastResponse != nil && e.LastResponse.Header.Get("Stripe-Should-Retry") == "true"
+}
+
+// testKeyForLiveData reports whether the key cannot see money that may have moved.
+// Only the text tells. The other way round, no real money can have.
+func testKeyForLiveData(e *stripe.Error) bool {
+	return e.Code == stripe.ErrorCodeResourceMissing && strings.Contains(e.Msg, "exists in live mode")
 }
 
 func missing(err error) bool {
 	e, ok := errors.AsType[*stripe.Error](err)
-	return ok && e.Code == stripe.ErrorCodeResourceMissing
+	return ok && e.Code == stripe.ErrorCodeResourceMissing && !testKeyForLiveData(e)
 }
 
 func failure(reference string, e *stripe.Error) dispatch.Outcome {
@@ -178,6 +99,8 @@ func describe(err error) string {
 		return fmt.Sprintf("%.300s", err)
 	case e.HTTPStatusCode == http.StatusUnauthorized || e.HTTPStatusCode == http.StatusForbidden:
 		return fmt.Sprintf("Stripe answered %d: --stripe-key is wrong, or lacks a permission", e.HTTPStatusCode)
+	case testKeyForLiveData(e):
+		return "--stripe-key is for test mode, and the card is in live mode"
 	}
 	return fmt.Sprintf("Stripe answered %d %s %s", e.HTTPStatusCode, cmp.Or(string(e.Code), string(e.Type)), e.RequestID)
 }

@@ -193,9 +193,9 @@ func TestAWrongKeyIsNoVerdictAndIsNotLogged(t *testing.T) {
 
 func TestAmountsAreInStripesUnits(t *testing.T) {
 	fake, s := startFake(t)
-	for currency, want := range map[string]int64{"USD": 1250, "JPY": 1250, "ISK": 125000, "UGX": 125000} {
+	for currency, want := range map[string]int64{"USD": 300000, "HUF": 300000, "JPY": 300000, "KWD": 300000, "MGA": 3000, "ISK": 30000000, "UGX": 30000000} {
 		a := chargeOf(currency, "pm_ok")
-		a.currency = currency
+		a.currency, a.Amount = currency, 300000
 		conclude(t, s, a)
 		if got := fake.Charges(currency)[0]; got.Amount != want || got.Currency != strings.ToLower(currency) {
 			t.Errorf("%s: got %+v", currency, got)
@@ -236,13 +236,11 @@ func TestStripeMockTakesEveryRequest(t *testing.T) {
 	api := connect(t, "sk_test_123", mock.URL).api
 
 	charge := chargeOf("a", "pm_card_visa")
-	retry := charge
-	retry.Previous = "pi_1"
 	for _, c := range []struct {
 		op     operation
 		a      attempt
 		prefix string
-	}{{charges{api}, charge, "pi_"}, {charges{api}, retry, "pi_"}, {refunds{api}, refundOf(charge, "pi_1"), "re_"}} {
+	}{{charges{api}, charge, "pi_"}, {refunds{api}, refundOf(charge, "pi_1"), "re_"}} {
 		made, err := c.op.create(t.Context(), c.a)
 		if err != nil || !strings.HasPrefix(made.Reference, c.prefix) {
 			t.Fatalf("create: %+v, %v", made, err)
@@ -250,7 +248,10 @@ func TestStripeMockTakesEveryRequest(t *testing.T) {
 		if read, err := c.op.read(t.Context(), made.Reference); err != nil || read.Reference != made.Reference {
 			t.Errorf("read: %+v, %v", read, err)
 		}
-		if found, err := c.op.find(t.Context(), c.a); err != nil || found.Status != "" {
+		if _, err := c.op.withdraw(t.Context(), made.Reference); err != nil {
+			t.Errorf("withdraw: %v", err)
+		}
+		if found, err := c.a.find(t.Context(), c.op); err != nil || found.Status != "" {
 			t.Errorf("find among fixtures: %+v, %v", found, err)
 		}
 	}

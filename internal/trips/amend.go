@@ -8,20 +8,22 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/fare"
+	"github.com/hailring/hailring/internal/currency"
+	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/partition"
 )
 
 // maxAmendment is the largest tip, refund or adjustment, in minor units.
 const maxAmendment = 10_000_000_000
 
-// Amended is a trip after a tip, a refund, an adjustment or a retry of its payment.
+// Amended is a trip after a change to its money.
 type Amended struct {
 	Trip *dispatch.Trip `cbor:"1,keyasint"`
 	// Entries are those that the request wrote, now or the first time.
 	Entries []partition.Entry `cbor:"2,keyasint,omitempty"`
 }
 
-// Amend adds to the money of a trip that has ended. An empty key is a new request.
+// Amend adds to the money of a trip that has ended.
 func (s *Service) Amend(ctx context.Context, a dispatch.Amend) (Amended, error) {
 	id, err := s.parse(a.TripID)
 	if err != nil {
@@ -30,23 +32,38 @@ func (s *Service) Amend(ctx context.Context, a dispatch.Amend) (Amended, error) 
 	if err := checkAmend(a); err != nil {
 		return Amended{}, err
 	}
+	if a.Since() > dispatch.Version1 {
+		if err := s.config.Machines.Require(a.Since(), "a "+string(a.Cause)+" posting"); err != nil {
+			return Amended{}, err
+		}
+	}
 	// Unlike a command, a read finds a trip that is still on its way from the rider's home.
-	if _, err := s.find(ctx, readRequest{TripID: a.TripID}); err != nil {
+	t, err := s.find(ctx, readRequest{TripID: a.TripID})
+	if err != nil {
 		return Amended{}, err
 	}
-	a.Key, a.Call = cmp.Or(a.Key, rand.Text()), randomToken()
+	if t.Terms != nil {
+		a.Step, a.Minimum = currency.Step(t.Terms.Currency), currency.Minimum(t.Terms.Currency)
+	}
+	// With a key of its own, the call takes effect once however often the router repeats it.
+	a.Keyless, a.Key, a.Call = a.Key == "", cmp.Or(a.Key, rand.Text()), randomToken()
 	return s.amend.Call(ctx, id.Partition, a)
+}
+
+// RequireAccounts refuses a booking on account while some node would take it for cash.
+func (s *Service) RequireAccounts() error {
+	return s.config.Machines.Require(dispatch.Version2, "booking on account")
 }
 
 func checkAmend(a dispatch.Amend) error {
 	switch {
-	case a.Cause == fare.ForPayment:
+	case (a.Cause == fare.ForRefund || a.Cause == fare.ForAdjustment || a.Cause == fare.ForWaiver) && strings.TrimSpace(a.Reason) == "":
+		return invalid("reason must say why the %s is made", a.Cause)
+	case a.Cause == fare.ForPayment, a.Cause == fare.ForWaiver, a.Cause == fare.ForCash: // they have no amount
 	case a.Cause == fare.ForAdjustment && (a.Amount == 0 || a.Amount < -maxAmendment || a.Amount > maxAmendment):
 		return invalid("amount must be from %d to %d, and not 0", -maxAmendment, maxAmendment)
 	case a.Cause != fare.ForAdjustment && (a.Amount < 1 || a.Amount > maxAmendment):
 		return invalid("amount must be from 1 to %d, not %d", maxAmendment, a.Amount)
-	case a.Cause != fare.ForTip && strings.TrimSpace(a.Reason) == "":
-		return invalid("reason must say why the %s is made", a.Cause)
 	}
 	return cmp.Or(checkText("reason", a.Reason, maxReasonBytes), checkKey(a.Key))
 }
@@ -58,6 +75,8 @@ func (s *Service) serveAmend(ctx context.Context, l leader, a dispatch.Amend) (A
 		return Amended{}, err
 	case result.Refusal != nil && result.Refusal.Code == dispatch.TripNotFound:
 		return Amended{}, refused(&dispatch.Refusal{Code: dispatch.WrongState, Detail: "the trip has only just been requested, and is billed when it ends"})
+	case result.Refusal != nil && result.Refusal.Code == dispatch.NotChargeable:
+		return Amended{}, fault.New(fault.Invalid, string(dispatch.NotChargeable), "%s", result.Refusal.Detail)
 	case result.Refusal != nil:
 		return Amended{}, refused(result.Refusal)
 	case result.Posting == 0:
