@@ -34,6 +34,8 @@ var examples = []string{
 	"hailring fences delete airports",
 	"hailring export trips --status completed --since 2026-03-01 --out march.csv",
 	"hailring export ledger --account driver:ann",
+	"hailring post-cash",
+	"hailring post-cash --since 2026-03-01 --apply",
 	"hailring backup --out monday.backup",
 	"hailring verify monday.backup",
 	"hailring restore monday.backup --url http://10.1.0.1:8080",
