@@ -80,6 +80,14 @@ func TestEachBillingViolationIsFound(t *testing.T) {
 			h.Events = append(h.Events, again)
 		}
 	}
+	inCash := func(driver string, amounts ...int64) func(*History) {
+		return func(h *History) {
+			h.Trips[0].Payment.Method = client.PayCash
+			for _, amount := range amounts {
+				move(h, client.EntryCash, amount, driver, "rider:rita", "")
+			}
+		}
+	}
 	expectViolations(t, []violation{
 		{"no fare", "bad fare,bad charge", func(h *History) { h.Trips[0].Fare = nil }},
 		{"items miss the total", "bad fare", func(h *History) {
@@ -99,6 +107,10 @@ func TestEachBillingViolationIsFound(t *testing.T) {
 
 		{"the ledger does not sum to zero", "bad ledger", func(h *History) { h.Ledger[1].Amount++; h.Balances[1].Balances[0].Amount++ }},
 		{"a balance has drifted", "bad ledger", func(h *History) { h.Balances[0].Balances[0].Amount++ }},
+		{"a cash tip is not posted", "bad ledger", inCash("driver:ann", fareTotal, 200)},
+		{"cash is posted twice", "bad ledger", inCash("driver:ann", fareTotal, fareTotal, 200, 300)},
+		{"another driver took the cash", "bad ledger", inCash("driver:bob", fareTotal, 200, 300)},
+		{"a card trip has cash", "bad ledger", func(h *History) { move(h, client.EntryCash, fareTotal, "driver:ann", "rider:rita", "") }},
 		{"two entries share an id", "bad ledger", func(h *History) { h.Ledger[1].ID = h.Ledger[0].ID }},
 
 		{"a card is charged twice, and booked so", "bad charge", func(h *History) { charge(h, client.EntryFare, fareTotal) }},
@@ -122,4 +134,11 @@ func TestEachBillingViolationIsFound(t *testing.T) {
 		{"an event has no trip", "bad feed", func(h *History) { h.Events = append(h.Events, newStory("none", "rob", 5).events()...) }},
 		{"a cursor is refused", "bad answer", withCalls(refused(Call{Op: ReadEvents}, 410, "cursor_expired"))},
 	})
+}
+
+func TestCashThatIsAllPostedPasses(t *testing.T) {
+	h := clean()
+	h.Trips[0].Payment.Method = client.PayCash
+	move(h, client.EntryCash, fareTotal+200+300, "driver:ann", "rider:rita", "")
+	checkCash(index(h), t.Errorf)
 }

@@ -73,9 +73,25 @@ func checkTips(r record, report reporter) {
 	}
 }
 
+// checkCash checks that the driver of a completed cash trip is debited, and its
+// rider credited, with its fare and tips, and that no other trip has cash.
+func checkCash(r record, report reporter) {
+	for _, trip := range r.Trips {
+		var due int64
+		rider, cash := "rider:"+trip.RiderID, r.entriesOf(trip.ID, client.EntryCash)
+		if completed(trip) && trip.Payment.Method == client.PayCash {
+			due = -sumOf(r.entriesOf(trip.ID, client.EntryFare), rider) - sumOf(r.entriesOf(trip.ID, client.EntryTip), rider)
+		}
+		if paid, taken := sumOf(cash, rider), -sumOf(cash, "driver:"+string(trip.DriverID)); paid != due || taken != due {
+			report("trip %s should have %d in cash, and its rider is credited %d and its driver debited %d", trip.ID, due, paid, taken)
+		}
+	}
+}
+
 // checkLedger checks that every posting sums to zero, and so the whole ledger,
-// and that each account's balance is the sum of its entries.
+// that each account's balance is the sum of its entries, and that cash is there.
 func checkLedger(r record, report reporter) {
+	checkCash(r, report)
 	byPosting, byAccount, seen := map[string]int64{}, map[string]int64{}, map[string]bool{}
 	for _, e := range r.Ledger {
 		if _, exists := r.final[e.TripID]; !exists || seen[e.ID] {
