@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// maxAge bounds the work that readers, who need no token, can cause.
+	// maxAge bounds the work that readers can cause.
 	maxAge        = time.Second
 	gatherTimeout = 2 * time.Second
 )
