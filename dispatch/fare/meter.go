@@ -32,9 +32,9 @@ type Reading struct {
 }
 
 // Meter measures a recorded drive, whose fixes may be in any order. It leaves
-// out repeats, spikes, (0, 0), vague fixes and the jitter of a parked car.
+// out repeats, spikes, (0, 0), vague and misdated fixes, and the jitter of a parked car.
 func Meter(fixes []Fix) Reading {
-	track := usable(fixes)
+	track := withoutMisdated(usable(fixes))
 	reading := measure(withoutSpikes(track))
 	if len(track) > 0 { // a spike is wrong about the place, not the time
 		reading.DurationS = wholeSeconds(track[len(track)-1].At - track[0].At)
@@ -55,10 +55,16 @@ func inOrder(fixes []Fix) []Fix {
 	return track
 }
 
+// usable keeps invalid fixes only for want of others: some apps give every fix
+// a negative accuracy, for "unknown".
 func usable(fixes []Fix) []Fix {
-	return slices.DeleteFunc(inOrder(fixes), func(f Fix) bool {
+	track := slices.DeleteFunc(inOrder(fixes), func(f Fix) bool {
 		return !f.Point.Valid() || f.Point == geo.Point{} || f.AccuracyM > worstAccuracyM
 	})
+	if exact := slices.DeleteFunc(slices.Clone(track), Fix.Vague); len(exact) >= 2 {
+		return exact
+	}
+	return track
 }
 
 // measure gives the length of a track that has no spikes.
