@@ -73,15 +73,20 @@ func Assign(round Round, options Options) Result {
 		m.widen(later)
 		m.solve(later, leftOutCost, true)
 	}
+	unreliable := slices.ContainsFunc(round.Cars, func(c Car) bool { return c.Unreliable })
 	for _, t := range trips {
-		m.askLapsed(t)
+		m.askRest(t, unreliable)
 	}
 	return m.result(trips)
 }
 
-// fresh accepts the cars whose drivers have not let the trip's offer lapse.
+// fresh accepts the cars that are surely placed, and whose drivers have not let the trip's offer lapse.
 func (m *matcher) fresh(t *trip) func(car int) bool {
-	return func(car int) bool { return !slices.Contains(t.Lapsed, m.Cars[car].DriverID) }
+	return func(car int) bool { return !m.Cars[car].Unreliable && !m.lapsed(t, car) }
+}
+
+func (m *matcher) lapsed(t *trip, car int) bool {
+	return slices.Contains(t.Lapsed, m.Cars[car].DriverID)
 }
 
 // gather finds every trip's candidates, and sets apart the trips whose best car
@@ -193,20 +198,23 @@ func (m *matcher) take(t *trip, f *fit) {
 	}
 }
 
-// askLapsed turns to the drivers who let the trip's offer lapse, if no other is left.
-func (m *matcher) askLapsed(t *trip) {
-	if t.chosen != nil || len(t.Lapsed) == 0 {
+// askRest turns, if no other is left, to the cars whose positions are unreliable,
+// and then to the drivers who let the trip's offer lapse.
+func (m *matcher) askRest(t *trip, unreliable bool) {
+	if t.chosen != nil || len(t.Lapsed) == 0 && !unreliable {
 		return
 	}
-	m.addCandidates(t, m.fresh(t))
-	if best := m.cheapest(t, nil); best != nil {
+	ask := func(wanted func(car int) bool) (found bool) {
+		m.addCandidates(t, wanted)
+		best := m.cheapest(t, nil)
 		m.take(t, best)
+		return best != nil
+	}
+	if ask(m.fresh(t)) || unreliable && ask(func(car int) bool { return m.Cars[car].Unreliable && !m.lapsed(t, car) }) {
 		return
 	}
 	for _, driverID := range t.Lapsed {
-		m.addCandidates(t, func(car int) bool { return m.Cars[car].DriverID == driverID })
-		if best := m.cheapest(t, nil); best != nil {
-			m.take(t, best)
+		if ask(func(car int) bool { return m.Cars[car].DriverID == driverID }) {
 			return
 		}
 	}

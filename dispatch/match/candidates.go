@@ -64,6 +64,8 @@ func (m *matcher) objection(t *trip, index int) Outcome {
 	switch {
 	case slices.Contains(t.Excluded, car.DriverID):
 		return Declined
+	case car.Paused:
+		return Paused
 	case car.Seats < t.Seats:
 		return TooFewSeats
 	case slices.ContainsFunc(t.Requires, func(tag string) bool { return !slices.Contains(car.Tags, tag) }):

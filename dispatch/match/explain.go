@@ -67,6 +67,8 @@ func (m *matcher) outcome(t *trip, f fit) Outcome {
 		return Taken
 	case f.early || t.chosen == nil && t.NotBefore > m.Now:
 		return TooEarly
+	case m.Cars[f.car].Unreliable:
+		return Unreliable
 	}
 	return Costlier
 }

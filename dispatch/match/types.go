@@ -91,6 +91,11 @@ type Car struct {
 	Tags        []string
 	Stops       []Stop // what is left of the plan, in driving order
 	PlanVersion uint64
+	// Paused cars are never chosen. They are there to be explained.
+	Paused bool
+	// Unreliable says that Point may be kilometres out. Such a car is chosen only
+	// when no other is left but those whose offer lapsed.
+	Unreliable bool
 	// MoveTo is the hint that the driver is following, if any. Only Hints reads it.
 	MoveTo *geo.Point
 }
@@ -161,6 +166,8 @@ const (
 	Taken         Outcome = "given_another_trip"
 	Declined      Outcome = "declined"
 	OfferLapsed   Outcome = "let_offer_expire"
+	Paused        Outcome = "paused"
+	Unreliable    Outcome = "unreliable_position"
 	TooFewSeats   Outcome = "too_few_seats"
 	MissingTag    Outcome = "missing_tag"
 	Occupied      Outcome = "on_another_trip"
