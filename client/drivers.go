@@ -20,6 +20,9 @@ const (
 	DriverAvailable DriverStatus = "available"
 	DriverOffered   DriverStatus = "offered"
 	DriverOnTrip    DriverStatus = "on_trip"
+	// DriverPaused let three offers in a row expire, and gets no more until a
+	// newer fix or [Client.UpdateDriver].
+	DriverPaused DriverStatus = "paused"
 )
 
 // StopType says whether a rider gets in or out.
@@ -35,10 +38,10 @@ const (
 type Fix struct {
 	Lat       float64   `json:"lat" minimum:"-90" maximum:"90" example:"40.758"`
 	Lng       float64   `json:"lng" minimum:"-180" maximum:"180" example:"-73.9855"`
-	Time      time.Time `json:"time,omitzero" doc:"When the fix was taken. If absent or in the future, now."`
+	Time      time.Time `json:"time,omitzero" doc:"When the fix was taken, by the phone's clock. If absent, now."`
 	Heading   *float64  `json:"heading,omitempty" maximum:"360" doc:"Degrees clockwise from north. Negative means unknown."`
 	SpeedMps  *float64  `json:"speed_mps,omitempty" maximum:"10000" doc:"Metres a second. Negative means unknown."`
-	AccuracyM *float64  `json:"accuracy_m,omitempty" maximum:"40000000" doc:"The radius of uncertainty. Negative means unknown."`
+	AccuracyM *float64  `json:"accuracy_m,omitempty" maximum:"40000000" doc:"The radius of uncertainty. Negative means that the fix is invalid."`
 }
 
 // Point is where the fix was taken.
@@ -59,7 +62,7 @@ type Batch struct {
 type BatchResult struct {
 	Accepted int                `json:"accepted"`
 	Rejected []Rejection        `json:"rejected" doc:"In order of index."`
-	Drivers  []Driver           `json:"drivers" doc:"The batch's drivers that have an offer or a trip."`
+	Drivers  []Driver           `json:"drivers" doc:"The batch's drivers that have an offer or a trip, or are paused."`
 	Queues   []DriverQueuePlace `json:"queues" doc:"The places of the batch's drivers that wait at an airport."`
 	Moves    []Move             `json:"moves" doc:"The move_to of those of the batch's drivers that have one."`
 }
@@ -81,7 +84,7 @@ type Rejection struct {
 // Driver is all that a driver's app needs to know.
 type Driver struct {
 	ID        string       `json:"id"`
-	Status    DriverStatus `json:"status" enum:"offline,available,offered,on_trip"`
+	Status    DriverStatus `json:"status" enum:"offline,available,offered,on_trip,paused"`
 	Location  *Fix         `json:"location" doc:"The newest fix, until it expires."`
 	VehicleID Optional     `json:"vehicle_id" nullable:"true"`
 	Offer     *Offer       `json:"offer"`

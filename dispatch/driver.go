@@ -37,6 +37,11 @@ type Driver struct {
 	Place Place `cbor:"7,keyasint,omitzero"`
 	// SightedUs is the time of the latest Sighting. An earlier one changes nothing.
 	SightedUs int64 `cbor:"8,keyasint,omitempty"`
+	// Lapses counts the offers that have expired since the last answer, Shift or pause.
+	Lapses int `cbor:"9,keyasint,omitempty"`
+	// PausedAt is when lapses paused the driver, if there has been no answer or Shift
+	// since. A newer fix ends the pause too, which only the tracker knows.
+	PausedAt int64 `cbor:"10,keyasint,omitempty"`
 	// Vehicle is nil for a driver with none, who has DefaultSeats and no tags.
 	Vehicle *Vehicle `cbor:"20,keyasint,omitempty"`
 	// Refit is an edit of the Vehicle that waits for trips which it could not carry.

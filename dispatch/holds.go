@@ -2,6 +2,10 @@ package dispatch
 
 import "slices"
 
+// lapsesToPause is how many offers in a row may expire before the driver is
+// taken for a dead phone whose last fix a gateway repeats.
+const lapsesToPause = 3
+
 // Shift takes a driver off duty, or back on, at the driver's home.
 type Shift struct {
 	DriverID string `cbor:"1,keyasint"`
@@ -23,6 +27,7 @@ func (s *step) shift(c *Shift) Result {
 	}
 	// Remembered even if nothing changes: a late copy could undo a later request.
 	d.Done = remember(d.Done, c.Token)
+	d.resume()
 	if d.Offline == c.Offline {
 		d.ChangedAt = s.now // a silent driver who says "available" is so again
 		s.PutDriver(d)
@@ -53,6 +58,7 @@ func (s *step) progress(m *Message) {
 	d := s.editDriver(m.DriverID)
 	if i := slices.IndexFunc(d.Holds, m.names); i >= 0 {
 		d.Holds[i].Stage, d.Holds[i].Withdrawn = m.Stage, false
+		d.resume()
 		if m.Stage == InProgress && d.Holds[i].BoardedAt == 0 {
 			d.Holds[i].BoardedAt = s.now
 		}
@@ -65,9 +71,23 @@ func (s *step) release(m *Message) {
 	if i := slices.IndexFunc(d.Holds, m.names); i >= 0 {
 		d.Holds = slices.Delete(d.Holds, i, i+1)
 		d.Place.forfeit(m.Forfeit, s.now)
+		if m.Forfeit == forfeitPlace {
+			d.resume()
+		} else if m.Forfeit == forfeitLapse && s.version >= Version2 {
+			d.lapse(s.now)
+		}
 		s.putPlan(d)
 	}
 }
+
+func (d *Driver) lapse(now int64) {
+	if d.Lapses++; d.Lapses == lapsesToPause {
+		d.Lapses, d.PausedAt = 0, now
+	}
+}
+
+// resume notes that someone is at the phone.
+func (d *Driver) resume() { d.Lapses, d.PausedAt = 0, 0 }
 
 func (m *Message) names(h Hold) bool { return h.TripID == m.TripID && h.Attempt == m.Attempt }
 

@@ -118,9 +118,13 @@ func (s *Service) readyAmong(ctx context.Context, airportID string, entries []di
 	}
 	heardSinceMs := time.Now().Add(-maxSilence).UnixMilli()
 	for _, d := range s.config.Tracker().Drivers(ctx, ids) {
+		// A home at dispatch.Version1 may give no HeardMs.
+		fix := d.Location
+		if fix == nil || fix.Unreliable() || max(fix.HeardMs, fix.TimeMs) < heardSinceMs || d.Paused {
+			continue
+		}
 		// The queue lags behind the homes, which so have the last word.
-		if d.Record.Queued().AirportID == airportID && d.Record.Available() &&
-			d.Location != nil && d.Location.TimeMs >= heardSinceMs && s.At(d.Location.Point) == airportID {
+		if d.Record.Queued().AirportID == airportID && d.Record.Available() && s.At(fix.Point) == airportID {
 			ready = append(ready, d)
 		}
 	}

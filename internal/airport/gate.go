@@ -12,6 +12,7 @@ import (
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/settings"
+	"github.com/hailring/hailring/internal/tracker"
 )
 
 const (
@@ -34,17 +35,17 @@ type gate struct {
 
 // Watch is the tracker's Watcher. Unless the driver has crossed a fence, it
 // costs one look-up.
-func (s *Service) Watch(home int, driverID string, at geo.Point, timeMs int64, record *dispatch.Driver) {
+func (s *Service) Watch(home int, fix tracker.Fix, record *dispatch.Driver) {
 	placed := ""
 	if record != nil {
 		placed = record.Place.AirportID
 	}
-	if placed == "" && !record.MayQueue() || !s.loaded.Load() {
+	if placed == "" && !record.MayQueue() || fix.Unreliable() || !s.loaded.Load() {
 		return
 	}
 	// An old fix must not bring back a driver who was dropped for silence.
-	if inside := s.At(at); inside != placed && time.Since(time.UnixMilli(timeMs)) <= s.grace() {
-		s.gates[home].add(driverID, inside)
+	if inside := s.At(fix.Point); inside != placed && time.Since(time.UnixMilli(fix.HeardMs)) <= s.grace() {
+		s.gates[home].add(fix.DriverID, inside)
 	}
 }
 
@@ -147,8 +148,9 @@ func (s *Service) patrol(g *gate, drivers []*dispatch.Driver, before map[string]
 			// Time without a leader is not the driver's silence, so each term starts the grace anew.
 			last.timeMs = now.UnixMilli()
 		}
-		if at, timeMs, ok := s.config.Tracker().LastSeen(d.ID); ok {
-			last = lastSeen{at: at, located: true, timeMs: max(timeMs, last.timeMs)}
+		// An unreliable fix does not say on which side of a fence the car is.
+		if fix, ok := s.config.Tracker().LastHeartbeat(d.ID); ok && !fix.Unreliable() {
+			last = lastSeen{at: fix.Point, located: true, timeMs: max(fix.HeardMs, last.timeMs)}
 		}
 		seen[d.ID] = last
 

@@ -32,14 +32,14 @@ func (m member) getAirportQueue(ctx context.Context, in *airportInput) (*reply[c
 
 // showQueuedDriver is showDriver with the driver's place in a queue.
 func (m member) showQueuedDriver(ctx context.Context, d tracker.Driver) client.Driver {
-	shown := m.showDriver(d)
+	shown := m.showWithPause(d)
 	if d.Record.Queued().AirportID != "" {
 		shown.Queue = showStanding(m.Airports.Standings(ctx, d.Record)[0])
 	}
 	return shown
 }
 
-// showBatch lists those of a batch's drivers who are busy, and the places of those who are queued.
+// showBatch lists those of a batch's drivers who are busy or paused, and the places of those who are queued.
 func (m member) showBatch(ctx context.Context, drivers []tracker.Driver) (busy []client.Driver, places []client.DriverQueuePlace) {
 	records := make([]*dispatch.Driver, len(drivers))
 	for i, d := range drivers {
@@ -50,13 +50,22 @@ func (m member) showBatch(ctx context.Context, drivers []tracker.Driver) (busy [
 		if place != nil {
 			places = append(places, client.DriverQueuePlace{DriverID: drivers[i].ID, QueuePlace: *place})
 		}
-		if len(records[i].Holds) > 0 {
-			shown := m.showDriver(drivers[i])
+		if drivers[i].Paused || len(records[i].Holds) > 0 {
+			shown := m.showWithPause(drivers[i])
 			shown.Queue = place
 			busy = append(busy, shown)
 		}
 	}
 	return busy, places
+}
+
+func (m member) showWithPause(d tracker.Driver) client.Driver {
+	shown := m.showDriver(d)
+	// The record may be the newer, as in the reply to the PUT that ends a pause.
+	if d.Paused && shown.Status == client.DriverAvailable && (d.Record == nil || d.Record.ChangedAt == 0 || d.Record.PausedAt != 0) {
+		shown.Status, shown.MoveTo = client.DriverPaused, nil
+	}
+	return shown
 }
 
 func showStanding(s airport.Standing) *client.QueuePlace {

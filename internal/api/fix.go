@@ -72,6 +72,14 @@ func (n number) orUnknown() float32 {
 	return float32(n.value)
 }
 
+// orInvalid is orUnknown for an accuracy, where a negative one is iOS's word for an invalid fix.
+func (n number) orInvalid() float32 {
+	if n.given && n.value < 0 {
+		return -1
+	}
+	return n.orUnknown()
+}
+
 // rawFix is a client.Fix as it was sent.
 type rawFix struct {
 	Lat       number    `json:"lat"`
@@ -99,7 +107,7 @@ func (f *rawFix) checked(driverID string) (tracker.Fix, *problem) {
 		TimeMs:    unixMs(f.Time),
 		Heading:   f.Heading.orUnknown(),
 		SpeedMps:  f.SpeedMps.orUnknown(),
-		AccuracyM: f.AccuracyM.orUnknown(),
+		AccuracyM: f.AccuracyM.orInvalid(),
 	}, nil
 }
 

@@ -79,7 +79,7 @@ func (p *planner) gather(s situation, trips []*dispatch.Trip, r roster) (cars []
 }
 
 func lookFor(s *scout, t *dispatch.Trip, passedOver int) bool {
-	free := tracker.Query{Center: t.Pickup, Seats: t.Seats, Requires: t.Requires, Limit: freeDrivers + 2*passedOver}
+	free := tracker.Query{Center: t.Pickup, Seats: t.Seats, Requires: t.Requires, Limit: freeDrivers + 2*passedOver, Paused: true}
 	busy := free
 	busy.Sharing, busy.OnlyBusy, busy.Limit = sharing[t.Kind], true, busyDrivers
 	enoughM, ok := s.look(free)
@@ -102,7 +102,7 @@ func (p *planner) carsOf(s situation, found []tracker.Neighbor) []match.Car {
 	p.refreshPlans(s, found)
 	cars := make([]match.Car, 0, len(found))
 	for _, n := range found {
-		car := match.Car{DriverID: n.ID, Point: n.Point, Seats: n.Seats, Tags: n.Tags}
+		car := match.Car{DriverID: n.ID, Point: n.Point, Seats: n.Seats, Tags: n.Tags, Paused: n.Paused, Unreliable: n.Unreliable}
 		if n.Busy {
 			d := p.plans[n.ID]
 			if d == nil || d.Offline || slices.ContainsFunc(d.Holds, func(h dispatch.Hold) bool { return h.Stage == dispatch.Offered }) {

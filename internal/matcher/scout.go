@@ -107,7 +107,10 @@ func (s *scout) add(found []tracker.Neighbor) (usable int) {
 		if s.skip(n) {
 			continue
 		}
-		if usable++; !s.seen[n.ID] {
+		if !n.Paused && !n.Unreliable { // a crowd of these must not hide a better driver
+			usable++
+		}
+		if !s.seen[n.ID] {
 			s.seen[n.ID], s.found = true, append(s.found, n)
 		}
 	}

@@ -2,7 +2,6 @@ package node
 
 import (
 	"github.com/hailring/hailring/dispatch"
-	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/feed"
 	"github.com/hailring/hailring/internal/pruner"
 	"github.com/hailring/hailring/internal/sink"
@@ -24,8 +23,8 @@ func (s *services) watcher() tracker.Watcher {
 	if s.sink == nil {
 		return s.Airports.Watch
 	}
-	return func(partition int, id string, at geo.Point, timeMs int64, record *dispatch.Driver) {
-		s.Airports.Watch(partition, id, at, timeMs, record)
-		s.sink.Watch(partition, id, at, timeMs, record)
+	return func(partition int, fix tracker.Fix, record *dispatch.Driver) {
+		s.Airports.Watch(partition, fix, record)
+		s.sink.Watch(partition, fix, record)
 	}
 }

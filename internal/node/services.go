@@ -150,7 +150,7 @@ func (n *Node) addPositions(s *services) {
 	s.trails = trail.New(trail.Config{Host: s.host, Router: s.Router, Machines: s.machines, Tracker: func() *tracker.Tracker { return s.Tracker }})
 	s.Tracker = tracker.New(tracker.Config{
 		Transport: transport, Router: s.Router, Host: s.host, Drivers: s.machines.Driver, Settings: cache.Settings, Log: log,
-		Vehicles: s.machines.Vehicle, Record: s.trails.Record, Watch: s.watcher(),
+		Vehicles: s.machines.Vehicle, Version: s.machines.Version, Record: s.trails.Record, Recall: s.trails.Recall, Watch: s.watcher(),
 	})
 }
 

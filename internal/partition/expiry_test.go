@@ -21,7 +21,7 @@ func TestALongTrailIsPrunedInBoundedSteps(t *testing.T) {
 		}
 		n.Commit(0, partition.TrailCommand(stretches))
 		n.Dispatch(0, dispatch.Command{At: 100, Act: &dispatch.Act{TripID: id, Action: dispatch.Complete, By: dispatch.ByDriver, DriverID: "ann"}})
-		if points, err := n.Machines[0].Trail(id); err != nil || int64(len(points)) != length {
+		if points, err := storedPoints(n.Machines[0], id); err != nil || int64(len(points)) != length {
 			t.Fatalf("trip %d has %d points, %v", trip, len(points), err)
 		}
 	}

@@ -3,9 +3,9 @@ package partition
 import (
 	"cmp"
 	"encoding/binary"
-	"slices"
 
 	"github.com/cespare/xxhash/v2"
+	"github.com/fxamacker/cbor/v2"
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/replica"
@@ -26,6 +26,31 @@ type Stretch struct {
 	TripID   string       `cbor:"1,keyasint"`
 	DriverID string       `cbor:"2,keyasint"`
 	Points   []TrailPoint `cbor:"3,keyasint"`
+	// LagsMs has, for each point, how long after its At it arrived. That At is by
+	// the phone's clock, unless the lag is 0. It is nil before dispatch.Version2.
+	LagsMs []int64 `cbor:"4,keyasint,omitempty"`
+}
+
+// storedPoints is a Stretch on disk. One with no lags is the bare array of its points.
+type storedPoints struct {
+	Points []TrailPoint `cbor:"1,keyasint"`
+	LagsMs []int64      `cbor:"2,keyasint"`
+}
+
+func (s *storedPoints) UnmarshalCBOR(data []byte) error {
+	const cborArray = 4 // the major type, in the top three bits
+	if data[0]>>5 == cborArray {
+		return cbor.Unmarshal(data, &s.Points)
+	}
+	type fields storedPoints
+	return cbor.Unmarshal(data, (*fields)(s))
+}
+
+func (s Stretch) stored() []byte {
+	if len(s.LagsMs) == 0 {
+		return wire.Marshal(s.Points)
+	}
+	return wire.Marshal(storedPoints{s.Points, s.LagsMs})
 }
 
 // TrailCommand encodes adding stretches to their trips' trails. It has no reply.
@@ -51,7 +76,7 @@ func (d *draft) addStretches(stretches []Stretch) {
 		if !takesStretch(t, s) {
 			continue
 		}
-		value := wire.Marshal(s.Points)
+		value := s.stored()
 		k := binary.BigEndian.AppendUint64(trailPrefix(s.TripID), uint64(s.Points[0].At))
 		k = binary.BigEndian.AppendUint64(k, xxhash.Sum64(value))
 		d.stretches = append(d.stretches, storedStretch{k, value})
@@ -78,9 +103,11 @@ func (d *draft) flushTrails(w replica.Writer) {
 }
 
 // Trail is a trip's stored points. They may repeat, and be out of order.
-func (m *Machine) Trail(tripID string) ([]TrailPoint, error) {
-	var stretches [][]TrailPoint
+func (m *Machine) Trail(tripID string) ([]Stretch, error) {
+	var stretches []Stretch
 	prefix := trailPrefix(tripID)
-	err := readRange(m.disk, prefix, afterPrefix(prefix), func(points *[]TrailPoint) { stretches = append(stretches, *points) })
-	return slices.Concat(stretches...), m.readError(err)
+	err := readRange(m.disk, prefix, afterPrefix(prefix), func(s *storedPoints) {
+		stretches = append(stretches, Stretch{TripID: tripID, Points: s.Points, LagsMs: s.LagsMs})
+	})
+	return stretches, m.readError(err)
 }

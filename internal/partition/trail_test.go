@@ -9,6 +9,14 @@ import (
 	"github.com/hailring/hailring/internal/partition/partitiontest"
 )
 
+func storedPoints(m *partition.Machine, tripID string) (points []partition.TrailPoint, err error) {
+	stretches, err := m.Trail(tripID)
+	for _, s := range stretches {
+		points = append(points, s.Points...)
+	}
+	return points, err
+}
+
 func TestATrailFromStartToExpiry(t *testing.T) {
 	n := partitiontest.New(t, 1, nil)
 	stretch := func(trip int, driver string, at int64) partition.Stretch {
@@ -17,7 +25,7 @@ func TestATrailFromStartToExpiry(t *testing.T) {
 	add := func(stretches ...partition.Stretch) { n.Commit(0, partition.TrailCommand(stretches)) }
 	want := func(trip int, times ...int64) {
 		t.Helper()
-		points, err := n.Machines[0].Trail(tripID(trip))
+		points, err := storedPoints(n.Machines[0], tripID(trip))
 		if err != nil || !slices.EqualFunc(points, times, func(p partition.TrailPoint, at int64) bool { return p == stretch(0, "", at).Points[0] }) {
 			t.Fatalf("trip %d has %v, %v; want the times %v", trip, points, err, times)
 		}
@@ -57,4 +65,19 @@ func TestATrailFromStartToExpiry(t *testing.T) {
 	want(2, 190)
 	prune(200)
 	want(2)
+}
+
+func TestStretchesWithAndWithoutLagsShareATrail(t *testing.T) {
+	n := partitiontest.New(t, 1, nil)
+	n.Commit(0, ride(tripID(1), "r1", "ann", "")[:4]...)
+	n.Commit(0, partition.TrailCommand([]partition.Stretch{
+		{TripID: tripID(1), DriverID: "ann", Points: []partition.TrailPoint{{At: 10}}},
+		{TripID: tripID(1), DriverID: "ann", Points: []partition.TrailPoint{{At: 20}, {At: 30}}, LagsMs: []int64{-60_000, 0}},
+	}))
+	n.Reopen(0)
+	got, err := n.Machines[0].Trail(tripID(1))
+	if err != nil || len(got) != 2 || got[0].Points[0].At != 10 || got[0].LagsMs != nil ||
+		got[1].Points[1].At != 30 || !slices.Equal(got[1].LagsMs, []int64{-60_000, 0}) {
+		t.Errorf("got %+v, %v", got, err)
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/sleep"
+	"github.com/hailring/hailring/internal/tracker"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -65,7 +66,7 @@ type queue struct {
 }
 
 // Watch is a tracker.Watcher. It never blocks.
-func (s *Sink) Watch(_ int, id string, at geo.Point, timeMs int64, record *dispatch.Driver) {
+func (s *Sink) Watch(_ int, fix tracker.Fix, record *dispatch.Driver) {
 	q := &s.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -73,8 +74,8 @@ func (s *Sink) Watch(_ int, id string, at geo.Point, timeMs int64, record *dispa
 		s.positionsDropped.Add(1)
 		return
 	}
-	q.ids = append(q.ids, id...)
-	q.fixes = append(q.fixes, queuedFix{len(q.ids), at, timeMs, record.Status()})
+	q.ids = append(q.ids, fix.DriverID...)
+	q.fixes = append(q.fixes, queuedFix{len(q.ids), fix.Point, fix.TimeMs, record.Status()})
 	if len(q.fixes) == 1 {
 		select {
 		case q.arrived <- struct{}{}:

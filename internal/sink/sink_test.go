@@ -27,6 +27,7 @@ import (
 	"github.com/hailring/hailring/internal/router/routertest"
 	"github.com/hailring/hailring/internal/sink"
 	"github.com/hailring/hailring/internal/testnode"
+	"github.com/hailring/hailring/internal/tracker"
 )
 
 const events, positions = "HAILRING_EVENTS", "HAILRING_POSITIONS"
@@ -202,7 +203,7 @@ func TestSink(t *testing.T) {
 func TestAFullQueueDropsAndCountsWithoutAllocating(t *testing.T) {
 	s := sink.New(sink.Config{Machines: partition.NewSet(0, nil)})
 	const fixes, room = 200_000, 1 << 17
-	perFix := testing.AllocsPerRun(fixes-1, func() { s.Watch(0, "driver", geo.Point{Lat: 1, Lng: 1}, 1, nil) })
+	perFix := testing.AllocsPerRun(fixes-1, func() { s.Watch(0, tracker.Fix{DriverID: "driver", Point: geo.Point{Lat: 1, Lng: 1}, TimeMs: 1}, nil) })
 	if dropped := s.Stats().PositionsDropped; dropped != fixes-room || perFix != 0 {
 		t.Errorf("dropped %d, want %d, with %v allocations for each", dropped, fixes-room, perFix)
 	}

@@ -23,7 +23,7 @@ func TestARecordFromTheFutureShutsOutNoFix(t *testing.T) {
 	c := startCluster(t, 1)
 	node := c.trackers[0]
 	future := record{Point: london, TimeMs: time.Now().Add(time.Hour).UnixMilli()}
-	if err := node.takeCopies(appendRecord(newList(0, 0), "copied", "", &future)); err != nil {
+	if err := node.takeCopies(appendRecord(newList(listFormat, 0, 0), "copied", "", &future)); err != nil {
 		t.Fatal(err)
 	}
 	if _, kept := stored(node, "copied"); kept {

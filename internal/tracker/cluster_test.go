@@ -41,6 +41,11 @@ type cluster struct {
 	// wrongClock is the host, if any, whose clock counts as outvoted.
 	wrongClock atomic.Pointer[replica.Host]
 
+	// firstVersion keeps the cluster at dispatch.Version1.
+	firstVersion atomic.Bool
+	// sawNewFormat is set once a node has sent a list that dispatch.Version1 lacks.
+	sawNewFormat atomic.Bool
+
 	expected map[string]geo.Point // where the available drivers are
 }
 
@@ -56,6 +61,9 @@ type faultyTransport struct {
 func (f faultyTransport) Call(ctx context.Context, node string, m rpc.Method, request []byte) ([]byte, error) {
 	if opts, _ := listOptions(request); m == copiesMethod && opts&missedCopies != 0 {
 		f.cluster.sawNotice.Store(true)
+	}
+	if (m == copiesMethod || m.Name == heartbeatsMethod.Name) && request[0] != firstFormat {
+		f.cluster.sawNewFormat.Store(true)
 	}
 	if fault := *f.cluster.fault.Load(); fault != nil {
 		if err := fault(ctx, f.self, node, m); err != nil {
@@ -78,12 +86,20 @@ func startCluster(t testing.TB, nodes int) *cluster {
 				Drivers:  func(_ int, id string) *dispatch.Driver { return (*c.records.Load())[id] },
 				Vehicles: func(_ int, id string) *dispatch.Vehicle { return (*c.vehicles.Load())[id] },
 				Settings: func() settings.Values { return *c.settings.Load() },
+				Version:  c.version,
 			})
 			n.Go(c.trackers[n.Index].Run)
 		}
 	}})
 	c.awaitAll("to be warm", (*Tracker).Warm)
 	return c
+}
+
+func (c *cluster) version() dispatch.Version {
+	if c.firstVersion.Load() {
+		return dispatch.Version1
+	}
+	return dispatch.Newest
 }
 
 func (c *cluster) setFault(f networkFault) { c.fault.Store(&f) }

@@ -11,16 +11,16 @@ import (
 
 // Heartbeats, copies and fills travel as a list of records, too many for CBOR:
 //
-//	list:   version, options, record...
-//	record: id length, id, flags, lat, lng, time (8 bytes each), earlier (2),
+//	list:   format, options, record...
+//	record: id length, id, flags, lat, lng, arrival (8 bytes each), lag, offset, held (varints),
 //	        [heading, speed, accuracy (4 each)], term, counter, plan version (varints),
 //	        [seats, length of the tags (2), the tags joined by commas]
 //
-// Numbers are little-endian.
+// Numbers are little-endian. The lag is the arrival less the phone's date.
 const (
-	listVersion     = 2
+	listFormat      = 3
 	listHeaderBytes = 2
-	fixedBytes      = 1 + 3*8 + 2
+	fixedBytes      = 1 + 3*8
 	motionBytes     = 3 * 4
 	vehicleBytes    = 1 + 2
 	// These flags, on the wire only, are for the parts in brackets.
@@ -41,21 +41,27 @@ const (
 
 var errDamaged = errors.New("damaged list of positions")
 
-func newList(o options, capacity int) []byte {
-	return append(make([]byte, 0, listHeaderBytes+capacity), listVersion, byte(o))
+func newList(format byte, o options, capacity int) []byte {
+	return append(make([]byte, 0, listHeaderBytes+capacity), format, byte(o))
 }
 
 func listOptions(list []byte) (options, error) {
 	if len(list) < listHeaderBytes {
 		return 0, errDamaged
 	}
-	if list[0] != listVersion {
-		return 0, fmt.Errorf("positions in format %d; this build reads %d: upgrade this node", list[0], listVersion)
+	if list[0] != listFormat && list[0] != firstFormat {
+		return 0, fmt.Errorf("positions in format %d; this build reads %d: upgrade this node", list[0], listFormat)
 	}
 	return options(list[1]), nil
 }
 
 func appendRecord(list []byte, id, tags string, r *record) []byte {
+	var earlierMs uint16
+	if list[0] == firstFormat {
+		var first record
+		first, earlierMs = toFirstFormat(r)
+		r = &first
+	}
 	le, s := binary.LittleEndian, &r.Value
 	wireFlags := s.flags
 	if !math.IsNaN(float64(s.heading)) || !math.IsNaN(float64(s.speedMps)) || !math.IsNaN(float64(s.accuracyM)) {
@@ -69,7 +75,13 @@ func appendRecord(list []byte, id, tags string, r *record) []byte {
 	list = le.AppendUint64(list, math.Float64bits(r.Point.Lat))
 	list = le.AppendUint64(list, math.Float64bits(r.Point.Lng))
 	list = le.AppendUint64(list, uint64(r.TimeMs))
-	list = le.AppendUint16(list, s.earlierMs)
+	if list[0] == firstFormat {
+		list = le.AppendUint16(list, earlierMs)
+	} else {
+		list = binary.AppendVarint(list, r.TimeMs-s.phoneMs)
+		list = binary.AppendVarint(list, s.offsetMs)
+		list = binary.AppendVarint(list, int64(s.heldMs))
+	}
 	if wireFlags&hasMotion != 0 {
 		list = le.AppendUint32(list, math.Float32bits(s.heading))
 		list = le.AppendUint32(list, math.Float32bits(s.speedMps))
@@ -86,7 +98,7 @@ func appendRecord(list []byte, id, tags string, r *record) []byte {
 
 // readRecord reads what follows a record's id. It returns the number of bytes
 // read, or 0 if they are damaged, and how many at their end are the tags.
-func readRecord(data []byte, r *record) (size, tagBytes int) {
+func readRecord(format byte, data []byte, r *record) (size, tagBytes int) {
 	if len(data) < fixedBytes {
 		return 0, 0
 	}
@@ -95,17 +107,21 @@ func readRecord(data []byte, r *record) (size, tagBytes int) {
 	r.Point.Lat = math.Float64frombits(le.Uint64(data[1:]))
 	r.Point.Lng = math.Float64frombits(le.Uint64(data[9:]))
 	r.TimeMs = int64(le.Uint64(data[17:]))
-	s.earlierMs = le.Uint16(data[25:])
+	width := readDates(format, data[at:], r)
+	if at += width; width == 0 {
+		return 0, 0
+	}
 	if flags(data[0])&hasMotion == 0 {
 		none := float32(math.NaN())
 		s.heading, s.speedMps, s.accuracyM = none, none, none
 	} else {
+		motion := data[at:]
 		if at += motionBytes; len(data) < at {
 			return 0, 0
 		}
-		s.heading = math.Float32frombits(le.Uint32(data[fixedBytes:]))
-		s.speedMps = math.Float32frombits(le.Uint32(data[fixedBytes+4:]))
-		s.accuracyM = math.Float32frombits(le.Uint32(data[fixedBytes+8:]))
+		s.heading = math.Float32frombits(le.Uint32(motion))
+		s.speedMps = math.Float32frombits(le.Uint32(motion[4:]))
+		s.accuracyM = math.Float32frombits(le.Uint32(motion[8:]))
 	}
 	var planVersion uint64
 	for _, field := range [...]*uint64{&s.term, &s.counter, &planVersion} {
@@ -127,6 +143,29 @@ func readRecord(data []byte, r *record) (size, tagBytes int) {
 		return 0, 0
 	}
 	return at, tagBytes
+}
+
+// readDates returns the number of bytes read, or 0 if they are damaged.
+func readDates(format byte, data []byte, r *record) (size int) {
+	s := &r.Value
+	s.runLagMs, s.runLastedMs = 0, 0
+	if format == firstFormat {
+		if len(data) < 2 {
+			return 0
+		}
+		fromFirstFormat(r, binary.LittleEndian.Uint16(data))
+		return 2
+	}
+	var lagMs, heldMs int64
+	for _, field := range [...]*int64{&lagMs, &s.offsetMs, &heldMs} {
+		value, width := binary.Varint(data[size:])
+		if width <= 0 {
+			return 0
+		}
+		*field, size = value, size+width
+	}
+	s.phoneMs, s.heldMs = r.TimeMs-lagMs, uint32(heldMs)
+	return size
 }
 
 type run struct {
@@ -151,7 +190,7 @@ func eachRun(list []byte, visit func(ids, tags []string, records []record)) erro
 		n := 0
 		for ; n < runRecords && at < len(list); n++ {
 			idEnd := at + 1 + int(list[at])
-			size, tagBytes := readRecord(list[min(idEnd, len(list)):], &r.records[n])
+			size, tagBytes := readRecord(list[0], list[min(idEnd, len(list)):], &r.records[n])
 			if size == 0 {
 				return errDamaged
 			}

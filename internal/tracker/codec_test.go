@@ -16,13 +16,13 @@ func sampleList() []byte {
 	plain := fixAt("d1", london, 1)
 	first := recordOf(&plain, 5)
 	second := record{Point: point(-90, 180), TimeMs: math.MaxInt64, Value: state{
-		stamp: stamp{math.MaxUint64, 1 << 40}, planVersion: 3, heading: 359.5, speedMps: 7, earlierMs: 900, flags: pooling, seats: 6,
+		stamp: stamp{math.MaxUint64, 1 << 40}, planVersion: 3, heading: 359.5, speedMps: 7, phoneMs: 7, offsetMs: -60_000, heldMs: 900, flags: pooling, seats: 6,
 	}}
-	return appendRecord(appendRecord(newList(0, 0), "d1", "", &first), strings.Repeat("é", 64), "pet,ramp", &second)
+	return appendRecord(appendRecord(newList(listFormat, 0, 0), "d1", "", &first), strings.Repeat("é", 64), "pet,ramp", &second)
 }
 
 func reencode(list []byte) ([]byte, error) {
-	again := newList(0, len(list))
+	again := newList(listFormat, 0, len(list))
 	err := eachRun(list, func(ids, tags []string, records []record) {
 		for i, id := range ids {
 			again = appendRecord(again, id, tags[i], &records[i])
@@ -45,13 +45,13 @@ func TestListsSurviveEncodingAndDamageIsRefused(t *testing.T) {
 	if whole != 2 {
 		t.Errorf("%d cut lists were accepted; only those with no record and with one are whole", whole)
 	}
-	if _, err := reencode([]byte{listVersion + 1, 0}); err == nil || !strings.Contains(err.Error(), "upgrade") {
+	if _, err := reencode([]byte{listFormat + 1, 0}); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("a newer format: %v", err)
 	}
 }
 
 func TestBacklogKeepsEachDriversNewestRecord(t *testing.T) {
-	lists := [][]byte{newList(0, 0), newList(0, 0)}
+	lists := [][]byte{newList(listFormat, 0, 0), newList(listFormat, 0, 0)}
 	for i, id := range []string{"a", "b", "a", "c", "b", "b"} {
 		lists[i/3] = appendRecord(lists[i/3], id, "", &record{TimeMs: int64(i)})
 	}
@@ -84,9 +84,9 @@ func TestFullQueueIsDroppedWithANotice(t *testing.T) {
 }
 
 func TestMergeBelievesALeaderThatMissedTheLastFix(t *testing.T) {
-	lastFix := record{Point: point(2, 2), TimeMs: 20, Value: state{stamp: stamp{1, 900}, flags: available}}
-	newLeader := record{Point: point(1, 1), TimeMs: 10, Value: state{stamp: stamp{2, 1}, planVersion: 4}}
-	want := record{Point: point(2, 2), TimeMs: 20, Value: newLeader.Value}
+	lastFix := record{Point: point(2, 2), TimeMs: 20, Value: state{phoneMs: 20, stamp: stamp{1, 900}, flags: available}}
+	newLeader := record{Point: point(1, 1), TimeMs: 10, Value: state{phoneMs: 10, stamp: stamp{2, 1}, planVersion: 4}}
+	want := record{Point: point(2, 2), TimeMs: 20, Value: state{phoneMs: 20, stamp: stamp{2, 1}, planVersion: 4}}
 	if a, b := merge(&lastFix, &newLeader), merge(&newLeader, &lastFix); a != want || b != want {
 		t.Errorf("got %+v and %+v, want %+v", a, b, want)
 	}
@@ -97,7 +97,7 @@ func FuzzHandlers(f *testing.F) {
 	f.Add([]byte{})
 	f.Add(sampleList())
 	f.Add(sampleList()[:40])
-	f.Add([]byte{listVersion, 0xff, 0xff})
+	f.Add([]byte{listFormat, 0xff, 0xff})
 	f.Add(wire.Marshal(nearbyRequest{Center: london, RadiusM: 100, Limit: math.MaxInt, Shards: []geo.Shard{london.Shard(), math.MaxUint32}}))
 	f.Add(wire.Marshal(nearbyRequest{Center: point(math.NaN(), 999), RadiusM: math.Inf(1), Limit: 1, Shards: []geo.Shard{london.Shard()}}))
 	tracker := startCluster(f, 1).trackers[0]

@@ -182,7 +182,7 @@ func (t *Tracker) handleFill(_ context.Context, _ string, data []byte) ([]byte, 
 		return nil, errOtherRing
 	}
 	t.mu.RLock()
-	reply := fillReply{List: newList(0, min(t.index.Len(), scanRecords)*typicalRecordBytes), Warm: slices.Clone(t.warm)}
+	reply := fillReply{List: newList(t.format(), 0, min(t.index.Len(), scanRecords)*typicalRecordBytes), Warm: slices.Clone(t.warm)}
 	reply.Cursor = t.index.Scan(request.Cursor, scanRecords, func(id string, r record) {
 		reply.List = appendRecord(reply.List, id, t.tagSets.text(r.Value.tags), &r)
 	})

@@ -27,6 +27,8 @@ type heartbeatsReply struct {
 	Free []freeDriver `cbor:"3,keyasint,omitempty"`
 	// Located is a list of records, for those of whom Drivers would have only the location.
 	Located []byte `cbor:"4,keyasint,omitempty"`
+
+	format byte // of the request, and so of Located
 }
 
 func (t *Tracker) handleHeartbeats(_ context.Context, _ string, list []byte) ([]byte, error) {
@@ -46,6 +48,7 @@ func (t *Tracker) takeHeartbeats(list []byte) (heartbeatsReply, error) {
 		return reply, err
 	}
 	t.currentLayout()
+	reply.format = list[0]
 	nowMs := time.Now().UnixMilli()
 	liveSinceMs := t.liveSinceMs(nowMs)
 	err = eachRun(list, func(ids, _ []string, fixes []record) {
@@ -68,13 +71,14 @@ func (t *Tracker) takeHeartbeats(list []byte) (heartbeatsReply, error) {
 			if known.driver != nil {
 				t.tellRecorder(id, fix, known.driver)
 			}
-			taken := fix.Value.flags&noFix == 0 && fix.TimeMs >= liveSinceMs && advance(old, fix)
+			taken := fix.Value.flags&noFix == 0 && fix.TimeMs >= liveSinceMs
 			if taken {
+				shown := advance(old, fix)
 				t.updates++
 				t.stampFix(fix, old == nil, known, status)
 				t.sendCopies(id, fix, old, t.homePeers(partition, status))
 				current = fix
-				if status.Leading {
+				if shown && status.Leading {
 					t.noteForWatcher(partition, id, fix, known.driver)
 				}
 			}
@@ -90,15 +94,16 @@ func (t *Tracker) takeHeartbeats(list []byte) (heartbeatsReply, error) {
 
 // add answers one heartbeat, if there is anything to say. The position may be nil.
 func (r *heartbeatsReply) add(id string, known standing, position *record, moveTo *geo.Point, opts options) {
-	if opts&replyForAll != 0 && known == (standing{}) && moveTo == nil && position != nil {
+	isPaused := position != nil && position.Value.flags&paused != 0
+	if opts&replyForAll != 0 && known == (standing{}) && moveTo == nil && position != nil && !isPaused {
 		if r.Located == nil {
-			r.Located = newList(0, typicalRecordBytes+motionBytes)
+			r.Located = newList(r.format, 0, typicalRecordBytes+motionBytes)
 		}
 		r.Located = appendRecord(r.Located, id, "", position)
-	} else if opts&replyForAll != 0 || known.driver != nil && len(known.driver.Holds) > 0 {
-		d := Driver{ID: id, Record: known.record(id), MoveTo: moveTo}
+	} else if opts&replyForAll != 0 || isPaused || known.driver != nil && len(known.driver.Holds) > 0 {
+		d := Driver{ID: id, Record: known.record(id), MoveTo: moveTo, Paused: isPaused}
 		if position != nil {
-			d.Location = fixOf(id, position)
+			d.Location = new(fixOf(id, position))
 		}
 		r.Drivers = append(r.Drivers, d)
 	} else if place := known.driver.Queued(); place.AirportID != "" || moveTo != nil {
@@ -144,10 +149,12 @@ func (t *Tracker) stampAsLeader(r *record, driver standing, status *replica.Stat
 
 // DriverChanged tells the tracker that a durable record has changed, so that
 // searches see it without waiting for a heartbeat. It never blocks.
-func (t *Tracker) DriverChanged(_ int, d *dispatch.Driver) { t.changes.add(d.ID) }
+func (t *Tracker) DriverChanged(_ int, d *dispatch.Driver) { t.changes.add(d) }
 
 // restate sends the present status of those of the drivers whose homes this node leads.
-func (t *Tracker) restate(drivers []string) {
+// pausedAt has the Driver.PausedAt of those whose records have changed, since a
+// free driver's is not in memory.
+func (t *Tracker) restate(drivers []string, pausedAt map[string]int64) {
 	t.currentLayout()
 	for ids := range slices.Chunk(drivers, runRecords) {
 		t.mu.Lock()
@@ -163,6 +170,14 @@ func (t *Tracker) restate(drivers []string) {
 			next, status := *old, t.config.Host.Status(partition)
 			if !t.stampAsLeader(&next, known, status) {
 				return record{}, false
+			}
+			if atMs, changed := pausedAt[ids[i]]; changed {
+				if next.Value.flags &^= paused; atMs > firstHeardMs(&next) {
+					next.Value.flags |= paused
+				}
+			}
+			if known.driver != nil && len(known.driver.Holds) > 0 && t.config.Recall != nil {
+				t.config.Recall(known.driver, asSent(ids[i], &next))
 			}
 			t.noteForWatcher(partition, ids[i], &next, known.driver)
 			t.sendCopies(ids[i], &next, nil, t.homePeers(partition, status))
@@ -195,7 +210,7 @@ func (t *Tracker) restateNewlyLed(ledTerms []uint64) {
 			}
 		})
 		t.mu.RUnlock()
-		t.restate(ids)
+		t.restate(ids, nil)
 	}
 }
 
@@ -204,14 +219,18 @@ type changes struct {
 	arrived chan struct{}
 
 	mu         sync.Mutex
-	ids        []string
+	ids        []string         // in order, since that of two who enter an airport counts
+	pausedAt   map[string]int64 // by driver
 	overflowed bool
 }
 
-func (c *changes) add(id string) {
+func (c *changes) add(d *dispatch.Driver) {
 	c.mu.Lock()
+	if c.pausedAt == nil {
+		c.pausedAt = map[string]int64{}
+	}
 	if len(c.ids) < maxChanges {
-		c.ids = append(c.ids, id)
+		c.ids, c.pausedAt[d.ID] = append(c.ids, d.ID), d.PausedAt
 	} else {
 		c.overflowed = true
 	}
@@ -219,10 +238,10 @@ func (c *changes) add(id string) {
 	signal(c.arrived)
 }
 
-func (c *changes) take() (ids []string, overflowed bool) {
+func (c *changes) take() (ids []string, pausedAt map[string]int64, overflowed bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	ids, overflowed = c.ids, c.overflowed
-	c.ids, c.overflowed = nil, false
-	return ids, overflowed
+	ids, pausedAt, overflowed = c.ids, c.pausedAt, c.overflowed
+	c.ids, c.pausedAt, c.overflowed = nil, nil, false
+	return ids, pausedAt, overflowed
 }

@@ -37,7 +37,7 @@ func (t *Tracker) Nearby(ctx context.Context, q Query) (Answer, error) {
 	nowMs := time.Now().UnixMilli()
 	s := search{tracker: t, layout: t.currentLayout()}
 	s.request = nearbyRequest{Center: q.Center, RadiusM: q.RadiusM, Limit: q.Limit, SinceMs: t.liveSinceMs(nowMs)}
-	s.request.Filter = filter{q.Sharing, q.OnlyBusy, q.Seats, q.Requires}
+	s.request.Filter = filter{q.Sharing, q.OnlyBusy, q.Seats, q.Requires, q.Paused}
 	if q.MaxAge > 0 {
 		s.request.SinceMs = max(s.request.SinceMs, nowMs-q.MaxAge.Milliseconds())
 	}
@@ -227,6 +227,7 @@ func (t *Tracker) readShards(request nearbyRequest, evenIfCold bool) nearbyReply
 		reply.Drivers[i] = Neighbor{
 			ID: n.ID, Point: n.Point, DistanceM: n.DistanceM, TimeMs: fixTimeMs(&n.Entry), PlanVersion: uint64(n.Value.planVersion),
 			Seats: n.Value.seatCount(), Tags: t.tagSets.tags(n.Value.tags), Busy: n.Value.flags&available == 0,
+			Paused: n.Value.flags&paused != 0, Unreliable: unreliable(n.Value.accuracyM),
 		}
 	}
 	return reply

@@ -48,7 +48,7 @@ func (t *Tracker) queue(peers []*peer, id string, r *record) {
 			if len(p.lists) >= maxLists {
 				p.lists, p.missed = nil, true
 			}
-			p.lists, p.spare = append(p.lists, append(p.spare[:0], listVersion, 0)), nil
+			p.lists, p.spare = append(p.lists, append(p.spare[:0], t.format(), 0)), nil
 		}
 		last := &p.lists[len(p.lists)-1]
 		*last = appendRecord(*last, id, t.tagSets.text(r.Value.tags), r)
@@ -110,7 +110,7 @@ func (t *Tracker) sendLists(node string, lists [][]byte, missed bool) (unsent []
 		return err
 	}
 	if missed {
-		if err := send(newList(missedCopies, 0)); err != nil {
+		if err := send(newList(t.format(), missedCopies, 0)); err != nil {
 			return lists, true, err
 		}
 	}
@@ -142,7 +142,7 @@ func newestOnly(lists [][]byte) [][]byte {
 			}
 			seen[id] = struct{}{}
 			if len(thinned) == 0 || len(thinned[len(thinned)-1]) > listBytes-maxRecordBytes {
-				thinned = append(thinned, newList(0, len(list)))
+				thinned = append(thinned, newList(lists[len(lists)-1][0], 0, len(list)))
 			}
 			thinned[len(thinned)-1] = appendRecord(thinned[len(thinned)-1], id, tags[i], &records[i])
 		}

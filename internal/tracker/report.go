@@ -17,7 +17,7 @@ const (
 	// then every replica of a home that is moving.
 	maxHops = 6
 	// typicalRecordBytes sizes a list of heartbeats before it is written.
-	typicalRecordBytes = 56
+	typicalRecordBytes = 64
 	// Batches come less often than single heartbeats, so company takes longer to arrive.
 	singlePace = 500 * time.Microsecond
 	batchPace  = 3 * time.Millisecond
@@ -47,9 +47,9 @@ func (t *Tracker) askHome(ctx context.Context, fix Fix, f flags) (Driver, error)
 }
 
 // ReportBatch takes many heartbeats, with one call to each node involved. It
-// returns the drivers who have an offer, a trip, a hint or a place at an airport,
-// each once, and the indexes of the fixes whose homes could not be reached, in
-// order. A free driver has no Location, and only the place in the Record.
+// returns the drivers who have an offer, a trip, a pause, a hint or a place at an
+// airport, each once, and the indexes of the fixes whose homes could not be reached,
+// in order. A free driver has no Location, and only the place in the Record.
 func (t *Tracker) ReportBatch(ctx context.Context, fixes []Fix) (busy []Driver, failed []int) {
 	all := make([]int, len(fixes))
 	for i := range all {
@@ -223,7 +223,7 @@ func (d *delivery) encode(indexes []int, via detour) []byte {
 	if via.hops == 0 {
 		opts |= leaderOnly
 	}
-	list := newList(opts, len(indexes)*typicalRecordBytes)
+	list := newList(d.tracker.format(), opts, len(indexes)*typicalRecordBytes)
 	for _, i := range indexes {
 		r := recordOf(&d.fixes[i], d.nowMs)
 		r.Value.flags |= d.flags

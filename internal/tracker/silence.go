@@ -61,5 +61,5 @@ func (t *Tracker) LastHeartbeat(id string) (Heartbeat, bool) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	r, ok := t.index.Get(id)
-	return Heartbeat{Fix: *fixOf(id, &r)}, ok
+	return Heartbeat{asSent(id, &r), r.Value.offsetMs}, ok
 }

@@ -33,7 +33,7 @@ func (t *Tracker) standingOf(partition int, id string) standing {
 // standingAtHeartbeat spares a batch the cache misses of reading each free
 // driver's vehicle. Once this leader has stamped a record, restate keeps it right.
 func (t *Tracker) standingAtHeartbeat(partition int, id string, old *record, status *replica.Status, opts options) standing {
-	if opts&replyForAll != 0 || old == nil || !status.Leading || old.Value.term != status.Term {
+	if opts&replyForAll != 0 || old == nil || !status.Leading || old.Value.term != status.Term || old.Value.flags&paused != 0 {
 		return t.standingOf(partition, id)
 	}
 	if driver := t.config.Drivers(partition, id); driver != nil {
@@ -57,7 +57,7 @@ func (s *state) takeStatus(from *state) {
 
 // setStatus needs mu.
 func (t *Tracker) setStatus(s *state, of standing) {
-	s.planVersion, s.flags = 0, s.flags&^statusFlags|classOf(of.driver)
+	s.planVersion, s.flags = 0, s.flags&^classFlags|classOf(of.driver)
 	if of.driver != nil {
 		s.planVersion = uint32(of.driver.PlanVersion)
 	}
@@ -119,15 +119,16 @@ type filter struct {
 	OnlyBusy bool     `cbor:"2,keyasint,omitempty"`
 	Seats    int      `cbor:"3,keyasint,omitempty"`
 	Requires []string `cbor:"4,keyasint,omitempty"`
+	Paused   bool     `cbor:"5,keyasint,omitempty"`
 }
 
 // accept makes the index's test for a filter. Calling it needs mu.
 func (t *Tracker) accept(f filter) func(*state) bool {
-	classes := flags(f.Sharing<<sharingShift) & statusFlags
+	classes := flags(f.Sharing<<sharingShift) & classFlags
 	if !f.OnlyBusy {
 		classes |= available
 	}
 	return func(s *state) bool {
-		return s.flags&classes != 0 && s.seatCount() >= f.Seats && t.tagSets.hasAll(s.tags, f.Requires)
+		return s.flags&classes != 0 && (f.Paused || s.flags&paused == 0) && s.seatCount() >= f.Seats && t.tagSets.hasAll(s.tags, f.Requires)
 	}
 }

@@ -140,7 +140,7 @@ func TestAFreeDriversVehicleOutlastsBatches(t *testing.T) {
 }
 
 func TestARecordStaysSmall(t *testing.T) {
-	if size := unsafe.Sizeof(record{}); size > 64 {
+	if size := unsafe.Sizeof(record{}); size > 88 {
 		t.Errorf("a record takes %d bytes", size)
 	}
 }

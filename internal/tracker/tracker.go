@@ -1,8 +1,9 @@
 // Package tracker keeps the drivers' positions, in memory, three times over.
 //
 // A heartbeat goes to the leader of the driver's home partition (report.go),
-// which answers from memory and stamps the fix with the driver's status
-// (home.go). The record is then copied, in batches, to the home's other replicas
+// which answers from memory, keeps the better of the fix and the last one
+// (advance.go), and stamps it with the driver's status (home.go).
+// The record is then copied, in batches, to the home's other replicas
 // and to the replicas of the shard that the driver is in (copies.go). A search
 // reads one replica of each shard it touches (nearby.go). A replica that may
 // lack records is cold, and is not read until its peers have filled it (fill.go).
@@ -78,9 +79,13 @@ type Config struct {
 	// Vehicles, unless nil, likewise reads the vehicle of a driver for whom Drivers gives nil.
 	Vehicles func(partition int, driverID string) *dispatch.Vehicle
 	Settings func() settings.Values
-	Watch    Watcher  // may be nil
-	Record   Recorder // may be nil
-	Log      *slog.Logger
+	// Version is the cluster's. If it is nil, that is the newest.
+	Version func() dispatch.Version
+	Watch   Watcher  // may be nil
+	Record  Recorder // may be nil
+	// Recall, unless nil, hears of the last fix again whenever the durable record or the leader changes.
+	Recall Recorder
+	Log    *slog.Logger
 }
 
 // Tracker is one node's part in keeping positions. It is safe for concurrent use.
@@ -160,8 +165,8 @@ func (t *Tracker) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-t.changes.arrived:
-			ids, overflowed := t.changes.take()
-			t.restate(ids)
+			ids, pausedAt, overflowed := t.changes.take()
+			t.restate(ids, pausedAt)
 			if overflowed {
 				clear(ledTerms)
 			}

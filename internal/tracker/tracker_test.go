@@ -43,23 +43,35 @@ func TestNearbyAcrossBorders(t *testing.T) {
 }
 
 func TestWhichFixShows(t *testing.T) {
-	t.Parallel()
-	c := startCluster(t, 3)
+	for _, version := range []dispatch.Version{dispatch.Version1, dispatch.Version2} {
+		t.Run(fmt.Sprint("version ", version), func(t *testing.T) {
+			t.Parallel()
+			c := startCluster(t, 3)
+			c.firstVersion.Store(version == dispatch.Version1)
+			whichFixShows(t, c)
+			if got := c.sawNewFormat.Load(); got != (version == dispatch.Version2) {
+				t.Errorf("lists in the new format were sent: %v", got)
+			}
+		})
+	}
+}
+
+func whichFixShows(t *testing.T, c *cluster) {
 	const yearMs = 365 * 86_400_000
 	for name, test := range map[string]struct {
 		offsetsMs []int64 // of each fix from now
 		shows     int
 	}{
-		"a late fix":                       {[]int64{0, -20_000}, 0},
-		"a slightly late fix":              {[]int64{0, -1}, 0},
-		"the same time twice":              {[]int64{0, 0}, 1},
-		"next year":                        {[]int64{0, yearMs}, 1},
-		"next year, then now":              {[]int64{yearMs, 0}, 1},
-		"next year, then a second ago":     {[]int64{0, yearMs, -1000}, 2},
-		"next year, then a late fix":       {[]int64{yearMs, -20_000}, 0},
-		"in order after next year":         {[]int64{yearMs, -1000, -500, -700}, 2},
-		"a fast clock, then a late fix":    {[]int64{500, -1500}, 0},
-		"expired on arrival, then current": {[]int64{-yearMs, 0, -yearMs}, 1},
+		"a late fix":                    {[]int64{0, -20_000}, 0},
+		"a slightly late fix":           {[]int64{0, -1}, 0},
+		"the same time twice":           {[]int64{0, 0}, 1},
+		"next year":                     {[]int64{0, yearMs}, 1},
+		"next year, then now":           {[]int64{yearMs, 0}, 1},
+		"next year, then a second ago":  {[]int64{0, yearMs, -1000}, 2},
+		"next year, then a late fix":    {[]int64{yearMs, -20_000}, 0},
+		"in order after next year":      {[]int64{yearMs, -1000, -500, -700}, 2},
+		"a fast clock, then a late fix": {[]int64{500, -1500}, 0},
+		"last year, then now":           {[]int64{-yearMs, 0, -yearMs}, 1},
 	} {
 		nowMs := time.Now().UnixMilli()
 		var fixes []Fix
@@ -84,7 +96,9 @@ func TestWhichFixShows(t *testing.T) {
 func TestSilentDriverExpires(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3)
-	c.move(c.trackers[0], fixAt("quiet", london, time.Now().UnixMilli()-40_000))
+	heard := delivery{tracker: c.trackers[0], fixes: []Fix{fixAt("quiet", london, 0)}, nowMs: time.Now().UnixMilli() - 40_000}
+	heard.send(t.Context(), []int{0}, detour{})
+	c.expected["quiet"] = london
 	c.awaitExact(everyoneNear(london))
 	if got := c.nearby(c.trackers[0], Query{Center: london, RadiusM: 10, Limit: 1, MaxAge: 10 * time.Second}); len(got.Drivers) > 0 {
 		t.Errorf("with a maximum age of 10 s: %v", got)

@@ -11,15 +11,25 @@ import (
 type Fix struct {
 	DriverID string    `cbor:"1,keyasint"`
 	Point    geo.Point `cbor:"2,keyasint"`
-	// TimeMs is when the fix was taken. Zero, or a time in the future, means now.
+	// TimeMs is when the fix was taken: in a heartbeat by the phone's clock, or zero
+	// for now, and in an answer by the cluster's.
 	TimeMs int64 `cbor:"3,keyasint"`
 	// Heading, SpeedMps and AccuracyM are NaN when the driver did not give them.
+	// A negative AccuracyM says that the fix is invalid.
 	Heading   float32 `cbor:"4,keyasint"`
 	SpeedMps  float32 `cbor:"5,keyasint"`
 	AccuracyM float32 `cbor:"6,keyasint"`
 	// HeardMs is when the driver's last heartbeat arrived. The tracker sets it.
 	HeardMs int64 `cbor:"7,keyasint,omitempty"`
 }
+
+// unreliableM is the accuracy of a position that was guessed from a cell tower.
+const unreliableM = 1000
+
+// Unreliable reports whether the fix is a kilometre wide, or invalid.
+func (f *Fix) Unreliable() bool { return unreliable(f.AccuracyM) }
+
+func unreliable(accuracyM float32) bool { return accuracyM < 0 || accuracyM >= unreliableM }
 
 // Driver is what a driver's home knows.
 type Driver struct {
@@ -31,6 +41,8 @@ type Driver struct {
 	Record *dispatch.Driver `cbor:"3,keyasint,omitempty"`
 	// MoveTo is where an available driver is needed, or nil.
 	MoveTo *geo.Point `cbor:"4,keyasint,omitempty"`
+	// Paused says that the driver let offers lapse, and gets none until a newer fix or a new shift.
+	Paused bool `cbor:"5,keyasint,omitempty"`
 }
 
 // Query asks for the available drivers nearest to a point.
@@ -48,6 +60,8 @@ type Query struct {
 	Sharing Sharing
 	// OnlyBusy leaves out the available drivers.
 	OnlyBusy bool
+	// Paused asks for paused drivers too.
+	Paused bool
 }
 
 // Sharing is a set of classes of busy driver. Each is on shift and has no open offer.
@@ -77,6 +91,8 @@ type Neighbor struct {
 	PlanVersion uint64    `cbor:"5,keyasint,omitempty"`
 	Seats       int       `cbor:"6,keyasint,omitempty"`
 	// Tags are sorted, and shared: do not change them.
-	Tags []string `cbor:"7,keyasint,omitempty"`
-	Busy bool     `cbor:"8,keyasint,omitempty"`
+	Tags       []string `cbor:"7,keyasint,omitempty"`
+	Busy       bool     `cbor:"8,keyasint,omitempty"`
+	Paused     bool     `cbor:"9,keyasint,omitempty"`
+	Unreliable bool     `cbor:"10,keyasint,omitempty"`
 }

@@ -11,32 +11,31 @@ import (
 // Watcher hears, at the leader of a driver's home, of each new fix, and of the
 // last one again whenever the durable record changes. The record is as
 // Config.Drivers gives it. A Watcher runs under the tracker's lock, so it must be
-// quick and must not call the tracker. It must clone id in order to keep it.
-type Watcher func(partition int, id string, at geo.Point, timeMs int64, record *dispatch.Driver)
+// quick and must not call the tracker. It must clone the fix's DriverID to keep it.
+type Watcher func(partition int, fix Fix, record *dispatch.Driver)
 
 // Recorder hears of every fix of a driver who has an offer or a trip, late ones
-// too, at whichever replica of the home takes it. It runs under the tracker's
-// lock, like a Watcher, and must not keep the fix's DriverID.
+// too, at whichever replica of the home takes it. The fix has the phone's own
+// date, or none. A Recorder runs under the tracker's lock, like a Watcher, and
+// must not keep the fix's DriverID.
 type Recorder func(driver *dispatch.Driver, fix Fix)
 
 func (t *Tracker) tellRecorder(id string, fix *record, driver *dispatch.Driver) {
 	if len(driver.Holds) > 0 && fix.Value.flags&noFix == 0 && t.config.Record != nil {
-		t.config.Record(driver, *fixOf(id, fix))
+		t.config.Record(driver, asSent(id, fix))
 	}
 }
 
 type watchedFix struct {
 	partition int
-	id        string
-	at        geo.Point
-	timeMs    int64
+	fix       Fix
 	record    *dispatch.Driver
 }
 
 // noteForWatcher needs mu, and a tellWatcher before mu is let go.
 func (t *Tracker) noteForWatcher(partition int, id string, r *record, driver *dispatch.Driver) {
 	if t.config.Watch != nil {
-		t.watched = append(t.watched, watchedFix{partition, id, r.Point, r.TimeMs, driver})
+		t.watched = append(t.watched, watchedFix{partition, fixOf(id, r), driver})
 	}
 }
 
@@ -45,7 +44,7 @@ func (t *Tracker) noteForWatcher(partition int, id string, r *record, driver *di
 func (t *Tracker) tellWatcher() {
 	for i := range t.watched {
 		f := &t.watched[i]
-		t.config.Watch(f.partition, f.id, f.at, f.timeMs, f.record)
+		t.config.Watch(f.partition, f.fix, f.record)
 	}
 	clear(t.watched)
 	t.watched = t.watched[:0]
@@ -71,18 +70,10 @@ func (r heartbeatsReply) allDrivers() ([]Driver, error) {
 	}
 	err := eachRun(r.Located, func(ids, _ []string, positions []record) {
 		for i, id := range ids {
-			drivers = append(drivers, Driver{ID: id, Location: fixOf(id, &positions[i])})
+			drivers = append(drivers, Driver{ID: id, Location: new(fixOf(id, &positions[i]))})
 		}
 	})
 	return drivers, err
-}
-
-// LastSeen is the newest position that this node holds for a driver. It may have expired.
-func (t *Tracker) LastSeen(id string) (at geo.Point, timeMs int64, ok bool) {
-	t.mu.RLock()
-	defer t.mu.RUnlock()
-	r, ok := t.index.Get(id)
-	return r.Point, r.TimeMs, ok
 }
 
 // Drivers is Driver for many, with one call to each node involved. The answer is

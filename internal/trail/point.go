@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/fare"
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/partition"
@@ -50,4 +51,36 @@ func (p point) fix(at int64) fare.Fix {
 		f.AccuracyM = -1
 	}
 	return f
+}
+
+// stretchOf packs points for a cluster of the given version. Before Version2 a
+// point has one time, which is never after its arrival.
+func stretchOf(r ride, points []point, version dispatch.Version) partition.Stretch {
+	s := partition.Stretch{TripID: r.TripID, DriverID: r.DriverID, Points: make([]partition.TrailPoint, len(points))}
+	if version >= dispatch.Version2 {
+		s.LagsMs = make([]int64, len(points))
+	}
+	for i, p := range points {
+		if s.Points[i] = p.TrailPoint; s.LagsMs != nil {
+			s.LagsMs[i] = p.lagMs
+		} else {
+			s.Points[i].At = min(p.At, p.heardAt())
+		}
+	}
+	return s
+}
+
+func pointsOf(stretches []partition.Stretch) (points []point) {
+	for _, s := range stretches {
+		for i, stored := range s.Points {
+			p := point{TrailPoint: stored}
+			if i < len(s.LagsMs) {
+				p.lagMs = s.LagsMs[i]
+			} else {
+				p.AccuracyM = min(p.AccuracyM, invalidAccuracy-1) // Version1 has no invalid fixes
+			}
+			points = append(points, p)
+		}
+	}
+	return points
 }

@@ -14,9 +14,12 @@ const (
 	maxTripPoints = 100_000
 	// maxWaiting bounds a node's memory while partitions cannot be written.
 	maxWaiting = 2 << 20
-	// maxLeadIn is how many points are kept before the home hears of the start,
-	// which may have happened already.
-	maxLeadIn = 16
+	// Points are kept for leadInMs before the home hears of the start, since a phone
+	// with no signal reports that late. They are at most maxLeadIn, and no more
+	// than minLeadIn while memory is short.
+	leadInMs  = 10 * 60_000
+	minLeadIn = 16
+	maxLeadIn = 1024
 )
 
 // ride is one driver's part in one trip.
@@ -26,7 +29,7 @@ type ride struct {
 }
 
 type buffer struct {
-	points  []partition.TrailPoint // kept until their partition has them
+	points  []point // kept until their partition has them
 	history history
 	started bool
 	taken   int // since the start
@@ -52,25 +55,51 @@ func (r *recorder) Record(driver *dispatch.Driver, fix tracker.Fix) {
 	defer r.mu.Unlock()
 	for i := range driver.Holds {
 		hold := &driver.Holds[i]
-		if hold.Stage == dispatch.Offered {
-			continue
-		}
-		b := r.open(ride{hold.TripID, driver.ID})
-		b.history = b.history.with(pointOf(fix))
-		b.started = b.started || hold.Stage == dispatch.InProgress
-		if b.taken == maxTripPoints || r.waiting == maxWaiting {
-			r.dropped++
-			continue
-		}
-		if b.started {
-			b.taken++
-		} else if len(b.points) == maxLeadIn {
-			b.points = slices.Delete(b.points, 0, 1)
-			r.waiting--
-		}
-		b.points = append(b.points, pointOf(fix).TrailPoint)
-		r.waiting++
+		r.add(r.open(ride{hold.TripID, driver.ID}), hold.Stage, pointOf(fix))
 	}
+}
+
+// Recall is Record for a fix that came earlier. It begins the rides that have had none.
+func (r *recorder) Recall(driver *dispatch.Driver, fix tracker.Fix) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i := range driver.Holds {
+		hold := &driver.Holds[i]
+		if b := r.open(ride{hold.TripID, driver.ID}); len(b.history) == 0 {
+			r.add(b, hold.Stage, pointOf(fix))
+		}
+	}
+}
+
+func (r *recorder) add(b *buffer, stage dispatch.Status, p point) {
+	if stage == dispatch.Offered {
+		b.history = b.history[:0]
+	}
+	b.history = b.history.with(p)
+	b.started = b.started || stage == dispatch.InProgress
+	if b.taken == maxTripPoints || r.waiting == maxWaiting {
+		r.dropped++
+		return
+	}
+	if b.started {
+		b.taken++
+	} else {
+		r.trimLeadIn(b, p.heardAt()-leadInMs)
+	}
+	b.points = append(b.points, p)
+	r.waiting++
+}
+
+// trimLeadIn makes room for one more point.
+func (r *recorder) trimLeadIn(b *buffer, sinceMs int64) {
+	n := 0
+	for left := len(b.points); left >= minLeadIn; n, left = n+1, left-1 {
+		if left < maxLeadIn && r.waiting < maxWaiting/2 && b.points[n].heardAt() >= sinceMs {
+			break
+		}
+	}
+	b.points = slices.Delete(b.points, 0, n)
+	r.waiting -= n
 }
 
 func (r *recorder) open(key ride) *buffer {
@@ -101,18 +130,18 @@ func (r *recorder) history(driver *dispatch.Driver) []point {
 	return nil
 }
 
-func (r *recorder) unshipped(key ride) []partition.TrailPoint {
+func (r *recorder) unshipped(key ride, version dispatch.Version) partition.Stretch {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if b := r.buffers[key]; b != nil {
-		return slices.Clone(b.points)
+		return stretchOf(key, b.points, version)
 	}
-	return nil
+	return partition.Stretch{}
 }
 
 // due lists what is ready to ship, and forgets the rides that are over. Each
 // stretch stays in its buffer until it is confirmed.
-func (r *recorder) due(holdOf func(ride) *dispatch.Hold) (stretches []partition.Stretch, more bool) {
+func (r *recorder) due(version dispatch.Version, holdOf func(ride) *dispatch.Hold) (stretches []partition.Stretch, more bool) {
 	r.mu.Lock()
 	keys := make([]ride, 0, len(r.buffers))
 	for key := range r.buffers {
@@ -122,14 +151,14 @@ func (r *recorder) due(holdOf func(ride) *dispatch.Hold) (stretches []partition.
 
 	for _, key := range keys {
 		if points := r.ready(key, holdOf(key)); len(points) > 0 {
-			stretches = append(stretches, partition.Stretch{TripID: key.TripID, DriverID: key.DriverID, Points: points})
+			stretches = append(stretches, stretchOf(key, points, version))
 		}
 	}
 	return stretches, len(keys) > 0
 }
 
 // ready locks for one ride only, since heartbeats wait for the same lock.
-func (r *recorder) ready(key ride, hold *dispatch.Hold) []partition.TrailPoint {
+func (r *recorder) ready(key ride, hold *dispatch.Hold) []point {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	b := r.buffers[key]
@@ -149,8 +178,8 @@ func (r *recorder) confirm(stretches []partition.Stretch) {
 	defer r.mu.Unlock()
 	for _, s := range stretches {
 		b := r.buffers[ride{s.TripID, s.DriverID}]
-		if b.points = slices.Delete(b.points, 0, len(s.Points)); cap(b.points) > 2*maxLeadIn {
-			b.points = append([]partition.TrailPoint(nil), b.points...) // lets go of a backlog's room
+		if b.points = slices.Delete(b.points, 0, len(s.Points)); cap(b.points) > 2*minLeadIn {
+			b.points = append([]point(nil), b.points...) // lets go of a backlog's room
 		}
 		r.waiting -= len(s.Points)
 		r.shipped += uint64(len(s.Points))

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/tracker"
 )
 
@@ -28,7 +29,7 @@ func TestEveryPointShipsOnceThoughShipmentsFail(t *testing.T) {
 	record := func() {
 		for n := random.IntN(50); n > 0 && len(driver.Holds) > 0; n-- {
 			sent = append(sent, random.Int64())
-			r.Record(driver, tracker.Fix{TimeMs: sent[len(sent)-1]})
+			r.Record(driver, tracker.Fix{HeardMs: sent[len(sent)-1]})
 		}
 	}
 	stored := map[string][]int64{}
@@ -37,7 +38,7 @@ func TestEveryPointShipsOnceThoughShipmentsFail(t *testing.T) {
 			driver = driverAt()
 		}
 		record()
-		stretches, again := r.due(holdsOf(driver))
+		stretches, again := r.due(dispatch.Newest, holdsOf(driver))
 		record() // while the shipment is on its way
 		if more = again || round < 100; random.IntN(3) == 0 {
 			continue
@@ -59,11 +60,11 @@ func TestEveryPointShipsOnceThoughShipmentsFail(t *testing.T) {
 
 func TestRecorderIsBounded(t *testing.T) {
 	r := newRecorder()
-	for i := range int64(100) {
-		r.Record(driverAt(dispatch.Accepted), tracker.Fix{TimeMs: i})
+	for i := range int64(2000) {
+		r.Record(driverAt(dispatch.Accepted), tracker.Fix{HeardMs: i})
 	}
 	driver := driverAt(dispatch.InProgress)
-	if due, _ := r.due(holdsOf(driver)); len(due) != 1 || len(due[0].Points) != maxLeadIn || due[0].Points[maxLeadIn-1].At != 99 {
+	if due, _ := r.due(dispatch.Newest, holdsOf(driver)); len(due) != 1 || len(due[0].Points) != maxLeadIn || due[0].Points[maxLeadIn-1].At != 1999 {
 		t.Errorf("want the last points before the start, got %v", due)
 	}
 	for range maxTripPoints + 7 {
@@ -71,6 +72,53 @@ func TestRecorderIsBounded(t *testing.T) {
 	}
 	if r.dropped != 7 || r.waiting != maxLeadIn+maxTripPoints {
 		t.Errorf("%d dropped, %d waiting", r.dropped, r.waiting)
+	}
+}
+
+func TestTenMinutesBeforeTheStartAreKept(t *testing.T) {
+	r := newRecorder()
+	for ms := int64(0); ms <= 3600_000; ms += 4000 {
+		r.Record(driverAt(dispatch.Accepted), tracker.Fix{HeardMs: ms})
+	}
+	if got := r.unshipped(ride{"a", "ann"}, dispatch.Newest).Points; len(got) != 151 || got[0].At != 3000_000 || r.waiting != 151 {
+		t.Errorf("%d points are kept, from %d, and %d counted", len(got), got[0].At, r.waiting)
+	}
+}
+
+func TestAHistoryIsBoundedAndCoversHalfAnHour(t *testing.T) {
+	for _, stepMs := range []int64{1000, 4000, 7000} {
+		var h history
+		for ms := stepMs; ms < 5*3600_000; ms += stepMs {
+			h = h.with(pointOf(tracker.Fix{TimeMs: 1, HeardMs: ms}))
+			if len(h) > maxHistory || h[len(h)-1].heardAt() != ms || h[0].heardAt() > max(ms-historyMs, stepMs) {
+				t.Fatalf("at %d ms there are %d points, from %d", ms, len(h), h[0].heardAt())
+			}
+		}
+		for i := 1; i < len(h); i++ {
+			if gap := h[i].heardAt() - h[i-1].heardAt(); gap > 15_000 {
+				t.Fatalf("a heartbeat every %d ms left a gap of %d", stepMs, gap)
+			}
+		}
+	}
+	var h history
+	for i := range int64(10_000) {
+		if h = h.with(pointOf(tracker.Fix{TimeMs: i * 10_000, HeardMs: 1e9})); len(h) > maxHistory {
+			t.Fatalf("a flood of stored fixes made %d points", len(h))
+		}
+	}
+}
+
+func TestVersion1GetsPointsAsItDatedThem(t *testing.T) {
+	points := []point{
+		pointOf(tracker.Fix{TimeMs: 500, HeardMs: 1000}), pointOf(tracker.Fix{TimeMs: 9000, HeardMs: 2000}), pointOf(tracker.Fix{HeardMs: 3000, AccuracyM: -1}),
+	}
+	old := stretchOf(ride{}, points, dispatch.Version1)
+	fixes := fixesOf(pointsOf([]partition.Stretch{old}))
+	if old.LagsMs != nil || len(fixes) != 3 || fixes[0].At != 500 || fixes[1].At != 2000 || fixes[2].At != 3000 {
+		t.Errorf("%+v is read as %+v", old, fixes)
+	}
+	if got := pointsOf([]partition.Stretch{stretchOf(ride{}, points, dispatch.Version2)}); !slices.Equal(got, points) {
+		t.Errorf("got %+v, want %+v", got, points)
 	}
 }
 

@@ -46,7 +46,7 @@ func (s *Service) Ship(ctx context.Context) (more bool) {
 	ctx, cancel := context.WithTimeout(ctx, shipTimeout)
 	defer cancel()
 
-	stretches, more := s.due(func(r ride) *dispatch.Hold {
+	stretches, more := s.due(s.config.Machines.Version(), func(r ride) *dispatch.Hold {
 		return s.config.Machines.Driver(s.home(r.DriverID), r.DriverID).Hold(r.TripID)
 	})
 	byPartition := map[int][]partition.Stretch{}

@@ -2,7 +2,9 @@
 //
 // A driver's home gathers the fixes in memory (recorder.go) and ships them to
 // the trips' partitions every few seconds, in one command for each (ship.go).
-// Whoever needs a whole trail adds the tail that the home still has (read.go).
+// Whoever needs a whole trail adds the tail that the home still has (read.go),
+// and moves it from the phone's clock to the cluster's (clock.go). The home also
+// remembers how a driver came to the pickup (approach.go).
 package trail
 
 import (
@@ -10,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/partition"
 	"github.com/hailring/hailring/internal/replica"
 	"github.com/hailring/hailring/internal/router"
@@ -31,9 +34,10 @@ type Service struct {
 	*recorder
 	config Config
 
-	store    *router.Route[[]partition.Stretch, bool]
-	tail     *router.Route[ride, []partition.TrailPoint]
-	approach *router.Route[string, Approach]
+	store     *router.Route[[]partition.Stretch, bool]
+	tail      *router.Route[ride, partition.Stretch]
+	firstTail *router.Route[ride, []partition.TrailPoint] // for dispatch.Version1
+	approach  *router.Route[string, Approach]
 
 	shipping    sync.Mutex
 	missedTails atomic.Uint64
@@ -52,8 +56,11 @@ type Stats struct {
 func New(config Config) *Service {
 	s := &Service{config: config, recorder: newRecorder()}
 	s.store = router.Register(config.Router, "trail.store", s.serveStore)
-	s.tail = router.Register(config.Router, "trail.tail", func(_ context.Context, _ int, r ride) ([]partition.TrailPoint, error) {
-		return s.unshipped(r), nil
+	s.tail = router.Register(config.Router, "trail.stretch", func(_ context.Context, _ int, r ride) (partition.Stretch, error) {
+		return s.unshipped(r, dispatch.Version2), nil
+	})
+	s.firstTail = router.Register(config.Router, "trail.tail", func(_ context.Context, _ int, r ride) ([]partition.TrailPoint, error) {
+		return s.unshipped(r, dispatch.Version1).Points, nil
 	})
 	s.approach = router.Register(config.Router, "trail.approach", s.serveApproach)
 	return s
