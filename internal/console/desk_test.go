@@ -2,11 +2,6 @@ package console_test
 
 import (
 	"fmt"
-	"maps"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -21,46 +16,13 @@ import (
 	"github.com/hailring/hailring/internal/testnode"
 )
 
-// desk is an operator at the console of a node that takes cards, behind a proxy
-// that can lose refunds.
+// desk is an operator at the console of a node that takes cards.
 type desk struct {
 	*browsertest.Page
 	t      *testing.T
 	api    *client.Client
 	stripe *stripetest.Server
 	proxy  *lossyProxy
-}
-
-type lossyProxy struct {
-	url                       string
-	loseRequests, loseReplies atomic.Bool
-}
-
-// startProxy also fails the test if the node finds a request of the page's malformed.
-func startProxy(t *testing.T, nodeURL string) *lossyProxy {
-	p, forward := &lossyProxy{}, httputil.NewSingleHostReverseProxy(must(url.Parse(nodeURL)))
-	forward.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		isRefund := strings.HasSuffix(r.URL.Path, "/refunds")
-		if isRefund && p.loseRequests.Load() {
-			panic(http.ErrAbortHandler)
-		}
-		r.Header.Del("Accept-Encoding")
-		reply := httptest.NewRecorder()
-		forward.ServeHTTP(reply, r)
-		if isRefund && p.loseReplies.Load() {
-			panic(http.ErrAbortHandler)
-		}
-		if body := reply.Body.String(); reply.Code == http.StatusUnprocessableEntity && !strings.Contains(body, "idempotency_key_reused") {
-			t.Errorf("%s %s: %s", r.Method, r.URL, body)
-		}
-		maps.Copy(w.Header(), reply.Header())
-		w.WriteHeader(reply.Code)
-		_, _ = reply.Body.WriteTo(w)
-	}))
-	t.Cleanup(server.Close)
-	p.url = server.URL
-	return p
 }
 
 func TestAnOperatorsSlips(t *testing.T) {
@@ -81,7 +43,7 @@ func TestAnOperatorsSlips(t *testing.T) {
 		{"a refund that never arrived is made", desk.repeatUndeliveredRefund},
 		{"the settings are the node's", desk.saveOverAnotherOperator},
 		{"the wheel changes no number", desk.scrollOverNumbers},
-		{"too large a refund is refused in dollars", desk.refundTooMuch},
+		{"refusals are in whole units", desk.refundWrongAmounts},
 		{"spaces are no reason", desk.cancelWithSpaces},
 		{"card refunds in USD and HUF", desk.refundCards},
 		{"digits are the node's", desk.showEveryCurrency},
@@ -237,11 +199,14 @@ func (d desk) scrollOverNumbers() {
 	scrollOver("#amount")
 }
 
-func (d desk) refundTooMuch() {
+func (d desk) refundWrongAmounts() {
 	trip := d.paid("USD", 580)
 	d.refund(trip, "6", "late")
 	d.AwaitText("#confirm-error", "Cannot refund $6.00: $5.80 is left")
 	d.wantRefunds(trip, "")
+
+	d.refund(d.paid("KWD", 5120), "1.234", "late")
+	d.AwaitText("#confirm-error", "multiple of KWD\u00a00.010")
 }
 
 func (d desk) cancelWithSpaces() {

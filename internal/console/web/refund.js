@@ -39,6 +39,8 @@ export async function refund(trip, amount, reason) {
     if (error.code !== 'idempotency_key_reused') {
       if (earlier) localStorage.setItem(storeKey(trip), JSON.stringify(earlier));
       else localStorage.removeItem(storeKey(trip));
+      // The node speaks in minor units.
+      error.message = error.message.replace(/(?<=multiple of )\d+/, (step) => money(Number(step), currency));
       throw error.code === 'refund_too_large' ? tooLarge : error;
     }
   }

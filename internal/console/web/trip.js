@@ -15,7 +15,10 @@ const everyMs = 1000;
 /** @typedef {{geometry: {coordinates: number[][]} | null, properties: {distance_m: number}}} Trail */
 
 /** @type {Record<string, string>} */
-const bases = { quote: 'the quoted route', trail: 'the recorded drive', direct: 'the direct route', fee: 'no drive' };
+const bases = {
+  quote: 'the quoted route', trail: 'the recorded drive', direct: 'the direct route', seen: 'the part of the drive that was seen',
+  operator: 'an operator’s decision', fee: 'no drive',
+};
 
 /** @param {LiveMap} map @returns {(id: string) => void} opens a trip, or with '' closes it */
 export function startTrip(map) {
@@ -110,7 +113,7 @@ function describeFare({ fare: billed, quote, payment, status }) {
 /** @param {Fare} fare */
 function describeBasis({ basis, distance_m, duration_s, fallback }) {
   const measures = basis === 'fee' ? '' : `: ${distance(distance_m)}, ${duration(duration_s)}`;
-  return `Priced on ${bases[basis] ?? words(basis).toLowerCase()}${measures}.${fallback ? ` The trail was not used (${words(fallback).toLowerCase()}).` : ''}`;
+  return `Priced on ${bases[basis]}${measures}.${fallback ? ` The trail was not used (${words(fallback).toLowerCase()}).` : ''}`;
 }
 
 /** @param {Candidate[]} candidates */
