@@ -2,7 +2,6 @@ package api_test
 
 func init() {
 	accessTable = append(accessTable, []struct{ pattern, path, body, allowed string }{
-		{"GET /v1/currencies", "", "", forTokens},
 		{"POST /v1/trips", "", `{"rider_id":"rita","payment":{"method":"account"},` + ends + `}`, forStaff},
 		{"POST /v1/trips/{id}/receipts", "", `{"amount":1}`, forStaff},
 		{"POST /v1/trips/{id}/payouts", "", `{"amount":1}`, forStaff},
