@@ -53,6 +53,9 @@ func (s *Service) Restore(ctx context.Context, in io.Reader, key string) (Summar
 	if err != nil {
 		return Summary{}, err
 	}
+	if err := s.config.Machines.set.Require(summary.format, "this backup"); err != nil {
+		return Summary{}, err
+	}
 	if have := s.config.Router.Partitions(); summary.Partitions != have {
 		return Summary{}, fault.New(fault.Conflict, "partitions_differ",
 			"the backup has %d partitions and this cluster has %d: found a new one with hailring init --partitions %[1]d", summary.Partitions, have)
