@@ -2,6 +2,7 @@ package partition
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -221,13 +222,10 @@ func (m *Machine) publishEvents() {
 }
 
 func (m *Machine) loadFeed() error {
-	if err := readAll(m.disk, keyFeed, func(f *Feed) { m.feed = *f }); err != nil {
-		return err
-	}
-	epoch, err := read[string](m.disk, []byte(keyEpoch))
-	if epoch != nil {
-		m.feed.epoch = *epoch
-	}
+	err := cmp.Or(
+		readAll(m.disk, keyFeed, func(f *Feed) { m.feed = *f }),
+		readRange(m.disk, []byte(keyEpoch), []byte(keyEpoch+"\x00"), func(epoch *string) { m.feed.epoch = *epoch }),
+	)
 	m.draft.feed = m.feed
 	return err
 }

@@ -30,8 +30,12 @@ func TestNoEventReusesAnothersIDAfterARestore(t *testing.T) {
 		c.Add()
 		defer c.Stop(0)
 		api := c.Client()
-		if file != nil {
+		awaitReady := func() {
+			routertest.Await(t, "the node to be ready", func() bool { return api.Ready(t.Context()) == nil })
+		}
+		if awaitReady(); file != nil {
 			must.Get(api.Restore(t.Context(), bytes.NewReader(file), int64(len(file))))(t)
+			awaitReady()
 		}
 		act(api)
 		for _, e := range must.Get(api.Events(t.Context(), client.EventQuery{}))(t).Events {
