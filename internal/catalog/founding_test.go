@@ -47,7 +47,7 @@ func foundingOf(ids ...string) *Catalog {
 	for _, id := range ids {
 		founders = append(founders, Node{ID: id})
 	}
-	return Founding(founders, 2, false, dispatch.Newest)
+	return Founding(founders, 2, false, dispatch.Version1)
 }
 
 func (c candidates) clusters() (ids []string) {
