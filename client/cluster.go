@@ -59,10 +59,12 @@ type Settings struct {
 	PoolMaxDetour     float64 `json:"pool_max_detour" doc:"The extra time on board promised to a pooled rider, over the direct time."`
 	ReplaceAfterS     float64 `json:"replace_after_s" doc:"How long a node is dead before its replicas move to others."`
 	AirportGraceS     float64 `json:"airport_grace_s" doc:"How long a silent driver keeps a place in an airport's queue."`
+	DetourFactor      float64 `json:"detour_factor" doc:"How many times its great circle a drive is taken to be, in prices only."`
+	DriverSilenceS    float64 `json:"driver_silence_s" doc:"How long a driver may be silent before an accepted trip searches again."`
 
 	EventRetentionS       float64 `json:"event_retention_s" doc:"How long an event stays in the feed."`
 	TrailRetentionS       float64 `json:"trail_retention_s" doc:"How long a trail is kept after its trip ends."`
-	IdempotencyRetentionS float64 `json:"idempotency_retention_s" doc:"How long a trip request's Idempotency-Key is remembered."`
+	IdempotencyRetentionS float64 `json:"idempotency_retention_s" doc:"How long a booking's Idempotency-Key is remembered after its trip ends."`
 
 	TileURL         string `json:"tile_url" doc:"Raster tiles for the console's map, as https://HOST/{z}/{x}/{y}.png; empty for none."`
 	TileAttribution string `json:"tile_attribution" doc:"The credit that the tiles' provider asks for."`
@@ -81,6 +83,8 @@ type SettingsPatch struct {
 	PoolMaxDetour     *float64 `json:"pool_max_detour,omitempty"`
 	ReplaceAfterS     *float64 `json:"replace_after_s,omitempty"`
 	AirportGraceS     *float64 `json:"airport_grace_s,omitempty"`
+	DetourFactor      *float64 `json:"detour_factor,omitempty"`
+	DriverSilenceS    *float64 `json:"driver_silence_s,omitempty"`
 
 	EventRetentionS       *float64 `json:"event_retention_s,omitempty"`
 	TrailRetentionS       *float64 `json:"trail_retention_s,omitempty"`

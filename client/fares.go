@@ -17,8 +17,8 @@ type Fare struct {
 	Items      []FareItem `json:"items" doc:"They sum to the total."`
 	DistanceM  float64    `json:"distance_m"`
 	DurationS  float64    `json:"duration_s"`
-	Basis      string     `json:"basis" enum:"quote,trail,direct,fee" doc:"What was priced: an estimate, the recorded drive, a shared trip's direct route, or no drive."`
-	Fallback   string     `json:"fallback,omitempty" doc:"Why the trail was not usable, if the quote was billed in its place."`
+	Basis      string     `json:"basis" enum:"quote,trail,direct,seen,operator,fee" doc:"What was priced: an estimate, the recorded drive, a shared trip's direct route, the part of a drive that was seen, an operator's amount, or no drive."`
+	Fallback   string     `json:"fallback,omitempty" doc:"Why the trail was not usable, if it was not."`
 	Factor     float64    `json:"factor" doc:"The period's factor, which base, distance and time already include."`
 	Commission int64      `json:"commission,omitzero" doc:"The platform's part of the total. The rest is the driver's. Left out if 0, and for a rider."`
 }

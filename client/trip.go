@@ -68,6 +68,7 @@ type Trip struct {
 	DriverLocation *Fix       `json:"driver_location" doc:"Where the car is, while the trip has a driver and has not ended. A rider sees it from accepted on."`
 	History        []Change   `json:"history" doc:"Oldest first."`
 	Fare           *Fare      `json:"fare" doc:"Set when the trip ends, if there is anything to pay."`
+	Review         *Review    `json:"review" doc:"Set if the fare was held back, because the car was never at the pickup."`
 	Payment        Payment    `json:"payment"`
 	Quote          *Fare      `json:"quote" doc:"The estimate at booking; null with no tariff."`
 }
@@ -108,17 +109,19 @@ type TripRequest struct {
 
 // DriverAction names the driver who acts on a trip.
 type DriverAction struct {
-	DriverID string `json:"driver_id" minLength:"1" maxLength:"128"`
-	OfferID  string `json:"offer_id,omitempty" doc:"If given, the action applies to this offer only."`
+	DriverID string    `json:"driver_id" minLength:"1" maxLength:"128"`
+	OfferID  string    `json:"offer_id,omitempty" doc:"If given, the action applies to this offer only."`
+	Time     time.Time `json:"time,omitzero" doc:"When the driver acted, by the clock that dates the fixes. The default is now."`
 	// IdempotencyKey is made up if empty.
 	IdempotencyKey string `json:"-"`
 }
 
 // Cancellation says who cancels a trip, and why.
 type Cancellation struct {
-	By       Party  `json:"by" enum:"rider,driver,operator"`
-	DriverID string `json:"driver_id,omitempty" maxLength:"128" doc:"Required if by is driver."`
-	Reason   string `json:"reason,omitempty" maxLength:"1024"`
+	By       Party     `json:"by" enum:"rider,driver,operator"`
+	DriverID string    `json:"driver_id,omitempty" maxLength:"128" doc:"Required if by is driver."`
+	Reason   string    `json:"reason,omitempty" maxLength:"1024"`
+	Time     time.Time `json:"time,omitzero" doc:"When the driver acted, by the clock that dates the fixes. The default is now."`
 	// IdempotencyKey is made up if empty.
 	IdempotencyKey string `json:"-"`
 }
@@ -136,6 +139,7 @@ type TripFilter struct {
 	City     string
 	RiderID  string
 	DriverID string
+	Review   ReviewStatus
 	PageSize int // up to 500; 0 means 100
 }
 

@@ -19,8 +19,9 @@ type Promise struct {
 
 // Failure says why a delivery could not be handed over.
 type Failure struct {
-	DriverID string `json:"driver_id" minLength:"1" maxLength:"128"`
-	Reason   string `json:"reason" minLength:"1" maxLength:"1024"`
+	DriverID string    `json:"driver_id" minLength:"1" maxLength:"128"`
+	Reason   string    `json:"reason" minLength:"1" maxLength:"1024"`
+	Time     time.Time `json:"time,omitzero" doc:"When the driver acted, by the clock that dates the fixes. The default is now."`
 	// IdempotencyKey is made up if empty.
 	IdempotencyKey string `json:"-"`
 }

@@ -88,6 +88,7 @@ func (c *Client) ForceComplete(ctx context.Context, tripID string, completion Fo
 func (c *Client) TripPage(ctx context.Context, filter TripFilter, cursor string) (TripPage, error) {
 	query := pageQuery(cursor, filter.PageSize)
 	setIfGiven(query, "status", string(filter.Status))
+	setIfGiven(query, "review", string(filter.Review))
 	setIfGiven(query, "city", filter.City)
 	setIfGiven(query, "rider_id", filter.RiderID)
 	setIfGiven(query, "driver_id", filter.DriverID)

@@ -27,8 +27,14 @@ type Act struct {
 	Boarded int `cbor:"10,keyasint,omitempty"`
 	// Factor is a Start's: that of the trip's tariff, by the proposer's clock. Zero means the quote's.
 	Factor fare.Ratio `cbor:"41,keyasint,omitempty"`
-	// Reading is a Complete's metered drive. Nil means that there is no usable trail.
+	// Reading is the metered drive of a Complete with no Bill. Nil means that there is no usable trail.
 	Reading *fare.Reading `cbor:"50,keyasint,omitempty"`
+	// Bill is nil under Version1, where the rules bill by the clock.
+	Bill *Bill `cbor:"51,keyasint,omitempty"`
+	// PhoneAt is when the driver says that it happened, or 0 for now. The leader
+	// turns it into At, which is on the cluster's clock.
+	PhoneAt int64 `cbor:"52,keyasint,omitempty"`
+	At      int64 `cbor:"53,keyasint,omitempty"`
 	// Actor names the operator, for the history.
 	Actor string `cbor:"85,keyasint,omitempty"`
 }
@@ -49,6 +55,14 @@ func (a *Act) known() bool {
 		return turns[a.Action] != nil
 	}
 	return a.Action == Cancel && a.By == ByRider || (a.Action == Cancel || a.Action == Complete) && a.By == ByOperator
+}
+
+// Fits reports whether the trip's status and driver are those that the action expects.
+func (a *Act) Fits(t *Trip) bool {
+	if a.By != ByDriver {
+		return a.Action == Cancel || t.Status == InProgress
+	}
+	return t.DriverID == a.DriverID && slices.Contains(turns[a.Action], t.Status)
 }
 
 // MustWait reports whether the action comes from a driver whose home has not
@@ -88,6 +102,9 @@ func (s *step) act(a *Act) Result {
 			s.PutTrip(t)
 		}
 		return Result{Refusal: refusal}
+	}
+	if a.Bill != nil && a.Bill.TripVersion != t.Version && a.MayCharge(t) {
+		return Result{Refusal: refuse(StaleBill, "the trip has changed since it was billed")}
 	}
 	t.Done = remember(t.Done, a.Token)
 	s.perform(t, a)
@@ -138,7 +155,7 @@ func (a *Act) check(t *Trip, now int64) *Refusal {
 }
 
 func (s *step) perform(t *Trip, a *Act) {
-	c := Change{By: a.By, Action: a.Action, Reason: a.Reason, Actor: a.Actor}
+	c := Change{By: a.By, Action: a.Action, Reason: a.Reason, Actor: a.Actor, At: a.At}
 	switch {
 	case a.Action == Accept:
 		s.advance(t, Accepted, c)
@@ -148,13 +165,27 @@ func (s *step) perform(t *Trip, a *Act) {
 		t.StartFactor = a.Factor
 		s.advance(t, InProgress, c)
 	case a.Action == Complete:
-		c.Status, t.Fare = Completed, s.bill(t, a)
+		c.Status = Completed
+		s.bill(t, a)
 		s.finish(t, c)
 	case a.By == ByDriver && !a.endsTrip(t):
 		s.turnDown(t, c)
 	default:
-		c.Status, t.Fare = Cancelled, s.bill(t, a)
+		c.Status = Cancelled
+		s.bill(t, a)
 		s.finish(t, c)
+	}
+}
+
+func (s *step) bill(t *Trip, a *Act) {
+	switch {
+	case a.Bill == nil:
+		t.Fare = s.billByClock(t, a)
+	case !a.MayCharge(t): // the trip has lost its driver since
+	case a.Bill.Review:
+		t.Review = &Review{Status: ReviewPending}
+	default:
+		t.Fare = a.Bill.Fare
 	}
 }
 

@@ -52,6 +52,8 @@ type Command struct {
 	Register  *Register  `cbor:"30,keyasint,omitempty"`
 	Amend     *Amend     `cbor:"60,keyasint,omitempty"`
 	Settle    *Settle    `cbor:"61,keyasint,omitempty"`
+	Decide    *Decide    `cbor:"42,keyasint,omitempty"`
+	Abandon   *Abandon   `cbor:"43,keyasint,omitempty"`
 	// Version is the cluster's, as the proposer knew it. It picks the rules, so a
 	// command from an old log gives its old result.
 	Version Version `cbor:"100,keyasint,omitempty"`
@@ -90,6 +92,9 @@ const (
 	KeyReused        Code = "idempotency_key_reused"
 	TooManyOpenRides Code = "too_many_open_rides"
 	OutOfOrder       Code = "out_of_order"
+	NoTariff         Code = "no_tariff"
+	// StaleBill is no verdict: judge the action again.
+	StaleBill Code = "stale_bill"
 	// NotBoarded is no verdict: apply the command again after a Board.
 	NotBoarded Code = "not_boarded"
 	// OfferPending is no verdict: apply the command again once the attempt is answered.
@@ -125,6 +130,10 @@ func Apply(store Store, c Command) (Result, []Message, error) {
 		result = s.amend(c.Amend)
 	case c.Settle != nil:
 		s.settle(c.Settle)
+	case c.Decide != nil:
+		result = s.decide(c.Decide)
+	case c.Abandon != nil:
+		s.abandon(c.Abandon)
 	case c.Round != nil:
 		s.round(c.Round)
 	case len(c.Sightings) > 0:

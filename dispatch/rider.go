@@ -29,6 +29,9 @@ type openTrip struct {
 	ID       string `cbor:"1,keyasint"`
 	Kind     Kind   `cbor:"2,keyasint"`
 	SearchAt int64  `cbor:"3,keyasint"` // when the search for a driver starts
+	// RequestHash and the client's Key, if it gave one, are kept from Version2 on.
+	RequestHash uint64 `cbor:"4,keyasint,omitempty"`
+	Key         string `cbor:"5,keyasint,omitempty"`
 }
 
 // Receipt ties one of a rider's idempotency keys to the trip that it made.
@@ -36,11 +39,13 @@ type Receipt struct {
 	TripID      string `cbor:"1,keyasint"`
 	RequestHash uint64 `cbor:"2,keyasint"`
 	At          int64  `cbor:"3,keyasint"`
+	// Open says that the trip has not ended, so the key's retention has not begun.
+	Open bool `cbor:"4,keyasint,omitempty"`
 }
 
 // Book asks the rider's home for a new trip.
 type Book struct {
-	// TripID is the id to use, unless Key has already made a trip.
+	// TripID is the id to use, unless Key has already made a trip. It is also the Key if the client gave none.
 	TripID  string  `cbor:"1,keyasint"`
 	Key     string  `cbor:"2,keyasint"`
 	Request Request `cbor:"3,keyasint"`
@@ -50,6 +55,8 @@ type Book struct {
 	MaxOpenRides int   `cbor:"6,keyasint"`
 	// Terms are nil with no tariff.
 	Terms *fare.Terms `cbor:"41,keyasint,omitempty"`
+	// NeedsTerms refuses a new booking that has none, since it would ride free.
+	NeedsTerms bool `cbor:"42,keyasint,omitempty"`
 }
 
 func (s *step) book(b *Book) Result {
@@ -61,11 +68,20 @@ func (s *step) book(b *Book) Result {
 		return Result{TripID: receipt.TripID}
 	}
 
+	if b.NeedsTerms && b.Terms == nil {
+		return Result{Refusal: refuse(NoTariff, "no tariff covers the pickup, so the trip could not be billed: set one for its city, or PUT /v1/tariffs/default")}
+	}
+
 	rider := Rider{ID: riderID}
 	if stored := s.Rider(riderID); stored != nil {
 		rider = *stored
 	}
 	open := openTrip{ID: b.TripID, Kind: b.Request.Kind, SearchAt: b.Request.searchAt()}
+	if s.version >= Version2 {
+		if open.RequestHash = hash; b.Key != b.TripID {
+			open.Key = b.Key
+		}
+	}
 	if refusal := rider.admit(open, b, s.now); refusal != nil {
 		rider.Denied = remember(rider.Denied, b.Call)
 		s.PutRider(&rider)
@@ -73,7 +89,7 @@ func (s *step) book(b *Book) Result {
 	}
 	rider.Open = with(rider.Open, open)
 	s.PutRider(&rider)
-	s.PutReceipt(riderID, b.Key, &Receipt{TripID: b.TripID, RequestHash: hash, At: s.now})
+	s.PutReceipt(riderID, b.Key, &Receipt{TripID: b.TripID, RequestHash: hash, At: s.now, Open: open.Key != ""})
 
 	trip := &Trip{
 		ID: b.TripID, Request: b.Request, City: b.City, Terms: b.Terms,
@@ -91,6 +107,9 @@ func (s *step) book(b *Book) Result {
 func (r *Rider) admit(trip openTrip, b *Book, now int64) *Refusal {
 	var rides []string
 	for _, open := range r.Open {
+		if trip.Key == "" && trip.RequestHash != 0 && open.RequestHash == trip.RequestHash {
+			return refuse(DuplicateRequest, "the rider's trip %s is identical and still open; to book a second one, send an Idempotency-Key", open.ID)
+		}
 		if open.isRide(now) {
 			rides = append(rides, open.ID)
 		}
@@ -111,11 +130,16 @@ func (r *Rider) admit(trip openTrip, b *Book, now int64) *Refusal {
 func (t openTrip) isRide(now int64) bool { return t.Kind != Delivery && t.SearchAt <= now }
 
 func (s *step) closeTrip(m *Message) {
-	if stored := s.Rider(m.RiderID); stored != nil {
-		rider := *stored
-		rider.Open = without(rider.Open, func(t openTrip) bool { return t.ID == m.TripID })
-		s.PutRider(&rider)
+	stored := s.Rider(m.RiderID)
+	if stored == nil {
+		return
 	}
+	rider, closed := *stored, func(t openTrip) bool { return t.ID == m.TripID }
+	if i := slices.IndexFunc(rider.Open, closed); i >= 0 && rider.Open[i].Key != "" {
+		s.PutReceipt(rider.ID, rider.Open[i].Key, &Receipt{TripID: m.TripID, RequestHash: rider.Open[i].RequestHash, At: s.now})
+	}
+	rider.Open = without(rider.Open, closed)
+	s.PutRider(&rider)
 }
 
 // hash tells requests apart. Receipts store it, so its input never changes.

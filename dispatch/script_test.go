@@ -20,7 +20,7 @@ var rewrite = flag.Bool("rewrite", false, "replace the expected output in testda
 // TestScripts runs testdata/*.txt. An unindented line is a command or a comment,
 // and the indented lines under a command are its expected output:
 //
-//	book TRIP RIDER [key= kind= seats= requires= in=DURATION ready=DURATION]
+//	book TRIP RIDER [key=KEY|none kind= seats= requires= in=DURATION ready=DURATION]
 //	match TRIP DRIVER [at=P,D version=]   a round that pairs them, at these places in a busy plan
 //	accept|decline|arrive|start|complete|fail TRIP DRIVER [offer= token=]
 //	cancel TRIP rider|operator|DRIVER [reason=]
@@ -144,7 +144,11 @@ func (s *script) book(tripID, riderID string, options map[string]string) *dispat
 	if ready := options["ready"]; ready != "" {
 		request.ReadyAt = s.now + s.milliseconds(ready)
 	}
-	return &dispatch.Book{TripID: tripID, Key: cmp.Or(options["key"], tripID), Request: request, Call: s.token(), MaxOpenRides: 1}
+	key := cmp.Or(options["key"], "key of "+tripID)
+	if key == "none" {
+		key = tripID
+	}
+	return &dispatch.Book{TripID: tripID, Key: key, Request: request, Call: s.token(), MaxOpenRides: 1}
 }
 
 func (s *script) act(action dispatch.Action, tripID, who string, options map[string]string) *dispatch.Act {

@@ -184,7 +184,7 @@ func (s *step) finish(t *Trip, c Change) {
 	s.endAttempt(t, forfeitNone)
 	s.change(t, c)
 	s.post(t)
-	t.Excluded, t.Lapsed, t.Denied = nil, nil, nil
+	t.Excluded, t.Lapsed, t.Denied, t.Terms = nil, nil, nil, t.Terms.Booked()
 	s.send(Message{Type: MsgClose, TripID: t.ID, RiderID: t.RiderID})
 }
 
@@ -203,14 +203,25 @@ func (t *Trip) toDriver(kind MessageType) Message {
 
 // change is the one place where a trip changes in a way that clients see.
 func (s *step) change(t *Trip, c Change) {
-	// CreatedAt comes from the clock of the rider's home, which may be ahead.
-	c.At, c.DriverID = max(s.now, t.CreatedAt), t.DriverID
+	c.At, c.DriverID = t.actedAt(c.At, s.now), t.DriverID
+	if received := t.actedAt(0, s.now); c.At < received {
+		c.ReceivedAt = received
+	}
 	t.Status = c.Status
 	t.Version++
 	t.History = with(t.History, c)
 	if len(t.History) > maxHistory {
 		t.History = slices.Delete(t.History, 1, 2)
 	}
+}
+
+// actedAt keeps the time that a driver claims, if any, between the last change and now.
+func (t *Trip) actedAt(claimed, now int64) int64 {
+	// CreatedAt comes from the clock of the rider's home, which may be ahead.
+	if now = max(now, t.CreatedAt); claimed == 0 {
+		return now
+	}
+	return min(max(claimed, t.History[len(t.History)-1].At), now)
 }
 
 // editTrip returns a copy whose fields may be set, or nil.

@@ -117,7 +117,9 @@ type Trip struct {
 	Fare *fare.Fare `cbor:"40,keyasint,omitempty"`
 	// Terms are the prices at the booking, or nil with no tariff.
 	Terms *fare.Terms `cbor:"41,keyasint,omitempty"`
-	// Payment is all that may change once the trip has ended, besides its Card.
+	// Review is nil unless the fare was held back for an operator.
+	Review *Review `cbor:"43,keyasint,omitempty"`
+	// Payment is all that may change once the trip has ended, besides its Card and its Review's outcome.
 	Payment Payment `cbor:"61,keyasint,omitzero"`
 
 	// The remaining fields are the rules' own; clients do not see them.
@@ -146,7 +148,12 @@ type Change struct {
 	Reason   string `cbor:"5,keyasint,omitempty"`
 	Action   Action `cbor:"6,keyasint,omitempty"`  // empty unless a person's action caused it
 	Actor    string `cbor:"85,keyasint,omitempty"` // the Act's
+	// ReceivedAt is set if the driver reported the action later than At.
+	ReceivedAt int64 `cbor:"7,keyasint,omitempty"`
 }
+
+// Received is when the cluster learnt of the change.
+func (c Change) Received() int64 { return max(c.At, c.ReceivedAt) }
 
 // Attempt is a trip's latest try at getting a driver.
 type Attempt struct {

@@ -17,6 +17,10 @@ const (
 	Metered Basis = "trail"
 	// Direct is a shared trip's: the quote's, since the detours were for others.
 	Direct Basis = "direct"
+	// Seen is as much of a drive as a flawed trail shows, where the car cannot have driven the quote.
+	Seen Basis = "seen"
+	// SetByOperator is an amount that an operator chose.
+	SetByOperator Basis = "operator"
 	// Fee is for a trip that was not driven.
 	Fee Basis = "fee"
 )
@@ -32,7 +36,7 @@ type Fare struct {
 	Basis     Basis  `cbor:"6,keyasint"`
 	// Commission is the platform's part of Total, from 0 to Total. The rest is the driver's.
 	Commission int64 `cbor:"7,keyasint,omitempty"`
-	// Fallback is set when a trip was billed by its quote, and says why.
+	// Fallback is set when a trip's trail was not usable, and says why.
 	Fallback Flaw `cbor:"8,keyasint,omitempty"`
 	// Factor is the period's that the items include, or 0 if there is none.
 	Factor Ratio `cbor:"9,keyasint,omitempty"`

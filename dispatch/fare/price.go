@@ -19,8 +19,24 @@ func (t *Terms) Metered(r *Reading, factor Ratio) *Fare {
 	return f
 }
 
-// Direct prices a shared drive that began under a factor.
-func (t *Terms) Direct(factor Ratio) *Fare { return t.price(Direct, t.DistanceM, t.DurationS, factor) }
+// Direct prices a shared drive that began under a factor, and went a share of the booked way.
+func (t *Terms) Direct(share, factor Ratio) *Fare {
+	return t.price(Direct, share.of(t.DistanceM), share.of(t.DurationS), factor)
+}
+
+// Seen prices as much of a drive as a flawed reading shows.
+func (t *Terms) Seen(r Reading, factor Ratio) *Fare {
+	f := t.price(Seen, r.DistanceM, r.DurationS, factor)
+	f.Fallback = r.Flaw
+	return f
+}
+
+// Set is a fare whose amount an operator has chosen.
+func (t *Terms) Set(amount int64) *Fare {
+	f := &Fare{Currency: t.Currency, Basis: SetByOperator}
+	f.add("fare", amount)
+	return t.total(f)
+}
 
 // Cancellation is what a rider owes for cancelling this long after a driver accepted, or nil.
 func (t *Terms) Cancellation(sinceAcceptMs int64) *Fare {
@@ -38,8 +54,7 @@ func (t *Terms) fee(name string, amount int64, due bool) *Fare {
 	}
 	f := &Fare{Currency: t.Currency, Basis: Fee}
 	f.add(name, amount)
-	f.Commission = t.Commission.of(f.Total)
-	return f
+	return t.total(f)
 }
 
 func (t *Terms) price(basis Basis, distanceM, durationS int64, factor Ratio) *Fare {
@@ -68,6 +83,14 @@ func (t *Terms) price(basis Basis, distanceM, durationS int64, factor Ratio) *Fa
 	}
 	for _, fee := range t.ZoneFees {
 		f.add(fee.Name, fee.Amount)
+	}
+	return t.total(f)
+}
+
+// total rounds a fare that has all its items, and sets its commission.
+func (t *Terms) total(f *Fare) *Fare {
+	if t.Step > 1 && f.Total%t.Step != 0 {
+		f.add("rounding", mulDiv(f.Total, 1, t.Step)*t.Step-f.Total)
 	}
 	f.Commission = t.Commission.of(f.Total)
 	return f

@@ -14,20 +14,30 @@ type Journey struct {
 }
 
 // Terms are the part of a Tariff that concerns one trip, as it stood at the
-// booking. They hold all that is needed to bill the trip, and never change.
+// booking. They hold all that is needed to bill the trip.
 type Terms struct {
 	Rates    `cbor:"1,keyasint"`
 	Schedule `cbor:"2,keyasint,omitzero"`
-	// Flat is nil unless a flat fare applies.
+	// Flat is nil unless a flat fare applies. It and ZoneFees are for the booked ends.
 	Flat     *int64 `cbor:"3,keyasint,omitempty"`
 	ZoneFees []Item `cbor:"4,keyasint,omitempty"`
 	// DistanceM, DurationS and Factor are the quote's.
 	DistanceM int64 `cbor:"5,keyasint,omitempty"`
 	DurationS int64 `cbor:"6,keyasint,omitempty"`
 	Factor    Ratio `cbor:"7,keyasint"`
+	// Zoning prices other ends than the booked ones. Without it, those stand.
+	Zoning *Zoning `cbor:"8,keyasint,omitempty"`
+	// Step, if above 1, is the multiple to which a total is rounded, so that a card can pay it.
+	Step int64 `cbor:"9,keyasint,omitempty"`
 }
 
-// Terms picks what applies to a journey. Of several flat fares, the first does.
+// Zoning is the part of a Tariff that depends on where a trip begins and ends.
+type Zoning struct {
+	ZoneFees  []ZoneFee  `cbor:"1,keyasint,omitempty"`
+	FlatFares []FlatFare `cbor:"2,keyasint,omitempty"`
+}
+
+// Terms picks what applies to a journey.
 func (t *Tariff) Terms(j Journey) *Terms {
 	terms := &Terms{Rates: t.Rates, DistanceM: j.DistanceM, DurationS: j.DurationS, Factor: j.Factor}
 	if len(t.Periods) > 0 {
@@ -36,23 +46,46 @@ func (t *Tariff) Terms(j Journey) *Terms {
 	if !j.Pooled {
 		terms.PoolDiscount = 0
 	}
-	for _, flat := range t.FlatFares {
-		if j.runs(flat.From, flat.To) || flat.BothWays && j.runs(flat.To, flat.From) {
+	if len(t.ZoneFees)+len(t.FlatFares) > 0 {
+		terms.Zoning = &Zoning{ZoneFees: t.ZoneFees, FlatFares: t.FlatFares}
+	}
+	return terms.Between(j.PickupZones, j.DropoffZones)
+}
+
+// Between gives the terms for ends in these zones. Of several flat fares, the first applies.
+func (t *Terms) Between(pickupZones, dropoffZones []string) *Terms {
+	if t.Zoning == nil {
+		return t
+	}
+	terms := *t
+	terms.Flat, terms.ZoneFees = nil, nil
+	runs := func(from, to string) bool {
+		return slices.Contains(pickupZones, from) && slices.Contains(dropoffZones, to)
+	}
+	for _, flat := range t.Zoning.FlatFares {
+		if runs(flat.From, flat.To) || flat.BothWays && runs(flat.To, flat.From) {
 			terms.Flat = new(flat.Amount)
 			break
 		}
 	}
-	for _, fee := range t.ZoneFees {
-		if fee.Pickup > 0 && slices.Contains(j.PickupZones, fee.Zone) {
+	for _, fee := range t.Zoning.ZoneFees {
+		if fee.Pickup > 0 && slices.Contains(pickupZones, fee.Zone) {
 			terms.ZoneFees = append(terms.ZoneFees, Item{"pickup_fee:" + fee.Zone, fee.Pickup})
 		}
-		if fee.Dropoff > 0 && slices.Contains(j.DropoffZones, fee.Zone) {
+		if fee.Dropoff > 0 && slices.Contains(dropoffZones, fee.Zone) {
 			terms.ZoneFees = append(terms.ZoneFees, Item{"dropoff_fee:" + fee.Zone, fee.Dropoff})
 		}
 	}
-	return terms
+	return &terms
 }
 
-func (j Journey) runs(from, to string) bool {
-	return slices.Contains(j.PickupZones, from) && slices.Contains(j.DropoffZones, to)
+// Booked is the terms, which may be nil, without their Zoning. That can be
+// large, and only the billing of an open trip needs it.
+func (t *Terms) Booked() *Terms {
+	if t == nil || t.Zoning == nil {
+		return t
+	}
+	terms := *t
+	terms.Zoning = nil
+	return &terms
 }

@@ -125,7 +125,7 @@ func recordedDrive(w *world) {
 		w.Errorf("a messy 300 m, begun at night: %+v", got)
 	}
 	got := must.Get(w.Quote(w.Context(), client.QuoteRequest{Trail: trail[:1], Pickup: &w.town, Dropoff: new(w.north(1000)), PickupAt: start}))(w.T)
-	if got.Total != 2600 || got.Basis != "quote" || got.Fallback != "too_few_points" {
+	if got.Total != 3200 || got.Basis != "quote" || got.Fallback != "too_few_points" {
 		w.Errorf("one point, with both ends: %+v", got)
 	}
 	w.curl("POST /v1/quotes", `{"trail": []}`).wantProblem(w.T, 422, "invalid_field", "two usable points")
@@ -143,8 +143,8 @@ func tripKeepsItsTariff(w *world) {
 	id := must.Get(w.RequestTrip(w.Context(), request))(w.T).ID
 	w.setTariff(client.DefaultTariff, client.Tariff{Base: 9000})
 
-	trip := w.driveToTheEnd(id, w.park("ann", w.north(3000)))
-	if trip.Quote == nil || trip.Quote.Total != 1400 || trip.Quote.DistanceM != 2000 || trip.Fare == nil || trip.Fare.Total != 800 {
+	trip := w.driveToTheEnd(id, w.park("ann", w.town))
+	if trip.Quote == nil || trip.Quote.Total != 1400 || trip.Quote.DistanceM != 2600 || trip.Fare == nil || trip.Fare.Total != 800 {
 		w.Errorf("the quote is %+v and the fare %+v", trip.Quote, trip.Fare)
 	}
 }

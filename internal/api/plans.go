@@ -29,7 +29,7 @@ func (m member) explainTrip(ctx context.Context, in *explainInput) (*reply[clien
 
 func (m member) failTrip(ctx context.Context, in *actionInput[client.Failure]) (*reply[client.Trip], error) {
 	return m.act(ctx, trips.Action{
-		TripID: in.ID, Action: dispatch.Fail, DriverID: in.Body.DriverID, Reason: in.Body.Reason, Key: in.Key,
+		TripID: in.ID, Action: dispatch.Fail, DriverID: in.Body.DriverID, Reason: in.Body.Reason, PhoneAt: in.Body.Time, Key: in.Key,
 	})
 }
 

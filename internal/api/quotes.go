@@ -20,7 +20,7 @@ func (m member) quote(ctx context.Context, in *quoteInput) (*reply[client.Fare],
 	q := in.Body
 	fixes := make([]fare.Fix, len(q.Trail))
 	for i, f := range q.Trail {
-		fixes[i] = fare.Fix{At: f.Time.UnixMilli(), Point: geo.Point{Lat: f.Lat, Lng: f.Lng}, AccuracyM: max(f.AccuracyM, 0)}
+		fixes[i] = fare.Fix{At: f.Time.UnixMilli(), Point: geo.Point{Lat: f.Lat, Lng: f.Lng}, AccuracyM: f.AccuracyM}
 	}
 	start := time.Now()
 	if first, last, ok := fare.Ends(fixes); ok {

@@ -73,7 +73,7 @@ func showTrip(t trips.View) client.Trip {
 	shown.PickupEta, shown.DropoffEta = showOptionalTime(t.Estimate.PickupAt), showOptionalTime(t.Estimate.DropoffAt)
 	shown.Promise = showPromise(t.Trip)
 	shown.Fare, shown.Quote = showFare(t.Fare), showQuote(t.Terms)
-	shown.Payment = showPayment(t.Trip)
+	shown.Payment, shown.Review = showPayment(t.Trip), showReview(t.Review)
 	for i, c := range t.History {
 		shown.History[i] = client.Change{
 			Status: client.TripStatus(c.Status), Time: showTime(c.At),

@@ -13,6 +13,9 @@ import (
 // showOwnTrip is showTripInCity as the caller may see it.
 func (m member) showOwnTrip(view trips.View) client.Trip {
 	t := m.showTripInCity(view)
+	if t.Review != nil && !m.caller.Role.Staff() {
+		t.Review.Actor, t.Review.Reason = "", ""
+	}
 	switch {
 	case m.caller.Role.Staff():
 		return t

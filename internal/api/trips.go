@@ -19,7 +19,7 @@ import (
 const maxWait = 60 * time.Second
 
 type requestTripInput struct {
-	Key  string `header:"Idempotency-Key" maxLength:"255" doc:"The rider's same key gives the same trip. Without one, every request is new."`
+	Key  string `header:"Idempotency-Key" maxLength:"255" doc:"The rider's same key gives the same trip. Without one, a request identical to an open trip is refused."`
 	Body client.TripRequest
 }
 
@@ -50,6 +50,7 @@ type listTripsInput struct {
 	City     string `query:"city"`
 	RiderID  string `query:"rider_id"`
 	DriverID string `query:"driver_id"`
+	Review   string `query:"review" enum:"pending,charged,waived" doc:"Only trips whose fare was held for review, and has this status."`
 	Cursor   string `query:"cursor" doc:"From the previous page."`
 	Limit    int    `query:"limit" default:"100" minimum:"1" maximum:"500"`
 }
@@ -74,6 +75,8 @@ func (s *server) addTripRoutes() {
 		summary: "End a delivery that could not be handed over"}, member.failTrip)
 	addMember(s, route{pattern: "POST /v1/trips/{id}/force-complete", id: "forceCompleteTrip", allow: staff, tag: tag,
 		summary: "End a started trip that its driver cannot, and bill the quoted route"}, member.forceComplete)
+	addMember(s, route{pattern: "POST /v1/trips/{id}/review", id: "reviewFare", allow: staff, tag: tag,
+		summary: "Charge or waive a fare that is held for review"}, member.reviewFare)
 	addMember(s, route{pattern: "GET /v1/trips/{id}/explain", id: "explainTrip", allow: staff, tag: tag,
 		summary: "List the drivers considered, and why each was chosen or passed over"}, member.explainTrip)
 	for action, summary := range map[dispatch.Action]string{
@@ -86,7 +89,7 @@ func (s *server) addTripRoutes() {
 		addMember(s, route{pattern: "POST /v1/trips/{id}/" + string(action), id: string(action) + "Trip", allow: drivers, tag: tag, summary: summary},
 			func(m member, ctx context.Context, in *actionInput[client.DriverAction]) (*reply[client.Trip], error) {
 				return m.act(ctx, trips.Action{
-					TripID: in.ID, Action: action, DriverID: in.Body.DriverID, OfferID: in.Body.OfferID, Key: in.Key,
+					TripID: in.ID, Action: action, DriverID: in.Body.DriverID, OfferID: in.Body.OfferID, PhoneAt: in.Body.Time, Key: in.Key,
 				})
 			})
 	}
@@ -143,7 +146,7 @@ func (m member) cancelTrip(ctx context.Context, in *actionInput[client.Cancellat
 		return nil, invalid("driver_id", isRequired+" when by is driver")
 	}
 	return m.act(ctx, trips.Action{
-		TripID: in.ID, Action: dispatch.Cancel, By: dispatch.Party(c.By), DriverID: c.DriverID, Reason: c.Reason, Key: in.Key,
+		TripID: in.ID, Action: dispatch.Cancel, By: dispatch.Party(c.By), DriverID: c.DriverID, Reason: c.Reason, PhoneAt: c.Time, Key: in.Key,
 	})
 }
 
@@ -169,7 +172,7 @@ func (m member) listTrips(ctx context.Context, in *listTripsInput) (*reply[clien
 	}
 	page, err := m.Trips.List(ctx, trips.Query{
 		Status: dispatch.Status(in.Status), City: in.City, RiderID: in.RiderID, DriverID: in.DriverID,
-		Cursor: in.Cursor, Limit: in.Limit,
+		Review: dispatch.ReviewStatus(in.Review), Cursor: in.Cursor, Limit: in.Limit,
 	})
 	if err != nil {
 		return nil, err

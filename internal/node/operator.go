@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/catalog"
 	"github.com/hailring/hailring/internal/fault"
 	"github.com/hailring/hailring/internal/partition"
@@ -48,12 +49,20 @@ func (o operator) Decommission(ctx context.Context, nodeID string) error {
 func (o operator) Settings() settings.Values { return o.node.peers.Cache.Settings() }
 
 func (o operator) PatchSettings(ctx context.Context, patch settings.Patch) (settings.Values, error) {
+	now := o.Settings()
+	if s := o.node.services.Load(); s != nil && (differs(patch.DetourFactor, now.DetourFactor) || differs(patch.DriverSilenceS, now.DriverSilenceS)) {
+		if err := s.machines.Require(dispatch.Version2, "changing detour_factor or driver_silence_s"); err != nil {
+			return settings.Values{}, err
+		}
+	}
 	changed, err := o.change(ctx, catalog.Change{Settings: &patch})
 	if err != nil {
 		return settings.Values{}, err
 	}
 	return changed.Settings, nil
 }
+
+func differs(patched *float64, now float64) bool { return patched != nil && *patched != now }
 
 func (o operator) change(ctx context.Context, change catalog.Change) (*catalog.Catalog, error) {
 	s := o.node.services.Load()

@@ -136,7 +136,9 @@ func (d *draft) SetClock(now int64)                { d.clock = now }
 func (d *draft) PutReceipt(riderID, idempotencyKey string, r *dispatch.Receipt) {
 	k := receiptKey(riderID, idempotencyKey)
 	d.receipts[string(k)] = r
-	d.expireKey(retainReceipts, k)
+	if !r.Open {
+		d.expireKey(retainReceipts, k)
+	}
 }
 
 func (d *draft) flush(w replica.Writer) {
@@ -188,5 +190,8 @@ func (d *draft) writeTrip(w replica.Writer, t *dispatch.Trip) {
 	w.Set(key(keyFinishedTrip, t.ID), wire.Marshal(t))
 	for _, prefix := range filterOf(t).indexes() {
 		w.Set(joined(prefix, t.ID), nil)
+	}
+	if t.Review != nil && t.Review.Status != dispatch.ReviewPending {
+		w.Delete(joined(pendingReviews, t.ID))
 	}
 }

@@ -13,12 +13,18 @@ const maxScanned = 2000
 // afterEveryID sorts after any trip id.
 const afterEveryID = "~"
 
+// byReview indexes a finished trip by the status of its review.
+const byReview = 'v'
+
+var pendingReviews = indexPrefix(byReview, string(dispatch.ReviewPending))
+
 // Filter selects trips. An empty field matches any.
 type Filter struct {
-	Status   dispatch.Status `cbor:"1,keyasint,omitempty"`
-	City     string          `cbor:"2,keyasint,omitempty"`
-	RiderID  string          `cbor:"3,keyasint,omitempty"`
-	DriverID string          `cbor:"4,keyasint,omitempty"`
+	Status   dispatch.Status       `cbor:"1,keyasint,omitempty"`
+	City     string                `cbor:"2,keyasint,omitempty"`
+	RiderID  string                `cbor:"3,keyasint,omitempty"`
+	DriverID string                `cbor:"4,keyasint,omitempty"`
+	Review   dispatch.ReviewStatus `cbor:"5,keyasint,omitempty"`
 }
 
 // Page is a run of the matching trips, newest first.
@@ -30,12 +36,13 @@ type Page struct {
 }
 
 func filterOf(t *dispatch.Trip) Filter {
-	return Filter{Status: t.Status, City: t.City, RiderID: t.RiderID, DriverID: t.DriverID}
+	return Filter{Status: t.Status, City: t.City, RiderID: t.RiderID, DriverID: t.DriverID, Review: t.ReviewStatus()}
 }
 
 func (f Filter) matches(t *dispatch.Trip) bool {
 	return cmp.Or(f.Status, t.Status) == t.Status && cmp.Or(f.City, t.City) == t.City &&
-		cmp.Or(f.RiderID, t.RiderID) == t.RiderID && cmp.Or(f.DriverID, t.DriverID) == t.DriverID
+		cmp.Or(f.RiderID, t.RiderID) == t.RiderID && cmp.Or(f.DriverID, t.DriverID) == t.DriverID &&
+		cmp.Or(f.Review, t.ReviewStatus()) == t.ReviewStatus()
 }
 
 // indexes lists the key prefixes that hold the filter's trips, the narrowest first.
@@ -46,6 +53,7 @@ func (f Filter) indexes() [][]byte {
 			prefixes = append(prefixes, indexPrefix(field, value))
 		}
 	}
+	add(byReview, string(f.Review))
 	add(byRider, f.RiderID)
 	add(byDriver, f.DriverID)
 	add(byCity, f.City)
@@ -106,6 +114,15 @@ func (m *Machine) listFinished(f Filter, before string, limit int) (Page, error)
 	}
 	page.Floor = before
 	return page, nil
+}
+
+// PendingReviews counts the trips whose fare waits for an operator, up to maxScanned.
+func (m *Machine) PendingReviews() (count int, err error) {
+	err = m.disk.Scan(pendingReviews, afterPrefix(pendingReviews), func(_, _ []byte) bool {
+		count++
+		return count < maxScanned
+	})
+	return count, m.readError(err)
 }
 
 // Merge joins pages that start at the same id into one of at most limit trips.

@@ -19,14 +19,14 @@ func (m *Machine) Trip(id string) (*dispatch.Trip, error) {
 	return t, m.readError(err)
 }
 
-// Unexplained is the trip, which may be nil, without its Candidates. They are
-// half of its bytes, and few who read it want them.
+// Unexplained is the trip, which may be nil, without its Candidates and its
+// Zoning. They are most of its bytes, and few who read it want them.
 func Unexplained(t *dispatch.Trip) *dispatch.Trip {
-	if t == nil || t.Candidates == nil {
+	if t == nil || t.Candidates == nil && (t.Terms == nil || t.Terms.Zoning == nil) {
 		return t
 	}
 	brief := *t
-	brief.Candidates = nil
+	brief.Candidates, brief.Terms = nil, t.Terms.Booked()
 	return &brief
 }
 

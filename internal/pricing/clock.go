@@ -29,15 +29,12 @@ func Location(name string) (*time.Location, error) {
 	return location, err
 }
 
-// FactorAt gives a schedule's factor at an instant. Only a proposer may call it:
-// replicas can have different zone rules, so commands carry the result.
-func FactorAt(schedule fare.Schedule, at time.Time) (fare.Ratio, error) {
+// Factors gives a schedule's factor at any instant, in Unix milliseconds. Only a proposer
+// may call it: replicas can have different zone rules, so commands carry the result.
+func Factors(schedule fare.Schedule) (func(ms int64) fare.Ratio, error) {
 	if len(schedule.Periods) == 0 {
-		return fare.One, nil
+		return func(int64) fare.Ratio { return fare.One }, nil
 	}
 	location, err := Location(schedule.TimeZone)
-	if err != nil {
-		return 0, err
-	}
-	return schedule.FactorAt(at.In(location)), nil
+	return func(ms int64) fare.Ratio { return schedule.FactorAt(time.UnixMilli(ms).In(location)) }, err
 }

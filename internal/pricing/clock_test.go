@@ -30,8 +30,12 @@ func TestPeriodsFollowTheWallClockThroughDaylightSaving(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := FactorAt(schedule, at); got != want || err != nil {
-			t.Errorf("%s: got %d, %v, want %d", instant, got, err, want)
+		factorAt, err := Factors(schedule)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := factorAt(at.UnixMilli()); got != want {
+			t.Errorf("%s: got %d, want %d", instant, got, want)
 		}
 	}
 }

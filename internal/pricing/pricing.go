@@ -13,6 +13,7 @@ import (
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/geo/fence"
 	"github.com/hailring/hailring/internal/catalog"
+	"github.com/hailring/hailring/internal/currency"
 	"github.com/hailring/hailring/internal/eta"
 	"github.com/hailring/hailring/internal/layers"
 	"github.com/hailring/hailring/internal/wire"
@@ -66,23 +67,30 @@ func (s *Service) Terms(r dispatch.Request, start time.Time) (*fare.Terms, error
 	if tariff == nil {
 		return nil, nil
 	}
-	factor, err := FactorAt(tariff.Schedule, start)
+	factorAt, err := Factors(tariff.Schedule)
 	if err != nil {
 		return nil, err
 	}
 	journey := fare.Journey{
-		DistanceM: int64(math.Round(geo.DistanceM(r.Pickup, r.Dropoff))),
+		DistanceM: int64(math.Round(geo.DistanceM(r.Pickup, r.Dropoff) * view.Settings.DetourFactor)),
 		DurationS: (eta.Travel(view.Settings).TimeMs(r.Pickup, r.Dropoff) + 500) / 1000,
-		Pooled:    r.Kind == dispatch.Pool, Factor: factor,
+		Pooled:    r.Kind == dispatch.Pool, Factor: factorAt(start.UnixMilli()),
 	}
 	if len(tariff.ZoneFees)+len(tariff.FlatFares) > 0 {
-		journey.PickupZones, journey.DropoffZones = s.zones(r.Pickup), s.zones(r.Dropoff)
+		journey.PickupZones, journey.DropoffZones = s.Zones(r.Pickup), s.Zones(r.Dropoff)
 	}
-	return tariff.Terms(journey), nil
+	terms := tariff.Terms(journey)
+	if s.Cache.Version() < dispatch.Version2 {
+		return terms.Booked(), nil
+	}
+	if step := currency.Step(terms.Currency); step > 1 {
+		terms.Step = step
+	}
+	return terms, nil
 }
 
-// zones names the fences that hold a point, as LAYER/ID.
-func (s *Service) zones(p geo.Point) (names []string) {
+// Zones names the fences that hold a point, as LAYER/ID.
+func (s *Service) Zones(p geo.Point) (names []string) {
 	spot := fence.SpotAt(p)
 	for _, layer := range s.Layers.List() {
 		for _, f := range layer.Index.AppendAll(nil, spot) {

@@ -23,10 +23,12 @@ type Values struct {
 	PoolMaxDetour     float64 `json:"pool_max_detour" cbor:"9,keyasint" doc:"The extra time on board promised to a pooled rider, over the direct time."`
 	ReplaceAfterS     float64 `json:"replace_after_s" cbor:"10,keyasint" doc:"How long a node is dead before its replicas move to others."`
 	AirportGraceS     float64 `json:"airport_grace_s" cbor:"11,keyasint" doc:"How long a silent driver keeps a place in an airport's queue."`
+	DetourFactor      float64 `json:"detour_factor" cbor:"12,keyasint" doc:"How many times its great circle a drive is taken to be, in prices only."`
+	DriverSilenceS    float64 `json:"driver_silence_s" cbor:"13,keyasint" doc:"How long a driver may be silent before an accepted trip searches again."`
 
 	EventRetentionS       float64 `json:"event_retention_s" cbor:"70,keyasint" doc:"How long an event stays in the feed."`
 	TrailRetentionS       float64 `json:"trail_retention_s" cbor:"71,keyasint" doc:"How long a trail is kept after its trip ends."`
-	IdempotencyRetentionS float64 `json:"idempotency_retention_s" cbor:"72,keyasint" doc:"How long a trip request's Idempotency-Key is remembered."`
+	IdempotencyRetentionS float64 `json:"idempotency_retention_s" cbor:"72,keyasint" doc:"How long a booking's Idempotency-Key is remembered after its trip ends."`
 
 	TileURL         string `json:"tile_url" cbor:"110,keyasint,omitempty" doc:"Raster tiles for the console's map, as https://HOST/{z}/{x}/{y}.png; empty for none."`
 	TileAttribution string `json:"tile_attribution" cbor:"111,keyasint,omitempty" doc:"The credit that the tiles' provider asks for."`
@@ -45,6 +47,8 @@ type Patch struct {
 	PoolMaxDetour     *float64 `json:"pool_max_detour,omitempty" cbor:"9,keyasint,omitempty"`
 	ReplaceAfterS     *float64 `json:"replace_after_s,omitempty" cbor:"10,keyasint,omitempty"`
 	AirportGraceS     *float64 `json:"airport_grace_s,omitempty" cbor:"11,keyasint,omitempty"`
+	DetourFactor      *float64 `json:"detour_factor,omitempty" cbor:"12,keyasint,omitempty"`
+	DriverSilenceS    *float64 `json:"driver_silence_s,omitempty" cbor:"13,keyasint,omitempty"`
 
 	EventRetentionS       *float64 `json:"event_retention_s,omitempty" cbor:"70,keyasint,omitempty"`
 	TrailRetentionS       *float64 `json:"trail_retention_s,omitempty" cbor:"71,keyasint,omitempty"`
@@ -68,6 +72,8 @@ func Defaults() Values {
 		PoolMaxDetour:     0.4,
 		ReplaceAfterS:     300,
 		AirportGraceS:     120,
+		DetourFactor:      1.3,
+		DriverSilenceS:    180,
 
 		EventRetentionS:       7 * day,
 		TrailRetentionS:       30 * day,
@@ -100,6 +106,8 @@ func (v Values) With(p Patch) (Values, error) {
 		set(&v.PoolMaxDetour, p.PoolMaxDetour, "pool_max_detour", 0, 10),
 		set(&v.ReplaceAfterS, p.ReplaceAfterS, "replace_after_s", 1, 365*day),
 		set(&v.AirportGraceS, p.AirportGraceS, "airport_grace_s", 0.1, day),
+		set(&v.DetourFactor, p.DetourFactor, "detour_factor", 1, 5),
+		set(&v.DriverSilenceS, p.DriverSilenceS, "driver_silence_s", 1, day),
 		set(&v.EventRetentionS, p.EventRetentionS, "event_retention_s", 1, 3650*day),
 		set(&v.TrailRetentionS, p.TrailRetentionS, "trail_retention_s", 1, 3650*day),
 		// A node retries a request for up to 5 s, and only its key makes that safe.

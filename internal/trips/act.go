@@ -1,7 +1,9 @@
 package trips
 
 import (
+	"cmp"
 	"context"
+	"time"
 
 	"github.com/hailring/hailring/dispatch"
 )
@@ -16,6 +18,8 @@ type Action struct {
 	OfferID  string // optional
 	Reason   string // optional
 	Actor    string // optional: the operator's name
+	// PhoneAt is optional: when a driver acted, by the phone's clock.
+	PhoneAt time.Time
 	// Key is the client's optional Idempotency-Key. With it, a retry succeeds
 	// even after the trip has moved on.
 	Key string
@@ -42,6 +46,12 @@ func (s *Service) Act(ctx context.Context, a Action) (View, error) {
 		TripID: a.TripID, Action: a.Action, By: a.By, DriverID: a.DriverID, OfferID: a.OfferID, Reason: a.Reason, Actor: a.Actor,
 		Token: tokenFor(a.Key, string(a.Action), string(a.By), a.DriverID, a.OfferID), Call: randomToken(),
 	}
+	if !a.PhoneAt.IsZero() {
+		if err := s.config.Machines.Require(dispatch.Version2, "an action's time"); err != nil {
+			return View{}, err
+		}
+		act.PhoneAt = cmp.Or(a.PhoneAt.UnixMilli(), 1)
+	}
 
 	for askedHome := false; ; {
 		result, err := s.act.Call(ctx, id.Partition, act)
@@ -52,6 +62,8 @@ func (s *Service) Act(ctx context.Context, a Action) (View, error) {
 			return s.view(ctx, result.Trip), nil
 		case result.Refusal.Code == dispatch.OfferPending:
 			// Ask again. An attempt is pending for two seconds at most.
+		case result.Refusal.Code == dispatch.StaleBill:
+			// Ask again, so that the trip is billed as it now is.
 		case result.Refusal.Code == dispatch.NotBoarded:
 			if err := s.boardTrip(ctx, result.Trip); err != nil {
 				return View{}, err
@@ -76,9 +88,6 @@ func (s *Service) serveAct(ctx context.Context, l leader, a dispatch.Act) (dispa
 		if _, err := l.AwaitTrip(l.patience, a.TripID, func(t *dispatch.Trip) bool { return !a.MustWait(t) }); err != nil {
 			return dispatch.Result{}, err
 		}
-	}
-	if err := l.addFactor(ctx, &a); err != nil {
-		return dispatch.Result{}, err
 	}
 	if t := l.OpenTrip(a.TripID); t != nil && a.MustBoard(t) {
 		// Likewise. If this view is stale, the Board changes nothing that matters.

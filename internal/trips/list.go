@@ -26,6 +26,7 @@ type Query struct {
 	City     string
 	RiderID  string
 	DriverID string
+	Review   dispatch.ReviewStatus
 	Cursor   string // from the previous page
 	Limit    int    // 0 means defaultPageSize
 }
@@ -50,7 +51,7 @@ func (s *Service) List(ctx context.Context, q Query) (Page, error) {
 		return Page{}, err
 	}
 	request := listRequest{
-		Filter: partition.Filter{Status: q.Status, City: q.City, RiderID: q.RiderID, DriverID: q.DriverID},
+		Filter: partition.Filter{Status: q.Status, City: q.City, RiderID: q.RiderID, DriverID: q.DriverID, Review: q.Review},
 		Before: q.Cursor, Limit: cmp.Or(q.Limit, defaultPageSize),
 	}
 	pages := make([]partition.Page, s.config.Machines.Partitions())
@@ -91,6 +92,11 @@ func (s *Service) checkQuery(q Query) error {
 	}
 	if q.Status != "" && !q.Status.Valid() {
 		return invalid("status %.64q is not a trip's status", q.Status)
+	}
+	if q.Review != "" {
+		if err := s.config.Machines.Require(dispatch.Version2, "listing reviews"); err != nil {
+			return err
+		}
 	}
 	if q.Limit < 0 || q.Limit > maxPageSize {
 		return invalid("limit must be from 1 to %d, not %d", maxPageSize, q.Limit)

@@ -28,14 +28,14 @@ type booking struct {
 }
 
 // Request books a trip. The same rider's same key gives the same trip; an empty
-// key gives a new one. An empty Kind is a ride, and zero Seats is one.
+// key gives a new one, unless an identical one is open. An empty Kind is a ride, and zero Seats is one.
 func (s *Service) Request(ctx context.Context, key string, request dispatch.Request) (Booking, error) {
 	now := time.Now()
 	request = normalized(request)
 	if err := cmp.Or(checkRequest(request, now), checkKey(key)); err != nil {
 		return Booking{}, err
 	}
-	terms, err := s.terms(request, now)
+	terms, needed, err := s.terms(request, now)
 	if err != nil {
 		return Booking{}, err
 	}
@@ -45,7 +45,8 @@ func (s *Service) Request(ctx context.Context, key string, request dispatch.Requ
 
 	made, err := s.book.Call(ctx, id.Home, dispatch.Book{
 		TripID: tripID, Key: cmp.Or(key, tripID), Request: request, City: city, Terms: terms,
-		Call: randomToken(), MaxOpenRides: s.config.Settings().OpenRidesPerRider,
+		NeedsTerms: needed && s.config.Machines.Version() >= dispatch.Version2,
+		Call:       randomToken(), MaxOpenRides: s.config.Settings().OpenRidesPerRider,
 	})
 	switch {
 	case err != nil:

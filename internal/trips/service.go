@@ -10,6 +10,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -58,12 +59,14 @@ type Config struct {
 // Service is one node's entry to the trips of the whole cluster.
 type Service struct {
 	config Config
+	silent atomic.Int64 // see SilentTrips
 
 	book    *router.Route[dispatch.Book, booking]
 	booked  *router.Route[string, *dispatch.Trip]
 	read    *router.Route[readRequest, *dispatch.Trip]
 	act     *router.Route[dispatch.Act, dispatch.Result]
 	board   *router.Route[dispatch.Board, dispatch.Result]
+	decide  *router.Route[dispatch.Decide, dispatch.Result]
 	explain *router.Route[string, []dispatch.Candidate]
 	trail   *router.Route[string, Trail]
 	list    *router.Route[listRequest, partition.Page]
@@ -105,6 +108,7 @@ func New(config Config) *Service {
 	s.read = route(s, "trips.read", s.serveRead)
 	s.act = route(s, "trips.act", s.serveAct)
 	s.board = route(s, "trips.board", s.serveBoard)
+	s.decide = route(s, "trips.decide", serveDecide)
 	s.explain = route(s, "trips.explain", s.serveExplain)
 	s.trail = route(s, "trips.trail", s.serveTrail)
 	s.list = route(s, "trips.list", s.serveList)
@@ -208,7 +212,7 @@ func notFound(tripID string) error {
 
 func refused(r *dispatch.Refusal) error {
 	kind := fault.Conflict
-	if r.Code == dispatch.KeyReused || r.Code == dispatch.VehicleNotFound {
+	if r.Code == dispatch.KeyReused || r.Code == dispatch.VehicleNotFound || r.Code == dispatch.NoTariff {
 		kind = fault.Invalid
 	}
 	return fault.New(kind, string(r.Code), "%s", r.Detail)

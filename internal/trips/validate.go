@@ -84,6 +84,9 @@ func checkAction(a Action) error {
 	default:
 		return invalid("by must be rider, driver or operator, not %.64q", a.By)
 	}
+	if a.By != dispatch.ByDriver && !a.PhoneAt.IsZero() {
+		return invalid("time is only for a driver's action")
+	}
 	if a.Action == dispatch.Fail && strings.TrimSpace(a.Reason) == "" {
 		return invalid("reason must say why the hand-over failed")
 	}

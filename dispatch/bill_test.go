@@ -10,7 +10,8 @@ import (
 	"github.com/hailring/hailring/dispatch/fare"
 )
 
-func TestWhatEachEndingCosts(t *testing.T) {
+// A command with no Bill is what a Version1 log holds, and must give what it always gave.
+func TestWhatEachEndingCostsWithNoBill(t *testing.T) {
 	terms := &fare.Terms{
 		Rates:     fare.Rates{Currency: "EUR", Base: 300, PerKm: 100, CancelFee: 500, CancelGraceS: 120, NoShowFee: 700, NoShowWaitS: 300},
 		DistanceM: 2000, Factor: fare.One,

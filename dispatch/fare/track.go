@@ -1,0 +1,109 @@
+package fare
+
+import (
+	"math"
+	"slices"
+
+	"github.com/hailring/hailring/geo"
+)
+
+const (
+	// AtM is how near a place a car must be to be at it.
+	AtM = 200
+	// fixLifeMs is how long a fix shows where a car is, if no other follows it.
+	fixLifeMs = 60_000
+	// endFixMs is how near in time to the start or end of a ride a fix must be to show where that was.
+	endFixMs = 30_000
+	// A fix supports a start that was reported late if it was taken no more than
+	// supportMs earlier, and within supportM of the nearest that the car came to the pickup.
+	supportMs = 5000
+	supportM  = 50
+)
+
+// Track is where a car is known to have been, in order of time.
+type Track []Fix
+
+// TrackOf leaves out the fixes that are too vague to place a car.
+func TrackOf(fixes ...[]Fix) Track { return usable(slices.Concat(fixes...)) }
+
+// DistanceM is how far the fix is from a place.
+func (f Fix) DistanceM(place geo.Point) float64 { return geo.DistanceM(f.Point, place) }
+
+// Between is the part from one time to another, both included.
+func (t Track) Between(from, to int64) Track {
+	return slices.DeleteFunc(slices.Clone(t), func(f Fix) bool { return f.At < from || f.At > to })
+}
+
+// Since is the part from a time on, led by the last fix before it.
+func (t Track) Since(from int64) Track {
+	return t[max(0, len(t.Between(math.MinInt64, from))-1):]
+}
+
+// NearestM is the nearest that the car came to a place. It is infinite for an empty track.
+func (t Track) NearestM(place geo.Point) float64 {
+	nearest := math.Inf(1)
+	for _, f := range t {
+		nearest = min(nearest, f.DistanceM(place))
+	}
+	return nearest
+}
+
+// Stayed reports whether the car was at a place for so long without a break, between two times.
+func (t Track) Stayed(place geo.Point, forMs, from, to int64) bool {
+	var since, until int64 = 0, math.MinInt64
+	for i, f := range t {
+		if f.DistanceM(place) > AtM {
+			until = math.MinInt64
+			continue
+		}
+		if f.At > until {
+			since = max(f.At, from)
+		}
+		if until = f.At + fixLifeMs; i+1 < len(t) {
+			until = min(until, t[i+1].At)
+		}
+		if min(until, to)-since >= forMs {
+			return true
+		}
+	}
+	return false
+}
+
+// SupportedStart is the earliest time, from the one that a driver claims to the
+// one when the claim arrived, at which the car was where a ride could begin.
+func (t Track) SupportedStart(pickup geo.Point, claimed, received int64) int64 {
+	t = t.Between(claimed-supportMs, received)
+	within := max(AtM, t.NearestM(pickup)+supportM)
+	if i := slices.IndexFunc(t, func(f Fix) bool { return f.DistanceM(pickup) <= within }); i >= 0 {
+		return max(claimed, t[i].At)
+	}
+	return received
+}
+
+// Believed is the track of a ride with no spikes, led by the last fix before its start.
+func (r Ride) Believed(t Track) Track {
+	return withoutSpikes(t.Since(r.StartedAt).Between(math.MinInt64, r.EndedAt+skewMs))
+}
+
+// Drivable reports whether a car with a believed track could have been at the
+// pickup when the ride began, and at the drop-off when it ended.
+func (r Ride) Drivable(t Track, topSpeedMps float64) bool {
+	start, end := Fix{At: r.StartedAt, Point: r.Pickup}, Fix{At: r.EndedAt, Point: r.Dropoff}
+	tooFar := func(a, b Fix) bool { return apartM(a, b) > AtM+topSpeedMps*math.Abs(secondsBetween(a, b)) }
+	return !tooFar(start, end) && !slices.ContainsFunc(t, func(f Fix) bool { return tooFar(start, f) || tooFar(f, end) })
+}
+
+// RealEnds gives where a believed track shows that the ride began and ended.
+// With no fix at an end, the booked one stands.
+func (r Ride) RealEnds(t Track) (began, ended geo.Point) {
+	at := func(ms int64, booked geo.Point) geo.Point {
+		least := min(endFixMs, max(skewMs, (r.EndedAt-r.StartedAt)/2))
+		for _, f := range t {
+			if off := max(f.At-ms, ms-f.At); off <= least {
+				least, booked = off, f.Point
+			}
+		}
+		return booked
+	}
+	return at(r.StartedAt, r.Pickup), at(r.EndedAt, r.Dropoff)
+}

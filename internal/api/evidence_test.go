@@ -1,0 +1,208 @@
+package api_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/must"
+	"github.com/hailring/hailring/internal/node"
+	"github.com/hailring/hailring/internal/payment/stripetest"
+	"github.com/hailring/hailring/internal/testnode"
+)
+
+// TestMoneyFollowsTheCar has a cluster to itself, since a default tariff prices every trip.
+func TestMoneyFollowsTheCar(t *testing.T) {
+	t.Parallel()
+	stripe := stripetest.Start()
+	t.Cleanup(stripe.Close)
+	urls := testnode.Start(t, 3, func(_ int, config *node.Config) { config.StripeKey, config.StripeURL = stripetest.Key, stripe.URL }).URLs()
+	newWorld(t, urls).change(patient)
+	t.Run("noFreeRides", func(t *testing.T) { noFreeRides(newWorld(t, urls)) })
+	for _, s := range []story{
+		{"noShowNeedsTheCar", noShowNeedsTheCar}, {"carDrivesAway", carDrivesAway}, {"rideThatNeverWas", rideThatNeverWas},
+		{"realEnds", realEnds}, {"lateReport", lateReport}, {"bookedTwice", bookedTwice},
+	} {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			s.run(newWorld(t, urls))
+		})
+	}
+}
+
+var meteredTariff = client.Tariff{
+	Base: 300, PerKm: 200, PerMinute: 50, CancelFee: 500,
+	ZoneFees:  []client.ZoneFee{{Zone: "zones/centre", Dropoff: 250}},
+	FlatFares: []client.FlatFare{{From: "zones/airport", To: "zones/centre", Amount: 5200}},
+}
+
+// accepted has a driver who reports from a point take a booking.
+func (w *world) accepted(request client.TripRequest, name string, at client.Point) (string, client.DriverAction) {
+	w.Helper()
+	id, driver := must.Get(w.RequestTrip(w.Context(), request))(w.T).ID, client.DriverAction{DriverID: w.id(name)}
+	must.Get(testnode.AwaitOffer(w.Context(), w.Client, id, driver.DriverID, at))(w.T)
+	must.Get(w.Accept(w.Context(), id, driver))(w.T)
+	w.awaitDriver(driver.DriverID, client.DriverOnTrip)
+	must.Get(w.Heartbeat(w.Context(), driver.DriverID, fixAt(at)))(w.T)
+	return id, driver
+}
+
+// driveThrough reports a fix each second, from so many metres north of town.
+func (w *world) driveThrough(driver client.DriverAction, metres ...float64) {
+	w.Helper()
+	tick := time.NewTicker(time.Second)
+	defer tick.Stop()
+	for _, m := range metres {
+		<-tick.C
+		must.Get(w.Heartbeat(w.Context(), driver.DriverID, fixAt(w.north(m))))(w.T)
+	}
+}
+
+func (w *world) retire(driver client.DriverAction) {
+	w.curl("PUT /v1/drivers/"+driver.DriverID, `{"status": "offline"}`).want(w.T, 200)
+}
+
+func noFreeRides(w *world) {
+	const booking = `{"rider_id": "bob", "pickup": {"lat": 1, "lng": 1}, "dropoff": {"lat": 1, "lng": 2}`
+	const card = `, "payment": {"customer": "cus_1", "payment_method": "pm_1"}}`
+	w.curl("POST /v1/trips", booking+card).wantProblem(w.T, 422, "no_tariff", "/v1/tariffs/default")
+	first := w.curl("POST /v1/trips", booking+`, "kind": "delivery"}`, "Idempotency-Key", "before")
+	w.setTariff("porto", meteredTariff)
+	for _, end := range []string{card, "}"} {
+		w.curl("POST /v1/trips", booking+end).wantProblem(w.T, 422, "no_tariff", "/v1/tariffs/default")
+	}
+	again := w.curl("POST /v1/trips", booking+`, "kind": "delivery"}`, "Idempotency-Key", "before")
+	if again.status >= 300 || again.header.Get("Location") != first.header.Get("Location") {
+		w.Errorf("a retry from before the tariff gave %d %s", again.status, again.body)
+	}
+	w.setTariff(client.DefaultTariff, meteredTariff)
+}
+
+func noShowNeedsTheCar(w *world) {
+	for name, tc := range map[string]struct {
+		fromM float64
+		in    time.Duration
+		fee   bool
+	}{"there": {fee: true}, "far": {fromM: 8900}, "early": {in: 4 * time.Minute}} {
+		request := w.ride(name)
+		if tc.in > 0 {
+			request.PickupAt = time.Now().Add(tc.in)
+		}
+		id, driver := w.accepted(request, name, w.north(tc.fromM))
+		must.Get(w.Arrive(w.Context(), id, driver))(w.T)
+		w.retire(driver)
+		trip := must.Get(w.Cancel(w.Context(), id, client.Cancellation{By: client.ByDriver, DriverID: driver.DriverID, Reason: client.ReasonNoShow}))(w.T)
+		if trip.Status != client.TripCancelled || (trip.Fare != nil) != tc.fee {
+			w.Errorf("%s: %s for %+v", name, trip.Status, trip.Fare)
+		}
+	}
+}
+
+func carDrivesAway(w *world) {
+	for name, way := range map[string][]float64{"coming": {900, 800, 700}, "leaving": {1100, 1200, 1300}} {
+		id, driver := w.accepted(w.ride(name), name, w.north(1000))
+		w.driveThrough(driver, way...)
+		w.retire(driver)
+		if trip := must.Get(w.Cancel(w.Context(), id, client.Cancellation{By: client.ByRider}))(w.T); (trip.Fare != nil) != (name == "coming") {
+			w.Errorf("with the car %s, the fee is %+v", name, trip.Fare)
+		}
+	}
+}
+
+func rideThatNeverWas(w *world) {
+	for name, tc := range map[string]struct {
+		decision client.FareDecision
+		want     client.ReviewStatus
+	}{
+		"quote":  {client.FareDecision{Decision: client.ChargeFare}, client.ReviewCharged},
+		"amount": {client.FareDecision{Decision: client.ChargeFare, Amount: 777}, client.ReviewCharged},
+		"waive":  {client.FareDecision{Decision: client.WaiveFare}, client.ReviewWaived},
+	} {
+		request := w.ride(name)
+		request.Payment = &client.Card{Customer: "cus_1", PaymentMethod: "pm_1"}
+		id, driver := w.accepted(request, name, w.north(9500))
+		must.Get(w.Start(w.Context(), id, driver))(w.T)
+		w.retire(driver)
+		trip := must.Get(w.Complete(w.Context(), id, driver))(w.T)
+		listed := func(status client.ReviewStatus) bool {
+			page := must.Get(w.TripPage(w.Context(), client.TripFilter{Review: status}, ""))(w.T)
+			return slices.ContainsFunc(page.Trips, func(t client.Trip) bool { return t.ID == id })
+		}
+		if trip.Fare != nil || len(trip.Payment.Transfers) > 0 || trip.Review == nil || !listed(client.ReviewPending) {
+			w.Fatalf("before the review: %+v", trip)
+		}
+		w.curl("GET /v1/ledger?trip_id="+id, "").want(w.T, 200, `"entries":[]`)
+
+		tc.decision.Reason, tc.decision.IdempotencyKey = "asked the rider", "once"
+		wantTotal := map[string]int64{"quote": trip.Quote.Total, "amount": 777}[name]
+		for range 2 {
+			trip = must.Get(w.ReviewFare(w.Context(), id, tc.decision))(w.T)
+			if trip.Review.Status != tc.want || (trip.Fare == nil) != (wantTotal == 0) ||
+				wantTotal > 0 && (trip.Fare.Total != wantTotal || len(trip.Payment.Transfers) != 1) {
+				w.Errorf("%s: the review is %+v, the fare %+v and the payment %+v", name, trip.Review, trip.Fare, trip.Payment)
+			}
+		}
+		if listed(client.ReviewPending) || !listed(tc.want) {
+			w.Errorf("%s: the trip is not listed as %s alone", name, tc.want)
+		}
+		w.curl("POST /v1/trips/"+id+"/review", `{"decision": "charge", "reason": "again"}`).wantProblem(w.T, 409, "not_for_review", string(tc.want))
+	}
+}
+
+func realEnds(w *world) {
+	zone := func(id string, at client.Point) string {
+		return fmt.Sprintf(`{"type": "Feature", "id": %q, "properties": {"radius_m": 150}, "geometry": {"type": "Point", "coordinates": [%v, %v]}}`, id, at.Lng, at.Lat)
+	}
+	w.curl("PUT /v1/fences/zones", `{"type": "FeatureCollection", "features": [`+zone("airport", w.town)+","+zone("centre", w.north(2000))+"]}").want(w.T, 200)
+	for _, node := range w.nodes {
+		eventually(w.T, "the zones reach every node", func() bool {
+			return must.Get(node.Quote(w.Context(), client.QuoteRequest{Pickup: &w.town, Dropoff: new(w.north(2000))}))(w.T).Total == 5450
+		})
+	}
+	id, driver := w.accepted(w.ride("bob"), "ann", w.town)
+	must.Get(w.Start(w.Context(), id, driver))(w.T)
+	w.driveThrough(driver, 0, 70, 140, 210, 280)
+	trip := must.Get(w.Complete(w.Context(), id, driver))(w.T)
+	if f := trip.Fare; trip.Quote.Total != 5450 || f.Basis != "trail" || f.DistanceM != 280 || len(f.Items) != 3 {
+		w.Errorf("quoted %+v, and billed %+v", trip.Quote, f)
+	}
+}
+
+func lateReport(w *world) {
+	const slow = 3 * time.Hour
+	id, driver := w.accepted(w.ride("bob"), "ann", w.town)
+	must.Get(w.Start(w.Context(), id, driver))(w.T)
+	tick := time.NewTicker(time.Second)
+	defer tick.Stop()
+	for i := range 9 {
+		<-tick.C
+		fix := fixAt(w.north(float64(50 * i)))
+		fix.Time = time.Now().Add(-slow)
+		must.Get(w.Heartbeat(w.Context(), driver.DriverID, fix))(w.T)
+		if i == 5 {
+			driver.Time = fix.Time
+		}
+	}
+	trip := must.Get(w.Complete(w.Context(), id, driver))(w.T)
+	if f := trip.Fare; f.Basis != "trail" || f.DistanceM < 250 || f.DistanceM > 300 {
+		w.Errorf("250 m, completed 150 m later, were billed %+v", f)
+	}
+	w.curl("POST /v1/trips/"+id+"/cancel", `{"by": "rider", "time": "2026-01-01T00:00:00Z"}`).wantProblem(w.T, 422, "invalid_field", "time is only for a driver")
+}
+
+func bookedTwice(w *world) {
+	booking := fmt.Sprintf(`{"rider_id": %q, "pickup": {"lat": 1, "lng": 1}, "dropoff": {"lat": 1, "lng": 2}, "pickup_at": %q}`,
+		w.id("bob"), time.Now().Add(24*time.Hour).Format(time.RFC3339))
+	w.curl("POST /v1/trips", booking)
+	var first client.TripPage
+	eventually(w.T, "the booking is listed", func() bool {
+		first = must.Get(w.TripPage(w.Context(), client.TripFilter{RiderID: w.id("bob")}, ""))(w.T)
+		return len(first.Trips) > 0
+	})
+	w.curl("POST /v1/trips", booking).wantProblem(w.T, 409, "duplicate_request", first.Trips[0].ID)
+	if second := w.curl("POST /v1/trips", booking, "Idempotency-Key", "a second car"); second.status >= 300 {
+		w.Errorf("with a key: %d %s", second.status, second.body)
+	}
+}

@@ -1,0 +1,53 @@
+package trips
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/dispatch/fare"
+)
+
+// Decide charges or waives a fare that is held for review. The key is the
+// client's optional Idempotency-Key.
+func (s *Service) Decide(ctx context.Context, key string, d dispatch.Decide) (View, error) {
+	id, err := s.parse(d.TripID)
+	switch {
+	case err != nil:
+		return View{}, err
+	case strings.TrimSpace(d.Reason) == "":
+		return View{}, invalid("reason must say why the fare is charged or waived")
+	case d.Waive && d.Amount != 0:
+		return View{}, invalid("amount is only for the decision charge")
+	case d.Amount < 0 || d.Amount > fare.MaxAmount:
+		return View{}, invalid("amount must be from 1 to %d, not %d", fare.MaxAmount, d.Amount)
+	}
+	err = cmp.Or(checkText("reason", d.Reason, maxReasonBytes), checkKey(key), s.config.Machines.Require(dispatch.Version2, "reviewing a fare"))
+	if err != nil {
+		return View{}, err
+	}
+	d.Token = tokenFor(key, "review", strconv.FormatBool(d.Waive), strconv.FormatInt(d.Amount, 10))
+	result, err := s.decide.Call(ctx, id.Partition, d)
+	switch {
+	case err != nil:
+		return View{}, err
+	case result.Refusal == nil:
+		return View{Trip: result.Trip}, nil
+	case result.Refusal.Code == dispatch.TripNotFound:
+		return View{}, notFound(d.TripID)
+	}
+	return View{}, refused(result.Refusal)
+}
+
+func serveDecide(ctx context.Context, l leader, d dispatch.Decide) (dispatch.Result, error) {
+	// A late copy of a request that came too early must not decide a later review.
+	if err := l.barrier(ctx); err != nil {
+		return dispatch.Result{}, err
+	}
+	if t := l.OpenTrip(d.TripID); t != nil {
+		return dispatch.Result{Refusal: &dispatch.Refusal{Code: dispatch.NotForReview, Detail: "the trip has not ended"}}, nil
+	}
+	return l.propose(ctx, dispatch.Command{Decide: &d})
+}
