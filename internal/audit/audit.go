@@ -32,6 +32,7 @@ var checks = []struct {
 	{"bad plan", checkPlans},
 	{"idempotency", checkKeys},
 	{"bad fare", checkFares},
+	{"bad review", checkReviews},
 	{"bad tip", checkTips},
 	{"bad ledger", checkLedger},
 	{"bad charge", checkCharges},
@@ -74,9 +75,10 @@ func (v Verdict) String() string {
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "seed %d: %s: %d calls (%d with no verdict), %d trips (%d completed, %d beside another), longest stall %.1f s\n"+
-		"  billing: %d ledger entries, %d charges, %d events\n  faults: %s",
+		"  billing: %d ledger entries, %d charges, %d reviews, %d events\n  faults: %s",
 		h.Seed, outcome, len(h.Calls), count(h.Calls, Call.Unknown), len(h.Trips), count(h.Trips, completed), joined(h.Trips),
-		longestStall(h).Seconds(), len(h.Ledger), len(h.Charges), len(h.Events), tally(h.Faults))
+		longestStall(h).Seconds(), len(h.Ledger), len(h.Charges), count(h.Trips, func(t client.Trip) bool { return t.Review != nil }),
+		len(h.Events), tally(h.Faults))
 	seen := map[string]int{}
 	for _, violation := range v.Violations {
 		if seen[violation.Check]++; seen[violation.Check] <= shownViolations {

@@ -71,6 +71,7 @@ const (
 	Cancel     Op = "cancel"
 	Fail       Op = "fail"
 	Tip        Op = "tip"
+	Decide     Op = "decide"      // an operator's, on a fare that is held for review
 	ReadEvents Op = "read_events" // recorded only if it fails
 	Heartbeat  Op = "heartbeat"
 	ReadDriver Op = "read_driver"
@@ -87,7 +88,7 @@ type Call struct {
 	OfferID  string       `json:"offer_id,omitempty"`
 	Key      string       `json:"key,omitempty"`
 	Reason   string       `json:"reason,omitempty"`
-	Amount   int64        `json:"amount,omitempty"` // a tip's, whose reason in the ledger is its Key
+	Amount   int64        `json:"amount,omitempty"` // a tip's or a decision's, whose reason is its Key; 0 waives
 	// Request must have a drop-off that no other key of its rider has. That ties a
 	// trip to its key even if no reply arrived.
 	Request *client.TripRequest `json:"request,omitempty"`
@@ -126,7 +127,7 @@ func (c Call) trip() string {
 type record struct {
 	*History
 	final     map[string]client.Trip
-	callsOn   map[string][]Call // by trip; a tip is left out, since it makes no version
+	callsOn   map[string][]Call // by trip; tips and decisions are left out, since they make no version
 	entriesOn map[string][]client.LedgerEntry
 }
 
@@ -139,7 +140,7 @@ func index(h *History) record {
 		r.final[trip.ID] = trip
 	}
 	for _, c := range h.Calls {
-		if id := c.trip(); id != "" && c.Op != Tip {
+		if id := c.trip(); id != "" && c.Op != Tip && c.Op != Decide {
 			r.callsOn[id] = append(r.callsOn[id], c)
 		}
 	}

@@ -23,6 +23,7 @@ func checkAnswers(r record, report reporter) {
 		case p == nil, p.Temporary():
 		case c.isAction() && p.Status == http.StatusConflict:
 		case c.Op == Request && p.Code == "too_many_open_rides":
+		case c.Op == Decide && p.Code == "not_for_review":
 		case c.Op == ReadDriver && p.Code == "driver_not_found":
 		default:
 			report("%s answered %s at %v with: %v", c.Node, c.Op, c.Returned, p)

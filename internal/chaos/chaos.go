@@ -30,7 +30,9 @@ const (
 
 // Config describes one run.
 type Config struct {
-	Binary     string
+	Binary string
+	// From, if set, is an older binary. The run begins on it, and upgrades before the faults.
+	From       string
 	Dir        string // gets the nodes' data and logs
 	Seed       uint64
 	Duration   time.Duration // no fault begins later than this
@@ -62,7 +64,7 @@ func Run(ctx context.Context, config Config) (*audit.History, error) {
 		nodes[i] = r.newNode()
 	}
 	var err error
-	r.cluster, err = localcluster.Start(ctx, localcluster.Config{Binary: config.Binary, Dir: config.Dir, Nodes: nodes, Partitions: config.Partitions})
+	r.cluster, err = localcluster.Start(ctx, localcluster.Config{Binary: cmp.Or(config.From, config.Binary), Dir: config.Dir, Nodes: nodes, Partitions: config.Partitions})
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +90,13 @@ func Run(ctx context.Context, config Config) (*audit.History, error) {
 	}
 
 	sleep.For(ctx, warmUp)
-	err = r.doFaults(ctx)
+	if r.From != "" {
+		err = r.upgrade(ctx)
+		r.Duration += r.fleet.Now()
+	}
+	if err == nil {
+		err = r.doFaults(ctx)
+	}
 	r.history.Duration = r.fleet.Now()
 	r.fleet.Calm()
 	r.stripe.FailBy(nil)
@@ -97,6 +105,9 @@ func Run(ctx context.Context, config Config) (*audit.History, error) {
 	}
 	r.history.Calls = r.fleet.Stop()
 	r.noteIncident(cmp.Or(r.cluster.Crashed(), err))
+	if r.From != "" {
+		r.noteIncident(r.finishUpgrade(ctx))
+	}
 	r.noteIncident(r.survey(ctx))
 	r.noteIncident(r.readBilling(ctx))
 	return &r.history, ctx.Err()

@@ -96,6 +96,9 @@ func (c *Cluster) found(ctx context.Context) error {
 	return c.AwaitHealthy(ctx)
 }
 
+// SetBinary says what the nodes that are added from now on run.
+func (c *Cluster) SetBinary(path string) { c.config.Binary = path }
+
 // Add starts one more node, which joins the others.
 func (c *Cluster) Add(config NodeConfig) (*Node, error) {
 	node, err := c.define(config)
@@ -128,7 +131,7 @@ func (c *Cluster) joinAll() {
 
 func (c *Cluster) define(config NodeConfig) (*Node, error) {
 	name := filepath.Join(c.config.Dir, fmt.Sprintf("node%d", len(c.Nodes)+1))
-	node := &Node{DataDir: name, LogPath: name + ".log", config: config, cluster: c}
+	node := &Node{DataDir: name, LogPath: name + ".log", Binary: c.config.Binary, config: config, cluster: c}
 	if err := c.assignAddresses(node); err != nil {
 		return nil, err
 	}

@@ -24,6 +24,8 @@ const removedWords = "removed from its cluster"
 type Node struct {
 	HTTP, RPC, Gossip string // host:port
 	DataDir, LogPath  string
+	// Binary is what the next Start runs.
+	Binary string
 
 	config  NodeConfig
 	cluster *Cluster
@@ -79,7 +81,7 @@ func (n *Node) Start() error {
 
 func (n *Node) command() *exec.Cmd {
 	words := slices.Concat(n.config.Prefix, []string{
-		n.cluster.config.Binary, "serve", "--data", n.DataDir,
+		n.Binary, "serve", "--data", n.DataDir,
 		"--http", n.HTTP, "--rpc", n.RPC, "--gossip", n.Gossip, "--join", n.cluster.join,
 	}, n.config.Args)
 	if n.config.Zone != "" {

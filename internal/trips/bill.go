@@ -17,7 +17,7 @@ import (
 
 const (
 	// approachTimeout keeps a driver's unreachable home from holding up the end of a trip.
-	approachTimeout = time.Second
+	approachTimeout = 2 * time.Second
 	// No car averages more than topSpeedMps along a straight line, unless
 	// speed_kmh says that cars are that fast: then speedMargin times that.
 	topSpeedMps = 45

@@ -56,6 +56,7 @@ func command() *cli.Command {
 			&cli.IntFlag{Name: "partitions", Value: 64, Usage: "how many partitions the cluster has"},
 			&cli.StringFlag{Name: "faults", Value: strings.Join(chaos.Kinds(), ","), Usage: "the `KINDS` of fault, separated by commas"},
 			&cli.StringFlag{Name: "binary", Usage: "`PATH` of hailring; without it, one is built from this checkout"},
+			&cli.StringFlag{Name: "from", Usage: "`PATH` of an older hailring, from which the nodes are first upgraded under load"},
 			&cli.StringFlag{Name: "dir", Value: os.TempDir(), Usage: "`DIR` under which a run works, and a failed one is kept"},
 			&cli.BoolFlag{Name: "keep", Usage: "keep the history and logs of a run that passes, too"},
 			&cli.StringFlag{Name: "check", Usage: "run nothing, and check the history kept in `FILE`"},
@@ -125,7 +126,7 @@ func runInNamespace(ctx context.Context, args []string) error {
 
 func readPlan(cmd *cli.Command) (plan, error) {
 	p := plan{seeds: cmd.Uint64("seeds"), keep: cmd.Bool("keep"), Config: chaos.Config{
-		Binary: cmd.String("binary"), Dir: cmd.String("dir"), Seed: cmd.Uint64("seed"),
+		Binary: cmd.String("binary"), From: cmd.String("from"), Dir: cmd.String("dir"), Seed: cmd.Uint64("seed"),
 		Duration: cmd.Duration("duration"), Nodes: cmd.Int("nodes"), Partitions: cmd.Int("partitions"),
 		Faults: strings.Fields(strings.ReplaceAll(cmd.String("faults"), ",", " ")),
 	}}

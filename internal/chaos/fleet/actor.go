@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,8 @@ type actor struct {
 	rand      *rand.Rand
 	nodeIndex int
 	keys      int
+	// stop is where a driver reports from. Nil is anywhere in town.
+	stop *client.Point
 }
 
 func (a *actor) chance(p float64) bool { return a.rand.Float64() < p }
@@ -45,7 +48,7 @@ func (a *actor) switchNode() { a.nodeIndex = a.rand.IntN(1 << 16) }
 // do makes calls at the same time, each through another node. It returns the
 // outcome of one that succeeded, or else of one with no verdict, or else a refusal.
 func (a *actor) do(ctx context.Context, calls ...audit.Call) audit.Call {
-	nodes, at := *a.fleet.nodes.Load(), a.somewhere()
+	nodes, at := *a.fleet.nodes.Load(), *cmp.Or(a.stop, new(a.somewhere()))
 	var racing sync.WaitGroup
 	for i := range calls {
 		racing.Go(func() { calls[i] = a.fleet.send(ctx, nodes[(a.nodeIndex+i)%len(nodes)], calls[i], at) })
@@ -158,6 +161,12 @@ func callTrip(ctx context.Context, api *client.Client, c audit.Call) (client.Tri
 		return api.Complete(ctx, c.TripID, action)
 	case audit.Cancel:
 		return api.Cancel(ctx, c.TripID, client.Cancellation{By: c.By, DriverID: c.DriverID, Reason: c.Reason, IdempotencyKey: c.Key})
+	case audit.Decide:
+		decision := client.FareDecision{Decision: client.WaiveFare, Amount: c.Amount, Reason: c.Key, IdempotencyKey: c.Key}
+		if c.Amount > 0 {
+			decision.Decision = client.ChargeFare
+		}
+		return api.ReviewFare(ctx, c.TripID, decision)
 	case audit.Fail:
 		return api.Fail(ctx, c.TripID, client.Failure{DriverID: c.DriverID, Reason: c.Reason, IdempotencyKey: c.Key})
 	default:

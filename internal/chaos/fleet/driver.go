@@ -14,7 +14,11 @@ const heartbeatEvery = 150 * time.Millisecond
 func (a *actor) drive(ctx context.Context) {
 	var ignored string // an offer left to expire
 	for a.pause(ctx, heartbeatEvery) {
-		switch d := a.do(ctx, audit.Call{Op: audit.Heartbeat, DriverID: a.id}).Driver; {
+		d := a.do(ctx, audit.Call{Op: audit.Heartbeat, DriverID: a.id}).Driver
+		if a.stop = nil; d != nil && len(d.Stops) > 0 && a.chance(0.8) {
+			a.stop = &d.Stops[0].Point
+		}
+		switch {
 		case d == nil:
 		case a.tempted(0.02):
 			a.takeBreak(ctx)

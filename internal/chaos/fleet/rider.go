@@ -20,7 +20,10 @@ func (a *actor) ride(ctx context.Context) {
 		if trip == nil {
 			continue
 		}
-		if a.follow(ctx, trip.ID) == client.TripCompleted && a.chance(0.3) {
+		ended := a.follow(ctx, trip.ID)
+		if ended.Review != nil {
+			a.review(ctx, trip.ID)
+		} else if ended.Status == client.TripCompleted && a.chance(0.3) {
 			a.insist(ctx, audit.Call{Op: audit.Tip, TripID: trip.ID, Amount: 100 + a.rand.Int64N(400)})
 		}
 		// Once the trip has ended, only its key keeps a late copy from making another.
@@ -28,6 +31,14 @@ func (a *actor) ride(ctx context.Context) {
 			a.switchNode()
 			a.insist(ctx, request)
 		}
+	}
+}
+
+// review has two operators decide on a held fare at once, or nobody.
+func (a *actor) review(ctx context.Context, tripID string) {
+	charge := audit.Call{Op: audit.Decide, TripID: tripID, Key: a.newKey(), Amount: 500 + a.rand.Int64N(500)}
+	if a.chance(0.8) && a.do(ctx, charge, audit.Call{Op: audit.Decide, TripID: tripID, Key: a.newKey()}).Unknown() {
+		a.insist(ctx, charge)
 	}
 }
 
@@ -53,16 +64,16 @@ func (a *actor) card() *client.Card {
 	return &client.Card{Customer: "cus_" + a.id, PaymentMethod: "pm_" + a.id}
 }
 
-// follow returns how the trip ended, or "" if the fleet stopped first.
-func (a *actor) follow(ctx context.Context, tripID string) client.TripStatus {
+// follow returns the trip as it ended, or the zero Trip if the fleet stopped first.
+func (a *actor) follow(ctx context.Context, tripID string) client.Trip {
 	for a.pause(ctx, followEvery) {
 		call := audit.Call{Op: audit.Read, TripID: tripID}
 		if a.tempted(0.02) {
 			call = a.cancellation(client.ByRider, tripID)
 		}
 		if trip := a.do(ctx, call).Trip; trip != nil && trip.Status.Ended() {
-			return trip.Status
+			return *trip
 		}
 	}
-	return ""
+	return client.Trip{}
 }
