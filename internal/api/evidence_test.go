@@ -90,7 +90,8 @@ func noShowNeedsTheCar(w *world) {
 		if tc.in > 0 {
 			request.PickupAt = time.Now().Add(tc.in)
 		}
-		id, driver := w.accepted(request, name, w.north(tc.fromM))
+		id, driver := w.accepted(request, name, w.north(3000)) // a nearer car would not be sent for a booking yet
+		w.driveThrough(driver, tc.fromM)
 		must.Get(w.Arrive(w.Context(), id, driver))(w.T)
 		w.retire(driver)
 		trip := must.Get(w.Cancel(w.Context(), id, client.Cancellation{By: client.ByDriver, DriverID: driver.DriverID, Reason: client.ReasonNoShow}))(w.T)

@@ -70,7 +70,7 @@ func tariffInputs(w *world) {
 		valid + `"periods": [{"from": "22:00", "to": "06:00", "factor": 1e-9}]`:           "periods[0].factor must be from",
 		valid + `"periods": [{"from": "1:00", "to": "2:00", "factor": 2, "days": ["x"]}]`: "periods[0].days[0] must be mon",
 		valid + `"zone_fees": [{"zone": "JFK", "pickup": 1}]`:                             "zone_fees[0].zone must name a fence as LAYER/ID",
-		valid + `"zone_fees": [{"zone": "airports/JFK", "amount": 1}]`:                    "zone_fees[0] needs a pickup or a dropoff",
+		valid + `"zone_fees": [{"zone": "airports/JFK"}]`:                                 "zone_fees[0] needs a pickup or a dropoff",
 	} {
 		w.curl("PUT /v1/tariffs/default", "{"+body+"}").wantProblem(w.T, 422, "invalid_field", detail)
 	}
@@ -140,10 +140,12 @@ func tripKeepsItsTariff(w *world) {
 	}})
 	request := w.ride("bob")
 	request.PickupAt = pickupAt
-	id := must.Get(w.RequestTrip(w.Context(), request))(w.T).ID
+	id, driver := w.accepted(request, "ann", w.north(3000))
 	w.setTariff(client.DefaultTariff, client.Tariff{Base: 9000})
 
-	trip := w.driveToTheEnd(id, w.park("ann", w.town))
+	w.driveThrough(driver, 0)
+	must.Get(w.Start(w.Context(), id, driver))(w.T)
+	trip := must.Get(w.Complete(w.Context(), id, driver))(w.T)
 	if trip.Quote == nil || trip.Quote.Total != 1400 || trip.Quote.DistanceM != 2600 || trip.Fare == nil || trip.Fare.Total != 800 {
 		w.Errorf("the quote is %+v and the fare %+v", trip.Quote, trip.Fare)
 	}
