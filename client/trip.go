@@ -101,7 +101,7 @@ type TripRequest struct {
 	PickupAt  time.Time `json:"pickup_at,omitzero" doc:"The default is at once."`
 	ReadyAt   time.Time `json:"ready_at,omitzero" doc:"When a delivery can be collected."`
 	DeliverBy time.Time `json:"deliver_by,omitzero" doc:"When a delivery should have arrived."`
-	Payment   *Card     `json:"payment,omitempty" doc:"The card to charge when the trip ends. The default is cash."`
+	Payment   *Card     `json:"payment,omitempty" doc:"The card to charge when the trip ends, or the method account. The default is cash."`
 	// IdempotencyKey is made up if empty, which covers the Client's own
 	// retries. Set it to get the same trip from a later call too.
 	IdempotencyKey string `json:"-"`

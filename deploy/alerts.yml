@@ -50,6 +50,15 @@ groups:
         for: 15m
         labels: {severity: warn}
         annotations: {summary: "{{ $value }} trips wait for a driver who does not act"}
+      - alert: HailringDriversSilent
+        expr: sum(hailring_trips_driver_silent) > 0
+        for: 1m
+        labels: {severity: warn}
+        annotations: {summary: "{{ $value }} riders wait for a driver whose phone is silent"}
+      - alert: HailringFaresAwaitReview
+        expr: sum(hailring_fares_awaiting_review) > 0
+        labels: {severity: warn}
+        annotations: {summary: "{{ $value }} fares are held, because their cars were never at the pickup"}
       - alert: HailringOutboxLag
         expr: hailring_outbox_messages > 1000
         for: 2m

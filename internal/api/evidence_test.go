@@ -2,7 +2,9 @@ package api_test
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -21,9 +23,10 @@ func TestMoneyFollowsTheCar(t *testing.T) {
 	urls := testnode.Start(t, 3, func(_ int, config *node.Config) { config.StripeKey, config.StripeURL = stripetest.Key, stripe.URL }).URLs()
 	newWorld(t, urls).change(patient)
 	t.Run("noFreeRides", func(t *testing.T) { noFreeRides(newWorld(t, urls)) })
+	t.Run("silentDrivers", func(t *testing.T) { silentDrivers(newWorld(t, urls)) })
 	for _, s := range []story{
 		{"noShowNeedsTheCar", noShowNeedsTheCar}, {"carDrivesAway", carDrivesAway}, {"rideThatNeverWas", rideThatNeverWas},
-		{"realEnds", realEnds}, {"lateReport", lateReport}, {"bookedTwice", bookedTwice},
+		{"realEnds", realEnds}, {"deliveries", deliveries}, {"lateReport", lateReport}, {"bookedTwice", bookedTwice},
 	} {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
@@ -78,6 +81,62 @@ func noFreeRides(w *world) {
 		w.Errorf("a retry from before the tariff gave %d %s", again.status, again.body)
 	}
 	w.setTariff(client.DefaultTariff, meteredTariff)
+}
+
+// awaitGauge waits until the nodes' values of a gauge add up to what is wanted.
+func (w *world) awaitGauge(name string, wanted func(sum int) bool) {
+	w.Helper()
+	line := regexp.MustCompile(`(?m)^hailring_` + name + ` (\d+)$`)
+	eventually(w.T, name+" adds up", func() bool {
+		sum := 0
+		for _, url := range w.urls {
+			sum += must.Get(strconv.Atoi(line.FindStringSubmatch(curl(w.T, url, "GET /metrics", "").body)[1]))(w.T)
+		}
+		return wanted(sum)
+	})
+}
+
+func silentDrivers(w *world) {
+	inGarage, garaged := w.accepted(w.ride("bea"), "garaged", w.north(400))
+	lost, gone := w.accepted(w.ride("bob"), "gone", w.north(2000))
+	w.retire(gone)
+	w.change(client.SettingsPatch{DriverSilenceS: new(1.0)})
+	defer w.change(client.SettingsPatch{DriverSilenceS: new(180.0)})
+
+	if last := w.awaitTrip(lost, client.TripSearching, "").History[3]; last.Reason != "driver_silent" || last.DriverID != gone.DriverID {
+		w.Errorf("the trip searches again after %+v", last)
+	}
+	w.awaitDriver(gone.DriverID, client.DriverOffline)
+	w.awaitGauge("trips_driver_silent", func(sum int) bool { return sum == 1 })
+	must.Get(w.Start(w.Context(), inGarage, garaged))(w.T)
+	w.awaitGauge("trips_driver_silent", func(sum int) bool { return sum == 0 })
+}
+
+func deliveries(w *world) {
+	order := func(name string) client.TripRequest {
+		return client.TripRequest{RiderID: w.id(name), Kind: client.KindDelivery, Pickup: w.town, Dropoff: w.north(70)}
+	}
+	deliver := func(driver client.DriverAction, ids ...string) (fares []*client.Fare) {
+		for _, id := range ids {
+			must.Get(w.Start(w.Context(), id, driver))(w.T)
+		}
+		w.driveThrough(driver, 0, 70, 140, 210, 210, 140, 70)
+		for _, id := range ids {
+			fares = append(fares, must.Get(w.Complete(w.Context(), id, driver))(w.T).Fare)
+		}
+		return fares
+	}
+	id, driver := w.accepted(order("alone"), "ann", w.town)
+	if f := deliver(driver, id)[0]; f.Basis != "trail" || f.DistanceM != 350 {
+		w.Errorf("a delivery that drove 350 m alone is billed %+v", f)
+	}
+	first, _ := w.accepted(order("first"), "ann", w.town)
+	second, _ := w.accepted(order("second"), "ann", w.town)
+	for _, f := range deliver(driver, first, second) {
+		if f.Basis != "direct" || f.DistanceM != 91 {
+			w.Errorf("a delivery of 70 m that shared the car is billed %+v", f)
+		}
+	}
 }
 
 func noShowNeedsTheCar(w *world) {
@@ -135,6 +194,7 @@ func rideThatNeverWas(w *world) {
 			w.Fatalf("before the review: %+v", trip)
 		}
 		w.curl("GET /v1/ledger?trip_id="+id, "").want(w.T, 200, `"entries":[]`)
+		w.awaitGauge("fares_awaiting_review", func(sum int) bool { return sum > 0 })
 
 		tc.decision.Reason, tc.decision.IdempotencyKey = "asked the rider", "once"
 		wantTotal := map[string]int64{"quote": trip.Quote.Total, "amount": 777}[name]

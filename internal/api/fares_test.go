@@ -70,7 +70,7 @@ func tariffInputs(w *world) {
 		valid + `"periods": [{"from": "22:00", "to": "06:00", "factor": 1e-9}]`:           "periods[0].factor must be from",
 		valid + `"periods": [{"from": "1:00", "to": "2:00", "factor": 2, "days": ["x"]}]`: "periods[0].days[0] must be mon",
 		valid + `"zone_fees": [{"zone": "JFK", "pickup": 1}]`:                             "zone_fees[0].zone must name a fence as LAYER/ID",
-		valid + `"zone_fees": [{"zone": "airports/JFK"}]`:                                 "zone_fees[0] needs a pickup or a dropoff",
+		valid + `"zone_fees": [{"zone": "airports/JFK", "pickup": 0}]`:                    "zone_fees[0] needs a pickup or a dropoff",
 	} {
 		w.curl("PUT /v1/tariffs/default", "{"+body+"}").wantProblem(w.T, 422, "invalid_field", detail)
 	}

@@ -13,6 +13,9 @@ import (
 // was shown, and in the ledger once. A cancellation's fee is held to the same.
 func checkFares(r record, report reporter) {
 	for _, trip := range r.Trips {
+		if held(trip) {
+			continue
+		}
 		var due, itemised int64
 		if trip.Fare != nil {
 			due = trip.Fare.Total
@@ -33,7 +36,7 @@ func checkFares(r record, report reporter) {
 		}
 	}
 	compare := func(shown client.Trip, where string) {
-		if final, exists := r.final[shown.ID]; exists && shown.Status.Ended() && !reflect.DeepEqual(shown.Fare, final.Fare) {
+		if final, exists := r.final[shown.ID]; exists && shown.Status.Ended() && !held(shown) && !reflect.DeepEqual(shown.Fare, final.Fare) {
 			report("trip %s had the fare %+v %s, and has %+v", shown.ID, shown.Fare, where, final.Fare)
 		}
 	}

@@ -97,13 +97,13 @@ func TestExportWritesTripsAndTheLedger(t *testing.T) {
 			t.Errorf("the tip's reason is %q", row["reason"])
 		}
 	}
-	if want := map[string]int{"rider:" + rider: -1150, "driver:ann": 950, "platform": 200}; !maps.Equal(sums, want) || printed != "" {
+	if want := map[string]int{"rider:" + rider: 0, "driver:ann": -200, "platform": 200}; !maps.Equal(sums, want) || printed != "" {
 		t.Errorf("the ledger sums to %v, want %v; printed %q", sums, want, printed)
 	}
 
 	for args, want := range map[string]int{
 		"trips --status completed": 1, "trips --rider bob": 1, "trips --before 2020-01-01": 0, "trips --since 2020-01-01": 2,
-		"ledger --account driver:ann": 2, "ledger --trip " + trip.ID: 5, "ledger --since 2200-01-01": 0,
+		"ledger --account driver:ann": 4, "ledger --trip " + trip.ID: 9, "ledger --since 2200-01-01": 0,
 	} {
 		if rows := readCSV(t, export(strings.Fields(args)...)); len(rows) != want {
 			t.Errorf("%s gives %d rows, want %d", args, len(rows), want)

@@ -16,6 +16,8 @@ type Led struct {
 	Outbox uint64
 	Open   map[dispatch.Status]int
 	Stuck  Stuck
+	// Silent trips keep a driver who has fallen silent. Reviews are fares that wait for an operator.
+	Silent, Reviews int
 }
 
 // Stuck counts the open trips that need someone's attention.

@@ -47,13 +47,14 @@ type Snapshot struct {
 
 // Health is the whole cluster as this node sees it.
 type Health struct {
+	Version                                         int
 	NodesAlive, NodesDead                           int
 	Partitions, Leaderless, UnderReplicated, Moving int
 }
 
 // HealthOf sums up a cluster's status.
 func HealthOf(status client.Cluster) Health {
-	h := Health{Partitions: len(status.Partitions)}
+	h := Health{Version: status.Version, Partitions: len(status.Partitions)}
 	for _, n := range status.Nodes {
 		if n.State == "dead" {
 			h.NodesDead++

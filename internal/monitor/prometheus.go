@@ -59,6 +59,7 @@ func (p page) cluster(h Health) {
 	for state, count := range map[string]int{"alive": h.NodesAlive, "dead": h.NodesDead} {
 		p.gauge("nodes", "The cluster's nodes, as this one sees them.", float64(count), "state", state)
 	}
+	p.gauge("cluster_version", "The cluster's version, which rises once every node is upgraded.", float64(h.Version))
 	p.gauge("partitions", "The cluster's partitions.", float64(h.Partitions))
 	p.gauge("partitions_leaderless", "Partitions with no leader that this node can reach.", float64(h.Leaderless))
 	p.gauge("partitions_under_replicated", "Partitions with a leader, and a replica down or behind.", float64(h.UnderReplicated))
@@ -83,6 +84,8 @@ func (p page) led(l Led) {
 	for reason, count := range map[string]int{"overdue": l.Stuck.Overdue, "no_pickup": l.Stuck.NoPickup, "no_dropoff": l.Stuck.NoDropoff} {
 		p.gauge("trips_stuck", "Open trips that have stood still too long.", float64(count), "reason", reason)
 	}
+	p.gauge("trips_driver_silent", "Trips before their start that keep a driver who has been silent for driver_silence_s.", float64(l.Silent))
+	p.gauge("fares_awaiting_review", "Completed trips whose fare waits for an operator.", float64(l.Reviews))
 }
 
 func (p page) services(s *Snapshot) {

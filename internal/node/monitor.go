@@ -38,10 +38,13 @@ func (n *Node) gather(ctx context.Context, into *monitor.Snapshot) {
 	if s.sink != nil {
 		into.Sink = new(s.sink.Stats())
 	}
+	into.Led.Silent = s.Trips.SilentTrips()
 	searchTimeout := settings.Seconds(n.peers.Cache.Settings().SearchTimeoutS)
 	for partition := range s.machines.Partitions() {
 		if machine, err := s.machines.Machine(partition); err == nil && s.leads(partition) {
 			machine.AddBacklog(&into.Backlog, time.Now())
+			reviews, _ := machine.PendingReviews() // a replica that has just closed has none
+			into.Led.Reviews += reviews
 			open, _ := machine.OpenTrips()
 			into.Led.Add(open, machine.OutboxLength(), time.Now().UnixMilli(), searchTimeout.Milliseconds())
 		}

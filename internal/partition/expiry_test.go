@@ -45,3 +45,28 @@ func TestALongTrailIsPrunedInBoundedSteps(t *testing.T) {
 		}
 	}
 }
+
+func TestABookingsKeyIsKeptFromItsTripsEnd(t *testing.T) {
+	n := partitiontest.New(t, 1, nil)
+	book := func(trip int, at int64) string {
+		return n.Dispatch(0, dispatch.Command{At: at, Version: dispatch.Newest, Book: &dispatch.Book{
+			TripID: tripID(trip), Key: "k", MaxOpenRides: 1, Request: dispatch.Request{RiderID: "rita", Kind: dispatch.Ride, Seats: 1},
+		}}).TripID
+	}
+	pruneUntil := func(cutoff int64) {
+		if command := pruneCommand(t, n.Machines[0], partition.Cutoffs{Receipts: cutoff}); command != nil {
+			n.Commit(0, command)
+		}
+	}
+	first := book(0, 100)
+	if pruneUntil(400); book(1, 400) != first {
+		t.Error("the key of an open trip expired")
+	}
+	n.Dispatch(0, dispatch.Command{At: 500, Version: dispatch.Newest, Act: &dispatch.Act{TripID: first, Action: dispatch.Cancel, By: dispatch.ByRider}})
+	if pruneUntil(499); book(2, 600) != first {
+		t.Error("the key expired before its retention had run from the end")
+	}
+	if pruneUntil(500); book(3, 600) != tripID(3) {
+		t.Error("the key never expires")
+	}
+}

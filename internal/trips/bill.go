@@ -125,5 +125,5 @@ func (s *Service) terms(r dispatch.Request, now time.Time) (terms *fare.Terms, n
 		return nil, false, nil
 	}
 	terms, err = s.config.Pricing.Terms(r, time.UnixMilli(max(now.UnixMilli(), r.NotBefore())))
-	return terms, r.Card != nil || len(s.config.Pricing.List()) > 0, err
+	return terms, r.Card != nil || r.OnAccount || len(s.config.Pricing.List()) > 0, err
 }
