@@ -72,6 +72,8 @@ type Hold struct {
 	Promise     Promise `cbor:"14,keyasint,omitzero"`
 	// BoardedAt is when the home allowed the start, or else heard of it.
 	BoardedAt int64 `cbor:"15,keyasint,omitempty"`
+	// Alone says that a delivery is on board, and has so far had the car to itself.
+	Alone bool `cbor:"16,keyasint,omitempty"`
 }
 
 // Offer is a trip that a driver may accept.

@@ -105,6 +105,7 @@ func (s *step) editDriver(id string) *Driver {
 func (s *step) putPlan(d *Driver) {
 	d.PlanVersion++
 	d.ChangedAt = s.now
+	d.noteSharing()
 	s.settleVehicle(d)
 	s.putPlace(d)
 }

@@ -141,7 +141,7 @@ func (s *step) board(b *Board) Result {
 	if h == nil || h.Attempt != b.Attempt || h.aboard() {
 		return Result{} // with no hold the attempt is over, and the trip will refuse the start
 	}
-	h.BoardedAt, h.PickupRank = s.now, -1
+	h.BoardedAt, h.PickupRank, h.Alone = s.now, -1, h.Kind == Delivery && s.version >= Version2
 
 	// A driver who follows the accepted stops is in the right: an open offer gives way.
 	offer := slices.IndexFunc(d.Holds, func(h Hold) bool { return h.Stage == Offered && !h.aboard() })
@@ -163,6 +163,15 @@ func (s *step) board(b *Board) Result {
 	}
 	s.putPlan(d)
 	return Result{}
+}
+
+// noteSharing clears Alone once another trip is on board too, or is to be picked up on the way.
+func (d *Driver) noteSharing() {
+	for i, h := range d.Holds {
+		d.Holds[i].Alone = h.Alone && !slices.ContainsFunc(d.Holds, func(other Hold) bool {
+			return other.TripID != h.TripID && (other.aboard() || other.Stage == Accepted && other.PickupRank < h.DropoffRank)
+		})
+	}
 }
 
 // MustBoard reports whether the action is a start that would succeed but for a

@@ -121,7 +121,7 @@ func unixMs(t time.Time) int64 {
 
 func decodeFix(driverID string, body []byte) (tracker.Fix, *problem) {
 	var raw rawFix
-	if err := json.Unmarshal(withoutBOM(body), &raw); err != nil {
+	if err := json.Unmarshal(withoutBOM(body), &raw, withTimes); err != nil {
 		return tracker.Fix{}, undecodable("the body", err)
 	}
 	return raw.checked(driverID)
@@ -169,7 +169,7 @@ func decodeBatch(body []byte) ([]entry, *problem) {
 			Locations []entry `json:"locations"`
 		}
 		batch.Locations = make([]entry, 0, min(bytes.Count(body, []byte("{")), client.MaxBatch))
-		if json.Unmarshal(body, &batch) == nil && len(batch.Locations) > 0 && len(batch.Locations) <= client.MaxBatch {
+		if json.Unmarshal(body, &batch, withTimes) == nil && len(batch.Locations) > 0 && len(batch.Locations) <= client.MaxBatch {
 			return batch.Locations, nil
 		}
 	}
@@ -216,7 +216,7 @@ func (s *separateEntries) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 			return errBatchTooLarge
 		}
 		var e entry
-		if err := json.Unmarshal(text, &e); err != nil {
+		if err := json.Unmarshal(text, &e, withTimes); err != nil {
 			e.refusal = undecodable("the fix", err)
 		}
 		*s = append(*s, e)

@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
@@ -84,12 +83,7 @@ func parseBound(field, text string) (int64, *problem) {
 	if text == "" {
 		return 0, nil
 	}
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if t, err := time.Parse(layout, text); err == nil {
-			return unixMs(t), nil
-		}
-	}
-	return 0, invalid(field, "must be a date such as 2026-03-01, or a time such as 2026-03-01T09:00:00Z; in a query, write + as %2B")
+	return queryTime(field, text)
 }
 
 func (m member) getBalances(ctx context.Context, in *balancesInput) (*reply[client.Balances], error) {

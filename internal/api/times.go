@@ -50,3 +50,18 @@ var withTimes = json.WithUnmarshalers(json.UnmarshalFromFunc(func(in *jsontext.D
 	}
 	return err
 }))
+
+// queryTime also takes a date, as its first moment in UTC. It gives Unix milliseconds.
+func queryTime(field, text string) (int64, *problem) {
+	t, err := time.Parse(time.DateOnly, text)
+	if err != nil {
+		t, err = parseTime(text)
+	}
+	switch {
+	case errors.Is(err, errNoZone):
+		return 0, invalid(field, err.Error())
+	case err != nil:
+		return 0, invalid(field, "must be a date such as 2026-03-01, or a time such as 2026-03-01T09:00:00Z; in a query, write + as %2B")
+	}
+	return unixMs(t), nil
+}

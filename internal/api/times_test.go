@@ -2,6 +2,7 @@ package api_test
 
 import (
 	"fmt"
+	"net/url"
 	"testing"
 	"time"
 )
@@ -42,5 +43,40 @@ func TestABodysTimeIsTakenInCommonSpellings(t *testing.T) {
 	for text, cause := range badTimes {
 		book(0, text).wantProblem(t, 422, "invalid_field", "pickup_at "+cause)
 		quote(text).wantProblem(t, 422, "invalid_field", "trail[1].time "+cause)
+	}
+}
+
+func TestAFixsTimeIsTakenInCommonSpellings(t *testing.T) {
+	t.Parallel()
+	w := devWorld(t)
+	fix := func(driver, at string) string {
+		return fmt.Sprintf(`{"driver_id":%q,"lat":5,"lng":5,"time":%q}`, driver, at)
+	}
+	batch := func(fix string) response { return w.curl("POST /v1/locations", `{"locations":[`+fix+`]}`) }
+	at := time.Now().Add(-time.Second).UTC().Truncate(time.Second)
+	for i, text := range spellings(at) {
+		alone, batched, shown := fmt.Sprint("alone", i), fmt.Sprint("batched", i), `"time":"`+at.Format(time.RFC3339)
+		w.curl("POST /v1/drivers/"+alone+"/location", fix(alone, text)).want(t, 200, shown)
+		batch(fix(batched, text)).want(t, 200, `"accepted":1`)
+		w.curl("GET /v1/drivers/"+batched, "").want(t, 200, shown)
+		batch(fix(batched, text)+",7").want(t, 200, `"accepted":1`)
+	}
+	for text, cause := range badTimes {
+		w.curl("POST /v1/drivers/ann/location", fix("ann", text)).wantProblem(t, 422, "invalid_field", "time "+cause)
+		batch(fix("ann", text)).want(t, 200, `"accepted":0`, "time "+cause)
+	}
+}
+
+func TestAQuerysTimeIsTakenInCommonSpellings(t *testing.T) {
+	t.Parallel()
+	w := devWorld(t)
+	from := func(text string) response {
+		return w.curl("GET /v1/ledger?account=platform&from="+url.QueryEscape(text), "")
+	}
+	for _, text := range append(spellings(time.Now()), "2026-03-01") {
+		from(text).want(t, 200)
+	}
+	for text, cause := range badTimes {
+		from(text).wantProblem(t, 422, "invalid_field", "from "+cause)
 	}
 }

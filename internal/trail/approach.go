@@ -14,6 +14,8 @@ const (
 	historyMs     = 30 * 60_000
 	// maxHistory leaves room for late fixes besides.
 	maxHistory = 512
+	// setBackMs is more lag than a slow network explains.
+	setBackMs = 60_000
 )
 
 // Approach is what a driver's home knows of a driver who has a trip.
@@ -58,7 +60,8 @@ func (s *Service) serveApproach(ctx context.Context, home int, driverID string) 
 	}
 
 	all, offsetMs, known := date(points)
-	if known {
+	// A thinned history is slower than the tracker to show that the clock has been set back.
+	if known && (a.ClockOffsetMs == 0 || a.ClockOffsetMs-offsetMs < setBackMs) {
 		a.ClockOffsetMs = offsetMs
 	}
 	for _, p := range all {

@@ -106,6 +106,9 @@ func (s *Service) evidence(ctx context.Context, l leader, t *dispatch.Trip, a *d
 	}
 	e.Approach, e.SilentMs, e.Step, e.Zones = approach.Fixes, approach.SilentMs, currency.Step(t.Terms.Currency), s.config.Pricing.Zones
 	e.TopSpeedMps = max(topSpeedMps, speedMargin*s.config.Settings().SpeedKmh/3.6)
+	if t.Kind == dispatch.Delivery && a.Action == dispatch.Complete && err == nil {
+		e.Alone = s.rodeAlone(ctx, t)
+	}
 	if t.Terms.Zoning != nil {
 		return e, s.config.Pricing.Layers.AwaitLoaded(ctx)
 	}
@@ -116,6 +119,15 @@ func (s *Service) approach(ctx context.Context, driverID string) (trail.Approach
 	ctx, cancel := context.WithTimeout(ctx, approachTimeout)
 	defer cancel()
 	return s.config.Trails.Approach(ctx, driverID)
+}
+
+// rodeAlone is false if the driver's home cannot say, so that nobody pays for another's detour.
+func (s *Service) rodeAlone(ctx context.Context, t *dispatch.Trip) bool {
+	ctx, cancel := context.WithTimeout(ctx, approachTimeout)
+	defer cancel()
+	d, _ := s.driver.Call(ctx, s.home(t.DriverID), t.DriverID)
+	h := d.Hold(t.ID)
+	return h != nil && h.Alone
 }
 
 // terms gives the prices for a booking, or nil if no tariff covers it. It then
