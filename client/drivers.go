@@ -126,7 +126,7 @@ type NearbyQuery struct {
 	Center   Point
 	RadiusM  float64  // up to 50,000; 0 means 3,000
 	Limit    int      // up to 1,000; 0 means 10
-	Requires []string // tags that the vehicle must have
+	Requires []string // tags that the vehicle must have; not for a rider
 }
 
 // Nearby is the answer to a NearbyQuery.
@@ -140,7 +140,7 @@ type Neighbor struct {
 	ID string `json:"id,omitempty" doc:"Left out for a rider."`
 	Point
 	DistanceM float64   `json:"distance_m"`
-	Time      time.Time `json:"time" doc:"When the fix was taken."`
+	Time      time.Time `json:"time" doc:"When the fix was taken. For a rider, when the node looked."`
 }
 
 // Heartbeat reports a driver's position. The reply carries the driver's offer

@@ -86,9 +86,9 @@ func ExampleClient_Quote() {
 	fmt.Println("total", quote.Total, quote.Currency)
 	// Output:
 	// base 300
-	// distance 1001
+	// distance 1301
 	// time 1001
-	// total 2302 EUR
+	// total 2602 EUR
 }
 
 func ExampleClient_FollowEvents() {

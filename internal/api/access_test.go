@@ -76,6 +76,7 @@ var accessTable = []struct{ pattern, path, body, allowed string }{
 	{"POST /v1/trips/{id}/cancel", "", `{"by":"driver","driver_id":"ann"}`, forAnn},
 	{"POST /v1/trips/{id}/cancel", "", `{"by":"rider","driver_id":"ann"}`, forRita},
 	{"POST /v1/trips/{id}/cancel", "", `{"by":"operator","driver_id":"ann"}`, forStaff},
+	{"POST /v1/trips/{id}/review", "", `{"decision":"waive","reason":"why"}`, forStaff},
 	{"POST /v1/trips/{id}/force-complete", "", `{"reason":"why"}`, forStaff},
 
 	{"POST /v1/quotes", "", "{" + ends + "}", forRiders},
@@ -280,6 +281,7 @@ func (s secured) testViews(t *testing.T) {
 		t.Error("a rider does not see the car on its way")
 	}
 	must.Get(driver.Start(ctx, id, second))(t)
+	must.Get(driver.Heartbeat(ctx, second.DriverID, fixAt(w.town)))(t)
 	if fare := must.Get(driver.Complete(ctx, id, second))(t).Fare; fare.Commission == 0 {
 		t.Errorf("a driver does not see the commission: %+v", fare)
 	}

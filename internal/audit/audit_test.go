@@ -141,7 +141,7 @@ func TestACleanHistoryPasses(t *testing.T) {
 		t.Fatal(err)
 	}
 	const want = "seed 0: ok: 23 calls (5 with no verdict), 2 trips (1 completed, 0 beside another), longest stall 0.4 s\n" +
-		"  billing: 12 ledger entries, 3 charges, 10 events\n  faults: 1 kill"
+		"  billing: 12 ledger entries, 3 charges, 0 reviews, 10 events\n  faults: 1 kill"
 	for _, history := range []*History{h, &kept} {
 		if got := Check(history).String(); got != want {
 			t.Errorf("got %s\nwant %s", got, want)

@@ -246,6 +246,8 @@ func TestRestore(t *testing.T) {
 		}
 	})
 	t.Run("no card is charged twice", func(t *testing.T) {
+		must.Get(to.Heartbeat(ctx, "sam", client.Fix{Lat: 12, Lng: 20}))(t)
+		must.Get(to.Heartbeat(ctx, "dee", client.Fix{Lat: 14, Lng: 20}))(t)
 		must.Get(to.Complete(ctx, same, sam))(t)
 		must.Get(to.Complete(ctx, differs, dee))(t)
 		must.Get(to.Tip(ctx, differs, client.Tip{Amount: 200}))(t)

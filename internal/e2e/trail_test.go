@@ -102,7 +102,7 @@ func TestATrailOutlivesTheDriversHomeAndIsBilled(t *testing.T) {
 	untracked, _ := start()
 	untracked, err = api.Complete(ctx, untracked.ID, ann)
 	check(t, err)
-	if f := untracked.Fare; f == nil || f.Basis != "quote" || f.Fallback != "too_few_points" {
+	if f := untracked.Fare; f == nil || f.Basis != "seen" || f.Fallback != "too_few_points" {
 		t.Errorf("with no trail, the fare is %+v", f)
 	}
 
