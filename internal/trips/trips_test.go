@@ -32,7 +32,7 @@ func TestOneRide(t *testing.T) {
 		view, err := c.node(0).Get(c.ctx, id)
 		return err == nil && view.DriverLocation != nil && geo.DistanceM(view.DriverLocation.Point, north(porto, 100)) < 1
 	})
-	_, err := c.node(1).Request(c.ctx, "", rideFrom("rita", porto))
+	_, err := c.node(1).Request(c.ctx, "second", rideFrom("rita", porto))
 	wantFault(t, err, fault.Conflict, "too_many_open_rides")
 	_, err = c.node(1).Act(c.ctx, trips.Action{TripID: id, Action: dispatch.Accept, DriverID: "far"})
 	wantFault(t, err, fault.Conflict, "wrong_driver")
