@@ -2,14 +2,14 @@ package geo
 
 import (
 	"encoding/csv"
-	"errors"
-	"io/fs"
 	"math"
 	"math/rand/v2"
 	"os"
 	"slices"
 	"strconv"
 	"testing"
+
+	"github.com/hailring/hailring/internal/test/testkit"
 )
 
 func TestLocateExample(t *testing.T) {
@@ -20,10 +20,7 @@ func TestLocateExample(t *testing.T) {
 }
 
 func TestGeohashAgreesWithPublishedCases(t *testing.T) {
-	file, err := os.Open("../../shared/data/geohash/testcases.csv")
-	if errors.Is(err, fs.ErrNotExist) {
-		t.Skip("the published geohash cases are not beside this checkout")
-	}
+	file, err := os.Open(testkit.RealData(t, "geohash/testcases.csv"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hailring/hailring/internal/wire"
+	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hashicorp/memberlist"
 )
 

@@ -6,7 +6,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/hailring/hailring/internal/dialer"
+	"github.com/hailring/hailring/internal/base/dialer"
 	"github.com/hashicorp/memberlist"
 )
 

@@ -14,16 +14,16 @@ import (
 	"testing/iotest"
 	"time"
 
-	"github.com/hailring/hailring/internal/secret"
+	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/temporalio/tchannel-go"
 	"github.com/temporalio/tchannel-go/raw"
 )
 
-var oldLine, newLine = secret.Generate(), secret.Generate()
+var oldLine, newLine = auth.GenerateSecret(), auth.GenerateSecret()
 
 func peerTLS(t testing.TB, lines ...string) *tls.Config {
 	t.Helper()
-	s, err := secret.Parse(strings.Join(lines, "\n"))
+	s, err := auth.ParseSecret(strings.Join(lines, "\n"))
 	if err != nil {
 		t.Fatal(err)
 	}

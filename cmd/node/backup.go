@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
-	"github.com/hailring/hailring/internal/admin"
+	"github.com/hailring/hailring/internal/tool/admin"
 	"github.com/urfave/cli/v3"
 	"golang.org/x/term"
 )

@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/hailring/hailring/internal/sim/load"
+	"github.com/hailring/hailring/internal/tool/load"
 )
 
 func benchCommand() *cli.Command {

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/hailring/hailring/client"
-	"github.com/hailring/hailring/internal/admin"
-	"github.com/hailring/hailring/internal/export"
+	"github.com/hailring/hailring/internal/tool/admin"
+	"github.com/hailring/hailring/internal/tool/export"
 	"github.com/urfave/cli/v3"
 )
 

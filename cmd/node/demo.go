@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/hailring/hailring/internal/demo"
+	"github.com/hailring/hailring/internal/tool/demo"
 )
 
 func demoCommand() *cli.Command {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/hailring/hailring/client"
-	"github.com/hailring/hailring/internal/export"
+	"github.com/hailring/hailring/internal/tool/export"
 	"github.com/urfave/cli/v3"
 )
 

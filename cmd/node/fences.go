@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/hailring/hailring/client"
-	"github.com/hailring/hailring/internal/admin"
+	"github.com/hailring/hailring/internal/tool/admin"
 	"github.com/urfave/cli/v3"
 )
 

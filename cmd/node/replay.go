@@ -8,8 +8,8 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/hailring/hailring/internal/sim/replay"
-	"github.com/hailring/hailring/internal/sim/tripfile"
+	"github.com/hailring/hailring/internal/tool/replay"
+	"github.com/hailring/hailring/internal/tool/tripfile"
 )
 
 func replayCommand() *cli.Command {

@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/hailring/hailring/internal/secret"
+	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/urfave/cli/v3"
 )
 
@@ -26,7 +26,7 @@ func secretCommand() *cli.Command {
 			if path := cmd.String("out"); path != "" {
 				return writeSecret(path)
 			}
-			_, err := fmt.Fprintln(cmd.Root().Writer, secret.Generate())
+			_, err := fmt.Fprintln(cmd.Root().Writer, auth.GenerateSecret())
 			return err
 		},
 	}
@@ -40,7 +40,7 @@ func writeSecret(path string) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintln(file, secret.Generate())
+	_, err = fmt.Fprintln(file, auth.GenerateSecret())
 	return errors.Join(err, file.Close())
 }
 
@@ -50,10 +50,10 @@ func secretFileFlag() cli.Flag {
 
 // loadSecret gives nil without --secret-file. An empty name, as from a shell
 // variable that was never set, is an error and not an open node.
-func loadSecret(cmd *cli.Command) (*secret.Secret, error) {
+func loadSecret(cmd *cli.Command) (*auth.Secret, error) {
 	switch path := cmd.String("secret-file"); {
 	case path != "":
-		return secret.Load(path)
+		return auth.LoadSecret(path)
 	case cmd.IsSet("secret-file"):
 		return nil, errors.New("--secret-file (or HAILRING_SECRET_FILE) is empty: name a file, or leave it out")
 	}

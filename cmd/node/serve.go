@@ -7,9 +7,8 @@ import (
 	"log/slog"
 	"strings"
 
-	"github.com/hailring/hailring/internal/admission"
-	"github.com/hailring/hailring/internal/headroom"
 	"github.com/hailring/hailring/internal/node"
+	"github.com/hailring/hailring/internal/ops/admission"
 	"github.com/urfave/cli/v3"
 )
 
@@ -65,7 +64,7 @@ func serveCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			headroom.Keep()
+			keepGCHeadroom()
 			return n.Run(ctx)
 		},
 	}

@@ -12,8 +12,8 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/hailring/hailring/internal/sim/simulate"
-	"github.com/hailring/hailring/internal/sim/tripfile"
+	"github.com/hailring/hailring/internal/tool/simulate"
+	"github.com/hailring/hailring/internal/tool/tripfile"
 )
 
 func simulateCommand() *cli.Command {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hailring/hailring/internal/token"
+	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/urfave/cli/v3"
 )
 
@@ -41,13 +41,13 @@ func printToken(_ context.Context, cmd *cli.Command) error {
 	case cmd.Duration("ttl") <= 0:
 		return fmt.Errorf("--ttl must be above 0, not %v", cmd.Duration("ttl"))
 	}
-	caller := token.Caller{Role: token.Role(strings.ToLower(strings.TrimSpace(cmd.String("role")))), Subject: cmd.String("subject")}
-	if caller == (token.Caller{Role: token.Operator}) {
+	caller := auth.Caller{Role: auth.Role(strings.ToLower(strings.TrimSpace(cmd.String("role")))), Subject: cmd.String("subject")}
+	if caller == (auth.Caller{Role: auth.Operator}) {
 		if account, err := user.Current(); err == nil { // a container may have none
 			caller.Subject = account.Username
 		}
 	}
-	text, err := token.Sign(secret.TokenKeys()[0], caller, time.Now().Add(cmd.Duration("ttl")))
+	text, err := auth.Sign(secret.TokenKeys()[0], caller, time.Now().Add(cmd.Duration("ttl")))
 	if err != nil {
 		return fmt.Errorf("--%w", err) // it starts with the flag's name
 	}

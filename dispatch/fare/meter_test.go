@@ -11,6 +11,7 @@ import (
 
 	"github.com/hailring/hailring/dispatch/fare"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/test/testkit"
 )
 
 const metresPerDegree = geo.EarthRadiusM * math.Pi / 180
@@ -182,9 +183,9 @@ func TestMeterOnGeneratedDrives(t *testing.T) {
 
 // A trace is clean if it moves, and never faster than 200 km/h.
 func TestMeterOnPortoTraces(t *testing.T) {
-	file, err := os.Open("../../../shared/data/traces/porto_trips.csv")
+	file, err := os.Open(testkit.RealData(t, "traces/porto_trips.csv"))
 	if err != nil {
-		t.Skipf("the Porto traces are not beside the repository: %v", err)
+		t.Fatal(err)
 	}
 	defer file.Close()
 	rows, err := csv.NewReader(file).ReadAll()

@@ -13,7 +13,7 @@ import (
 
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/geo/fence"
-	"github.com/hailring/hailring/internal/fencefile"
+	"github.com/hailring/hailring/internal/service/fences/fencefile"
 )
 
 // realLayers is GeoJSON for urban areas, taxi zones and 3 km round each airport.

@@ -5,7 +5,6 @@ import (
 	"encoding/csv"
 	"errors"
 	"flag"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,18 +13,15 @@ import (
 
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/geo/fence"
-	"github.com/hailring/hailring/internal/fencefile"
+	"github.com/hailring/hailring/internal/service/fences/fencefile"
+	"github.com/hailring/hailring/internal/test/testkit"
 )
-
-const realData = "../../../shared/data"
 
 var pointsPerFile = flag.Int("points", 2000, "how many points to compare with brute force in each real file")
 
 func realFile(tb testing.TB, name string) []byte {
-	data, err := os.ReadFile(filepath.Join(realData, name))
-	if errors.Is(err, fs.ErrNotExist) {
-		tb.Skip("the real data is not part of the repository:", err)
-	} else if err != nil {
+	data, err := os.ReadFile(testkit.RealData(tb, name))
+	if err != nil {
 		tb.Fatal(err)
 	}
 	return data
@@ -56,9 +52,9 @@ func realPoints(tb testing.TB, name, lngColumn, latColumn string) (points []geo.
 }
 
 func TestRealFilesEqualBruteForce(t *testing.T) {
-	paths, _ := filepath.Glob(filepath.Join(realData, "polygons", "*"))
+	paths, _ := filepath.Glob(filepath.Join(testkit.RealData(t, "polygons"), "*"))
 	if len(paths) == 0 {
-		t.Skip("the real data is not part of the repository")
+		t.Fatal("there are no files of polygons")
 	}
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {

@@ -6,10 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hailring/hailring/internal/must"
 	"github.com/hailring/hailring/internal/node"
-	"github.com/hailring/hailring/internal/router/routertest"
-	"github.com/hailring/hailring/internal/testnode"
+	"github.com/hailring/hailring/internal/test/testkit"
+	"github.com/hailring/hailring/internal/test/testnode"
 )
 
 func TestConnectionsPastTheLimitAreRefused(t *testing.T) {
@@ -31,12 +30,12 @@ func TestConnectionsPastTheLimitAreRefused(t *testing.T) {
 		t.Errorf("one too many gets %d %v %s", status, header, body)
 	}
 
-	must.Get(held[0].Write([]byte(probe)))(t)
+	testkit.Must(held[0].Write([]byte(probe)))(t)
 	if got := statusOn(t, held[0]); got != http.StatusOK {
 		t.Errorf("an open connection gets %d", got)
 	}
 	held[0].Close()
-	routertest.Await(t, "a closed connection makes room", func() bool {
+	testkit.Await(t, "a closed connection makes room", func() bool {
 		status, _, _ := fetch(t, url+"/healthz", "")
 		return status == http.StatusOK
 	})

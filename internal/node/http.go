@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/hailring/hailring/internal/api"
-	"github.com/hailring/hailring/internal/express"
+	"github.com/hailring/hailring/internal/edge/api"
+	"github.com/hailring/hailring/internal/edge/express"
 	"golang.org/x/sync/errgroup"
 )
 

@@ -4,7 +4,7 @@ import (
 	"crypto/rand"
 	"strings"
 
-	"github.com/hailring/hailring/internal/store"
+	"github.com/hailring/hailring/internal/cluster/store"
 )
 
 const identityRecord = "identity"

@@ -11,10 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hailring/hailring/internal/admission"
-	"github.com/hailring/hailring/internal/express"
-	"github.com/hailring/hailring/internal/must"
-	"github.com/hailring/hailring/internal/router/routertest"
+	"github.com/hailring/hailring/internal/edge/express"
+	"github.com/hailring/hailring/internal/ops/admission"
+	"github.com/hailring/hailring/internal/test/testkit"
 )
 
 // pages answers /express by the short cut, with a 202, and holds /wait until it is told.
@@ -37,20 +36,20 @@ func (pages) Answer(_ context.Context, _ *express.Request, reply *express.Reply)
 func TestIdleConnectionsOutlastALoadBalancersUnlessTheNodeIsFull(t *testing.T) {
 	const limit = 3
 	log, handler := slog.New(slog.DiscardHandler), pages{make(chan struct{})}
-	socket := must.Get(net.Listen("tcp", "127.0.0.1:0"))(t)
-	listener := must.Get(newAPIListener(socket.(*net.TCPListener), nil, Config{Log: log, Limits: admission.Limits{Connections: limit}}))(t)
+	socket := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	listener := testkit.Must(newAPIListener(socket.(*net.TCPListener), nil, Config{Log: log, Limits: admission.Limits{Connections: limit}}))(t)
 	open, server := &listener.(*apiListener).open, newHTTPServer(t.Context(), handler, log)
 	go func() { _ = server.Serve(listener) }()
 	defer server.Close()
 
 	dial := func() net.Conn {
-		conn := must.Get(net.Dial("tcp", socket.Addr().String()))(t)
+		conn := testkit.Must(net.Dial("tcp", socket.Addr().String()))(t)
 		t.Cleanup(func() { conn.Close() })
 		_ = conn.SetDeadline(time.Now().Add(time.Minute))
 		return conn
 	}
 	send := func(conn net.Conn, path string) {
-		must.Get(io.WriteString(conn, "GET "+path+" HTTP/1.1\r\nHost: localhost\r\n\r\n"))(t)
+		testkit.Must(io.WriteString(conn, "GET "+path+" HTTP/1.1\r\nHost: localhost\r\n\r\n"))(t)
 	}
 	status := func(conn net.Conn) int {
 		reply, err := http.ReadResponse(bufio.NewReader(conn), nil)
@@ -65,14 +64,14 @@ func TestIdleConnectionsOutlastALoadBalancersUnlessTheNodeIsFull(t *testing.T) {
 		send(conn, "/")
 		status(conn)
 	}
-	routertest.Await(t, "a connection to take the short cut", func() bool {
+	testkit.Await(t, "a connection to take the short cut", func() bool {
 		send(taken, "/express")
 		return status(taken) == http.StatusAccepted
 	})
 	send(busy, "/wait")
 	<-handler.waiting
 
-	routertest.Await(t, "both idle connections to be given over 15 minutes", func() bool {
+	testkit.Await(t, "both idle connections to be given over 15 minutes", func() bool {
 		open.mu.Lock()
 		defer open.mu.Unlock()
 		lasting := 0

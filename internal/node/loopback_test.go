@@ -4,12 +4,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hailring/hailring/internal/secret"
+	"github.com/hailring/hailring/internal/base/auth"
 )
 
 // Only the decision is tested here: no socket is opened, and no name but localhost is looked up.
 func TestOnlyLoopbackWithoutASecret(t *testing.T) {
-	some, err := secret.Parse(secret.Generate())
+	some, err := auth.ParseSecret(auth.GenerateSecret())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/dispatch"
-	"github.com/hailring/hailring/internal/monitor"
-	"github.com/hailring/hailring/internal/settings"
+	"github.com/hailring/hailring/internal/base/settings"
+	"github.com/hailring/hailring/internal/ops/metrics"
 )
 
 func (s *services) leads(partition int) bool {
@@ -24,7 +24,7 @@ func (n *Node) countTrips(s *services) {
 }
 
 // gather reads the counters of the node's parts.
-func (n *Node) gather(ctx context.Context, into *monitor.Snapshot) {
+func (n *Node) gather(ctx context.Context, into *metrics.Snapshot) {
 	into.Ready, into.Requests = operator{n}.Ready() == nil, n.gate.Stats()
 	if disk, err := n.store.Options.FS.GetDiskUsage(n.config.DataDir); err == nil {
 		into.DiskFree, into.DiskSize = disk.AvailBytes, disk.TotalBytes
@@ -33,7 +33,7 @@ func (n *Node) gather(ctx context.Context, into *monitor.Snapshot) {
 	if s == nil {
 		return
 	}
-	into.Cluster = monitor.HealthOf(s.placer.Status(ctx))
+	into.Cluster = metrics.HealthOf(s.placer.Status(ctx))
 	into.Positions, into.Trails, into.Payments, into.Pruner = s.Tracker.Stats(), s.trails.Stats(), s.Payer.Stats(), s.pruner.Stats()
 	if s.sink != nil {
 		into.Sink = new(s.sink.Stats())

@@ -16,29 +16,28 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
-	"github.com/hailring/hailring/internal/must"
 	"github.com/hailring/hailring/internal/node"
-	"github.com/hailring/hailring/internal/router/routertest"
-	"github.com/hailring/hailring/internal/testnode"
+	"github.com/hailring/hailring/internal/test/testkit"
+	"github.com/hailring/hailring/internal/test/testnode"
 	"github.com/hailring/hailring/ring"
 )
 
 func fetch(t *testing.T, url, requestID string) (status int, header http.Header, body string) {
-	request := must.Get(http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil))(t)
+	request := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil))(t)
 	request.Header.Set("X-Request-Id", requestID)
 	reply, err := http.DefaultClient.Do(request)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer reply.Body.Close()
-	return reply.StatusCode, reply.Header, string(must.Get(io.ReadAll(reply.Body))(t))
+	return reply.StatusCode, reply.Header, string(testkit.Must(io.ReadAll(reply.Body))(t))
 }
 
 // awaitSum waits until a series adds up to want over the nodes.
 func awaitSum(t *testing.T, urls []string, series string, want float64) {
 	t.Helper()
 	line := regexp.MustCompile(`(?m)^hailring_` + regexp.QuoteMeta(series) + ` (.*)$`)
-	routertest.Await(t, fmt.Sprint(series, " is ", want), func() bool {
+	testkit.Await(t, fmt.Sprint(series, " is ", want), func() bool {
 		var sum float64
 		for _, url := range urls {
 			_, _, page := fetch(t, url+"/metrics", "")
@@ -46,7 +45,7 @@ func awaitSum(t *testing.T, urls []string, series string, want float64) {
 			if match == nil {
 				t.Fatalf("no %s in %s", series, page)
 			}
-			sum += must.Get(strconv.ParseFloat(match[1], 64))(t)
+			sum += testkit.Must(strconv.ParseFloat(match[1], 64))(t)
 		}
 		return sum == want
 	})
@@ -54,9 +53,9 @@ func awaitSum(t *testing.T, urls []string, series string, want float64) {
 
 // sendRaw writes the start of a request, and leaves the connection open.
 func sendRaw(t *testing.T, url, text string) net.Conn {
-	conn := must.Get(net.Dial("tcp", strings.TrimPrefix(url, "http://")))(t)
+	conn := testkit.Must(net.Dial("tcp", strings.TrimPrefix(url, "http://")))(t)
 	t.Cleanup(func() { conn.Close() })
-	must.Get(io.WriteString(conn, text))(t)
+	testkit.Must(io.WriteString(conn, text))(t)
 	return conn
 }
 
@@ -67,16 +66,16 @@ func statusOn(t *testing.T, conn net.Conn) int {
 		t.Fatal(err)
 	}
 	defer reply.Body.Close()
-	must.Get(io.ReadAll(reply.Body))(t)
+	testkit.Must(io.ReadAll(reply.Body))(t)
 	return reply.StatusCode
 }
 
 // leaderOf talks to the node that leads a key's partition.
 func leaderOf(t *testing.T, c *testnode.Cluster, key string) (leader *client.Client) {
-	routertest.Await(t, "a leader", func() bool {
+	testkit.Await(t, "a leader", func() bool {
 		for i := range c.URLs() {
 			leader = c.Client(i)
-			view := must.Get(leader.Cluster(t.Context()))(t)
+			view := testkit.Must(leader.Cluster(t.Context()))(t)
 			if view.Partitions[ring.Partition(key, len(view.Partitions))].Leader == view.NodeID {
 				return true
 			}
@@ -88,15 +87,15 @@ func leaderOf(t *testing.T, c *testnode.Cluster, key string) (leader *client.Cli
 
 func TestAClusterUnderWatch(t *testing.T) {
 	t.Parallel()
-	logFile := must.Get(os.Create(filepath.Join(t.TempDir(), "log")))(t)
+	logFile := testkit.Must(os.Create(filepath.Join(t.TempDir(), "log")))(t)
 	t.Cleanup(func() { logFile.Close() })
-	logged := func() string { return string(must.Get(os.ReadFile(logFile.Name()))(t)) }
+	logged := func() string { return string(testkit.Must(os.ReadFile(logFile.Name()))(t)) }
 	log := slog.New(slog.NewTextHandler(logFile, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	c := testnode.New(t, func(_ int, config *node.Config) { config.Log, config.Limits.Polls = log, 1 })
 	for range 3 {
 		c.Add()
 	}
-	must.Get(c.Client(2).Init(t.Context(), client.InitRequest{Partitions: 4}))(t)
+	testkit.Must(c.Client(2).Init(t.Context(), client.InitRequest{Partitions: 4}))(t)
 	c.AwaitHealthy()
 	c.Configure(client.SettingsPatch{OfferTimeoutS: new(600.0)})
 	api, urls, ctx := c.Client(), c.URLs(), t.Context()
@@ -107,15 +106,15 @@ func TestAClusterUnderWatch(t *testing.T) {
 	stalledHeader := sendRaw(t, urls[0], post)
 	stalledBody := sendRaw(t, urls[0], post+"Content-Length: 20\r\n\r\n{")
 
-	id := must.Get(api.RequestTrip(ctx, client.TripRequest{RiderID: "rita", Pickup: home, Dropoff: client.Point{Lat: 61.25, Lng: 87.65}}))(t).ID
+	id := testkit.Must(api.RequestTrip(ctx, client.TripRequest{RiderID: "rita", Pickup: home, Dropoff: client.Point{Lat: 61.25, Lng: 87.65}}))(t).ID
 	// A forwarded heartbeat that is slow goes to a second replica, and counts twice.
 	annsHome, heartbeats := leaderOf(t, c, "ann"), 0.0
-	routertest.Await(t, "the offer", func() bool {
-		must.Get(annsHome.Heartbeat(ctx, "ann", client.Fix{Lat: home.Lat, Lng: home.Lng, Time: time.Now()}))(t)
+	testkit.Await(t, "the offer", func() bool {
+		testkit.Must(annsHome.Heartbeat(ctx, "ann", client.Fix{Lat: home.Lat, Lng: home.Lng, Time: time.Now()}))(t)
 		heartbeats++
-		return must.Get(api.PollTrip(ctx, id, 1, time.Second))(t).DriverID == "ann"
+		return testkit.Must(api.PollTrip(ctx, id, 1, time.Second))(t).DriverID == "ann"
 	})
-	trip := must.Get(api.Accept(ctx, id, client.DriverAction{DriverID: "ann"}))(t)
+	trip := testkit.Must(api.Accept(ctx, id, client.DriverAction{DriverID: "ann"}))(t)
 
 	t.Run("the nodes' metrics add up", func(t *testing.T) {
 		for series, want := range map[string]float64{
@@ -145,7 +144,7 @@ func TestAClusterUnderWatch(t *testing.T) {
 		if status, header, body := fetch(t, urls[1]+poll, ""); status != 503 || header.Get("Retry-After") == "" || !strings.Contains(body, `"overloaded"`) {
 			t.Errorf("got %d %s", status, body)
 		}
-		must.Get(c.Client(1).Trip(ctx, id))(t)
+		testkit.Must(c.Client(1).Trip(ctx, id))(t)
 		open.Close()
 		awaitSum(t, urls, `requests_in_flight{class="poll"}`, 0)
 		awaitSum(t, urls, `requests_shed_total{class="poll",reason="overloaded"}`, 1)
@@ -171,7 +170,7 @@ func TestAClusterUnderWatch(t *testing.T) {
 			t.Errorf("a stalled body got %d", got)
 		}
 		_ = stalledHeader.SetDeadline(time.Now().Add(time.Minute))
-		must.Get(io.ReadAll(stalledHeader))(t)
+		testkit.Must(io.ReadAll(stalledHeader))(t)
 	})
 	t.Run("none of that, nor the idle time, was logged", func(t *testing.T) {
 		if lines := loud.FindAllString(logged()[startup:], -1); lines != nil {

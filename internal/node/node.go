@@ -11,14 +11,14 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/dispatch"
-	"github.com/hailring/hailring/internal/admission"
-	"github.com/hailring/hailring/internal/catalog"
-	"github.com/hailring/hailring/internal/monitor"
-	"github.com/hailring/hailring/internal/payment"
-	"github.com/hailring/hailring/internal/placement"
-	"github.com/hailring/hailring/internal/secret"
-	"github.com/hailring/hailring/internal/sink"
-	"github.com/hailring/hailring/internal/store"
+	"github.com/hailring/hailring/internal/base/auth"
+	"github.com/hailring/hailring/internal/cluster/catalog"
+	"github.com/hailring/hailring/internal/cluster/placement"
+	"github.com/hailring/hailring/internal/cluster/store"
+	"github.com/hailring/hailring/internal/ops/admission"
+	"github.com/hailring/hailring/internal/ops/metrics"
+	"github.com/hailring/hailring/internal/service/events/sink"
+	"github.com/hailring/hailring/internal/service/payment"
 	"github.com/hailring/hailring/membership"
 	"github.com/hailring/hailring/rpc"
 	"golang.org/x/sync/errgroup"
@@ -43,7 +43,7 @@ type Config struct {
 	// StripeKey turns card payments on. An empty StripeURL is Stripe's own.
 	StripeKey, StripeURL string
 	// Secret secures gossip, calls between nodes and the API. Without one the node stays on loopback.
-	Secret *secret.Secret
+	Secret *auth.Secret
 	// TLSCert and TLSKey name the PEM files with which the API is served over HTTPS.
 	TLSCert, TLSKey string
 	Limits          admission.Limits
@@ -56,7 +56,7 @@ type Node struct {
 	store    *store.Store
 	http     net.Listener
 	gate     *admission.Gate
-	monitor  *monitor.Monitor
+	monitor  *metrics.Monitor
 	peers    *placement.Peers
 	stripe   *payment.Stripe          // nil without a key
 	services atomic.Pointer[services] // nil until the node belongs to a cluster
@@ -67,7 +67,7 @@ type Node struct {
 // Open opens the data directory and the three ports.
 func Open(config Config) (_ *Node, err error) {
 	n := &Node{config: config, gate: admission.New(config.Limits)}
-	n.monitor = monitor.New(n.gather)
+	n.monitor = metrics.New(n.gather)
 	defer func() {
 		if err != nil {
 			n.close()

@@ -7,10 +7,10 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
-	"github.com/hailring/hailring/internal/catalog"
-	"github.com/hailring/hailring/internal/fault"
-	"github.com/hailring/hailring/internal/partition"
-	"github.com/hailring/hailring/internal/settings"
+	"github.com/hailring/hailring/internal/base/fault"
+	"github.com/hailring/hailring/internal/base/settings"
+	"github.com/hailring/hailring/internal/cluster/catalog"
+	"github.com/hailring/hailring/internal/state/partition"
 )
 
 const (

@@ -10,50 +10,50 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
-	"github.com/hailring/hailring/internal/must"
+	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/hailring/hailring/internal/node"
-	"github.com/hailring/hailring/internal/router/routertest"
-	"github.com/hailring/hailring/internal/secret"
-	"github.com/hailring/hailring/internal/testnode"
-	"github.com/hailring/hailring/internal/token"
+	"github.com/hailring/hailring/internal/test/testkit"
+	"github.com/hailring/hailring/internal/test/testnode"
 )
 
 // home has digits that nothing else in a log has.
 var home = client.Point{Lat: 61.234567, Lng: 87.654321}
 
 func TestSecretChangesWhileTheClusterServes(t *testing.T) {
-	oldLine, newLine := secret.Generate(), secret.Generate()
-	parse := func(lines ...string) *secret.Secret { return must.Get(secret.Parse(strings.Join(lines, "\n")))(t) }
+	oldLine, newLine := auth.GenerateSecret(), auth.GenerateSecret()
+	parse := func(lines ...string) *auth.Secret {
+		return testkit.Must(auth.ParseSecret(strings.Join(lines, "\n")))(t)
+	}
 	sign := func(line string) string {
-		return must.Get(token.Sign(parse(line).TokenKeys()[0], token.Caller{Role: token.Operator}, time.Now().Add(time.Hour)))(t)
+		return testkit.Must(auth.Sign(parse(line).TokenKeys()[0], auth.Caller{Role: auth.Operator}, time.Now().Add(time.Hour)))(t)
 	}
 	oldToken, newToken := sign(oldLine), sign(newLine)
 
-	logFile := must.Get(os.Create(filepath.Join(t.TempDir(), "log")))(t)
+	logFile := testkit.Must(os.Create(filepath.Join(t.TempDir(), "log")))(t)
 	t.Cleanup(func() { logFile.Close() })
-	logged := func() string { return string(must.Get(os.ReadFile(logFile.Name()))(t)) }
+	logged := func() string { return string(testkit.Must(os.ReadFile(logFile.Name()))(t)) }
 	log := slog.New(slog.NewTextHandler(logFile, &slog.HandlerOptions{Level: slog.LevelDebug}))
 
-	var secrets []*secret.Secret // a stopped node's is overwritten, as its file would be
+	var secrets []*auth.Secret // a stopped node's is overwritten, as its file would be
 	c := testnode.New(t, func(_ int, config *node.Config) {
 		config.Secret, config.Log = parse(oldLine), log
 		secrets = append(secrets, config.Secret)
 	})
 	connect := func(bearer string, urls ...string) *client.Client {
-		api := must.Get(client.New(client.Config{URLs: urls, Token: bearer}))(t)
+		api := testkit.Must(client.New(client.Config{URLs: urls, Token: bearer}))(t)
 		t.Cleanup(api.Close)
 		return api
 	}
 	awaitHealthy := func(bearer string) {
 		for _, url := range c.URLs() {
 			api := connect(bearer, url)
-			routertest.Await(t, "a healthy cluster", func() bool { return must.Get(api.Cluster(t.Context()))(t).Healthy })
+			testkit.Await(t, "a healthy cluster", func() bool { return testkit.Must(api.Cluster(t.Context()))(t).Healthy })
 		}
 	}
 	for range 3 {
 		c.Add()
 	}
-	must.Get(connect(oldToken, c.URLs()[2]).Init(t.Context(), client.InitRequest{Partitions: 4}))(t)
+	testkit.Must(connect(oldToken, c.URLs()[2]).Init(t.Context(), client.InitRequest{Partitions: 4}))(t)
 	awaitHealthy(oldToken)
 
 	for _, step := range []struct {
@@ -75,9 +75,9 @@ func TestSecretChangesWhileTheClusterServes(t *testing.T) {
 			t.Error("its token works")
 		}
 		stale := c.Add()
-		routertest.Await(t, "the refusal", func() bool { return strings.Contains(logged(), "has another secret") })
+		testkit.Await(t, "the refusal", func() bool { return strings.Contains(logged(), "has another secret") })
 		c.Stop(stale)
-		if nodes := must.Get(connect(newToken, c.URLs()[0]).Cluster(t.Context()))(t).Nodes; len(nodes) != 3 {
+		if nodes := testkit.Must(connect(newToken, c.URLs()[0]).Cluster(t.Context()))(t).Nodes; len(nodes) != 3 {
 			t.Errorf("its node got in: %+v", nodes)
 		}
 	})
@@ -108,9 +108,9 @@ func TestSecretChangesWhileTheClusterServes(t *testing.T) {
 func rideOnce(t *testing.T, api *client.Client) {
 	t.Helper()
 	driver := client.DriverAction{DriverID: "driver"}
-	trip := must.Get(testnode.RequestAgain(t.Context(), api, client.TripRequest{RiderID: "rider", Pickup: home, Dropoff: client.Point{Lat: 61.2349, Lng: 87.6549}}))(t)
-	must.Get(testnode.AwaitOffer(t.Context(), api, trip.ID, driver.DriverID, home))(t)
-	must.Get(api.Accept(t.Context(), trip.ID, driver))(t)
-	must.Get(api.Start(t.Context(), trip.ID, driver))(t)
-	must.Get(api.Complete(t.Context(), trip.ID, driver))(t)
+	trip := testkit.Must(testnode.RequestAgain(t.Context(), api, client.TripRequest{RiderID: "rider", Pickup: home, Dropoff: client.Point{Lat: 61.2349, Lng: 87.6549}}))(t)
+	testkit.Must(testnode.AwaitOffer(t.Context(), api, trip.ID, driver.DriverID, home))(t)
+	testkit.Must(api.Accept(t.Context(), trip.ID, driver))(t)
+	testkit.Must(api.Start(t.Context(), trip.ID, driver))(t)
+	testkit.Must(api.Complete(t.Context(), trip.ID, driver))(t)
 }

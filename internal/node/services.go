@@ -6,26 +6,25 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/geo/fence"
-	"github.com/hailring/hailring/internal/airport"
-	"github.com/hailring/hailring/internal/api"
-	"github.com/hailring/hailring/internal/backup"
-	"github.com/hailring/hailring/internal/catalog"
-	"github.com/hailring/hailring/internal/layers"
-	"github.com/hailring/hailring/internal/matcher"
-	"github.com/hailring/hailring/internal/overview"
-	"github.com/hailring/hailring/internal/partition"
-	"github.com/hailring/hailring/internal/payment"
-	"github.com/hailring/hailring/internal/placement"
-	"github.com/hailring/hailring/internal/pricing"
-	"github.com/hailring/hailring/internal/pruner"
-	"github.com/hailring/hailring/internal/relay"
-	"github.com/hailring/hailring/internal/replica"
-	"github.com/hailring/hailring/internal/router"
-	"github.com/hailring/hailring/internal/sink"
-	"github.com/hailring/hailring/internal/sleep"
-	"github.com/hailring/hailring/internal/tracker"
-	"github.com/hailring/hailring/internal/trail"
-	"github.com/hailring/hailring/internal/trips"
+	"github.com/hailring/hailring/internal/base/async"
+	"github.com/hailring/hailring/internal/cluster/catalog"
+	"github.com/hailring/hailring/internal/cluster/forward"
+	"github.com/hailring/hailring/internal/cluster/placement"
+	"github.com/hailring/hailring/internal/cluster/replica"
+	"github.com/hailring/hailring/internal/edge/api"
+	"github.com/hailring/hailring/internal/ops/backup"
+	"github.com/hailring/hailring/internal/ops/overview"
+	"github.com/hailring/hailring/internal/service/airport"
+	"github.com/hailring/hailring/internal/service/events/sink"
+	"github.com/hailring/hailring/internal/service/fences"
+	"github.com/hailring/hailring/internal/service/matching"
+	"github.com/hailring/hailring/internal/service/payment"
+	"github.com/hailring/hailring/internal/service/positions"
+	"github.com/hailring/hailring/internal/service/pricing"
+	"github.com/hailring/hailring/internal/service/trail"
+	"github.com/hailring/hailring/internal/service/trips"
+	"github.com/hailring/hailring/internal/state/outbox"
+	"github.com/hailring/hailring/internal/state/partition"
 	"github.com/hailring/hailring/ring"
 	"golang.org/x/sync/errgroup"
 )
@@ -38,12 +37,12 @@ type services struct {
 	host     *replica.Host
 	machines *partition.Set
 	editor   *catalog.Editor
-	layers   *layers.Set
+	layers   *fences.Set
 	placer   *placement.Placer
 	trails   *trail.Service
-	relay    *relay.Relay
-	matcher  *matcher.Matcher
-	pruner   *pruner.Pruner
+	relay    *outbox.Relay
+	matcher  *matching.Matcher
+	pruner   *partition.Pruner
 	sink     *sink.Sink    // nil without --nats
 	warm     chan struct{} // closed once the node first has its fences and positions
 }
@@ -112,12 +111,12 @@ func (n *Node) newServices() (*services, error) {
 	n.countTrips(s)
 	transport.OnGone(s.host.NodeGone)
 
-	s.Router = router.New(router.Config{
+	s.Router = forward.New(forward.Config{
 		Self: n.card.ID, Network: transport, Host: s.host, Nodes: members, Log: log,
 		Ring: func() *ring.Ring { return cache.View().Ring },
 	})
 	s.editor = catalog.NewEditor(cache, s.host, s.Router)
-	s.layers, err = layers.Open(layers.Config{Store: n.store, Transport: transport, Router: s.Router, Cache: cache, Editor: s.editor, Log: log})
+	s.layers, err = fences.Open(fences.Config{Store: n.store, Transport: transport, Router: s.Router, Cache: cache, Editor: s.editor, Log: log})
 	if err != nil {
 		return nil, err
 	}
@@ -143,12 +142,12 @@ func (n *Node) addPositions(s *services) {
 	cache, transport, log := n.peers.Cache, n.peers.Transport, n.config.Log
 	s.Airports = airport.New(airport.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Log: log,
-		Airports: func() *fence.Layer { return s.layers.Layer(layers.Airports) }, AwaitAirports: s.layers.AwaitLoaded,
-		Tracker: func() *tracker.Tracker { return s.Tracker },
+		Airports: func() *fence.Layer { return s.layers.Layer(fences.Airports) }, AwaitAirports: s.layers.AwaitLoaded,
+		Tracker: func() *positions.Tracker { return s.Tracker },
 	})
 	n.addEvents(s)
-	s.trails = trail.New(trail.Config{Host: s.host, Router: s.Router, Machines: s.machines, Tracker: func() *tracker.Tracker { return s.Tracker }})
-	s.Tracker = tracker.New(tracker.Config{
+	s.trails = trail.New(trail.Config{Host: s.host, Router: s.Router, Machines: s.machines, Tracker: func() *positions.Tracker { return s.Tracker }})
+	s.Tracker = positions.New(positions.Config{
 		Transport: transport, Router: s.Router, Host: s.host, Drivers: s.machines.Driver, Settings: cache.Settings, Log: log,
 		Vehicles: s.machines.Vehicle, Version: s.machines.Version, Record: s.trails.Record, Recall: s.trails.Recall, Watch: s.watcher(),
 	})
@@ -158,7 +157,7 @@ func (n *Node) addPositions(s *services) {
 func (n *Node) addTrips(s *services) {
 	cache, log := n.peers.Cache, n.config.Log
 	s.Pricing = &pricing.Service{Cache: cache, Editor: s.editor, Layers: s.layers}
-	s.matcher = matcher.New(matcher.Config{
+	s.matcher = matching.New(matching.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Log: log,
 		Tracker: s.Tracker, Place: s.layers.Place, Airports: s.Airports,
 	})
@@ -167,7 +166,7 @@ func (n *Node) addTrips(s *services) {
 		Trails: s.trails, Locate: s.Tracker.Driver, Considered: s.matcher.Considered, Pricing: s.Pricing, Place: s.layers.Place,
 	})
 	s.Payer = payment.New(payment.Config{Host: s.host, Router: s.Router, Machines: s.machines, Stripe: n.stripe, Log: log})
-	s.relay = relay.New(relay.Config{Host: s.host, Router: s.Router, Machines: s.machines, Log: log})
+	s.relay = outbox.New(outbox.Config{Host: s.host, Router: s.Router, Machines: s.machines, Log: log})
 }
 
 // warmUp lets the node be handed leaderships once it has the fences and its drivers' positions.
@@ -176,7 +175,7 @@ func (n *Node) warmUp(ctx context.Context, s *services) {
 		return
 	}
 	for !s.Tracker.Warm() {
-		if !sleep.For(ctx, warmPoll) {
+		if !async.Sleep(ctx, warmPoll) {
 			return
 		}
 	}

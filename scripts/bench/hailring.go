@@ -10,11 +10,10 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
-	"github.com/hailring/hailring/internal/localcluster"
-	"github.com/hailring/hailring/internal/secret"
-	"github.com/hailring/hailring/internal/settings"
-	"github.com/hailring/hailring/internal/sim/load"
-	"github.com/hailring/hailring/internal/token"
+	"github.com/hailring/hailring/internal/base/auth"
+	"github.com/hailring/hailring/internal/base/settings"
+	"github.com/hailring/hailring/internal/tool/load"
+	"github.com/hailring/hailring/internal/tool/localcluster"
 )
 
 const (
@@ -68,14 +67,14 @@ func (b *bench) startHailring(ctx context.Context, name string) (h *hailring, er
 
 // newSecret writes a secret, and gives an operator's token for it.
 func newSecret(file string) (string, error) {
-	if err := os.WriteFile(file, []byte(secret.Generate()), 0o600); err != nil {
+	if err := os.WriteFile(file, []byte(auth.GenerateSecret()), 0o600); err != nil {
 		return "", err
 	}
-	loaded, err := secret.Load(file)
+	loaded, err := auth.LoadSecret(file)
 	if err != nil {
 		return "", err
 	}
-	return token.Sign(loaded.TokenKeys()[0], token.Caller{Role: token.Operator}, time.Now().Add(2*day))
+	return auth.Sign(loaded.TokenKeys()[0], auth.Caller{Role: auth.Operator}, time.Now().Add(2*day))
 }
 
 func (h *hailring) stop() {

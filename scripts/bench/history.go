@@ -7,7 +7,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/hailring/hailring/internal/sim/load"
+	"github.com/hailring/hailring/internal/tool/load"
 )
 
 const (

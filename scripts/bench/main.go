@@ -19,8 +19,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hailring/hailring/internal/localcluster"
-	"github.com/hailring/hailring/internal/sim/load"
+	"github.com/hailring/hailring/internal/tool/load"
+	"github.com/hailring/hailring/internal/tool/localcluster"
 )
 
 // bench is one invocation: its flags, and where it works and writes.

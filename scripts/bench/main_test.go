@@ -11,10 +11,10 @@ import (
 	"github.com/gomodule/redigo/redis"
 
 	"github.com/hailring/hailring/geo"
-	"github.com/hailring/hailring/internal/needs"
+	"github.com/hailring/hailring/internal/test/testkit"
+	"github.com/hailring/hailring/internal/tool/load"
 	// The nodes are built at run time; this keeps go test from caching a result past a change to them.
 	_ "github.com/hailring/hailring/internal/node"
-	"github.com/hailring/hailring/internal/sim/load"
 )
 
 func TestRowsRunAloneAndAreProfiled(t *testing.T) {
@@ -63,7 +63,7 @@ func TestRefusals(t *testing.T) {
 // A comparison is fair only if Redis's replicas hold the same fleet, in the keys that are searched.
 func TestRedisHoldsTheFleet(t *testing.T) {
 	_, missing := exec.LookPath("redis-server")
-	needs.Met(t, "Redis", missing)
+	testkit.Needs(t, "Redis", missing)
 	b := &bench{redis: "redis-server", dir: t.TempDir(), load: load.Defaults()}
 	b.load.Drivers, b.load.Cities = 3005, 3 // the last batches are short
 	r, err := b.startRedis(t.Context())

@@ -13,7 +13,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/geo"
-	"github.com/hailring/hailring/internal/sim/load"
+	"github.com/hailring/hailring/internal/tool/load"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hailring/hailring/internal/localcluster"
+	"github.com/hailring/hailring/internal/tool/localcluster"
 )
 
 const longestProfile = 30 * time.Second

@@ -10,7 +10,7 @@ import (
 
 	"github.com/gomodule/redigo/redis"
 
-	"github.com/hailring/hailring/internal/sim/load"
+	"github.com/hailring/hailring/internal/tool/load"
 	"github.com/hailring/hailring/scripts/internal/peers"
 )
 

@@ -7,7 +7,7 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/hailring/hailring/internal/sim/load"
+	"github.com/hailring/hailring/internal/tool/load"
 	"github.com/hailring/hailring/scripts/internal/peers"
 )
 

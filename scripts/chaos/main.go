@@ -16,9 +16,9 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/hailring/hailring/internal/chaos"
-	"github.com/hailring/hailring/internal/chaos/netns"
-	"github.com/hailring/hailring/internal/localcluster"
+	"github.com/hailring/hailring/internal/test/chaos"
+	"github.com/hailring/hailring/internal/test/chaos/netns"
+	"github.com/hailring/hailring/internal/tool/localcluster"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/hailring/hailring/internal/audit"
-	"github.com/hailring/hailring/internal/chaos"
+	"github.com/hailring/hailring/internal/test/audit"
+	"github.com/hailring/hailring/internal/test/chaos"
 )
 
 // plan is a row of seeds, from Config.Seed on, each in its own directory under Config.Dir.

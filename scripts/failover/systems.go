@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
-	"github.com/hailring/hailring/internal/localcluster"
+	"github.com/hailring/hailring/internal/tool/localcluster"
 	"github.com/hailring/hailring/ring"
 	"github.com/hailring/hailring/scripts/internal/peers"
 )

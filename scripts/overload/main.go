@@ -15,8 +15,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hailring/hailring/internal/localcluster"
-	"github.com/hailring/hailring/internal/sim/load"
+	"github.com/hailring/hailring/internal/tool/load"
+	"github.com/hailring/hailring/internal/tool/localcluster"
 )
 
 var (

@@ -1,0 +1,18 @@
+// Package async has a sleep that a context can cut short, and timers and
+// goroutines that many short requests share.
+package async
+
+import (
+	"context"
+	"time"
+)
+
+// Sleep waits for d, and reports whether it did so before ctx ended.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

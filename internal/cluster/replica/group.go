@@ -1,0 +1,205 @@
+package replica
+
+import (
+	"fmt"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/hailring/hailring/internal/cluster/store"
+	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
+)
+
+const (
+	maxMessageBytes     = 1 << 20
+	maxInflightMessages = 256
+	maxInflightBytes    = 4 << 20
+	maxUncommittedBytes = 64 << 20
+)
+
+// group is this node's replica of one partition. Only the loop touches it.
+type group struct {
+	*raftLog
+	host    *Host
+	raft    *raft.RawNode
+	hard    hardRecord
+	applied appliedRecord
+	saved   appliedRecord // as far as the state in Pebble has come
+	machine Machine       // nil while the replica is empty
+	reader  *stateReader
+	touched bool
+	// probed says that a follower has answered a heartbeat, or refused entries, this turn.
+	probed bool
+	// reopened counts the times that a command has replaced the machine.
+	reopened int
+
+	nodes     map[uint64]string // by replica id: members, and others who have written
+	heard     map[uint64]int    // by replica id: the tick of its last message
+	ledAt     int               // the tick of the last message from a leader
+	commits   [2]uint64         // the commit index at two recent ticks, the older first
+	hurry     hurry
+	waiting   waiters
+	incoming  *receivedSnapshot
+	snapshots int // being sent; the log must keep what follows them
+	// unreachable lists replicas whose entries were dropped this turn. Raft must
+	// not be told before Advance.
+	unreachable []uint64
+}
+
+func (h *Host) openGroup(partition int, hard hardRecord) (*group, error) {
+	db := h.config.Store.DB
+	log, err := loadLog(db, partition)
+	if err != nil {
+		return nil, err
+	}
+	g := &group{raftLog: log, host: h, hard: hard, heard: map[uint64]int{}, nodes: map[uint64]string{}, ledAt: h.ticks}
+	applied, err := store.Load[appliedRecord](db, appliedKey(partition))
+	if err != nil {
+		return nil, err
+	}
+	if applied != nil {
+		if err := g.openMachine(*applied); err != nil {
+			return nil, err
+		}
+	}
+	// A crash may fall between installing a snapshot and writing the hard state.
+	// No message was sent in between, so no vote is lost.
+	g.hard.Commit = max(g.hard.Commit, g.applied.At.Index)
+	if g.hard.Term < g.applied.At.Term {
+		g.hard.Term, g.hard.Vote = g.applied.At.Term, raft.None
+	}
+
+	g.raft, err = raft.NewRawNode(&raft.Config{
+		ID:                        hard.Replica,
+		ElectionTick:              electionTicks,
+		HeartbeatTick:             heartbeatTicks,
+		Storage:                   g,
+		Applied:                   g.applied.At.Index,
+		MaxSizePerMsg:             maxMessageBytes,
+		MaxInflightMsgs:           maxInflightMessages,
+		MaxInflightBytes:          maxInflightBytes,
+		MaxUncommittedEntriesSize: maxUncommittedBytes,
+		CheckQuorum:               true,
+		PreVote:                   true,
+		StepDownOnRemoval:         true,
+		DisableProposalForwarding: true,
+		Logger:                    quietLogger{partition},
+	})
+	if err != nil {
+		return nil, err
+	}
+	h.groups[partition] = g
+	g.touch()
+	g.publishStatus()
+	return g, nil
+}
+
+func (g *group) openMachine(applied appliedRecord) (err error) {
+	g.setApplied(applied)
+	g.saved = applied
+	g.reader = &stateReader{db: g.db, partition: g.partition, prefix: statePrefix(g.partition), active: &g.host.offLoop}
+	g.machine, err = g.host.config.Open(g.partition, g.reader)
+	if err != nil {
+		g.machine = nil
+	}
+	return err
+}
+
+func (g *group) closeMachine() {
+	if g.machine != nil {
+		g.reader.close()
+		g.machine.Close()
+		g.machine = nil
+	}
+}
+
+func (g *group) setApplied(applied appliedRecord) {
+	g.applied = applied
+	for _, m := range applied.Members {
+		g.nodes[m.Replica] = m.Node
+	}
+}
+
+// InitialState and Snapshot complete raft.Storage.
+func (g *group) InitialState() (*pb.HardState, *pb.ConfState, error) {
+	return &pb.HardState{Term: new(g.hard.Term), Vote: new(g.hard.Vote), Commit: new(g.hard.Commit)}, g.applied.confState(), nil
+}
+
+// Snapshot only says that one is due. Its sender reads the state, and puts the
+// index that it finds into the message.
+func (g *group) Snapshot() (*pb.Snapshot, error) { return g.saved.snapshot(), nil }
+
+// touch has the next turn look at the group.
+func (g *group) touch() {
+	if !g.touched {
+		g.touched = true
+		g.host.touched = append(g.host.touched, g)
+	}
+}
+
+func (g *group) tick() {
+	status := g.raft.BasicStatus()
+	if status.RaftState == raft.StateLeader {
+		g.ledAt = g.host.ticks
+	}
+	if g.host.ticks%(electionTicks/2) == 0 {
+		g.commits = [2]uint64{g.commits[1], status.GetCommit()}
+	}
+	if (g.host.ticks+g.partition)%saveTicks == 0 { // not all in one turn
+		g.host.fail(g.saveNow())
+	}
+	if status.RaftState != raft.StateLeader {
+		g.raft.Tick()
+	} else if g.host.ticks%heartbeatTicks == 0 {
+		// All of a node's leaders beat in the same turn, and so in one bundle.
+		for range heartbeatTicks {
+			g.raft.Tick()
+		}
+	}
+	if g.host.ClockWrong() && g.leading() {
+		g.resign()
+	}
+	g.maybeAskIfRemoved()
+	if g.raft.HasReady() {
+		g.touch()
+	}
+}
+
+func (g *group) close() {
+	h := g.host
+	h.groups[g.partition] = nil
+	h.publish(g.partition, Status{})
+	g.waiting.failAll(&NotLeaderError{Partition: g.partition})
+	g.finishSnapshot(errStopping)
+	g.closeMachine()
+}
+
+// destroy deletes a replica that its group has removed, and leaves a tombstone.
+func (g *group) destroy() error {
+	g.close()
+	g.host.tombstones[g.partition] = g.hard.Replica
+	batch := g.db.NewBatch()
+	defer batch.Close()
+	_ = batch.DeleteRange(partitionPrefix(g.partition), partitionPrefix(g.partition+1), nil)
+	put(batch, hardKey(g.partition), hardRecord{Replica: g.hard.Replica, Removed: true})
+	return batch.Commit(pebble.Sync)
+}
+
+// quietLogger drops Raft's narration, and keeps its broken invariants fatal.
+type quietLogger struct{ partition int }
+
+func (quietLogger) Debug(...any)            {}
+func (quietLogger) Debugf(string, ...any)   {}
+func (quietLogger) Info(...any)             {}
+func (quietLogger) Infof(string, ...any)    {}
+func (quietLogger) Warning(...any)          {}
+func (quietLogger) Warningf(string, ...any) {}
+func (quietLogger) Error(...any)            {}
+func (quietLogger) Errorf(string, ...any)   {}
+
+func (l quietLogger) Fatal(v ...any)                 { l.Panic(v...) }
+func (l quietLogger) Fatalf(format string, v ...any) { l.Panicf(format, v...) }
+func (l quietLogger) Panicf(format string, v ...any) { l.Panic(fmt.Sprintf(format, v...)) }
+
+func (l quietLogger) Panic(v ...any) {
+	panic(fmt.Sprintf("raft, partition %d: %s", l.partition, fmt.Sprint(v...)))
+}

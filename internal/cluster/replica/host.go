@@ -1,0 +1,244 @@
+// Package replica runs a node's Raft groups, one for each partition that it
+// holds, on one Pebble database. It knows nothing of what the commands mean.
+//
+// One goroutine, the loop, owns every group. Each turn it takes all the work
+// that has arrived, gathers every group's Ready into one batch, syncs it once,
+// and sends each peer one message. Other goroutines reach a group only by
+// handing the loop a function.
+package replica
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hailring/hailring/internal/cluster/store"
+	"github.com/hailring/hailring/rpc"
+)
+
+const (
+	defaultTick       = 100 * time.Millisecond
+	defaultLogEntries = 8192
+	heartbeatTicks    = 2
+	// A follower campaigns after 8 to 15 ticks of silence. A starved loop drops
+	// ticks, so its timeouts stretch as its work does.
+	electionTicks = 8
+	inboxSize     = 4096
+)
+
+// Network reaches other nodes; rpc.Transport is the real one.
+type Network interface {
+	Handle(m rpc.Method, serve rpc.Handler)
+	Call(ctx context.Context, node string, m rpc.Method, request []byte) ([]byte, error)
+	Send(node string, m rpc.Method, message []byte) bool
+	Reachable(node string) bool
+}
+
+// Config describes a node's replicas.
+type Config struct {
+	Node       string
+	Partitions int
+	Store      *store.Store
+	Network    Network
+	// Open loads a partition's machine from its keys.
+	Open func(partition int, state Reader) (Machine, error)
+	// Nodes lists the cluster, to compare clocks with, and for a replica whose group
+	// has gone quiet to ask. Any goroutine may call it.
+	Nodes func() []string
+	// MinVoters is how many voters a group needs before Propose takes commands.
+	MinVoters int
+	// Tick is Raft's unit of time, 100 ms if zero.
+	Tick time.Duration
+	// LogEntries is how many applied entries a log keeps, so that a follower
+	// this far behind needs no snapshot; 8,192 if zero.
+	LogEntries uint64
+	// WallClock is the clock that commands take their time from; time.Now if nil.
+	WallClock func() time.Time
+	Log       *slog.Logger
+}
+
+// Host holds the groups. Its methods are safe for concurrent use.
+type Host struct {
+	config    Config
+	inbox     chan func()
+	ctx       context.Context // ends when the loop does
+	stop      context.CancelFunc
+	statuses  []atomic.Pointer[Status]
+	lastID    atomic.Uint64 // of proposals
+	reluctant atomic.Bool   // see Abstain
+	clocks    peerClocks
+	outvoted  atomic.Bool // see ClockWrong
+	receiving receiver
+	sendSlots chan struct{}
+	offLoop   sync.WaitGroup // goroutines and readers that use the database
+
+	// Owned by the loop.
+	groups     []*group // by partition; nil where there is no replica
+	tombstones []uint64 // by partition: the highest replica id removed from here
+	touched    []*group
+	outgoing   map[string][]byte // by node
+	peerFlags  map[string]byte   // by node: those of its last bundle
+	ticks      int
+	pace       pace
+	hurrying   bool
+	failure    error
+}
+
+// New loads the replicas in the store. Nothing moves until Run.
+func New(config Config) (*Host, error) {
+	config.Tick = cmp.Or(config.Tick, defaultTick)
+	config.LogEntries = cmp.Or(config.LogEntries, defaultLogEntries)
+	if config.WallClock == nil {
+		config.WallClock = time.Now
+	}
+	h := &Host{
+		config:     config,
+		inbox:      make(chan func(), inboxSize),
+		statuses:   make([]atomic.Pointer[Status], config.Partitions),
+		sendSlots:  make(chan struct{}, maxSnapshotSends),
+		groups:     make([]*group, config.Partitions),
+		tombstones: make([]uint64, config.Partitions),
+		outgoing:   map[string][]byte{},
+		peerFlags:  map[string]byte{},
+		clocks:     peerClocks{readings: map[string]clockReading{}},
+	}
+	h.ctx, h.stop = context.WithCancel(context.Background())
+	h.lastID.Store(rand.Uint64()) // entries proposed before a restart must match no waiter
+	h.receiving = receiver{host: h, transfers: map[int]*transfer{}}
+	for partition := range config.Partitions {
+		h.publish(partition, Status{})
+		if err := h.load(partition); err != nil {
+			h.stop()
+			return nil, fmt.Errorf("load partition %d: %w", partition, err)
+		}
+	}
+	config.Network.Handle(messagesMethod, h.serveMessages)
+	config.Network.Handle(snapshotMethod, h.receiving.serveChunk)
+	return h, nil
+}
+
+func (h *Host) load(partition int) error {
+	hard, err := store.Load[hardRecord](h.config.Store.DB, hardKey(partition))
+	if hard == nil || err != nil {
+		return err
+	}
+	if hard.Removed {
+		h.tombstones[partition] = hard.Replica
+		return nil
+	}
+	g, err := h.openGroup(partition, *hard)
+	if err != nil {
+		return err
+	}
+	g.beginHurry("")
+	return nil
+}
+
+// Run is the loop. It returns nil when ctx ends, or the error that makes it
+// unsafe to go on. After it, nothing here touches the store.
+func (h *Host) Run(ctx context.Context) error {
+	defer h.shutDown()
+	ticker := time.NewTicker(h.config.Tick)
+	defer ticker.Stop()
+	var hurryTimer <-chan time.Time
+	again := make(chan struct{})
+	close(again)
+
+	for h.failure == nil {
+		if h.hurrying && hurryTimer == nil {
+			hurryTimer = time.After(h.config.Tick / hurrySlotsPerTick)
+		}
+		var unfinished <-chan struct{}
+		if len(h.touched) > 0 {
+			unfinished = again
+		}
+		select {
+		case <-ctx.Done():
+			return h.saveAll()
+		case <-ticker.C:
+			h.tick()
+		case <-hurryTimer:
+			hurryTimer = nil
+			h.hurry()
+		case work := <-h.inbox:
+			work()
+		case <-unfinished:
+		}
+		time.Sleep(h.pace.delay(time.Now()))
+		for range len(h.inbox) {
+			(<-h.inbox)()
+		}
+		if h.failure == nil {
+			h.fail(h.turn())
+		}
+	}
+	return h.failure
+}
+
+func (h *Host) fail(err error) {
+	if h.failure == nil {
+		h.failure = err
+	}
+}
+
+func (h *Host) tick() {
+	h.ticks++
+	h.checkClock()
+	for _, g := range h.groups {
+		if g != nil {
+			g.tick()
+		}
+	}
+}
+
+func (h *Host) shutDown() {
+	h.stop()
+	for _, g := range h.groups {
+		if g != nil {
+			g.close()
+		}
+	}
+	h.receiving.close()
+	h.offLoop.Wait()
+}
+
+// do hands work to the loop. The work may never run if the host is stopping.
+func (h *Host) do(ctx context.Context, work func()) error {
+	select {
+	case h.inbox <- work:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-h.ctx.Done():
+		return errStopping
+	}
+}
+
+var errStopping = fmt.Errorf("the node is stopping: %w", context.Canceled)
+
+type result[T any] struct {
+	value T
+	err   error
+}
+
+// ask hands work to the loop, and waits for the one result that it sends, then or later.
+func ask[T any](ctx context.Context, h *Host, work func(done chan<- result[T])) (T, error) {
+	var none T
+	done := make(chan result[T], 1)
+	if err := h.do(ctx, func() { work(done) }); err != nil {
+		return none, err
+	}
+	select {
+	case r := <-done:
+		return r.value, r.err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	case <-h.ctx.Done():
+		return none, errStopping
+	}
+}

@@ -1,0 +1,62 @@
+package api
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/base/settings"
+	"github.com/hailring/hailring/internal/service/events"
+	"github.com/hailring/hailring/internal/service/trips"
+	"github.com/hailring/hailring/internal/state/partition"
+)
+
+type eventsInput struct {
+	After string  `query:"after" doc:"An earlier page's cursor, or now. Without it, the feed starts at the oldest event kept."`
+	Limit int     `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+	WaitS float64 `query:"wait_s" minimum:"0" maximum:"60" doc:"How long to wait for an event if there is none."`
+}
+
+func (s *server) addEventRoutes() {
+	addMember(s, route{pattern: "GET /v1/events", id: "listEvents", allow: staff, tag: "Events", timeout: maxWait + requestTimeout,
+		summary: "Read every change of every trip, from a cursor on"}, member.listEvents)
+}
+
+func (m member) listEvents(ctx context.Context, in *eventsInput) (*reply[client.EventPage], error) {
+	if p := checkNumber("wait_s", in.WaitS); p != nil {
+		return nil, p
+	}
+	wait := settings.Seconds(in.WaitS)
+	ctx, cancel := context.WithTimeout(ctx, wait+requestTimeout)
+	defer cancel()
+	if err := m.Layers.AwaitLoaded(ctx); err != nil {
+		return nil, err
+	}
+	page, err := m.Feed.Read(ctx, events.Query{After: in.After, Limit: in.Limit, Wait: wait})
+	if err != nil {
+		return nil, err
+	}
+	shown := client.EventPage{Events: make([]client.Event, len(page.Events)), Cursor: page.Cursor}
+	for i, event := range page.Events {
+		shown.Events[i] = m.showEvent(event)
+	}
+	return &reply[client.EventPage]{shown}, nil
+}
+
+func (m member) showEvent(e partition.Event) client.Event {
+	trip := m.showTripInCity(trips.View{Trip: e.Trip})
+	return client.Event{
+		SpecVersion: "1.0", ID: e.ID(), Source: "/hailring", Type: e.Type(), Subject: trip.ID,
+		Time: trip.History[len(trip.History)-1].Time, DataContentType: jsonType, Data: trip,
+	}
+}
+
+// EncodeEvent gives an event's JSON as GET /v1/events does.
+func (s *Services) EncodeEvent(ctx context.Context, e partition.Event) ([]byte, error) {
+	if err := s.Layers.AwaitLoaded(ctx); err != nil {
+		return nil, err
+	}
+	var body bytes.Buffer
+	err := encodeJSON(&body, member{Services: s}.showEvent(e))
+	return body.Bytes(), err
+}

@@ -1,0 +1,129 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/dispatch/fare"
+	"github.com/hailring/hailring/internal/base/fault"
+	"github.com/hailring/hailring/internal/service/payment"
+	"github.com/hailring/hailring/internal/service/trips"
+)
+
+// A bulk retry takes so many trips, so many at a time.
+const retryPage, retryParallel = 100, 16
+
+type listPaymentsInput struct {
+	Status string `query:"status" default:"failed" enum:"failed,pending" doc:"The trips with such a transfer."`
+	Code   string `query:"code" maxLength:"255" doc:"Only those where it has this code."`
+	Cursor string `query:"cursor" doc:"From the previous page."`
+	Limit  int    `query:"limit" default:"100" minimum:"1" maximum:"500"`
+}
+
+type bulkRetryInput struct {
+	Key  string `header:"Idempotency-Key" maxLength:"255" doc:"The same key retries a trip once."`
+	Body *client.BulkRetry
+}
+
+// stripeID needs a prefix, and so keeps a card's number out of the cluster.
+var stripeID = regexp.MustCompile(`^[a-z]+_[\w-]+$`)
+
+// card checks a request's payment field. Nil is cash.
+func (m member) card(given *client.Card) (*dispatch.Card, error) {
+	if given == nil {
+		return nil, nil
+	}
+	card := &dispatch.Card{Customer: strings.TrimSpace(given.Customer), PaymentMethod: strings.TrimSpace(given.PaymentMethod)}
+	switch {
+	case !m.caller.Role.Staff():
+		return nil, forbidden("only a backend can name a card, since only it knows whose the card is")
+	case given.Method == client.PayAccount:
+		return nil, invalid("payment.method", "can be account only in a booking, with no customer or payment_method")
+	case !m.Payer.Enabled():
+		return nil, fault.New(fault.Invalid, "payments_disabled", "this node cannot charge a card: start every node with --stripe-key, or leave payment out for cash")
+	case !stripeID.MatchString(card.Customer):
+		return nil, invalid("payment.customer", "must be a Stripe id, such as cus_NffrFeUfNV2Hib")
+	case !stripeID.MatchString(card.PaymentMethod):
+		return nil, invalid("payment.payment_method", "must be a Stripe id, such as pm_1MqLiJLkdIwHu7ix")
+	}
+	return card, nil
+}
+
+// choosePayment says how a booking is to be paid for.
+func (m member) choosePayment(request *dispatch.Request, given client.TripRequest) (err error) {
+	if given.Payment == nil || *given.Payment != *client.OnAccount() {
+		request.Card, err = m.card(given.Payment)
+		return err
+	}
+	if !m.caller.Role.Staff() {
+		return forbidden("only a backend can book on account, since only it knows who has one")
+	}
+	request.OnAccount = true
+	return m.Trips.RequireAccounts()
+}
+
+func (m member) retryPayment(ctx context.Context, in *amendInput[*client.PaymentRetry]) (*reply[client.Payment], error) {
+	if err := m.ownTrip(ctx, in.ID); err != nil {
+		return nil, err
+	}
+	retry := dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForPayment}
+	var err error
+	if in.Body != nil {
+		if retry.Card, err = m.card(in.Body.Payment); err != nil {
+			return nil, err
+		}
+	}
+	return showAmended(m.Trips.Amend(ctx, retry))
+}
+
+func (m member) waivePayment(ctx context.Context, in *amendInput[client.Waiver]) (*reply[client.Payment], error) {
+	return showAmended(m.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForWaiver, Reason: in.Body.Reason, Transfer: in.Body.Transfer}))
+}
+
+func showAmended(amended trips.Amended, err error) (*reply[client.Payment], error) {
+	if err != nil {
+		return nil, err
+	}
+	return &reply[client.Payment]{showPayment(amended.Trip)}, nil
+}
+
+func (m member) listPayments(ctx context.Context, in *listPaymentsInput) (*reply[client.PaymentPage], error) {
+	page, err := m.Payer.List(ctx, payment.Query{Status: dispatch.TransferStatus(in.Status), Code: in.Code, Before: in.Cursor, Limit: in.Limit})
+	if err != nil {
+		return nil, err
+	}
+	return showPayments(page.Trips, page.Floor), nil
+}
+
+// retryPayments leaves out of its reply the trips that refuse, such as one that was retried meanwhile.
+func (m member) retryPayments(ctx context.Context, in *bulkRetryInput) (*reply[client.PaymentPage], error) {
+	given := cmp.Or(in.Body, &client.BulkRetry{})
+	page, err := m.Payer.List(ctx, payment.Query{Status: dispatch.TransferFailed, Code: given.Code, Before: given.Cursor, Limit: retryPage})
+	if err != nil {
+		return nil, err
+	}
+	calls, ctx := errgroup.WithContext(ctx)
+	calls.SetLimit(retryParallel)
+	for i, t := range page.Trips {
+		calls.Go(func() error {
+			amended, err := m.Trips.Amend(ctx, dispatch.Amend{TripID: t.ID, Key: in.Key, Cause: fare.ForPayment})
+			page.Trips[i] = amended.Trip
+			if refusal, ok := errors.AsType[*fault.Error](err); ok && refusal.Kind == fault.Conflict {
+				return nil
+			}
+			return err
+		})
+	}
+	if err := calls.Wait(); err != nil {
+		return nil, err
+	}
+	return showPayments(slices.DeleteFunc(page.Trips, func(t *dispatch.Trip) bool { return t == nil }), page.Floor), nil
+}

@@ -1,0 +1,77 @@
+// Package overview looks over the whole cluster for the console: who is in a box
+// on the map, how busy each node is, and which trips are stuck.
+//
+// Each view costs one call to each node, which answers from memory. None goes
+// through Raft, so a view may lag a moment, and works while leaders change.
+package overview
+
+import (
+	"context"
+
+	"github.com/hailring/hailring/internal/base/settings"
+	"github.com/hailring/hailring/internal/cluster/forward"
+	"github.com/hailring/hailring/internal/ops/metrics"
+	"github.com/hailring/hailring/internal/service/positions"
+	"github.com/hailring/hailring/internal/state/partition"
+	"github.com/hailring/hailring/rpc"
+)
+
+// Config connects a Service to its node.
+type Config struct {
+	Transport *rpc.Transport
+	Router    *forward.Router
+	Machines  *partition.Set
+	Tracker   *positions.Tracker
+	Monitor   *metrics.Monitor
+	Settings  func() settings.Values
+}
+
+// Service is one node's part in the views. It is safe for concurrent use.
+type Service struct {
+	config   Config
+	scene    survey[Box, scenePart]
+	suspects survey[struct{}, []suspect]
+	activity survey[struct{}, totals]
+}
+
+// New makes a Service and registers its handlers.
+func New(config Config) *Service {
+	s := &Service{config: config}
+	s.scene = newSurvey(config, "overview.scene", s.readScene)
+	s.suspects = newSurvey(config, "overview.suspects", s.readSuspects)
+	s.activity = newSurvey(config, "overview.activity", s.readTotals)
+	return s
+}
+
+type totals struct {
+	Node       string  `cbor:"1,keyasint"`
+	Updates    uint64  `cbor:"2,keyasint"`
+	Matched    uint64  `cbor:"3,keyasint"`
+	MatchWaitS float64 `cbor:"4,keyasint"`
+	Unmatched  uint64  `cbor:"5,keyasint"`
+}
+
+// Activity reads the running totals of the nodes that answer.
+func (s *Service) Activity(ctx context.Context) (activity Activity) {
+	shares := map[string][]int{}
+	for _, node := range s.config.Router.Nodes() {
+		if s.config.Router.Reachable(node) {
+			shares[node] = nil
+		}
+	}
+	for _, reply := range s.activity.askEach(ctx, struct{}{}, shares) {
+		t := reply.Part
+		activity.Nodes = append(activity.Nodes, NodeActivity{
+			NodeID: t.Node, Updates: t.Updates, Matched: t.Matched, MatchWaitS: t.MatchWaitS, Unmatched: t.Unmatched,
+		})
+	}
+	return activity
+}
+
+func (s *Service) readTotals(struct{}, map[int]*partition.Machine) totals {
+	trips := s.config.Monitor.Trips()
+	return totals{
+		Node: s.config.Router.Self(), Updates: s.config.Tracker.Stats().Updates,
+		Matched: trips.ToMatch.Count, MatchWaitS: trips.ToMatch.SumS, Unmatched: trips.Unmatched,
+	}
+}

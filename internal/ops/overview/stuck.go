@@ -1,0 +1,91 @@
+package overview
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/base/settings"
+	"github.com/hailring/hailring/internal/ops/metrics"
+	"github.com/hailring/hailring/internal/state/partition"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	maxStuck = 200
+	// maxSuspects bounds the drivers whose homes one request asks.
+	maxSuspects    = 2000
+	lookupParallel = 64
+)
+
+// suspect is a trip that is stuck for its Reason or, with none, if its driver is silent.
+type suspect struct {
+	ID       string          `cbor:"1,keyasint"`
+	Status   dispatch.Status `cbor:"2,keyasint"`
+	RiderID  string          `cbor:"3,keyasint"`
+	DriverID string          `cbor:"4,keyasint,omitempty"`
+	SinceMs  int64           `cbor:"5,keyasint"`
+	Reason   string          `cbor:"6,keyasint,omitempty"`
+}
+
+// Stuck lists the trips that the metrics count as stuck, and those whose driver's position has expired.
+func (s *Service) Stuck(ctx context.Context) StuckTrips {
+	parts, partial := s.suspects.cover(ctx, struct{}{})
+	suspects := likeliest(slices.Concat(parts...))
+	var lookups errgroup.Group
+	lookups.SetLimit(lookupParallel)
+	for i, trip := range suspects {
+		if trip.Reason != "" {
+			continue
+		}
+		lookups.Go(func() error {
+			driver, err := s.config.Tracker.Driver(ctx, trip.DriverID)
+			if err == nil && driver.Location == nil {
+				suspects[i].Reason = "driver_silent"
+			}
+			return err
+		})
+	}
+	partial = lookups.Wait() != nil || partial || len(suspects) == maxSuspects
+
+	suspects = slices.DeleteFunc(suspects, func(trip suspect) bool { return trip.Reason == "" })
+	slices.SortFunc(suspects, longestFirst)
+	stuck := StuckTrips{Partial: partial || len(suspects) > maxStuck}
+	for _, trip := range suspects[:min(len(suspects), maxStuck)] {
+		stuck.Trips = append(stuck.Trips, StuckTrip{
+			ID: trip.ID, Status: client.TripStatus(trip.Status), RiderID: trip.RiderID, Since: time.UnixMilli(trip.SinceMs).UTC(), Reason: trip.Reason,
+		})
+	}
+	return stuck
+}
+
+func (s *Service) readSuspects(_ struct{}, machines map[int]*partition.Machine) (suspects []suspect) {
+	nowMs, searchTimeoutMs := time.Now().UnixMilli(), settings.Seconds(s.config.Settings().SearchTimeoutS).Milliseconds()
+	var led metrics.Led // judges, so that the list and the alerts agree
+	for _, machine := range machines {
+		open, _ := machine.OpenTrips()
+		for i, t := range open {
+			led.Stuck = metrics.Stuck{}
+			led.Add(open[i:i+1], 0, nowMs, searchTimeoutMs)
+			if reason := reasons[led.Stuck]; reason != "" || t.DriverID != "" {
+				suspects = append(suspects, suspect{t.ID, t.Status, t.RiderID, t.DriverID, t.History[len(t.History)-1].At, reason})
+			}
+		}
+	}
+	return likeliest(suspects)
+}
+
+var reasons = map[metrics.Stuck]string{{Overdue: 1}: "overdue", {NoPickup: 1}: "no_pickup", {NoDropoff: 1}: "no_dropoff"}
+
+// likeliest keeps those known to be stuck, and then the longest unchanged.
+func likeliest(suspects []suspect) []suspect {
+	slices.SortFunc(suspects, func(a, b suspect) int { return cmp.Or(cmp.Compare(b.Reason, a.Reason), longestFirst(a, b)) })
+	return suspects[:min(len(suspects), maxSuspects)]
+}
+
+func longestFirst(a, b suspect) int {
+	return cmp.Or(cmp.Compare(a.SinceMs, b.SinceMs), cmp.Compare(a.ID, b.ID))
+}

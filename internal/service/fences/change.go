@@ -1,0 +1,174 @@
+package fences
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/hailring/hailring/internal/base/fault"
+	"github.com/hailring/hailring/internal/base/wire"
+	"github.com/hailring/hailring/internal/cluster/catalog"
+	"github.com/hailring/hailring/internal/cluster/forward"
+	"github.com/hailring/hailring/internal/service/fences/fencefile"
+	"github.com/hailring/hailring/rpc"
+)
+
+const (
+	maxNameBytes = 128
+	// maxNodeUploads bounds the memory that files take while one node reads them.
+	maxNodeUploads = 2
+	slotWait       = 30 * time.Second
+	// spreadWait is how long a change waits for nodes that are still indexing.
+	spreadWait = time.Minute
+)
+
+var awaitMethod = rpc.Method{Name: "layers.await", Lane: rpc.Control}
+
+// Upload is a file that replaces a layer.
+type Upload struct {
+	Name    string
+	File    io.Reader
+	Options fencefile.Options
+	// Key, if not empty, makes a repeat of a recent upload change nothing.
+	Key string
+}
+
+// Stored is what an upload made.
+type Stored struct {
+	Version uint64
+	Count   int // of fences
+	Skipped int // features with no geometry
+}
+
+// Put replaces a layer, and returns once every node that answers has it in force.
+func (s *Set) Put(ctx context.Context, upload Upload) (Stored, error) {
+	if err := checkName(upload.Name); err != nil {
+		return Stored{}, err
+	}
+	stored, err := s.write(ctx, upload)
+	if err != nil {
+		return Stored{}, err
+	}
+	s.awaitEverywhere(ctx, upload.Name, stored.Version)
+	return stored, nil
+}
+
+func (s *Set) write(ctx context.Context, upload Upload) (Stored, error) {
+	select {
+	case s.uploads <- struct{}{}:
+		defer func() { <-s.uploads }()
+	case <-time.After(slotWait):
+		return Stored{}, fault.New(fault.Unavailable, "too_many_uploads", "this node is busy with %d other uploads: try again shortly", maxNodeUploads)
+	case <-ctx.Done():
+		return Stored{}, ctx.Err()
+	}
+	fences, skipped, err := fencefile.Read(upload.File, upload.Options)
+	if err != nil {
+		return Stored{}, err
+	}
+	count, data := len(fences), fencefile.Encode(fences)
+	token := catalog.TokenFor(upload.Key, fmt.Sprintf("put %x %s", xxhash.Sum64(data), upload.Name))
+	version, err := s.config.Editor.PutLayer(ctx, token, upload.Name, count, data)
+	return Stored{Version: version, Count: count, Skipped: skipped}, err
+}
+
+// Delete removes a layer, and returns once every node that answers has dropped
+// it. A key that is not empty makes a repeat of a recent call change nothing.
+func (s *Set) Delete(ctx context.Context, name, key string) error {
+	if err := checkName(name); err != nil {
+		return err
+	}
+	changed, err := s.config.Editor.Change(ctx, catalog.Change{Token: catalog.TokenFor(key, "delete "+name), DeleteLayer: name})
+	if err != nil {
+		return err
+	}
+	s.awaitEverywhere(ctx, name, changed.LayerVersion+1)
+	return nil
+}
+
+func checkName(name string) error {
+	if name == "" || len(name) > maxNameBytes || !utf8.ValidString(name) || strings.Contains(name, "/") || strings.ContainsFunc(name, unicode.IsControl) {
+		return fault.New(fault.Invalid, "invalid_field", "layer must be 1 to %d bytes of text, with no / or control character", maxNameBytes)
+	}
+	for _, special := range []string{Cities, Airports} {
+		if name != special && strings.EqualFold(strings.TrimSpace(name), special) {
+			return fault.New(fault.Invalid, "invalid_field", "layer %q would be mere zones: write %q exactly, or choose another name", name, special)
+		}
+	}
+	return nil
+}
+
+// awaited is a change of a layer that the asking node waits for.
+type awaited struct {
+	Name string `cbor:"1,keyasint"`
+	// CatalogVersion includes the change.
+	CatalogVersion uint64 `cbor:"2,keyasint"`
+	// Version is the lowest of the layer that is not from before the change.
+	Version uint64 `cbor:"3,keyasint"`
+}
+
+// awaitEverywhere skips a node that is down or silent, which catches up by itself.
+func (s *Set) awaitEverywhere(ctx context.Context, name string, version uint64) {
+	ctx, cancel := context.WithTimeout(ctx, spreadWait)
+	defer cancel()
+	change := awaited{Name: name, CatalogVersion: s.config.Cache.View().Version, Version: version}
+	var waits sync.WaitGroup
+	for _, node := range s.config.Router.Nodes() {
+		waits.Go(func() {
+			for waiting := true; waiting && ctx.Err() == nil; {
+				waiting = s.stillIndexing(ctx, node, change)
+			}
+		})
+	}
+	waits.Wait()
+}
+
+func (s *Set) stillIndexing(ctx context.Context, node string, change awaited) bool {
+	if node == s.config.Router.Self() {
+		return !s.await(ctx, change)
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	reply, err := s.config.Transport.Call(ctx, node, awaitMethod, wire.Marshal(change))
+	if err != nil {
+		return false
+	}
+	inForce, err := wire.Unmarshal[bool](reply)
+	return err == nil && !inForce
+}
+
+func (s *Set) serveAwait(ctx context.Context, from string, request []byte) ([]byte, error) {
+	change, err := wire.Unmarshal[awaited](request)
+	if err == nil && s.config.Cache.View().Version < change.CatalogVersion {
+		err = s.config.Cache.Fetch(ctx, from)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return wire.Marshal(s.await(ctx, change)), nil
+}
+
+// await waits briefly for a change that is in this node's catalog to be in force here.
+func (s *Set) await(ctx context.Context, change awaited) (inForce bool) {
+	ctx, cancel := context.WithTimeout(ctx, forward.MaxWait)
+	defer cancel()
+	for {
+		now := s.state.Load()
+		listed, _ := s.config.Cache.View().Layer(change.Name)
+		if have := now.layer(change.Name).Version; have >= change.Version || have == listed.Version {
+			return true
+		}
+		select {
+		case <-now.superseded:
+		case <-ctx.Done():
+			return false
+		}
+	}
+}

@@ -1,0 +1,137 @@
+package matching
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/dispatch/match"
+	"github.com/hailring/hailring/internal/service/positions"
+	"github.com/hailring/hailring/internal/service/travel"
+	"github.com/hailring/hailring/ring"
+)
+
+const (
+	// blockM is how near like trips must be to share their searches.
+	blockM = 100
+	// How many drivers are gathered for a trip. Most busy ones turn out not to fit.
+	freeDrivers  = 16
+	busyDrivers  = 48
+	unfitDrivers = 8
+)
+
+// sharing is the busy drivers who might take each kind of trip.
+var sharing = map[dispatch.Kind]positions.Sharing{
+	dispatch.Ride:     positions.Finishing,
+	dispatch.Pool:     positions.Finishing | positions.Pooling,
+	dispatch.Delivery: positions.Delivering,
+}
+
+// roster is what a partition knows of drivers that their position copies, which
+// lag, may not show yet.
+type roster struct {
+	engaged map[string]bool // have one of its trips
+	barred  func(driverID string) bool
+	asked   map[string]bool // have yet to answer one of its offers
+}
+
+func (p *planner) roster(s situation) roster {
+	r := roster{engaged: map[string]bool{}, asked: map[string]bool{}}
+	for _, t := range s.trips {
+		if t.Attempt.Live() {
+			r.engaged[t.Attempt.DriverID] = true
+			if t.Status == dispatch.Searching || t.Status == dispatch.Offered {
+				r.asked[t.Attempt.DriverID] = true
+			}
+		}
+	}
+	r.barred = func(id string) bool {
+		return r.asked[id] || p.cooling[id] != 0 ||
+			len(s.congested) > 0 && slices.Contains(s.congested, ring.Partition(id, p.partitions)) ||
+			!utf8.ValidString(id) // no replica could decode the round
+	}
+	return r
+}
+
+func (r roster) notFree(id string) bool { return r.engaged[id] || r.barred(id) }
+
+func (r roster) skips(n positions.Neighbor) bool { return r.barred(n.ID) || !n.Busy && r.engaged[n.ID] }
+
+// gather finds the cars for the trips, or for as many of the first as there is time for.
+func (p *planner) gather(s situation, trips []*dispatch.Trip, r roster) (cars []match.Car, covered int) {
+	type block struct {
+		square
+		filter
+	}
+	scout := newScout(s.search, s.settings.MaxPickupM, 2*(len(trips)-1), r.skips)
+	done := map[block]bool{}
+	for _, t := range trips {
+		b := block{squareOf(t.Pickup, blockM), filter{t.Seats, strings.Join(t.Requires, "\x00"), sharing[t.Kind]}}
+		passedOver := len(t.Excluded) + len(t.Lapsed)
+		if (!done[b] || passedOver > 0) && !lookFor(scout, t, passedOver) {
+			break
+		}
+		done[b] = true
+		covered++
+	}
+	return p.carsOf(s, scout.found), covered
+}
+
+func lookFor(s *scout, t *dispatch.Trip, passedOver int) bool {
+	free := positions.Query{Center: t.Pickup, Seats: t.Seats, Requires: t.Requires, Limit: freeDrivers + 2*passedOver, Paused: true}
+	busy := free
+	busy.Sharing, busy.OnlyBusy, busy.Limit = sharing[t.Kind], true, busyDrivers
+	enoughM, ok := s.look(free)
+	// Busy drivers are few, so a full search reads the whole city; but for a plain
+	// ride, none can beat free ones who are nearer.
+	if ok && t.Kind == dispatch.Ride && enoughM > 0 {
+		ok = s.lookWithin(busy, enoughM)
+	} else if ok {
+		_, ok = s.look(busy)
+	}
+	// The nearest drivers belong in the explanation even if their cars will not do.
+	if particular := t.Seats > 1 || len(t.Requires) > 0; ok && particular {
+		_, ok = s.look(positions.Query{Center: t.Pickup, Limit: unfitDrivers})
+	}
+	return ok
+}
+
+// carsOf leaves out the busy drivers whose plans cannot be read, or have closed meanwhile.
+func (p *planner) carsOf(s situation, found []positions.Neighbor) []match.Car {
+	p.refreshPlans(s, found)
+	cars := make([]match.Car, 0, len(found))
+	for _, n := range found {
+		car := match.Car{DriverID: n.ID, Point: n.Point, Seats: n.Seats, Tags: n.Tags, Paused: n.Paused, Unreliable: n.Unreliable}
+		if n.Busy {
+			d := p.plans[n.ID]
+			if d == nil || d.Offline || slices.ContainsFunc(d.Holds, func(h dispatch.Hold) bool { return h.Stage == dispatch.Offered }) {
+				continue
+			}
+			car.Stops, car.PlanVersion = travel.Promised(d, d.Plan()), d.PlanVersion
+		}
+		cars = append(cars, car)
+	}
+	return cars
+}
+
+// refreshPlans asks the homes only for plans that have changed since the last round.
+func (p *planner) refreshPlans(s situation, found []positions.Neighbor) {
+	plans := map[string]*dispatch.Driver{}
+	var stale []string
+	for _, n := range found {
+		switch d := p.plans[n.ID]; {
+		case !n.Busy:
+		case d != nil && d.PlanVersion >= n.PlanVersion:
+			plans[n.ID] = d
+		default:
+			stale = append(stale, n.ID)
+		}
+	}
+	if len(stale) > 0 {
+		for _, d := range s.drivers(stale) {
+			plans[d.ID] = d.Record
+		}
+	}
+	p.plans = plans
+}

@@ -1,0 +1,112 @@
+package matching
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/dispatch/match"
+	"github.com/hailring/hailring/internal/base/settings"
+	"github.com/hailring/hailring/internal/service/travel"
+)
+
+const (
+	// maxRequests bounds the trips in one assignment, and maxPairings the offers made.
+	maxRequests = 1024
+	maxPairings = 512
+)
+
+func optionsOf(values settings.Values) match.Options {
+	o := match.DefaultOptions()
+	o.Travel, o.MaxPickupM = travel.Travel(values), values.MaxPickupM
+	o.PoolMaxWaitMs, o.PoolMaxDetour = settings.Seconds(values.PoolMaxWaitS).Milliseconds(), values.PoolMaxDetour
+	return o
+}
+
+func dueAt(t *dispatch.Trip) int64 { return max(t.CreatedAt, t.NotBefore()) }
+
+// pair runs one round: the airports' queues first, then the assignment.
+func (p *planner) pair(s situation, waiting []*dispatch.Trip) []dispatch.Pairing {
+	slices.SortFunc(waiting, func(a, b *dispatch.Trip) int { return cmp.Or(cmp.Compare(dueAt(a), dueAt(b)), cmp.Compare(a.ID, b.ID)) })
+	considered := make(map[string][]match.Candidate, len(waiting))
+	for _, t := range waiting {
+		if earlier, ok := p.considered[t.ID]; ok {
+			considered[t.ID] = earlier
+		}
+	}
+	p.considered = considered
+
+	r := p.roster(s)
+	pairings, rest := p.serveQueues(s, waiting, r)
+	return append(pairings, p.assign(s, p.window(rest), r)...)
+}
+
+// window picks a round's trips. The oldest are always among them, and the others
+// take turns, or else old trips that nobody can serve would shut them out.
+func (p *planner) window(waiting []*dispatch.Trip) []*dispatch.Trip {
+	if len(waiting) <= maxRequests {
+		return waiting
+	}
+	const half = maxRequests / 2
+	others := rotated(waiting[half:], p.turn)
+	p.turn = (p.turn + half) % len(others)
+	return slices.Concat(waiting[:half], others[:half])
+}
+
+func rotated(trips []*dispatch.Trip, by int) []*dispatch.Trip {
+	if by %= max(len(trips), 1); by == 0 {
+		return trips
+	}
+	return slices.Concat(trips[by:], trips[:by])
+}
+
+func (p *planner) assign(s situation, trips []*dispatch.Trip, r roster) (pairings []dispatch.Pairing) {
+	trips = rotated(trips, p.resume)
+	cars, covered := p.gather(s, trips, r)
+	round := match.Round{Now: s.now, Cars: cars, Explain: true, Requests: make([]match.Request, covered)}
+	for i := range round.Requests {
+		round.Requests[i] = requestOf(trips[i])
+	}
+	result := match.Assign(round, optionsOf(s.settings))
+	for i, candidates := range result.Candidates {
+		p.considered[trips[i].ID] = candidates
+	}
+	for _, a := range result.Assignments[:min(len(result.Assignments), maxPairings)] {
+		pairings = append(pairings, pairingOf(trips[a.Request], a, len(cars[a.Car].Stops) > 0, result.Candidates[a.Request]))
+	}
+
+	// A round that ran out of time while serving most of its trips is just busy,
+	// and the oldest must stay first. Otherwise the next goes on from here.
+	if p.resume += covered; covered == len(trips) || 2*len(pairings) > covered {
+		p.resume = 0
+	}
+	return pairings
+}
+
+func requestOf(t *dispatch.Trip) match.Request {
+	return match.Request{
+		TripID: t.ID, Kind: t.Kind, Pickup: t.Pickup, Dropoff: t.Dropoff, Seats: t.Seats, Requires: t.Requires,
+		RequestedAt: t.CreatedAt, NotBefore: t.NotBefore(), DeliverBy: t.DeliverBy, Excluded: t.Excluded, Lapsed: t.Lapsed,
+	}
+}
+
+func pairingOf(t *dispatch.Trip, a match.Assignment, joins bool, candidates []match.Candidate) dispatch.Pairing {
+	pairing := dispatch.Pairing{
+		TripID: t.ID, DriverID: a.DriverID, Attempt: t.Attempt.Number + 1, Wake: t.Status == dispatch.Scheduled,
+		Promise:    dispatch.Promise{PickupBy: a.Pickup.By, DropoffBy: a.Dropoff.By, MaxOnBoardMs: a.Dropoff.MaxOnBoardMs},
+		Estimate:   dispatch.Estimate{PickupAt: a.PickupAt, DropoffAt: a.DropoffAt},
+		Candidates: recorded(candidates),
+	}
+	if joins {
+		pairing.Slot = dispatch.Slot{PlanVersion: a.PlanVersion, Pickup: a.PickupIndex, Dropoff: a.DropoffIndex}
+	}
+	return pairing
+}
+
+func recorded(candidates []match.Candidate) []dispatch.Candidate {
+	list := make([]dispatch.Candidate, len(candidates))
+	for i, c := range candidates {
+		list[i] = dispatch.Candidate{DriverID: c.DriverID, EtaMs: c.EtaMs, Outcome: string(c.Outcome)}
+	}
+	return list
+}

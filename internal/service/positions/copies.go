@@ -1,0 +1,103 @@
+package positions
+
+import (
+	"context"
+	"time"
+)
+
+// sendCopies queues a record for the home's other replicas and for its shard's.
+// If the driver has just left the shard of old, that shard's replicas get the
+// record too, and so learn that the driver is gone. The caller holds mu.
+func (t *Tracker) sendCopies(id string, r, old *record, homePeers []*peer) {
+	others, shard := t.layout.Load().others, r.Point.Shard()
+	t.broadcast++
+	t.queue(homePeers, id, r)
+	if len(homePeers) == len(t.peers) {
+		return // there is no other node
+	}
+	t.queue(others[t.partitionOf(shard)], id, r)
+	if old != nil && old.Point.Shard() != shard {
+		t.queue(others[t.partitionOf(old.Point.Shard())], id, r)
+	}
+}
+
+func (t *Tracker) handleCopies(_ context.Context, _ string, list []byte) ([]byte, error) {
+	opts, err := listOptions(list)
+	if err != nil {
+		return nil, err
+	}
+	if opts&missedCopies != 0 {
+		t.mu.Lock()
+		clear(t.warm)
+		t.startFill()
+		t.mu.Unlock()
+	}
+	return nil, t.takeCopies(list)
+}
+
+// takeCopies merges records from another node into the index.
+func (t *Tracker) takeCopies(list []byte) error {
+	t.currentLayout()
+	latestMs := time.Now().UnixMilli() + maxAheadMs
+	return eachRun(list, func(ids, tags []string, copies []record) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.index.Update(ids, func(i int, old *record) (record, bool) {
+			id, copied := ids[i], &copies[i]
+			if copied.TimeMs > latestMs {
+				return record{}, false
+			}
+			if old != nil && t.tagSets.text(old.Value.tags) == tags[i] {
+				copied.Value.tags = old.Value.tags
+			} else {
+				copied.Value.tags = t.tagSets.intern(tags[i])
+			}
+			merged := *copied
+			if old != nil {
+				merged = merge(old, copied)
+			}
+			if !routine(old, copied) {
+				t.reviewCopy(id, &merged, old, copied)
+			}
+			return merged, true
+		})
+	})
+}
+
+// routine is true of nearly every copy: it comes from the same leader as the last,
+// and the driver is in the same shard.
+func routine(old, copied *record) bool {
+	return old != nil && copied.Value.term == old.Value.term && copied.Value.counter%leaderStep == 0 &&
+		copied.Point.Shard() == old.Point.Shard()
+}
+
+// reviewCopy is a home replica's check on a record that another one accepted.
+// The caller holds mu.
+func (t *Tracker) reviewCopy(id string, merged, old, copied *record) {
+	partition := t.homeOf(id)
+	status := t.config.Host.Status(partition)
+	if status == nil {
+		return
+	}
+	if status.Leading {
+		driver := t.standingOf(partition, id)
+		wrong := !t.hasStatus(&copied.Value, driver) || !t.hasStatus(&merged.Value, driver)
+		if wrong && t.stampAsLeader(merged, driver, status) {
+			t.sendCopies(id, merged, nil, t.homePeers(partition, status))
+		}
+	}
+	if old == nil || old.Point.Shard() == copied.Point.Shard() {
+		return
+	}
+	// The sender may not know of the shard that the driver left, or may stop before
+	// telling it. The driver would haunt that shard until the record expired.
+	left := old.Point.Shard()
+	if left == merged.Point.Shard() {
+		left = copied.Point.Shard()
+	}
+	t.broadcast++
+	for _, p := range t.homePeers(partition, status) {
+		p.lastBroadcast = t.broadcast // the sender tells these
+	}
+	t.queue(t.layout.Load().others[t.partitionOf(left)], id, merged)
+}

@@ -1,0 +1,89 @@
+package positions
+
+import (
+	"context"
+	"time"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/geo"
+)
+
+// Watcher hears, at the leader of a driver's home, of each new fix, and of the
+// last one again whenever the durable record changes. The record is as
+// Config.Drivers gives it. A Watcher runs under the tracker's lock, so it must be
+// quick and must not call the tracker. It must clone the fix's DriverID to keep it.
+type Watcher func(partition int, fix Fix, record *dispatch.Driver)
+
+// Recorder hears of every fix of a driver who has an offer or a trip, late ones
+// too, at whichever replica of the home takes it. The fix has the phone's own
+// date, or none. A Recorder runs under the tracker's lock, like a Watcher, and
+// must not keep the fix's DriverID.
+type Recorder func(driver *dispatch.Driver, fix Fix)
+
+func (t *Tracker) tellRecorder(id string, fix *record, driver *dispatch.Driver) {
+	if len(driver.Holds) > 0 && fix.Value.flags&noFix == 0 && t.config.Record != nil {
+		t.config.Record(driver, asSent(id, fix))
+	}
+}
+
+type watchedFix struct {
+	partition int
+	fix       Fix
+	record    *dispatch.Driver
+}
+
+// noteForWatcher needs mu, and a tellWatcher before mu is let go.
+func (t *Tracker) noteForWatcher(partition int, id string, r *record, driver *dispatch.Driver) {
+	if t.config.Watch != nil {
+		t.watched = append(t.watched, watchedFix{partition, fixOf(id, r), driver})
+	}
+}
+
+// tellWatcher hands over a run's fixes in one tight loop, in which the cache
+// misses of the watcher's look-ups overlap.
+func (t *Tracker) tellWatcher() {
+	for i := range t.watched {
+		f := &t.watched[i]
+		t.config.Watch(f.partition, f.fix, f.record)
+	}
+	clear(t.watched)
+	t.watched = t.watched[:0]
+}
+
+// freeDriver is all that a batch needs of a free driver. A whole Driver
+// would cost several times the heartbeat itself.
+type freeDriver struct {
+	ID        string     `cbor:"1,keyasint"`
+	AirportID string     `cbor:"2,keyasint,omitempty"`
+	EnteredUs int64      `cbor:"3,keyasint,omitempty"`
+	MoveTo    *geo.Point `cbor:"4,keyasint,omitempty"`
+}
+
+func (r heartbeatsReply) allDrivers() ([]Driver, error) {
+	drivers, records := r.Drivers, make([]dispatch.Driver, len(r.Free))
+	for i, q := range r.Free {
+		records[i] = dispatch.Driver{ID: q.ID, Place: dispatch.Place{AirportID: q.AirportID, EnteredUs: q.EnteredUs}}
+		drivers = append(drivers, Driver{ID: q.ID, Record: &records[i], MoveTo: q.MoveTo})
+	}
+	if r.Located == nil {
+		return drivers, nil
+	}
+	err := eachRun(r.Located, func(ids, _ []string, positions []record) {
+		for i, id := range ids {
+			drivers = append(drivers, Driver{ID: id, Location: new(fixOf(id, &positions[i]))})
+		}
+	})
+	return drivers, err
+}
+
+// Drivers is Driver for many, with one call to each node involved. The answer is
+// in no order, and lacks those whose homes could not be reached.
+func (t *Tracker) Drivers(ctx context.Context, ids []string) []Driver {
+	fixes, all := make([]Fix, len(ids)), make([]int, len(ids))
+	for i, id := range ids {
+		fixes[i].DriverID, all[i] = id, i
+	}
+	d := delivery{tracker: t, fixes: fixes, flags: noFix, options: replyForAll, nowMs: time.Now().UnixMilli()}
+	d.send(ctx, all, detour{})
+	return d.drivers
+}

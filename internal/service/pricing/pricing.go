@@ -1,0 +1,101 @@
+// Package pricing keeps the cluster's tariffs, and settles for a trip what the
+// pure rules cannot look up: its tariff, its zones and its local time.
+package pricing
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"time"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/dispatch/fare"
+	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/geo/fence"
+	"github.com/hailring/hailring/internal/base/currency"
+	"github.com/hailring/hailring/internal/base/wire"
+	"github.com/hailring/hailring/internal/cluster/catalog"
+	"github.com/hailring/hailring/internal/service/fences"
+	"github.com/hailring/hailring/internal/service/travel"
+)
+
+// Default names the tariff that applies wherever there is no other.
+const Default = "default"
+
+// Service is one node's entry to the tariffs. Reads come from the node's catalog.
+type Service struct {
+	Cache  *catalog.Cache
+	Editor *catalog.Editor
+	Layers *fences.Set
+}
+
+// Put sets a city's tariff. A key that is not empty makes a repeat of a recent call change nothing.
+func (s *Service) Put(ctx context.Context, city, key string, tariff *fare.Tariff) error {
+	entry := catalog.CityTariff{City: city, Tariff: tariff}
+	encoded := wire.Marshal(entry)
+	entry.Bytes = len(encoded)
+	_, err := s.Editor.Change(ctx, catalog.Change{Token: catalog.TokenFor(key, "tariff "+string(encoded)), PutTariff: &entry})
+	return err
+}
+
+// Delete removes a city's tariff. The key is as for Put.
+func (s *Service) Delete(ctx context.Context, city, key string) error {
+	_, err := s.Editor.Change(ctx, catalog.Change{Token: catalog.TokenFor(key, "untariff "+city), DeleteTariff: city})
+	return err
+}
+
+// Get reads a city's own tariff.
+func (s *Service) Get(city string) (*fare.Tariff, error) {
+	if tariff := s.Cache.View().Tariff(city); tariff != nil {
+		return tariff, nil
+	}
+	return nil, catalog.NoSuchTariff(city)
+}
+
+// List gives every tariff, in order of city. Do not change the slice.
+func (s *Service) List() []catalog.CityTariff { return s.Cache.View().Tariffs }
+
+// Terms gives the prices of a trip that is expected to start at a time, or nil
+// if no tariff covers its pickup.
+func (s *Service) Terms(r dispatch.Request, start time.Time) (*fare.Terms, error) {
+	view := s.Cache.View()
+	if len(view.Tariffs) == 0 {
+		return nil, nil
+	}
+	city, _ := s.Layers.Place(r.Pickup)
+	tariff := cmp.Or(view.Tariff(city), view.Tariff(Default))
+	if tariff == nil {
+		return nil, nil
+	}
+	factorAt, err := Factors(tariff.Schedule)
+	if err != nil {
+		return nil, err
+	}
+	journey := fare.Journey{
+		DistanceM: int64(math.Round(geo.DistanceM(r.Pickup, r.Dropoff) * view.Settings.DetourFactor)),
+		DurationS: (travel.Travel(view.Settings).TimeMs(r.Pickup, r.Dropoff) + 500) / 1000,
+		Pooled:    r.Kind == dispatch.Pool, Factor: factorAt(start.UnixMilli()),
+	}
+	if len(tariff.ZoneFees)+len(tariff.FlatFares) > 0 {
+		journey.PickupZones, journey.DropoffZones = s.Zones(r.Pickup), s.Zones(r.Dropoff)
+	}
+	terms := tariff.Terms(journey)
+	if s.Cache.Version() < dispatch.Version2 {
+		return terms.Booked(), nil
+	}
+	if step := currency.Step(terms.Currency); step > 1 {
+		terms.Step = step
+	}
+	return terms, nil
+}
+
+// Zones names the fences that hold a point, as LAYER/ID.
+func (s *Service) Zones(p geo.Point) (names []string) {
+	spot := fence.SpotAt(p)
+	for _, layer := range s.Layers.List() {
+		for _, f := range layer.Index.AppendAll(nil, spot) {
+			names = append(names, layer.Name+"/"+f.ID)
+		}
+	}
+	return names
+}

@@ -1,0 +1,112 @@
+package trips
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/state/partition"
+)
+
+// The sizes of a page of trips.
+const (
+	defaultPageSize = 100
+	maxPageSize     = 500
+)
+
+// listParallel is how many calls one List has in flight.
+const listParallel = 64
+
+// Query selects a page of trips. An empty field matches any trip.
+type Query struct {
+	Status   dispatch.Status
+	City     string
+	RiderID  string
+	DriverID string
+	Review   dispatch.ReviewStatus
+	Cursor   string // from the previous page
+	Limit    int    // 0 means defaultPageSize
+}
+
+// Page is a run of trips, newest first. A page may be short, even empty, when
+// few trips match; only an empty Cursor means that there are no more.
+type Page struct {
+	Trips  []View
+	Cursor string
+}
+
+type listRequest struct {
+	Filter partition.Filter `cbor:"1,keyasint"`
+	Before string           `cbor:"2,keyasint,omitempty"`
+	Limit  int              `cbor:"3,keyasint"`
+}
+
+// List reads a page from every partition and merges them. Trips made after the
+// first page do not shift the later ones.
+func (s *Service) List(ctx context.Context, q Query) (Page, error) {
+	if err := s.checkQuery(q); err != nil {
+		return Page{}, err
+	}
+	request := listRequest{
+		Filter: partition.Filter{Status: q.Status, City: q.City, RiderID: q.RiderID, DriverID: q.DriverID, Review: q.Review},
+		Before: q.Cursor, Limit: cmp.Or(q.Limit, defaultPageSize),
+	}
+	pages := make([]partition.Page, s.config.Machines.Partitions())
+	calls, callCtx := errgroup.WithContext(ctx)
+	calls.SetLimit(listParallel)
+	for p := range pages {
+		calls.Go(func() (err error) {
+			pages[p], err = s.list.Call(callCtx, p, request)
+			return err
+		})
+	}
+	if err := calls.Wait(); err != nil {
+		return Page{}, err
+	}
+	merged := partition.Merge(pages, request.Limit)
+	return Page{Trips: s.views(ctx, merged.Trips), Cursor: merged.Floor}, nil
+}
+
+func (s *Service) views(ctx context.Context, trips []*dispatch.Trip) []View {
+	ctx, cancel := context.WithTimeout(ctx, time.Second/2)
+	defer cancel()
+	views := make([]View, len(trips))
+	var calls errgroup.Group
+	calls.SetLimit(listParallel)
+	for i, t := range trips {
+		calls.Go(func() error {
+			views[i] = s.view(ctx, t)
+			return nil
+		})
+	}
+	_ = calls.Wait() // none of them fails
+	return views
+}
+
+func (s *Service) checkQuery(q Query) error {
+	if _, err := s.parse(q.Cursor); err != nil && q.Cursor != "" {
+		return invalid("cursor must be one that an earlier page returned")
+	}
+	if q.Status != "" && !q.Status.Valid() {
+		return invalid("status %.64q is not a trip's status", q.Status)
+	}
+	if q.Review != "" {
+		if err := s.config.Machines.Require(dispatch.Version2, "listing reviews"); err != nil {
+			return err
+		}
+	}
+	if q.Limit < 0 || q.Limit > maxPageSize {
+		return invalid("limit must be from 1 to %d, not %d", maxPageSize, q.Limit)
+	}
+	return cmp.Or(checkText("city", q.City, maxKeyBytes), checkText("rider_id", q.RiderID, MaxIDBytes), checkText("driver_id", q.DriverID, MaxIDBytes))
+}
+
+func (s *Service) serveList(ctx context.Context, l leader, request listRequest) (partition.Page, error) {
+	if err := l.barrier(ctx); err != nil {
+		return partition.Page{}, err
+	}
+	return l.List(request.Filter, request.Before, request.Limit)
+}

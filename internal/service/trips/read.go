@@ -1,0 +1,105 @@
+package trips
+
+import (
+	"context"
+	"time"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/base/async"
+	"github.com/hailring/hailring/internal/cluster/forward"
+	"github.com/hailring/hailring/internal/state/partition"
+)
+
+type readRequest struct {
+	TripID       string `cbor:"1,keyasint"`
+	AfterVersion int64  `cbor:"2,keyasint,omitempty"`
+	WaitMs       int64  `cbor:"3,keyasint,omitempty"`
+	// Explained asks for the trip's Candidates too.
+	Explained bool `cbor:"4,keyasint,omitempty"`
+}
+
+const (
+	// readTimeout bounds each read of a long-poll, so that a partition that cannot
+	// answer gives an error long before the poll would end.
+	readTimeout = 5 * time.Second
+	// heldWait is how long a read waits for a pending attempt's answer. The driver
+	// may have seen the offer already, and would not expect the trip to be searching.
+	heldWait = 200 * time.Millisecond
+)
+
+// Get reads a trip.
+func (s *Service) Get(ctx context.Context, tripID string) (View, error) {
+	return s.Wait(ctx, tripID, 0, 0)
+}
+
+// Record reads a trip without asking where its driver is.
+func (s *Service) Record(ctx context.Context, tripID string) (*dispatch.Trip, error) {
+	return s.find(ctx, readRequest{TripID: tripID})
+}
+
+// Wait reads a trip as soon as its version is past afterVersion, or as it is
+// when the wait is over. A finished trip will not change, and comes at once.
+// The context's deadline should be some seconds later than the wait's end.
+func (s *Service) Wait(ctx context.Context, tripID string, afterVersion int64, wait time.Duration) (View, error) {
+	until := time.Now().Add(wait)
+	for {
+		request := readRequest{TripID: tripID, AfterVersion: afterVersion, WaitMs: min(time.Until(until), forward.MaxWait).Milliseconds()}
+		t, err := s.find(ctx, request)
+		if err != nil {
+			return View{}, err
+		}
+		if request.satisfiedBy(t) || time.Until(until) < time.Millisecond {
+			return s.view(ctx, t), nil
+		}
+	}
+}
+
+func (r readRequest) satisfiedBy(t *dispatch.Trip) bool {
+	return t.Version > r.AfterVersion || t.Status.Finished()
+}
+
+// find asks the trip's partition, then the rider's home, then the partition
+// again, since the Create may have moved from one to the other in between.
+func (s *Service) find(ctx context.Context, request readRequest) (*dispatch.Trip, error) {
+	id, err := s.parse(request.TripID)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+
+	if t, err := s.read.Call(ctx, id.Partition, request); t != nil || err != nil {
+		return t, err
+	}
+	booked, err := s.booked.Call(ctx, id.Home, request.TripID)
+	if err != nil {
+		return nil, err
+	}
+	if booked != nil {
+		if !request.satisfiedBy(booked) {
+			async.Sleep(ctx, min(time.Duration(request.WaitMs)*time.Millisecond, 50*time.Millisecond))
+		}
+		return booked, nil
+	}
+	if t, err := s.read.Call(ctx, id.Partition, request); t != nil || err != nil {
+		return t, err
+	}
+	return nil, notFound(request.TripID)
+}
+
+func (s *Service) serveRead(ctx context.Context, l leader, request readRequest) (*dispatch.Trip, error) {
+	if err := l.barrier(ctx); err != nil {
+		return nil, err
+	}
+	wait, ready := time.Duration(request.WaitMs)*time.Millisecond, request.satisfiedBy
+	if wait <= 0 {
+		wait, ready = heldWait, func(t *dispatch.Trip) bool { return t.Attempt.State != dispatch.AttemptPending }
+	}
+	ctx, cancel := context.WithTimeout(l.patience, wait)
+	defer cancel()
+	t, err := l.AwaitTrip(ctx, request.TripID, ready)
+	if request.Explained {
+		return t, err
+	}
+	return partition.Unexplained(t), err
+}

@@ -1,0 +1,97 @@
+package trips
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/base/fault"
+	"github.com/hailring/hailring/internal/state/partition"
+)
+
+// Booking is the answer to a request. The trip is safe either way.
+type Booking struct {
+	ID string
+	// View has a nil Trip if the trip is not yet readable.
+	View
+}
+
+type booking struct {
+	TripID string `cbor:"1,keyasint"`
+	// Trip is nil if an earlier request made the trip, which may have moved on.
+	Trip *dispatch.Trip `cbor:"2,keyasint,omitempty"`
+	// Landed says that the trip's partition has the trip.
+	Landed bool `cbor:"3,keyasint,omitempty"`
+}
+
+// Request books a trip. The same rider's same key gives the same trip; an empty
+// key gives a new one, unless an identical one is open. An empty Kind is a ride, and zero Seats is one.
+func (s *Service) Request(ctx context.Context, key string, request dispatch.Request) (Booking, error) {
+	now := time.Now()
+	request = normalized(request)
+	if err := cmp.Or(checkRequest(request, now), checkKey(key)); err != nil {
+		return Booking{}, err
+	}
+	terms, needed, err := s.terms(request, now)
+	if err != nil {
+		return Booking{}, err
+	}
+	city, shard := s.config.Place(request.Pickup)
+	id := partition.TripID{TimeMs: now.UnixMilli(), Partition: s.home(shard), Home: s.home(request.RiderID), Random: rand.Uint64()}
+	tripID := id.String()
+
+	made, err := s.book.Call(ctx, id.Home, dispatch.Book{
+		TripID: tripID, Key: cmp.Or(key, tripID), Request: request, City: city, Terms: terms,
+		NeedsTerms: needed && s.config.Machines.Version() >= dispatch.Version2,
+		Call:       randomToken(), MaxOpenRides: s.config.Settings().OpenRidesPerRider,
+	})
+	switch {
+	case err != nil:
+		return Booking{}, err
+	case !made.Landed:
+		return Booking{ID: made.TripID}, nil
+	case made.Trip != nil:
+		return Booking{ID: made.TripID, View: View{Trip: made.Trip}}, nil
+	}
+	// If the read fails, the trip is still safe, only not readable.
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	view, _ := s.Get(ctx, made.TripID)
+	return Booking{ID: made.TripID, View: view}, nil
+}
+
+func (s *Service) serveBook(ctx context.Context, home leader, b dispatch.Book) (booking, error) {
+	id, err := s.parse(b.TripID)
+	if err != nil {
+		return booking{}, err
+	}
+	if slices.Contains(home.Congested(), id.Partition) {
+		return booking{}, fault.New(fault.Unavailable, "unavailable", "partition %d, which stores this area's trips, is not taking new ones", id.Partition)
+	}
+	result, err := home.propose(ctx, dispatch.Command{Book: &b})
+	if err != nil {
+		return booking{}, err
+	}
+	if result.Refusal != nil {
+		return booking{}, refused(result.Refusal)
+	}
+	if id, err = s.parse(result.TripID); err != nil {
+		return booking{}, err
+	}
+	return booking{TripID: result.TripID, Trip: result.Trip, Landed: home.AwaitDelivery(home.patience, id.Partition)}, nil
+}
+
+// serveBooked finds a trip whose Create may not have reached its partition.
+func (s *Service) serveBooked(ctx context.Context, home leader, tripID string) (*dispatch.Trip, error) {
+	id, err := s.parse(tripID)
+	if err != nil {
+		return nil, err
+	}
+	if err := home.barrier(ctx); err != nil {
+		return nil, err
+	}
+	return home.Booked(id.Partition, tripID)
+}

@@ -1,0 +1,219 @@
+// Package trips serves trip and shift requests at any node: it finds the
+// partition's leader, proposes there, and waits for the consequences.
+//
+// Every method needs a context with a deadline. Errors meant for clients are
+// *fault.Error. Reads are linearizable.
+package trips
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/dispatch/fare"
+	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/base/fault"
+	"github.com/hailring/hailring/internal/base/settings"
+	"github.com/hailring/hailring/internal/base/wire"
+	"github.com/hailring/hailring/internal/cluster/forward"
+	"github.com/hailring/hailring/internal/cluster/replica"
+	"github.com/hailring/hailring/internal/service/positions"
+	"github.com/hailring/hailring/internal/service/pricing"
+	"github.com/hailring/hailring/internal/service/trail"
+	"github.com/hailring/hailring/internal/service/travel"
+	"github.com/hailring/hailring/internal/state/partition"
+	"github.com/hailring/hailring/ring"
+)
+
+const (
+	// locateTimeout keeps a driver's unreachable home from holding up a trip's reply.
+	locateTimeout = 200 * time.Millisecond
+	// replyMargin is kept back from a wait, for the reply to reach its caller.
+	replyMargin = 100 * time.Millisecond
+)
+
+// Config is what a Service needs.
+type Config struct {
+	Host     *replica.Host
+	Router   *forward.Router
+	Machines *partition.Set
+	Trails   *trail.Service
+	Settings func() settings.Values
+	// Locate asks a driver's home for the last position and the plan.
+	Locate func(ctx context.Context, driverID string) (positions.Driver, error)
+	// Considered is the matcher's memory of a waiting trip's latest round.
+	Considered func(partition int, tripID string) (candidates []dispatch.Candidate, ok bool)
+	// Place names a pickup's city, or "", and the shard that stores its trips.
+	// Nil means no cities: the shard is the pickup's short geohash.
+	Place func(pickup geo.Point) (city, shard string)
+	// Pricing may be nil: trips then have no fare.
+	Pricing *pricing.Service
+}
+
+// Service is one node's entry to the trips of the whole cluster.
+type Service struct {
+	config Config
+	silent atomic.Int64 // see SilentTrips
+
+	book    *forward.Route[dispatch.Book, booking]
+	booked  *forward.Route[string, *dispatch.Trip]
+	read    *forward.Route[readRequest, *dispatch.Trip]
+	act     *forward.Route[dispatch.Act, dispatch.Result]
+	board   *forward.Route[dispatch.Board, dispatch.Result]
+	decide  *forward.Route[dispatch.Decide, dispatch.Result]
+	explain *forward.Route[string, []dispatch.Candidate]
+	trail   *forward.Route[string, Trail]
+	list    *forward.Route[listRequest, partition.Page]
+	shift   *forward.Route[dispatch.Shift, dispatch.Result]
+	driver  *forward.Route[string, *dispatch.Driver]
+
+	register *forward.Route[dispatch.Register, *dispatch.Registration]
+	vehicle  *forward.Route[string, *dispatch.Registration]
+	handover *forward.Route[handover, bool]
+
+	amend    *forward.Route[dispatch.Amend, Amended]
+	entries  *forward.Route[partition.LedgerQuery, []partition.Entry]
+	balances *forward.Route[fare.Account, []partition.Balance]
+}
+
+// View is a trip as a client sees it.
+type View struct {
+	*dispatch.Trip
+	// DriverLocation is nil unless the trip is open and has a driver whose position is known.
+	DriverLocation *Location
+	// Estimate is zero unless the trip is open and has a driver.
+	Estimate dispatch.Estimate
+}
+
+// Location is where a driver was last seen.
+type Location struct {
+	geo.Point
+	TimeMs int64
+}
+
+// New makes the service and registers its routes.
+func New(config Config) *Service {
+	if config.Place == nil {
+		config.Place = func(pickup geo.Point) (string, string) { return "", pickup.Geohash()[:geo.ShardChars] }
+	}
+	s := &Service{config: config}
+	s.book = route(s, "trips.book", s.serveBook)
+	s.booked = route(s, "trips.booked", s.serveBooked)
+	s.read = route(s, "trips.read", s.serveRead)
+	s.act = route(s, "trips.act", s.serveAct)
+	s.board = route(s, "trips.board", s.serveBoard)
+	s.decide = route(s, "trips.decide", serveDecide)
+	s.explain = route(s, "trips.explain", s.serveExplain)
+	s.trail = route(s, "trips.trail", s.serveTrail)
+	s.list = route(s, "trips.list", s.serveList)
+	s.shift = route(s, "trips.shift", s.serveShift)
+	s.driver = route(s, "trips.driver", s.serveDriver)
+	s.register = route(s, "trips.register", s.serveRegister)
+	s.vehicle = route(s, "trips.vehicle", s.serveVehicle)
+	s.handover = route(s, "trips.handover", s.serveHandover)
+	s.amend = route(s, "trips.amend", s.serveAmend)
+	s.entries = route(s, "trips.entries", serveEntries)
+	s.balances = route(s, "trips.balances", serveBalances)
+	return s
+}
+
+// leader is a partition that this node leads, during one call.
+type leader struct {
+	*partition.Machine
+	host *replica.Host
+	id   int
+	// version is the cluster's, read once so that a call is served by one set of rules.
+	version dispatch.Version
+	// patience ends when the call should stop waiting and answer with what it has.
+	patience context.Context
+}
+
+func route[Req, Reply any](s *Service, name string, serve func(context.Context, leader, Req) (Reply, error)) *forward.Route[Req, Reply] {
+	return forward.Register(s.config.Router, name, func(ctx context.Context, id int, request Req) (reply Reply, err error) {
+		wait := forward.MaxWait
+		if deadline, ok := ctx.Deadline(); ok {
+			wait = min(wait, time.Until(deadline)-replyMargin)
+		}
+		patience, cancel := context.WithTimeout(ctx, wait)
+		defer cancel()
+
+		machine, err := s.config.Machines.Machine(id)
+		if err == nil {
+			reply, err = serve(ctx, leader{Machine: machine, host: s.config.Host, id: id, version: s.config.Machines.Version(), patience: patience}, request)
+		}
+		if errors.Is(err, partition.ErrClosed) {
+			err = &replica.NotLeaderError{}
+		}
+		return reply, err
+	})
+}
+
+func (l leader) propose(ctx context.Context, c dispatch.Command) (dispatch.Result, error) {
+	c.At, c.Version = time.Now().UnixMilli(), l.version
+	reply, err := l.host.Propose(ctx, l.id, partition.Command(c))
+	if err != nil {
+		return dispatch.Result{}, err
+	}
+	return wire.Unmarshal[dispatch.Result](reply)
+}
+
+func (l leader) barrier(ctx context.Context) error { return l.host.Barrier(ctx, l.id) }
+
+func (s *Service) home(id string) int { return ring.Partition(id, s.config.Machines.Partitions()) }
+
+func (s *Service) parse(tripID string) (partition.TripID, error) {
+	id, ok := partition.ParseTripID(tripID, s.config.Machines.Partitions())
+	if !ok {
+		return id, notFound(tripID)
+	}
+	return id, nil
+}
+
+func (s *Service) view(ctx context.Context, t *dispatch.Trip) View {
+	v := View{Trip: t}
+	if !t.Status.Assigned() {
+		return v
+	}
+	ctx, cancel := context.WithTimeout(ctx, locateTimeout)
+	defer cancel()
+	v.Estimate = t.Attempt.Estimate
+	if d, err := s.config.Locate(ctx, t.DriverID); err == nil && d.Location != nil {
+		v.DriverLocation = &Location{Point: d.Location.Point, TimeMs: d.Location.TimeMs}
+		if d.Record.Hold(t.ID) != nil {
+			v.Estimate = travel.Driver{Record: d.Record, Point: d.Location.Point, NowMs: time.Now().UnixMilli(), Travel: travel.Travel(s.config.Settings())}.Trip(t.ID)
+		}
+	}
+	if t.Status == dispatch.InProgress {
+		v.Estimate.PickupAt = 0
+	}
+	return v
+}
+
+func randomToken() dispatch.Token { return dispatch.Token(rand.Uint64() | 1) }
+
+// tokenFor is the same for every retry under a client's key, and random with
+// no key. The same key on a different request is a different token.
+func tokenFor(key string, request ...string) dispatch.Token {
+	if key == "" {
+		return randomToken()
+	}
+	return dispatch.Token(xxhash.Sum64String(strings.Join(append(request, key), "\x00")) | 1)
+}
+
+func notFound(tripID string) error {
+	return fault.New(fault.NotFound, string(dispatch.TripNotFound), "there is no trip %.64q", tripID)
+}
+
+func refused(r *dispatch.Refusal) error {
+	kind := fault.Conflict
+	if r.Code == dispatch.KeyReused || r.Code == dispatch.VehicleNotFound || r.Code == dispatch.NoTariff {
+		kind = fault.Invalid
+	}
+	return fault.New(kind, string(r.Code), "%s", r.Detail)
+}

@@ -1,0 +1,225 @@
+package partition
+
+import (
+	"cmp"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/base/wire"
+	"github.com/hailring/hailring/internal/cluster/replica"
+)
+
+// Machine is one replica of one partition. The Raft loop calls Apply, Flush and
+// Published; any goroutine may call the rest, which see only published state.
+type Machine struct {
+	set       *Set
+	partition int
+	disk      replica.Reader
+	closed    chan struct{}
+
+	draft draft // the Raft loop's alone
+
+	// Only the Raft loop writes trips, drivers and driven, so it reads them without mu.
+	mu       sync.RWMutex
+	trips    map[string]*dispatch.Trip    // the open ones
+	drivers  map[string]*dispatch.Driver  // those not atRest
+	driven   map[string]*dispatch.Vehicle // by driver
+	airports map[string][]dispatch.QueueEntry
+	clock    int64
+	queues   map[int]*queue // by destination
+	waiting  map[int]*queue // those with undelivered messages
+	watchers map[string]*watcher
+
+	transfers                  transfers // under mu
+	transfersDue, indexChanged signal
+	feed                       Feed
+
+	sent        atomic.Uint64            // see MarkSent
+	prunedTo    [retentions]atomic.Int64 // the index has no earlier entry
+	eventsAdded signal
+
+	tripsChanged, driversChanged, emitted, delivered signal
+}
+
+// command is what goes into the Raft log. Exactly one field is set, but Trails may come with Dispatch.
+type command struct {
+	Dispatch *dispatch.Command `cbor:"1,keyasint,omitempty"`
+	Deliver  *delivery         `cbor:"2,keyasint,omitempty"`
+	Trim     []Mark            `cbor:"3,keyasint,omitempty"`
+	Trails   []Stretch         `cbor:"50,keyasint,omitempty"`
+	Index    *indexing         `cbor:"60,keyasint,omitempty"`
+	Prune    *prune            `cbor:"70,keyasint,omitempty"`
+	Sent     uint64            `cbor:"71,keyasint,omitempty"`
+}
+
+// Command encodes a step of the rules for proposing. The reply is a dispatch.Result, its trip Unexplained.
+func Command(c dispatch.Command) []byte { return wire.Marshal(command{Dispatch: &c}) }
+
+func newMachine(set *Set, partition int, disk replica.Reader) *Machine {
+	m := &Machine{
+		set: set, partition: partition, disk: disk, closed: make(chan struct{}),
+		trips:    map[string]*dispatch.Trip{},
+		drivers:  map[string]*dispatch.Driver{},
+		driven:   map[string]*dispatch.Vehicle{},
+		airports: map[string][]dispatch.QueueEntry{},
+		queues:   map[int]*queue{},
+		waiting:  map[int]*queue{},
+		watchers: map[string]*watcher{},
+	}
+	m.draft = draft{machine: m, links: map[int]*link{}}
+	m.draft.reset()
+	return m
+}
+
+func (m *Machine) load() error {
+	return cmp.Or(
+		readAll(m.disk, keyClock, func(now *int64) { m.clock, m.draft.clock = *now, *now }),
+		readAll(m.disk, keyOpenTrip, func(t *dispatch.Trip) { m.trips[t.ID] = t }),
+		readAll(m.disk, keyBusyDriver, func(d *dispatch.Driver) { m.drivers[d.ID] = d }),
+		m.loadAirports(),
+		m.loadVehicles(),
+		m.loadLedger(),
+		m.loadOutbox(),
+		m.loadFeed(),
+	)
+}
+
+// Apply implements replica.Machine.
+func (m *Machine) Apply(data []byte, wantReply bool) ([]byte, error) {
+	c, err := wire.Unmarshal[command](data)
+	if err != nil {
+		return nil, fmt.Errorf("partition %d: %w", m.partition, err)
+	}
+	var reply []byte
+	switch {
+	case c.Dispatch != nil:
+		m.draft.addStretches(c.Trails)
+		if result := m.run(*c.Dispatch); wantReply {
+			result.Trip = Unexplained(result.Trip)
+			reply = wire.Marshal(result)
+		}
+	case c.Deliver != nil:
+		if received := m.receive(c.Deliver); wantReply {
+			reply = wire.Marshal(received)
+		}
+	case c.Prune != nil:
+		reply = wire.Marshal(m.draft.prune(c.Prune))
+	case c.Index != nil:
+		m.draft.indexFailed(c.Index)
+	case c.Sent != 0:
+		m.draft.markSent(c.Sent)
+	case c.Trails != nil:
+		m.draft.addStretches(c.Trails)
+	case c.Trim != nil:
+		m.trim(c.Trim)
+	default:
+		m.draft.fail(fmt.Errorf("%w: upgrade this node", dispatch.ErrUnknownCommand))
+	}
+	if m.draft.err != nil {
+		return nil, fmt.Errorf("partition %d: %w", m.partition, m.draft.err)
+	}
+	return reply, nil
+}
+
+// run applies a command, then the messages that the partition sends to itself,
+// which so need no commit of their own. The longest such chain is Withdraw, Release, Unclaim.
+func (m *Machine) run(c dispatch.Command) dispatch.Result {
+	result, messages := m.step(c)
+	for ; len(messages) > 0; messages = messages[1:] {
+		switch to, ok := destination(messages[0], m.set.Partitions()); {
+		case !ok:
+			m.draft.fail(fmt.Errorf("trip id %q names no partition", messages[0].TripID))
+		case to == m.partition:
+			_, more := m.step(dispatch.Command{At: c.At, Version: c.Version, Message: &messages[0]})
+			messages = append(messages, more...)
+		default:
+			m.emit(to, messages[0])
+		}
+	}
+	return result
+}
+
+func (m *Machine) step(c dispatch.Command) (dispatch.Result, []dispatch.Message) {
+	m.draft.books.version = c.Version
+	result, messages, err := dispatch.Apply(&m.draft, c)
+	if err != nil {
+		m.draft.fail(fmt.Errorf("%w: upgrade this node", err))
+	}
+	return result, messages
+}
+
+// Flush implements replica.Machine.
+func (m *Machine) Flush(w replica.Writer) error {
+	m.draft.flush(w)
+	m.flushOutbox(w)
+	m.draft.flushEvents(w)
+	m.draft.flushExpiry(w)
+	return nil
+}
+
+// Published implements replica.Machine.
+func (m *Machine) Published() {
+	d := &m.draft
+	m.mu.Lock()
+	m.clock = d.clock
+	for id, t := range d.trips {
+		if t.Status.Finished() {
+			delete(m.trips, id)
+		} else {
+			m.trips[id] = t
+		}
+		if w := m.watchers[id]; w != nil {
+			w.changed.notify()
+		}
+	}
+	for id, driver := range d.drivers {
+		if atRest(driver) {
+			delete(m.drivers, id)
+		} else {
+			m.drivers[id] = driver
+		}
+	}
+	m.publishAirports()
+	m.publishVehicles()
+	m.publishLedger()
+	m.publishOutbox()
+	m.publishEvents()
+	m.mu.Unlock()
+
+	m.tellEvents()
+	for _, driver := range d.drivers {
+		m.set.onDriver(m.partition, driver)
+	}
+	if len(d.drivers) > 0 {
+		m.driversChanged.notify()
+	}
+	if len(d.trips) > 0 {
+		m.tripsChanged.notify()
+	}
+	if len(d.outgoing) > 0 {
+		m.emitted.notify()
+	}
+	d.reset()
+}
+
+// Close implements replica.Machine. It keeps the drivers, which Set.Open
+// compares with those of the next machine.
+func (m *Machine) Close() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.isClosed() {
+		close(m.closed)
+		m.trips, m.airports, m.queues, m.waiting = nil, nil, nil, nil
+	}
+}
+
+func (m *Machine) isClosed() bool {
+	select {
+	case <-m.closed:
+		return true
+	default:
+		return false
+	}
+}

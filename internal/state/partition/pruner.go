@@ -1,0 +1,130 @@
+package partition
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/hailring/hailring/internal/base/settings"
+	"github.com/hailring/hailring/internal/base/wire"
+	"github.com/hailring/hailring/internal/cluster/replica"
+)
+
+const (
+	// checkInterval is how soon a change of the settings is noticed.
+	checkInterval = time.Second
+	maxSlack      = time.Minute
+	stepTimeout   = 5 * time.Second
+	// maxSteps keeps one partition's backlog from holding up the others.
+	maxSteps = 16
+)
+
+// PrunerConfig is what a Pruner needs.
+type PrunerConfig struct {
+	Host     *replica.Host
+	Machines *Set
+	Settings func() settings.Values
+	// HasSink says that events are meant to reach NATS before they expire.
+	HasSink bool
+	Log     *slog.Logger
+}
+
+// PrunerStats counts from the node's start.
+type PrunerStats struct {
+	// Steps counts the Raft commands that deleted something.
+	Steps uint64
+	// EventsMissed counts the events that expired before they reached NATS.
+	EventsMissed uint64
+}
+
+// Pruner deletes the events, trails and idempotency keys that have passed their
+// retention, in the partitions that this node leads.
+type Pruner struct {
+	config        PrunerConfig
+	steps, missed atomic.Uint64
+}
+
+// NewPruner makes a Pruner, which does nothing until Run.
+func NewPruner(config PrunerConfig) *Pruner { return &Pruner{config: config} }
+
+// Stats may be called at any time.
+func (p *Pruner) Stats() PrunerStats {
+	return PrunerStats{Steps: p.steps.Load(), EventsMissed: p.missed.Load()}
+}
+
+// Run sweeps until ctx ends. A sweep that finds nothing proposes nothing.
+func (p *Pruner) Run(ctx context.Context) {
+	check := time.NewTicker(checkInterval)
+	defer check.Stop()
+	var swept time.Time
+	for behind := false; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-check.C:
+		}
+		v := p.config.Settings()
+		if behind || time.Since(swept) >= slack(min(v.EventRetentionS, v.TrailRetentionS, v.IdempotencyRetentionS)) {
+			swept, behind = time.Now(), p.sweep(ctx, v)
+		}
+	}
+}
+
+// slack is how long after its retention a thing may wait for a sweep.
+func slack(retentionS float64) time.Duration { return min(settings.Seconds(retentionS)/10, maxSlack) }
+
+// sweep reports whether it left something that has expired.
+func (p *Pruner) sweep(ctx context.Context, v settings.Values) (behind bool) {
+	now := time.Now()
+	ago := func(seconds float64) int64 { return now.Add(-settings.Seconds(seconds)).UnixMilli() }
+	until := Cutoffs{
+		// The extra time is the head start of a reader who begins at the oldest event.
+		Events: ago(v.EventRetentionS + slack(v.EventRetentionS).Seconds()),
+		Trails: ago(v.TrailRetentionS), Receipts: ago(v.IdempotencyRetentionS),
+	}
+	for id := range p.config.Machines.Partitions() {
+		status := p.config.Host.Status(id)
+		more := status != nil && status.Leading
+		for step := 0; more && step < maxSteps; step++ {
+			var err error
+			if more, err = p.step(ctx, id, until); err != nil && ctx.Err() == nil && !passing(err) {
+				p.config.Log.Warn("cannot delete what has expired", "partition", id, "error", err)
+			}
+		}
+		behind = behind || more
+	}
+	return behind
+}
+
+// passing reports whether the error is only that of a leader that is changing, or of a restore.
+func passing(err error) bool {
+	_, moved := errors.AsType[*replica.NotLeaderError](err)
+	return moved || errors.Is(err, ErrClosed) || errors.Is(err, ErrPruned) ||
+		errors.Is(err, ErrRestoring) || errors.Is(err, context.DeadlineExceeded)
+}
+
+func (p *Pruner) step(ctx context.Context, id int, until Cutoffs) (pruned bool, err error) {
+	machine, err := p.config.Machines.Machine(id)
+	if err != nil {
+		return false, err
+	}
+	command, err := machine.PruneCommand(until, p.config.HasSink)
+	if err != nil || command == nil {
+		return false, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	reply, err := p.config.Host.Propose(ctx, id, command)
+	if err != nil {
+		return false, err
+	}
+	p.steps.Add(1)
+	missed, err := wire.Unmarshal[uint64](reply)
+	if missed > 0 {
+		p.missed.Add(missed)
+		p.config.Log.Error("events passed event_retention_s before they reached NATS", "partition", id, "events", missed)
+	}
+	return err == nil, err
+}

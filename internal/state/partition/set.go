@@ -1,0 +1,106 @@
+// Package partition is the state machine that each Raft group replicates: the
+// dispatch rules, their records, and the outbox to other partitions.
+//
+// Every record is on disk. Memory holds only what is in play: open trips,
+// drivers who are busy, offline or queued, the vehicles of drivers on shift,
+// airports' queues, and messages not yet trimmed. So memory and start-up time do
+// not grow with the number of trips ever made.
+package partition
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/cluster/replica"
+)
+
+// ErrClosed means that this node does not, or no longer, run the machine.
+var ErrClosed = errors.New("this node has no open replica of the partition")
+
+// Set is the machines of one node.
+type Set struct {
+	machines []atomic.Pointer[Machine]
+	withheld []atomic.Bool
+	onDriver func(partition int, d *dispatch.Driver)
+	onEvent  func(partition int, t *dispatch.Trip)
+	version  func() dispatch.Version
+
+	eventsAdded signal
+}
+
+// NewSet makes an empty set. On every replica, onDriver hears of each driver
+// that is loaded or changed. It runs on the Raft loop and must not block.
+func NewSet(partitions int, onDriver func(partition int, d *dispatch.Driver)) *Set {
+	if onDriver == nil {
+		onDriver = func(int, *dispatch.Driver) {}
+	}
+	return &Set{
+		machines: make([]atomic.Pointer[Machine], partitions), withheld: make([]atomic.Bool, partitions), onDriver: onDriver,
+		version: func() dispatch.Version { return dispatch.Newest },
+	}
+}
+
+// Partitions is how many partitions the cluster has.
+func (s *Set) Partitions() int { return len(s.machines) }
+
+// Open loads a partition's machine, in place of any earlier one.
+func (s *Set) Open(partition int, state replica.Reader) (replica.Machine, error) {
+	m := newMachine(s, partition, state)
+	if err := m.load(); err != nil {
+		return nil, fmt.Errorf("load partition %d: %w", partition, err)
+	}
+	old := s.machines[partition].Swap(m)
+	if s.withheld[partition].Swap(false) {
+		// Drivers who sent heartbeats during the restore were taken to have no vehicle.
+		for id, vehicle := range m.driven {
+			s.onDriver(partition, &dispatch.Driver{ID: id, Vehicle: vehicle})
+		}
+	}
+	for _, d := range m.drivers {
+		s.onDriver(partition, d)
+	}
+	if old == nil {
+		return m, nil
+	}
+	// A snapshot skips the commands that freed these drivers.
+	for id := range old.drivers {
+		if m.drivers[id] != nil {
+			continue
+		}
+		d, err := m.Driver(id)
+		if err != nil {
+			return nil, fmt.Errorf("load partition %d: %w", partition, err)
+		}
+		if d == nil {
+			d = &dispatch.Driver{ID: id}
+		}
+		s.onDriver(partition, d)
+	}
+	return m, nil
+}
+
+// Machine is the partition's machine on this node, or ErrClosed, or ErrRestoring.
+func (s *Set) Machine(partition int) (*Machine, error) {
+	if s.withheld[partition].Load() {
+		return nil, ErrRestoring
+	}
+	m := s.machines[partition].Load()
+	if m == nil || m.isClosed() {
+		return nil, ErrClosed
+	}
+	return m, nil
+}
+
+// Driver is the record of a driver who is busy, offline or queued, as this
+// replica knows it, and nil for any other. It reads only memory.
+func (s *Set) Driver(partition int, id string) *dispatch.Driver {
+	m := s.machines[partition].Load()
+	if m == nil {
+		return nil
+	}
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.drivers[id]
+}

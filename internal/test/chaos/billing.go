@@ -1,0 +1,43 @@
+package chaos
+
+import (
+	"context"
+	"math/rand/v2"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/service/payment/stripetest"
+	"github.com/hailring/hailring/internal/test/audit"
+	"github.com/hailring/hailring/internal/test/chaos/fleet"
+)
+
+// stripeFaults are those after which a good card must still be charged, once.
+var stripeFaults = []stripetest.Fault{
+	stripetest.RateLimit, stripetest.LockTimeout, stripetest.FailBefore, stripetest.FailAfter, stripetest.DropAfter,
+}
+
+// startStripe starts a fake Stripe that fails one request in four.
+func startStripe(seed uint64) *stripetest.Server {
+	stripe, dice := stripetest.Start(), rand.New(rand.NewPCG(0, seed))
+	stripe.FailBy(func() stripetest.Fault {
+		if dice.IntN(4) > 0 {
+			return stripetest.None
+		}
+		return stripeFaults[dice.IntN(len(stripeFaults))]
+	})
+	return stripe
+}
+
+// readBilling adds the feed, the ledger and Stripe's record, once the fleet has stopped.
+func (r *run) readBilling(ctx context.Context) error {
+	err := r.operate(func(api *client.Client) (err error) {
+		if r.history.Events, err = r.fleet.Events(ctx, api); err != nil {
+			return err
+		}
+		r.history.Ledger, r.history.Balances, err = fleet.Books(ctx, api)
+		return err
+	})
+	for _, moved := range r.stripe.Movements() {
+		r.history.Charges = append(r.history.Charges, audit.Charge(moved))
+	}
+	return err
+}

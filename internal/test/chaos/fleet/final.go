@@ -1,0 +1,56 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/test/audit"
+)
+
+// Survey reads every trip and every driver of the fleet.
+func Survey(ctx context.Context, api *client.Client) (trips []client.Trip, final []audit.FinalDriver, err error) {
+	for trip, err := range api.Trips(ctx, client.TripFilter{PageSize: 500}) {
+		if err != nil {
+			return nil, nil, fmt.Errorf("listing the trips: %w", err)
+		}
+		trips = append(trips, trip)
+	}
+	var listed []client.Neighbor
+	for _, town := range towns {
+		nearby, err := api.Nearby(ctx, client.NearbyQuery{Center: town, Limit: drivers})
+		if err != nil {
+			return nil, nil, fmt.Errorf("looking for free drivers: %w", err)
+		}
+		listed = append(listed, nearby.Drivers...)
+	}
+	for i := range drivers {
+		id := actorID("driver", i)
+		driver, err := api.Driver(ctx, id)
+		if err != nil {
+			return nil, nil, fmt.Errorf("reading %s: %w", id, err)
+		}
+		final = append(final, audit.FinalDriver{Driver: driver, Listed: slices.ContainsFunc(listed, func(n client.Neighbor) bool { return n.ID == id })})
+	}
+	return trips, final, nil
+}
+
+// Books reads the whole ledger, and the balance of every account in it.
+func Books(ctx context.Context, api *client.Client) (ledger []client.LedgerEntry, balances []client.Balances, err error) {
+	accounts := map[string]bool{}
+	for entry, err := range api.Ledger(ctx, client.LedgerFilter{}) {
+		if err != nil {
+			return nil, nil, fmt.Errorf("reading the ledger: %w", err)
+		}
+		ledger, accounts[entry.Account] = append(ledger, entry), true
+	}
+	for account := range accounts {
+		balance, err := api.Balances(ctx, account)
+		if err != nil {
+			return nil, nil, fmt.Errorf("reading the balance of %s: %w", account, err)
+		}
+		balances = append(balances, balance)
+	}
+	return ledger, balances, nil
+}

@@ -1,0 +1,128 @@
+// Package fleet plays riders who compete for too few drivers, and records every
+// call that they make.
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/test/audit"
+)
+
+const (
+	drivers = 12
+	riders  = 24
+
+	// callTimeout is shorter than the server's own, so that abandoned calls are
+	// still at large when their retries arrive.
+	callTimeout = 2 * time.Second
+)
+
+// towns lie where four shards meet, so that several partitions want each driver.
+var towns = []client.Point{{Lat: 40.78125, Lng: -73.828125}, {Lat: 48.1640625, Lng: 11.6015625}}
+
+// Settings make offers and searches run out within a short run, and cars so fast
+// and riders so patient that most trips could share or chain.
+func Settings() client.SettingsPatch {
+	return client.SettingsPatch{
+		OfferTimeoutS: new(1.5), SearchTimeoutS: new(6.0), MatchIntervalMs: new(100),
+		SpeedKmh: new(120.0), PoolMaxDetour: new(3.0),
+	}
+}
+
+// Tariff gives a fare to every completed trip, and a fee to many a cancelled one.
+// The least of them is above what Stripe will charge.
+func Tariff() client.Tariff {
+	return client.Tariff{
+		Currency: "USD", TimeZone: "America/New_York", Base: 250, PerKm: 155, PerMinute: 35, BookingFee: 75,
+		CancelFee: 500, CommissionPercent: 22.5, PoolDiscountPercent: 30,
+	}
+}
+
+// Fleet is a running set of drivers and riders.
+type Fleet struct {
+	began   time.Time
+	http    *http.Client
+	nodes   atomic.Pointer[[]node]
+	calm    atomic.Bool
+	stop    context.CancelFunc
+	riding  atomic.Int32 // riders who have not gone home
+	running sync.WaitGroup
+	feed    feed
+
+	mu    sync.Mutex
+	calls []audit.Call
+}
+
+type node struct {
+	url string
+	api *client.Client
+}
+
+// Start sets the fleet going against the nodes at urls. Call Stop to end it.
+func Start(ctx context.Context, seed uint64, urls []string) (*Fleet, error) {
+	f := &Fleet{began: time.Now(), http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 2 * (drivers + riders)}}}
+	if err := f.SetNodes(urls); err != nil {
+		return nil, err
+	}
+	ctx, f.stop = context.WithCancel(ctx)
+	var stream uint64
+	cast := func(count int, name string, play func(*actor, context.Context)) {
+		for i := range count {
+			stream++
+			a := &actor{fleet: f, id: actorID(name, i), town: towns[i%len(towns)], rand: rand.New(rand.NewPCG(seed, stream)), nodeIndex: i}
+			f.running.Go(func() { play(a, ctx) })
+		}
+	}
+	f.riding.Store(riders)
+	cast(drivers, "driver", (*actor).drive)
+	cast(riders, "rider", (*actor).ride)
+	cast(1, "reader", (*actor).readFeed)
+	return f, nil
+}
+
+func actorID(name string, i int) string { return fmt.Sprintf("%s%d", name, i+1) }
+
+// SetNodes says which nodes to call from now on, whether they are up or not.
+func (f *Fleet) SetNodes(urls []string) error {
+	nodes := make([]node, len(urls))
+	for i, url := range urls {
+		api, err := client.New(client.Config{URLs: []string{url}, SingleAttempt: true, AttemptTimeout: callTimeout, HTTPClient: f.http})
+		if err != nil {
+			return err
+		}
+		nodes[i] = node{url: url, api: api}
+	}
+	f.nodes.Store(&nodes)
+	return nil
+}
+
+// Now is the time on the history's clock.
+func (f *Fleet) Now() time.Duration { return time.Since(f.began) }
+
+// Calm ends new requests and breaks. Drivers go on serving the trips that are
+// open, and nobody cancels one to help it end.
+func (f *Fleet) Calm() { f.calm.Store(true) }
+
+// RidersDone reports whether, since Calm, every rider has seen its last trip end.
+func (f *Fleet) RidersDone() bool { return f.riding.Load() == 0 }
+
+// Stop ends the fleet and returns its calls.
+func (f *Fleet) Stop() []audit.Call {
+	f.stop()
+	f.running.Wait()
+	f.http.CloseIdleConnections()
+	return f.calls
+}
+
+func (f *Fleet) record(c audit.Call) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.calls = append(f.calls, c)
+}

@@ -1,0 +1,79 @@
+package fleet
+
+import (
+	"context"
+	"time"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/service/payment/stripetest"
+	"github.com/hailring/hailring/internal/test/audit"
+)
+
+const followEvery = 300 * time.Millisecond
+
+// ride asks for one trip after another.
+func (a *actor) ride(ctx context.Context) {
+	defer a.fleet.riding.Add(-1)
+	for a.pause(ctx, followEvery) && !a.fleet.calm.Load() {
+		request := audit.Call{Op: audit.Request, Key: a.newKey(), Request: a.wish()}
+		trip := a.insist(ctx, request).Trip
+		if trip == nil {
+			continue
+		}
+		ended := a.follow(ctx, trip.ID)
+		if ended.Review != nil {
+			a.review(ctx, trip.ID)
+		} else if ended.Status == client.TripCompleted && a.chance(0.3) {
+			a.insist(ctx, audit.Call{Op: audit.Tip, TripID: trip.ID, Amount: 100 + a.rand.Int64N(400)})
+		}
+		// Once the trip has ended, only its key keeps a late copy from making another.
+		if a.chance(0.3) {
+			a.switchNode()
+			a.insist(ctx, request)
+		}
+	}
+}
+
+// review has two operators decide on a held fare at once, or nobody.
+func (a *actor) review(ctx context.Context, tripID string) {
+	charge := audit.Call{Op: audit.Decide, TripID: tripID, Key: a.newKey(), Amount: 500 + a.rand.Int64N(500)}
+	if a.chance(0.8) && a.do(ctx, charge, audit.Call{Op: audit.Decide, TripID: tripID, Key: a.newKey()}).Unknown() {
+		a.insist(ctx, charge)
+	}
+}
+
+// wish is of any kind, and often big enough that two do not fit in one car.
+func (a *actor) wish() *client.TripRequest {
+	kinds := []client.TripKind{client.KindRide, client.KindPool, client.KindPool, client.KindDelivery}
+	return &client.TripRequest{
+		RiderID: a.id, Pickup: a.somewhere(), Dropoff: a.somewhere(),
+		Kind: kinds[a.rand.IntN(len(kinds))], Seats: 1 + a.rand.IntN(3), Payment: a.card(),
+	}
+}
+
+// card is nil for cash.
+func (a *actor) card() *client.Card {
+	switch {
+	case a.chance(0.25):
+		return nil
+	case a.chance(0.15):
+		return &client.Card{Customer: "cus_" + a.id, PaymentMethod: stripetest.Declined}
+	case a.chance(0.15):
+		return &client.Card{Customer: "cus_" + a.id, PaymentMethod: stripetest.Slow}
+	}
+	return &client.Card{Customer: "cus_" + a.id, PaymentMethod: "pm_" + a.id}
+}
+
+// follow returns the trip as it ended, or the zero Trip if the fleet stopped first.
+func (a *actor) follow(ctx context.Context, tripID string) client.Trip {
+	for a.pause(ctx, followEvery) {
+		call := audit.Call{Op: audit.Read, TripID: tripID}
+		if a.tempted(0.02) {
+			call = a.cancellation(client.ByRider, tripID)
+		}
+		if trip := a.do(ctx, call).Trip; trip != nil && trip.Status.Ended() {
+			return *trip
+		}
+	}
+	return client.Trip{}
+}

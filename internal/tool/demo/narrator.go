@@ -1,0 +1,67 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/tool/replay"
+)
+
+const (
+	lineGap     = 400 * time.Millisecond
+	inviteEvery = 15 * time.Second // the invitation scrolls away
+)
+
+// narrator prints some of the city's events, and all of the user's own trips.
+type narrator struct {
+	out io.Writer
+	url string
+	ctx context.Context
+
+	toldAt, invitedAt time.Time
+}
+
+func (n *narrator) invite() {
+	const body = `{"rider_id":"me","pickup":{"lat":40.758,"lng":-73.9855},"dropoff":{"lat":40.7484,"lng":-73.9857}}`
+	fmt.Fprintf(n.out, "\nWatch the city and book a ride at %[1]s\n\nOr hail one from another terminal:\n\n"+
+		"  curl %[1]s/v1/trips -H 'Content-Type: application/json' -H \"Idempotency-Key: ride-$(date +%%s)\" -d '%[2]s'\n\n", n.url, body)
+}
+
+func (n *narrator) tell(event replay.Event) {
+	now, mine := time.Now(), event.Row == 0
+	if n.ctx.Err() != nil || !mine && now.Sub(n.toldAt) < lineGap {
+		return
+	}
+	n.toldAt = now
+	if mine {
+		fmt.Fprintf(n.out, "%s  >>> %s\n", now.Format(time.TimeOnly), describe(event, "your rider"))
+		if event.Status == client.TripAccepted {
+			fmt.Fprintf(n.out, "          >>> follow it: curl %s/v1/trips/%s\n", n.url, event.TripID)
+		}
+		return
+	}
+	fmt.Fprintf(n.out, "%s  %s\n", now.Format(time.TimeOnly), describe(event, fmt.Sprintf("rider %d", event.Row)))
+	if now.Sub(n.invitedAt) > inviteEvery {
+		n.invitedAt = now
+		fmt.Fprintf(n.out, "\nSo far: %d requested, %d completed, mean wait %.0f s.", event.Progress.Requested, event.Progress.Completed, event.Progress.MeanWaitS)
+		n.invite()
+	}
+}
+
+func describe(event replay.Event, rider string) string {
+	from, to := districtOf(event.Pickup), districtOf(event.Dropoff)
+	switch event.Status {
+	case client.TripSearching:
+		return fmt.Sprintf("%s wants to go from %s to %s", rider, from, to)
+	case client.TripAccepted:
+		return fmt.Sprintf("car %d is on its way to %s in %s", event.Car, rider, from)
+	case client.TripInProgress:
+		return fmt.Sprintf("car %d picks up %s", event.Car, rider)
+	case client.TripCompleted:
+		return fmt.Sprintf("car %d drops off %s in %s", event.Car, rider, to)
+	}
+	return fmt.Sprintf("the trip for %s is %s", rider, event.Status)
+}
