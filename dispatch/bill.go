@@ -100,7 +100,7 @@ func (t *Trip) Ride(trail []fare.Fix, openUntil int64) (ride fare.Ride, started 
 		ride.EndedAt = max(ride.EndedAt, openUntil)
 	}
 	if start.ReceivedAt != 0 {
-		ride.StartedAt = fare.TrackOf(trail).SupportedStart(t.Pickup, start.At, min(start.ReceivedAt, ride.EndedAt))
+		ride = ride.ReportedLate(fare.TrackOf(trail), min(start.ReceivedAt, ride.EndedAt))
 	}
 	return ride, start.Status == InProgress
 }
@@ -108,7 +108,7 @@ func (t *Trip) Ride(trail []fare.Fix, openUntil int64) (ride fare.Ride, started 
 // driven prices a completed trip, or gives nil if nothing shows that it took place.
 func (t *Trip) driven(terms *fare.Terms, end int64, e Evidence) *fare.Fare {
 	ride, _ := t.Ride(e.Trail, end)
-	reading, factor := ride.Meter(e.Trail), e.FactorAt(ride.StartedAt)
+	reading, factor := ride.Meter(e.Trail), e.FactorAt(max(ride.StartedAt, ride.TimedFrom))
 	// On the road, a repeated fix says nothing new, and the approach counts it as fresh.
 	before := fare.TrackOf(e.Approach).Between(math.MinInt64, ride.StartedAt)
 	believed := ride.Believed(fare.TrackOf(before, e.Trail))
@@ -139,6 +139,10 @@ func (t *Trip) driven(terms *fare.Terms, end int64, e Evidence) *fare.Fare {
 	if terms.Zoning == nil { // nothing tells whether the booked zones were reached
 		seen.Flat, seen.ZoneFees = nil, nil
 	}
+	if t.Kind != Ride && !e.Alone { // the rest may have been for others
+		direct := seen.Direct(t.shareDriven(began, ended), factor)
+		reading.DistanceM, reading.DurationS = min(reading.DistanceM, direct.DistanceM), min(reading.DurationS, direct.DurationS)
+	}
 	return seen.Seen(reading, factor)
 }
 
@@ -158,11 +162,11 @@ func (t *Trip) shareDriven(began, ended geo.Point) fare.Ratio {
 	return fare.Ratio(drivenM / bookedM * float64(fare.One))
 }
 
-// carIsComing is false if the car is clearly late, or is not making for the pickup.
+// carIsComing is false if the car is clearly late, or is not known to be making for the pickup.
 func (t *Trip) carIsComing(track fare.Track, acceptedAt int64, e Evidence) bool {
 	lateAt := max(t.Attempt.Estimate.PickupAt, t.NotBefore(), acceptedAt) + lateMs
-	if len(track) == 0 {
-		return e.Now <= lateAt && e.SilentMs < absentMs
+	if len(track) == 0 || e.SilentMs >= absentMs && t.Status != Arrived {
+		return false
 	}
 	// A new leader of the driver's home has not seen the car arrive.
 	arrivedInTime := t.Status == Arrived && t.entered(Arrived).Received() <= lateAt
@@ -172,7 +176,7 @@ func (t *Trip) carIsComing(track fare.Track, acceptedAt int64, e Evidence) bool 
 		return false
 	case awayM <= fare.AtM:
 		return true
-	case e.SilentMs >= absentMs || t.Status == Arrived && awayM > NearM:
+	case e.SilentMs >= absentMs || t.Status == Arrived && awayM > NearM || track[0].At > acceptedAt+absentMs:
 		return false
 	case t.Attempt.Joined: // its way to the pickup may lead anywhere
 		return true

@@ -131,6 +131,7 @@ func TestMoneyFollowsWhatHappened(t *testing.T) {
 		"no-show from 8.9 km":               {fromM: 8900, steps: "arrive ann; stay 5m; " + noShow, want: "nothing"},
 		"no-show from 250 m":                {fromM: 250, steps: "arrive ann; stay 5m; " + noShow, want: "nothing"},
 		"no-show, away during the wait":     {steps: "arrive ann; stay 20s; drive 300 20s; drive 0 20s; stay 20s; " + noShow, want: "nothing"},
+		"no-show with one stray fix":        {steps: "arrive ann; stay 28s; drive 300 4s; drive 0 4s; stay 24s; " + noShow, want: "700 fee"},
 		"no-show reported on the way back":  {steps: "arrive ann; stay 60s; drive 900 60s; " + noShow, want: "700 fee"},
 		"no-show with only vague fixes":     {fromM: 900, steps: "vague; drive 0 60s; arrive ann; stay 5m; " + noShow, want: "nothing"},
 		"no-show before pickup_at":          {in: "5m", steps: "arrive ann; stay 359s; " + noShow, want: "nothing"},
@@ -140,15 +141,17 @@ func TestMoneyFollowsWhatHappened(t *testing.T) {
 		"failed hand-over at the door":      {kind: "delivery", steps: "start ann; drive 5000 10m; stay 60s; fail ann reason=no_show", want: "700 fee"},
 		"failed hand-over from afar":        {kind: "delivery", steps: "start ann; stay 10m; fail ann reason=no_show", want: "nothing"},
 
-		"cancel on a coming car":           {fromM: 2000, steps: "drive 1000 2m; cancel rider", want: "500 fee"},
-		"cancel within the grace":          {fromM: 2000, steps: "drive 1500 59s; cancel rider", want: "nothing"},
-		"cancel on a waiting car":          {fromM: 900, steps: "drive 0 2m; arrive ann; stay 10m; cancel rider", want: "500 fee"},
-		"cancel on a car that drives away": {fromM: 300, steps: "drive 1300 2m; cancel rider", want: "nothing"},
-		"cancel on a car that drove past":  {fromM: -2000, steps: "drive 800 3m; cancel rider", want: "nothing"},
-		"cancel on a parked car":           {fromM: 2000, steps: "stay 3m; cancel rider", want: "nothing"},
-		"cancel on a silent car":           {fromM: 2000, steps: "dark 1000 2m; cancel rider", want: "nothing"},
-		"cancel on a late car":             {fromM: 4000, steps: "drive 1000 6m; cancel rider", want: "nothing"},
-		"cancel on a false arrival":        {fromM: 2000, steps: "drive 1000 2m; arrive ann; cancel rider", want: "nothing"},
+		"cancel on a coming car":               {fromM: 2000, steps: "drive 1000 2m; cancel rider", want: "500 fee"},
+		"cancel within the grace":              {fromM: 2000, steps: "drive 1500 59s; cancel rider", want: "nothing"},
+		"cancel on a waiting car":              {fromM: 900, steps: "drive 0 2m; arrive ann; stay 10m; cancel rider", want: "500 fee"},
+		"cancel on a car that drives away":     {fromM: 300, steps: "drive 1300 2m; cancel rider", want: "nothing"},
+		"cancel on a car that drove past":      {fromM: -2000, steps: "drive 800 3m; cancel rider", want: "nothing"},
+		"cancel on a parked car":               {fromM: 2000, steps: "stay 3m; cancel rider", want: "nothing"},
+		"cancel on a silent car":               {fromM: 2000, steps: "dark 1000 2m; cancel rider", want: "nothing"},
+		"cancel on a car that vanished nearby": {fromM: 150, steps: "dark 150 20m; cancel rider", want: "nothing"},
+		"cancel on a car waiting in a garage":  {steps: "arrive ann; dark 0 4m; cancel rider", want: "500 fee"},
+		"cancel on a late car":                 {fromM: 4000, steps: "drive 1000 6m; cancel rider", want: "nothing"},
+		"cancel on a false arrival":            {fromM: 2000, steps: "drive 1000 2m; arrive ann; cancel rider", want: "nothing"},
 
 		"a ride":                           {steps: "start ann; drive 5000 10m; complete ann", want: "1800 trail"},
 		"a ride from a misplaced pin":      {fromM: 2000, steps: "start ann; drive 5000 6m; complete ann", want: "1200 trail"},
@@ -167,17 +170,22 @@ func TestMoneyFollowsWhatHappened(t *testing.T) {
 		"start reported late":           {steps: "drive 1000 2m; start ann ago=2m; drive 5000 8m; complete ann", want: "1800 trail"},
 		"start backdated without fixes": {fromM: -1000, steps: "dark -1000 10s; dark 0 2m; stay 1s; start ann ago=2m; drive 5000 10m; complete ann", want: "1800 trail"},
 
-		"a flat fare":                  {tariff: &flat, steps: "start ann; drive 5000 10m; complete ann", want: "5200 trail"},
-		"a flat fare left after 792 m": {tariff: &flat, steps: "start ann; drive 792 2m; complete ann", want: "558 trail"},
-		"a flat fare with no signal":   {tariff: &flat, steps: "start ann; dark 5000 8m; complete ann", want: "5200 quote"},
-		"a flat fare never driven":     {tariff: &flat, steps: "start ann; dark 0 1m; complete ann", want: "350 seen"},
-		"a flat fare begun elsewhere":  {tariff: &flat, fromM: 1000, steps: "start ann; drive 5000 8m; complete ann", want: "1500 trail"},
-		"a drop-off fee":               {tariff: &fee, steps: "start ann; drive 5000 10m; complete ann", want: "2050 trail"},
-		"a drop-off outside the zone":  {tariff: &fee, steps: "start ann; drive 4000 8m; complete ann", want: "1500 trail"},
+		"both actions late, with no signal": {steps: "dark 5000 9m; start ann ago=9m; complete ann ago=1m", want: "1800 quote"},
+		"both late and too quick":           {steps: "dark 0 70s; start ann ago=1m; complete ann", want: "300 seen"},
 
-		"a delivery alone":       {kind: "delivery", steps: "alone; start ann; drive -1000 2m; drive 5000 12m; complete ann", want: "2400 trail"},
-		"a delivery with others": {kind: "delivery", steps: "start ann; drive -1000 2m; drive 5000 12m; complete ann", want: "1800 direct"},
-		"a pool trip cut short":  {kind: "pool", steps: "start ann; drive 2500 9m; complete ann", want: "1050 direct"},
+		"a flat fare begun in a garage": {tariff: &flat, steps: "dark 0 20s; dark 1000 2m; stay 1s; start ann ago=2m; drive 5000 8m; complete ann", want: "5200 trail"},
+		"a flat fare":                   {tariff: &flat, steps: "start ann; drive 5000 10m; complete ann", want: "5200 trail"},
+		"a flat fare left after 792 m":  {tariff: &flat, steps: "start ann; drive 792 2m; complete ann", want: "558 trail"},
+		"a flat fare with no signal":    {tariff: &flat, steps: "start ann; dark 5000 8m; complete ann", want: "5200 quote"},
+		"a flat fare never driven":      {tariff: &flat, steps: "start ann; dark 0 1m; complete ann", want: "350 seen"},
+		"a flat fare begun elsewhere":   {tariff: &flat, fromM: 1000, steps: "start ann; drive 5000 8m; complete ann", want: "1500 trail"},
+		"a drop-off fee":                {tariff: &fee, steps: "start ann; drive 5000 10m; complete ann", want: "2050 trail"},
+		"a drop-off outside the zone":   {tariff: &fee, steps: "start ann; drive 4000 8m; complete ann", want: "1500 trail"},
+
+		"a delivery alone":         {kind: "delivery", steps: "alone; start ann; drive -1000 2m; drive 5000 12m; complete ann", want: "2400 trail"},
+		"a delivery with others":   {kind: "delivery", steps: "start ann; drive -1000 2m; drive 5000 12m; complete ann", want: "1800 direct"},
+		"a pool trip seen in part": {kind: "pool", steps: "dark 0 40s; start ann; dark -1000 3m; drive -4000 6m; drive 2500 12m; complete ann", want: "1050 seen"},
+		"a pool trip cut short":    {kind: "pool", steps: "start ann; drive 2500 9m; complete ann", want: "1050 direct"},
 	} {
 		trip := play(t, *cmp.Or(tc.tariff, &plainTariff), map[string]string{"kind": tc.kind, "in": tc.in}, tc.fromM, tc.steps)
 		if got := billed(trip); got != tc.want || !trip.Status.Finished() || trip.Terms.Zoning != nil {
@@ -191,7 +199,7 @@ func TestStayedAgreesWithLookingAtEachSecond(t *testing.T) {
 	for range 2000 {
 		var track fare.Track
 		for at := int64(0); len(track) < 12; {
-			at += 1 + dice.Int64N(80)
+			at += 11 + dice.Int64N(70) // too far apart for a fix to count as a stray
 			track = append(track, fare.Fix{At: at * 1000, Point: north(float64(dice.IntN(5) * 60))})
 		}
 		from, to, wait := dice.Int64N(200), 200+dice.Int64N(400), 1+dice.Int64N(150)
@@ -246,6 +254,9 @@ func TestWhoLosesATripBySilence(t *testing.T) {
 		last := []fare.Fix{{At: trip.CreatedAt, Point: north(tc.lastM)}}
 		if got := trip.MayAbandon(last, trip.CreatedAt+(3*time.Minute).Milliseconds()); got != tc.want {
 			t.Errorf("%+v: searches again: %t", tc, got)
+		}
+		if trip.MayAbandon(nil, trip.CreatedAt+time.Hour.Milliseconds()) {
+			t.Errorf("%+v: searches again with no fix to go by", tc)
 		}
 	}
 }

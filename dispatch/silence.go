@@ -12,10 +12,11 @@ type Abandon struct {
 }
 
 // MayAbandon reports whether a trip with a silent driver should search again.
-// A car that was last seen near the pickup may be waiting in a garage, and one
-// whose booking is not due need not have set out.
+// A car that was last seen near the pickup, or whose last fix is lost, may be
+// waiting in a garage, and one whose booking is not due need not have set out.
 func (t *Trip) MayAbandon(approach []fare.Fix, now int64) bool {
-	return t.Status == Accepted && now >= t.NotBefore() && fare.TrackOf(approach).Since(now).NearestM(t.Pickup) > NearM
+	last := fare.TrackOf(approach).Since(now)
+	return t.Status == Accepted && now >= t.NotBefore() && len(last) > 0 && last.NearestM(t.Pickup) > NearM
 }
 
 func (s *step) abandon(a *Abandon) {

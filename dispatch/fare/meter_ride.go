@@ -23,6 +23,8 @@ const (
 type Ride struct {
 	StartedAt, EndedAt int64 // Unix milliseconds
 	Pickup, Dropoff    geo.Point
+	// TimedFrom, if later than StartedAt, is when the minutes begin to count.
+	TimedFrom int64
 }
 
 // Trail picks the ride's fixes from its driver's, and puts them in order.
@@ -42,7 +44,7 @@ func (r Ride) Trail(fixes []Fix) []Fix {
 func (r Ride) Meter(fixes []Fix) Reading {
 	track := withoutSpikes(usable(r.Trail(fixes)))
 	reading := measure(track)
-	reading.DurationS = wholeSeconds(r.EndedAt - r.StartedAt)
+	reading.DurationS = wholeSeconds(r.EndedAt - max(r.StartedAt, r.TimedFrom))
 	switch {
 	case lengthM(track) == 0: // one position, however often it was sent
 		reading.Flaw = TooFewPoints

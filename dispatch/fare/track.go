@@ -12,6 +12,9 @@ const (
 	AtM = 200
 	// fixLifeMs is how long a fix shows where a car is, if no other follows it.
 	fixLifeMs = 60_000
+	// One stray fix does not break a wait, if it accounts for no more than strayMs, nor one part in strayShare.
+	strayMs    = 20_000
+	strayShare = 5
 	// endFixMs is how near in time to the start or end of a ride a fix must be to show where that was.
 	endFixMs = 30_000
 	// A fix supports a start that was reported late if it was taken no more than
@@ -52,7 +55,7 @@ func (t Track) NearestM(place geo.Point) float64 {
 func (t Track) Stayed(place geo.Point, forMs, from, to int64) bool {
 	var since, until int64 = 0, math.MinInt64
 	for i, f := range t {
-		if f.DistanceM(place) > AtM {
+		if f.DistanceM(place) > AtM && !t.strays(i, place, forMs/strayShare) {
 			until = math.MinInt64
 			continue
 		}
@@ -69,15 +72,27 @@ func (t Track) Stayed(place geo.Point, forMs, from, to int64) bool {
 	return false
 }
 
-// SupportedStart is the earliest time, from the one that a driver claims to the
-// one when the claim arrived, at which the car was where a ride could begin.
-func (t Track) SupportedStart(pickup geo.Point, claimed, received int64) int64 {
-	t = t.Between(claimed-supportMs, received)
-	within := max(AtM, t.NearestM(pickup)+supportM)
-	if i := slices.IndexFunc(t, func(f Fix) bool { return f.DistanceM(pickup) <= within }); i >= 0 {
-		return max(claimed, t[i].At)
+// strays reports whether a fix lies between two that are at a place, and too close in time for a real absence.
+func (t Track) strays(i int, place geo.Point, mostMs int64) bool {
+	return i > 0 && i+1 < len(t) && t[i+1].At-t[i-1].At <= min(mostMs, strayMs) &&
+		max(t[i-1].DistanceM(place), t[i+1].DistanceM(place)) <= AtM
+}
+
+// ReportedLate gives the ride whose start was claimed at StartedAt and received
+// later. Its minutes count from the first fix in between that shows the car where
+// a ride could begin, or else from the receipt.
+func (r Ride) ReportedLate(t Track, received int64) Ride {
+	claimed, between := r.StartedAt, t.Between(r.StartedAt-supportMs, received)
+	nearestM := between.NearestM(r.Pickup)
+	r.TimedFrom = received
+	if i := slices.IndexFunc(between, func(f Fix) bool { return f.DistanceM(r.Pickup) <= max(AtM, nearestM+supportM) }); i >= 0 {
+		r.TimedFrom = max(claimed, between[i].At)
 	}
-	return received
+	// A car that lost its signal at the pickup, and was not seen there again, left it unseen.
+	if before := t.Between(math.MinInt64, claimed).Since(claimed); nearestM <= AtM || before.NearestM(r.Pickup) > AtM {
+		r.StartedAt = r.TimedFrom
+	}
+	return r
 }
 
 // Believed is the track of a ride with no spikes, led by the last fix before its start.

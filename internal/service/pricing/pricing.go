@@ -71,8 +71,12 @@ func (s *Service) Terms(r dispatch.Request, start time.Time) (*fare.Terms, error
 	if err != nil {
 		return nil, err
 	}
+	version, detour := s.Cache.Version(), view.Settings.DetourFactor
+	if version < dispatch.Version2 { // every node must quote alike
+		detour = 1
+	}
 	journey := fare.Journey{
-		DistanceM: int64(math.Round(geo.DistanceM(r.Pickup, r.Dropoff) * view.Settings.DetourFactor)),
+		DistanceM: int64(math.Round(geo.DistanceM(r.Pickup, r.Dropoff) * detour)),
 		DurationS: (travel.Travel(view.Settings).TimeMs(r.Pickup, r.Dropoff) + 500) / 1000,
 		Pooled:    r.Kind == dispatch.Pool, Factor: factorAt(start.UnixMilli()),
 	}
@@ -80,7 +84,7 @@ func (s *Service) Terms(r dispatch.Request, start time.Time) (*fare.Terms, error
 		journey.PickupZones, journey.DropoffZones = s.Zones(r.Pickup), s.Zones(r.Dropoff)
 	}
 	terms := tariff.Terms(journey)
-	if s.Cache.Version() < dispatch.Version2 {
+	if version < dispatch.Version2 {
 		return terms.Booked(), nil
 	}
 	if step := currency.Step(terms.Currency); step > 1 {

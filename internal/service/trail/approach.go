@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	// A history keeps a point for each historyStepMs, for at least historyMs.
+	// A history keeps a point for each historyStepMs or historyStepM, for at least historyMs.
+	historyStepM  = 150
 	historyStepMs = 8000
 	historyMs     = 30 * 60_000
 	// maxHistory leaves room for late fixes besides.
@@ -91,6 +92,7 @@ func (h history) with(p point) history {
 
 func worthKeeping(before, p, after point) bool {
 	return p.heardAt()-before.heardAt() >= historyStepMs || max(p.At-before.At, before.At-p.At) >= historyStepMs ||
+		p.fix(0).DistanceM(before.fix(0).Point) > historyStepM ||
 		p.At > after.At && p.At > before.At || // the newest, and stored ones follow
 		before.fix(0).Vague() && !p.fix(0).Vague()
 }

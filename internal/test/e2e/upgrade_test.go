@@ -83,6 +83,9 @@ func TestUpgradeAfterACrash(t *testing.T) {
 	billed := []client.Trip{fakeRide("before")}
 	crashInto(binary, binary, old)
 	billed = append(billed, fakeRide("during"))
+	if quote := testkit.Must(first.Quote(ctx, client.QuoteRequest{Pickup: &billed[0].Pickup, Dropoff: &billed[0].Dropoff}))(t); quote.Total != billed[0].Quote.Total {
+		t.Errorf("beside an old node, a new one quotes %+v for %+v", quote, billed[0].Quote)
+	}
 	once := testkit.Must(client.New(client.Config{URLs: c.URLs()[:1], SingleAttempt: true}))(t)
 	defer once.Close()
 	_, err := once.PatchSettings(ctx, client.SettingsPatch{DetourFactor: new(1.5)})
@@ -105,7 +108,7 @@ func TestUpgradeAfterACrash(t *testing.T) {
 	for _, was := range billed {
 		now := testkit.Must(api.Trip(ctx, was.ID))(t)
 		entries := testkit.Must(api.LedgerPage(ctx, client.LedgerFilter{TripID: was.ID}, ""))(t).Entries
-		if was.Fare == nil || !reflect.DeepEqual(now.Fare, was.Fare) || len(entries) != 3 {
+		if was.Fare == nil || !reflect.DeepEqual(now.Fare, billed[0].Fare) || len(entries) != 3 {
 			t.Errorf("the fare of %s was %+v, and is %+v with the entries %+v", was.RiderID, was.Fare, now.Fare, entries)
 		}
 	}
