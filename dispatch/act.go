@@ -8,9 +8,8 @@ import (
 
 // Act is a person's action on a trip, in the trip's partition.
 type Act struct {
-	TripID string `cbor:"1,keyasint"`
-	Action Action `cbor:"2,keyasint"`
-	// By is ByDriver, for Cancel also ByRider, and for Cancel and Complete also ByOperator.
+	TripID   string `cbor:"1,keyasint"`
+	Action   Action `cbor:"2,keyasint"`
 	By       Party  `cbor:"3,keyasint"`
 	DriverID string `cbor:"4,keyasint,omitempty"`
 	OfferID  string `cbor:"5,keyasint,omitempty"` // if set, the action is for that offer only
@@ -39,38 +38,19 @@ type Act struct {
 	Actor string `cbor:"85,keyasint,omitempty"`
 }
 
-// turns lists the statuses in which a driver may take each action.
-var turns = map[Action][]Status{
-	Accept:   {Offered},
-	Decline:  {Offered},
-	Arrive:   {Accepted},
-	Start:    {Accepted, Arrived},
-	Complete: {InProgress},
-	Fail:     {InProgress},
-	Cancel:   {Offered, Accepted, Arrived},
-}
-
-func (a *Act) known() bool {
-	if a.By == ByDriver {
-		return turns[a.Action] != nil
-	}
-	return a.Action == Cancel && a.By == ByRider || (a.Action == Cancel || a.Action == Complete) && a.By == ByOperator
-}
-
 // Fits reports whether the trip's status and driver are those that the action expects.
 func (a *Act) Fits(t *Trip) bool {
 	if a.By != ByDriver {
-		return a.Action == Cancel || t.Status == InProgress
+		return a.Action == Cancel || a.allowedIn(t.Status)
 	}
-	return t.DriverID == a.DriverID && slices.Contains(turns[a.Action], t.Status)
+	return t.DriverID == a.DriverID && a.allowedIn(t.Status)
 }
 
 // MustWait reports whether the action comes from a driver whose home has not
 // yet answered the trip's Hold. Heartbeats show an offer from the hold on, so a
 // quick driver can get here before Held does.
 func (a *Act) MustWait(t *Trip) bool {
-	return a.By == ByDriver && t.Attempt.State == AttemptPending && t.Attempt.DriverID == a.DriverID &&
-		slices.Contains(turns[a.Action], Offered)
+	return a.By == ByDriver && t.Attempt.State == AttemptPending && t.Attempt.DriverID == a.DriverID && a.allowedIn(Offered)
 }
 
 func (s *step) act(a *Act) Result {
@@ -130,18 +110,18 @@ func (a *Act) forOffer(t *Trip) bool {
 }
 
 func (a *Act) check(t *Trip, now int64) *Refusal {
-	driver := a.By == ByDriver
+	driver, allowed := a.By == ByDriver, a.allowedIn(t.Status)
 	switch {
 	case t.Status.Finished():
 		return refuse(WrongState, "cannot %s a trip that is %s", a.Action, t.Status)
-	case a.By == ByRider && t.Status == InProgress:
+	case a.By == ByRider && !allowed:
 		return refuse(WrongState, "only an operator can cancel a trip that has started")
 	case driver && t.Status.Assigned() && t.DriverID != a.DriverID:
 		return refuse(WrongDriver, "the trip is with another driver")
-	case driver && !slices.Contains(turns[a.Action], t.Status):
+	case driver && !allowed:
 		return refuse(WrongState, "a driver cannot %s a trip that is %s", a.Action, t.Status)
-	case a.Action == Complete && t.Status != InProgress:
-		return refuse(WrongState, "cannot complete a trip that is %s; cancel it instead", t.Status)
+	case !allowed:
+		return refuse(WrongState, "cannot %s a trip that is %s; cancel it instead", a.Action, t.Status)
 	case a.Action == Fail && t.Kind != Delivery:
 		return refuse(WrongState, "only a delivery can fail, and this trip is a %s", t.Kind)
 	case driver && !a.forOffer(t):

@@ -118,7 +118,7 @@ func Apply(store Store, c Command) (Result, []Message, error) {
 	switch {
 	case c.Book != nil:
 		result = s.book(c.Book)
-	case c.Act != nil && c.Act.known():
+	case c.Act != nil && c.Act.Action.Rule(c.Act.By) != nil:
 		result = s.act(c.Act)
 	case c.Shift != nil:
 		result = s.shift(c.Shift)

@@ -47,35 +47,6 @@ func (s Status) Assigned() bool {
 // Valid reports whether s is one of the statuses.
 func (s Status) Valid() bool { return s == Scheduled || s == Searching || s.Assigned() || s.Finished() }
 
-// Action is something that a person does to a trip.
-type Action string
-
-// The actions. All but Cancel and Complete are the driver's alone.
-const (
-	Accept   Action = "accept"
-	Decline  Action = "decline"
-	Arrive   Action = "arrive"
-	Start    Action = "start"
-	Complete Action = "complete"
-	Cancel   Action = "cancel"
-	// Fail ends a delivery that could not be handed over, as Cancelled.
-	Fail Action = "fail"
-)
-
-// ReasonNoShow makes a driver's Cancel after Arrive end the trip.
-const ReasonNoShow = "no_show"
-
-// Party is who caused a change.
-type Party string
-
-// The parties.
-const (
-	ByRider    Party = "rider"
-	ByDriver   Party = "driver"
-	ByOperator Party = "operator"
-	BySystem   Party = "system"
-)
-
 // Request is what a rider asks for.
 type Request struct {
 	RiderID  string    `cbor:"1,keyasint"`

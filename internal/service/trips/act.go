@@ -12,7 +12,8 @@ import (
 type Action struct {
 	TripID string
 	Action dispatch.Action
-	// By is needed for Cancel, and for an operator's Complete. Every other action is the driver's.
+	// By is needed for an action that a rider may take. Any other is the driver's,
+	// unless By names another party that dispatch.ActionRules allows.
 	By       dispatch.Party
 	DriverID string // needed for a driver's action
 	OfferID  string // optional
@@ -32,7 +33,7 @@ func (s *Service) Act(ctx context.Context, a Action) (View, error) {
 	if err != nil {
 		return View{}, err
 	}
-	if a.Action != dispatch.Cancel && (a.Action != dispatch.Complete || a.By != dispatch.ByOperator) {
+	if a.Action.Rule(a.By) == nil && a.Action.Rule(dispatch.ByRider) == nil {
 		a.By = dispatch.ByDriver
 	}
 	if a.By != dispatch.ByDriver {

@@ -70,28 +70,21 @@ func checkRequest(r dispatch.Request, now time.Time) error {
 }
 
 func checkAction(a Action) error {
-	switch a.Action {
-	case dispatch.Accept, dispatch.Decline, dispatch.Arrive, dispatch.Start, dispatch.Complete, dispatch.Cancel, dispatch.Fail:
-	default:
+	rule := a.Action.Rule(a.By)
+	switch {
+	case rule == nil && a.Action.Rule(dispatch.ByRider) == nil:
 		return invalid("there is no action %.64q", a.Action)
-	}
-	switch a.By {
-	case dispatch.ByDriver:
+	case rule == nil:
+		return invalid("by must be rider, driver or operator, not %.64q", a.By)
+	case a.By == dispatch.ByDriver:
 		if err := checkID("driver_id", a.DriverID); err != nil {
 			return err
 		}
-	case dispatch.ByRider, dispatch.ByOperator:
-	default:
-		return invalid("by must be rider, driver or operator, not %.64q", a.By)
-	}
-	if a.By != dispatch.ByDriver && !a.PhoneAt.IsZero() {
+	case !a.PhoneAt.IsZero():
 		return invalid("time is only for a driver's action")
 	}
-	if a.Action == dispatch.Fail && strings.TrimSpace(a.Reason) == "" {
-		return invalid("reason must say why the hand-over failed")
-	}
-	if a.Action == dispatch.Complete && a.By == dispatch.ByOperator && strings.TrimSpace(a.Reason) == "" {
-		return invalid("reason must say why the driver cannot complete the trip")
+	if rule.Reason != "" && strings.TrimSpace(a.Reason) == "" {
+		return invalid("reason must say %s", rule.Reason)
 	}
 	return cmp.Or(checkText("offer_id", a.OfferID, MaxIDBytes), checkText("reason", a.Reason, maxReasonBytes), checkKey(a.Key))
 }
