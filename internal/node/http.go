@@ -10,6 +10,7 @@ import (
 
 	"github.com/hailring/hailring/internal/edge/api"
 	"github.com/hailring/hailring/internal/edge/express"
+	"github.com/hailring/hailring/internal/edge/listener"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -20,7 +21,11 @@ func (n *Node) serveHTTP(parts *errgroup.Group) (stop func()) {
 	host, _, _ := net.SplitHostPort(n.config.HTTP) // it has been listened on
 	requestCtx, cutShort := context.WithCancel(context.Background())
 	handler := api.New(api.Config{Cluster: operator{n}, TokenKeys: n.config.Secret.TokenKeys(), Host: host, Services: n.apiServices, Gate: n.gate, Monitor: n.monitor, Version: n.config.Version, Log: n.config.Log})
-	server := newHTTPServer(requestCtx, handler, n.config.Log)
+	server := express.New(&http.Server{
+		Handler: handler, BaseContext: func(net.Listener) context.Context { return requestCtx },
+		ReadTimeout: api.ReadTimeout, WriteTimeout: api.WriteTimeout, MaxHeaderBytes: api.MaxHeaderBytes, IdleTimeout: listener.IdleTimeout,
+		ErrorLog: slog.NewLogLogger(n.config.Log.Handler(), slog.LevelDebug),
+	}, handler)
 	parts.Go(func() error {
 		if err := server.Serve(n.http); !errors.Is(err, http.ErrServerClosed) {
 			return err
@@ -36,16 +41,4 @@ func (n *Node) serveHTTP(parts *errgroup.Group) (stop func()) {
 			_ = server.Close()
 		}
 	}
-}
-
-func newHTTPServer(requestCtx context.Context, handler api.Handler, log *slog.Logger) *express.Server {
-	return express.New(&http.Server{
-		Handler:        handler,
-		BaseContext:    func(net.Listener) context.Context { return requestCtx },
-		ReadTimeout:    api.ReadTimeout,
-		WriteTimeout:   api.WriteTimeout,
-		MaxHeaderBytes: api.MaxHeaderBytes,
-		IdleTimeout:    idleTimeout,
-		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelDebug),
-	}, handler)
 }

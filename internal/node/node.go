@@ -15,6 +15,7 @@ import (
 	"github.com/hailring/hailring/internal/cluster/catalog"
 	"github.com/hailring/hailring/internal/cluster/placement"
 	"github.com/hailring/hailring/internal/cluster/store"
+	"github.com/hailring/hailring/internal/edge/listener"
 	"github.com/hailring/hailring/internal/ops/admission"
 	"github.com/hailring/hailring/internal/ops/metrics"
 	"github.com/hailring/hailring/internal/service/events/sink"
@@ -79,7 +80,7 @@ func Open(config Config) (_ *Node, err error) {
 	if err := checkLoopback(config); err != nil {
 		return nil, err
 	}
-	https, err := httpsConfig(config)
+	https, err := listener.HTTPS(config.TLSCert, config.TLSKey, config.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -101,12 +102,12 @@ func Open(config Config) (_ *Node, err error) {
 	}
 	n.card = membership.Card{ID: self.ID, Boot: self.Boot, Zone: config.Zone, Newest: uint8(dispatch.Newest)}
 
-	listener, address, err := n.listen("--http", config.HTTP)
+	socket, address, err := n.listen("--http", config.HTTP)
 	if err != nil {
 		return nil, err
 	}
 	n.card.HTTP = address
-	if n.http, err = newAPIListener(listener.(*net.TCPListener), https, config); err != nil {
+	if n.http, err = listener.New(socket.(*net.TCPListener), https, config.Limits.Connections, config.Log); err != nil {
 		return nil, err
 	}
 	if err := n.openPeers(); err != nil {
@@ -119,7 +120,7 @@ func Open(config Config) (_ *Node, err error) {
 }
 
 func (n *Node) openPeers() error {
-	listener, address, err := n.listen("--rpc", n.config.RPC)
+	socket, address, err := n.listen("--rpc", n.config.RPC)
 	if err != nil {
 		return err
 	}
@@ -129,7 +130,7 @@ func (n *Node) openPeers() error {
 		return err
 	}
 	versions := rpc.Versions{Reached: n.store.Format, Newest: n.card.Newest, Record: n.store.RaiseFormat}
-	transport, err := rpc.New(rpc.Config{Node: n.card.ID, Listener: listener, Address: address, TLS: peerTLS, Versions: versions})
+	transport, err := rpc.New(rpc.Config{Node: n.card.ID, Listener: socket, Address: address, TLS: peerTLS, Versions: versions})
 	if err != nil {
 		return err
 	}

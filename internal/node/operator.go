@@ -49,9 +49,9 @@ func (o operator) Decommission(ctx context.Context, nodeID string) error {
 func (o operator) Settings() settings.Values { return o.node.peers.Cache.Settings() }
 
 func (o operator) PatchSettings(ctx context.Context, patch settings.Patch) (settings.Values, error) {
-	now := o.Settings()
-	if s := o.node.services.Load(); s != nil && (differs(patch.DetourFactor, now.DetourFactor) || differs(patch.DriverSilenceS, now.DriverSilenceS)) {
-		if err := s.machines.Require(dispatch.Version2, "changing detour_factor or driver_silence_s"); err != nil {
+	if s := o.node.services.Load(); s != nil {
+		version, name := o.Settings().Needs(patch)
+		if err := s.machines.Require(dispatch.Version(version), "changing "+name); err != nil {
 			return settings.Values{}, err
 		}
 	}
@@ -61,8 +61,6 @@ func (o operator) PatchSettings(ctx context.Context, patch settings.Patch) (sett
 	}
 	return changed.Settings, nil
 }
-
-func differs(patched *float64, now float64) bool { return patched != nil && *patched != now }
 
 func (o operator) change(ctx context.Context, change catalog.Change) (*catalog.Catalog, error) {
 	s := o.node.services.Load()

@@ -140,17 +140,17 @@ func (n *Node) newServices() (*services, error) {
 // addPositions adds the tracker, and the services that watch its heartbeats.
 func (n *Node) addPositions(s *services) {
 	cache, transport, log := n.peers.Cache, n.peers.Transport, n.config.Log
+	s.Tracker = positions.New(positions.Config{
+		Transport: transport, Router: s.Router, Host: s.host, Drivers: s.machines.Driver, Settings: cache.Settings, Log: log,
+		Vehicles: s.machines.Vehicle, Version: s.machines.Version,
+	})
 	s.Airports = airport.New(airport.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Log: log,
 		Airports: func() *fence.Layer { return s.layers.Layer(fences.Airports) }, AwaitAirports: s.layers.AwaitLoaded,
-		Tracker: func() *positions.Tracker { return s.Tracker },
+		Tracker: s.Tracker,
 	})
 	n.addEvents(s)
-	s.trails = trail.New(trail.Config{Host: s.host, Router: s.Router, Machines: s.machines, Tracker: func() *positions.Tracker { return s.Tracker }})
-	s.Tracker = positions.New(positions.Config{
-		Transport: transport, Router: s.Router, Host: s.host, Drivers: s.machines.Driver, Settings: cache.Settings, Log: log,
-		Vehicles: s.machines.Vehicle, Version: s.machines.Version, Record: s.trails.Record, Recall: s.trails.Recall, Watch: s.watcher(),
-	})
+	s.trails = trail.New(trail.Config{Host: s.host, Router: s.Router, Machines: s.machines, Tracker: s.Tracker})
 }
 
 // addTrips adds the services that take a trip from its booking to its payment.

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"encoding/hex"
 	"math"
 	"reflect"
 	"strings"
@@ -39,9 +40,28 @@ func TestEverySettingCanBePatchedAndIsBounded(t *testing.T) {
 			bads = []any{strings.Repeat("x", maxTextBytes+1)}
 		}
 		for _, bad := range bads {
-			if _, err := patchTo(reflect.ValueOf(bad)); err == nil || !strings.Contains(err.Error(), field.Tag.Get("json")) {
+			if _, err := patchTo(reflect.ValueOf(bad)); err == nil || !strings.Contains(err.Error(), nameOf(field.Index[0])) {
 				t.Errorf("%s = %v gave %v", field.Name, bad, err)
 			}
+		}
+	}
+}
+
+func TestPatchKeepsItsStoredBytes(t *testing.T) {
+	patch := Patch{OfferTimeoutS: new(0.5), MatchIntervalMs: new(10), TileURL: new("")}
+	stored := wire.Marshal(patch)
+	if got := hex.EncodeToString(stored); got != "01a301fb3fe0000000000000040a186e60" {
+		t.Errorf("the patch is stored as %s", got)
+	}
+	if got, err := wire.Unmarshal[Patch](stored); err != nil || !reflect.DeepEqual(got, patch) {
+		t.Errorf("it reads back as %+v, %v", got, err)
+	}
+}
+
+func TestOnlyAChangeOfANewSettingNeedsANewVersion(t *testing.T) {
+	for factor, want := range map[float64]string{Defaults().DetourFactor: "", 2: "detour_factor"} {
+		if version, name := Defaults().Needs(Patch{SpeedKmh: new(30.0), DetourFactor: &factor}); name != want || (version == 2) != (want != "") {
+			t.Errorf("a factor of %v needs version %d for %q", factor, version, name)
 		}
 	}
 }

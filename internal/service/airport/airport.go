@@ -41,9 +41,8 @@ type Config struct {
 	// AwaitAirports returns once a node that has just started has its fences.
 	// Until then, a missing fence costs nobody a place.
 	AwaitAirports func(ctx context.Context) error
-	// Tracker gives the node's tracker, which is made later, since it needs Watch.
-	Tracker func() *positions.Tracker
-	Log     *slog.Logger // nil means slog.Default
+	Tracker       *positions.Tracker
+	Log           *slog.Logger // nil means slog.Default
 }
 
 // Service is one node's part in the queues. It is safe for concurrent use.
@@ -65,6 +64,7 @@ func New(config Config) *Service {
 		s.gates[i].crossed = make(chan struct{}, 1)
 	}
 	s.read = forward.Register(config.Router, "airport.read", s.serveRead)
+	config.Tracker.Watch(s.watch)
 	return s
 }
 
@@ -117,7 +117,7 @@ func (s *Service) readyAmong(ctx context.Context, airportID string, entries []di
 		ids[i] = e.DriverID
 	}
 	heardSinceMs := time.Now().Add(-maxSilence).UnixMilli()
-	for _, d := range s.config.Tracker().Drivers(ctx, ids) {
+	for _, d := range s.config.Tracker.Drivers(ctx, ids) {
 		// A home at dispatch.Version1 may give no HeardMs.
 		fix := d.Location
 		if fix == nil || fix.Unreliable() || max(fix.HeardMs, fix.TimeMs) < heardSinceMs || d.Paused {

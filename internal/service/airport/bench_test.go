@@ -52,13 +52,13 @@ func startTrackers(b *testing.B, airports *fence.Layer) []*positions.Tracker {
 		machines := partition.NewSet(benchPartitions, nil)
 		n.Open = machines.Open
 		n.Wire = func() {
+			trackers[n.Index] = positions.New(positions.Config{
+				Transport: n.Transport, Router: n.Router, Host: n.Host, Drivers: machines.Driver, Settings: current,
+			})
 			s := New(Config{
 				Host: n.Host, Router: n.Router, Machines: machines, Settings: current,
 				Airports: func() *fence.Layer { return airports }, AwaitAirports: func(context.Context) error { return nil },
-				Tracker: func() *positions.Tracker { return trackers[n.Index] },
-			})
-			trackers[n.Index] = positions.New(positions.Config{
-				Transport: n.Transport, Router: n.Router, Host: n.Host, Drivers: machines.Driver, Settings: current, Watch: s.Watch,
+				Tracker: trackers[n.Index],
 			})
 			n.Go(trackers[n.Index].Run)
 			n.Go(s.Run)

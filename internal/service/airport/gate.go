@@ -33,9 +33,9 @@ type gate struct {
 	sightings map[string]dispatch.Sighting // by driver
 }
 
-// Watch is the tracker's Watcher. Unless the driver has crossed a fence, it
+// watch is a positions.Watcher. Unless the driver has crossed a fence, it
 // costs one look-up.
-func (s *Service) Watch(home int, fix positions.Fix, record *dispatch.Driver) {
+func (s *Service) watch(home int, fix positions.Fix, record *dispatch.Driver) {
 	placed := ""
 	if record != nil {
 		placed = record.Place.AirportID
@@ -149,7 +149,7 @@ func (s *Service) patrol(g *gate, drivers []*dispatch.Driver, before map[string]
 			last.timeMs = now.UnixMilli()
 		}
 		// An unreliable fix does not say on which side of a fence the car is.
-		if fix, ok := s.config.Tracker().LastHeartbeat(d.ID); ok && !fix.Unreliable() {
+		if fix, ok := s.config.Tracker.LastHeartbeat(d.ID); ok && !fix.Unreliable() {
 			last = lastSeen{at: fix.Point, located: true, timeMs: max(fix.HeardMs, last.timeMs)}
 		}
 		seen[d.ID] = last

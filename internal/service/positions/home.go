@@ -176,8 +176,8 @@ func (t *Tracker) restate(drivers []string, pausedAt map[string]int64) {
 					next.Value.flags |= paused
 				}
 			}
-			if known.driver != nil && len(known.driver.Holds) > 0 && t.config.Recall != nil {
-				t.config.Recall(known.driver, asSent(ids[i], &next))
+			if known.driver != nil && len(known.driver.Holds) > 0 && t.recorder != nil {
+				t.recorder.Recall(known.driver, asSent(ids[i], &next))
 			}
 			t.noteForWatcher(partition, ids[i], &next, known.driver)
 			t.sendCopies(ids[i], &next, nil, t.homePeers(partition, status))

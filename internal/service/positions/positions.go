@@ -52,7 +52,7 @@ type Transport interface {
 	Call(ctx context.Context, node string, m rpc.Method, request []byte) ([]byte, error)
 }
 
-// Router is what the tracker needs of a router.Router.
+// Router is what the tracker needs of a forward.Router.
 type Router interface {
 	Self() string
 	Nodes() []string
@@ -81,11 +81,7 @@ type Config struct {
 	Settings func() settings.Values
 	// Version is the cluster's. If it is nil, that is the newest.
 	Version func() dispatch.Version
-	Watch   Watcher  // may be nil
-	Record  Recorder // may be nil
-	// Recall, unless nil, hears of the last fix again whenever the durable record or the leader changes.
-	Recall Recorder
-	Log    *slog.Logger
+	Log     *slog.Logger
 }
 
 // Tracker is one node's part in keeping positions. It is safe for concurrent use.
@@ -113,8 +109,10 @@ type Tracker struct {
 	updates   uint64 // see Stats
 	homes     []home // by partition
 	peers     map[string]*peer
-	broadcast uint64          // counts records queued; see peer.lastBroadcast
-	warm      []bool          // by partition: held, and known to lack nothing
+	broadcast uint64 // counts records queued; see peer.lastBroadcast
+	warm      []bool // by partition: held, and known to lack nothing
+	watchers  []Watcher
+	recorder  Recorder        // may be nil
 	watched   []watchedFix    // empty whenever mu is free
 	hints     map[string]hint // for drivers whose homes this node leads
 	coldEpoch uint64          // rises whenever a partition turns cold

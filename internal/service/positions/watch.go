@@ -14,15 +14,33 @@ import (
 // quick and must not call the tracker. It must clone the fix's DriverID to keep it.
 type Watcher func(partition int, fix Fix, record *dispatch.Driver)
 
-// Recorder hears of every fix of a driver who has an offer or a trip, late ones
-// too, at whichever replica of the home takes it. The fix has the phone's own
-// date, or none. A Recorder runs under the tracker's lock, like a Watcher, and
+// Recorder hears of the fixes of a driver who has an offer or a trip, with the
+// phone's own date or none. It runs under the tracker's lock, like a Watcher, and
 // must not keep the fix's DriverID.
-type Recorder func(driver *dispatch.Driver, fix Fix)
+type Recorder interface {
+	// Record gets every fix, late ones too, at whichever replica of the home takes it.
+	Record(driver *dispatch.Driver, fix Fix)
+	// Recall gets the last fix again whenever the durable record or the leader changes.
+	Recall(driver *dispatch.Driver, fix Fix)
+}
+
+// Watch adds a Watcher.
+func (t *Tracker) Watch(w Watcher) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.watchers = append(t.watchers, w)
+}
+
+// RecordTo sets the Recorder.
+func (t *Tracker) RecordTo(r Recorder) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.recorder = r
+}
 
 func (t *Tracker) tellRecorder(id string, fix *record, driver *dispatch.Driver) {
-	if len(driver.Holds) > 0 && fix.Value.flags&noFix == 0 && t.config.Record != nil {
-		t.config.Record(driver, asSent(id, fix))
+	if len(driver.Holds) > 0 && fix.Value.flags&noFix == 0 && t.recorder != nil {
+		t.recorder.Record(driver, asSent(id, fix))
 	}
 }
 
@@ -34,7 +52,7 @@ type watchedFix struct {
 
 // noteForWatcher needs mu, and a tellWatcher before mu is let go.
 func (t *Tracker) noteForWatcher(partition int, id string, r *record, driver *dispatch.Driver) {
-	if t.config.Watch != nil {
+	if t.watchers != nil {
 		t.watched = append(t.watched, watchedFix{partition, fixOf(id, r), driver})
 	}
 }
@@ -42,9 +60,11 @@ func (t *Tracker) noteForWatcher(partition int, id string, r *record, driver *di
 // tellWatcher hands over a run's fixes in one tight loop, in which the cache
 // misses of the watcher's look-ups overlap.
 func (t *Tracker) tellWatcher() {
-	for i := range t.watched {
-		f := &t.watched[i]
-		t.config.Watch(f.partition, f.fix, f.record)
+	for _, watch := range t.watchers {
+		for i := range t.watched {
+			f := &t.watched[i]
+			watch(f.partition, f.fix, f.record)
+		}
 	}
 	clear(t.watched)
 	t.watched = t.watched[:0]

@@ -46,18 +46,18 @@ func (s *Service) serveApproach(ctx context.Context, home int, driverID string) 
 	}
 	var a Approach
 	points := s.history(s.config.Machines.Driver(home, driverID))
-	if s.config.Tracker != nil {
-		positions, heardMs := s.config.Tracker(), int64(0)
+	if tracker := s.config.Tracker; tracker != nil {
+		var heardMs int64
 		for _, p := range points {
 			heardMs = max(heardMs, p.heardAt())
 		}
 		// Another replica may have taken the last heartbeat.
-		if last, ok := positions.LastHeartbeat(driverID); ok {
+		if last, ok := tracker.LastHeartbeat(driverID); ok {
 			if a.ClockOffsetMs = last.OffsetMs; last.HeardMs > heardMs {
 				points, heardMs = append(points, pointOf(last.Fix)), last.HeardMs
 			}
 		}
-		a.SilentMs = positions.SilentMs(home, heardMs)
+		a.SilentMs = tracker.SilentMs(home, heardMs)
 	}
 
 	all, offsetMs, known := date(points)

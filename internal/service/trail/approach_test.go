@@ -23,12 +23,10 @@ func TestApproachFollowsASlowPhoneThroughAChangeOfLeader(t *testing.T) {
 		machines := partition.NewSet(1, func(p int, d *dispatch.Driver) { tracker.Load().DriverChanged(p, d) })
 		n.Open = machines.Open
 		n.Wire = func() {
-			s := trail.New(trail.Config{Host: n.Host, Router: n.Router, Machines: machines, Tracker: tracker.Load})
-			trails[n.Index] = s
 			tracker.Store(positions.New(positions.Config{
-				Transport: n.Transport, Router: n.Router, Host: n.Host, Drivers: machines.Driver,
-				Settings: settings.Defaults, Record: s.Record, Recall: s.Recall,
+				Transport: n.Transport, Router: n.Router, Host: n.Host, Drivers: machines.Driver, Settings: settings.Defaults,
 			}))
+			trails[n.Index] = trail.New(trail.Config{Host: n.Host, Router: n.Router, Machines: machines, Tracker: tracker.Load()})
 			n.Go(tracker.Load().Run)
 		}
 	}})

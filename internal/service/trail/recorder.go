@@ -49,7 +49,7 @@ func newRecorder() *recorder {
 	return &recorder{opened: make(chan struct{}, 1), buffers: map[ride]*buffer{}}
 }
 
-// Record is a tracker.Recorder.
+// Record implements positions.Recorder.
 func (r *recorder) Record(driver *dispatch.Driver, fix positions.Fix) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -24,9 +24,8 @@ type Config struct {
 	Host     *replica.Host
 	Router   *forward.Router
 	Machines *partition.Set
-	// Tracker gives the node's tracker, which is made later, since it needs Record.
-	// If it is nil, no driver is ever silent.
-	Tracker func() *positions.Tracker
+	// Tracker is the source of the fixes. If it is nil, there are none.
+	Tracker *positions.Tracker
 }
 
 // Service is one node's part in keeping trails. It is safe for concurrent use.
@@ -63,6 +62,9 @@ func New(config Config) *Service {
 		return s.unshipped(r, dispatch.Version1).Points, nil
 	})
 	s.approach = forward.Register(config.Router, "trail.approach", s.serveApproach)
+	if config.Tracker != nil {
+		config.Tracker.RecordTo(s.recorder)
+	}
 	return s
 }
 

@@ -1,4 +1,4 @@
-package node
+package listener
 
 import (
 	"bufio"
@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/internal/edge/express"
-	"github.com/hailring/hailring/internal/ops/admission"
 	"github.com/hailring/hailring/internal/test/testkit"
 )
 
@@ -37,8 +36,8 @@ func TestIdleConnectionsOutlastALoadBalancersUnlessTheNodeIsFull(t *testing.T) {
 	const limit = 3
 	log, handler := slog.New(slog.DiscardHandler), pages{make(chan struct{})}
 	socket := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))(t)
-	listener := testkit.Must(newAPIListener(socket.(*net.TCPListener), nil, Config{Log: log, Limits: admission.Limits{Connections: limit}}))(t)
-	open, server := &listener.(*apiListener).open, newHTTPServer(t.Context(), handler, log)
+	listener := testkit.Must(New(socket.(*net.TCPListener), nil, limit, log))(t)
+	open, server := &listener.(*apiListener).open, express.New(&http.Server{Handler: handler, IdleTimeout: IdleTimeout, BaseContext: func(net.Listener) context.Context { return t.Context() }}, handler)
 	go func() { _ = server.Serve(listener) }()
 	defer server.Close()
 

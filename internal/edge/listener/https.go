@@ -1,4 +1,4 @@
-package node
+package listener
 
 import (
 	"crypto/tls"
@@ -12,15 +12,15 @@ import (
 // certificateMaxAge is how long a certificate is used before its files are read again.
 const certificateMaxAge = 10 * time.Second
 
-// httpsConfig is the TLS of the API's listener, or nil for plain HTTP.
-func httpsConfig(config Config) (*tls.Config, error) {
+// HTTPS is the TLS for a pair of PEM files, or nil if neither is named.
+func HTTPS(certFile, keyFile string, log *slog.Logger) (*tls.Config, error) {
 	switch {
-	case config.TLSCert == "" && config.TLSKey == "":
+	case certFile == "" && keyFile == "":
 		return nil, nil
-	case config.TLSCert == "" || config.TLSKey == "":
+	case certFile == "" || keyFile == "":
 		return nil, errors.New("HTTPS needs both --tls-cert and --tls-key")
 	}
-	c := &certificate{certFile: config.TLSCert, keyFile: config.TLSKey, log: config.Log}
+	c := &certificate{certFile: certFile, keyFile: keyFile, log: log}
 	if err := c.load(time.Now()); err != nil {
 		return nil, err
 	}

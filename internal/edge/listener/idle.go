@@ -1,4 +1,4 @@
-package node
+package listener
 
 import (
 	"net"
@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// idleTimeout outlasts a load balancer's, which would otherwise send requests on
+	// IdleTimeout outlasts a load balancer's, which would otherwise send requests on
 	// connections that the node is closing. Google's is 600 s, and Cloudflare's 900 s.
-	idleTimeout = 920 * time.Second
+	IdleTimeout = 920 * time.Second
 	// crowdedIdleTimeout takes its place on a node that is at its limit of connections.
 	crowdedIdleTimeout = 2 * time.Minute
 	sweepEvery         = time.Second
@@ -46,7 +46,7 @@ func (o *openConns) sweep(limit int64, now time.Time) (idle []*openConn) {
 	}
 	o.sweptAt = now
 	for c := range o.conns {
-		if until := c.idleUntil.Load(); until != 0 && now.Sub(time.UnixMilli(until).Add(-idleTimeout)) >= crowdedIdleTimeout {
+		if until := c.idleUntil.Load(); until != 0 && now.Sub(time.UnixMilli(until).Add(-IdleTimeout)) >= crowdedIdleTimeout {
 			idle = append(idle, c)
 		}
 	}

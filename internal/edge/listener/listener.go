@@ -1,4 +1,6 @@
-package node
+// Package listener is the API's port: HTTPS, the limit on connections, and how
+// long idle ones are kept.
+package listener
 
 import (
 	"bytes"
@@ -48,10 +50,12 @@ type apiListener struct {
 	warnedAt time.Time
 }
 
-func newAPIListener(listener *net.TCPListener, https *tls.Config, config Config) (net.Listener, error) {
-	limit, err := connectionLimit(config.Limits.Connections)
+// New wraps a socket. With a nil https it speaks plain HTTP, and with a maxOpen of
+// 0 it takes as many connections as the process has files for.
+func New(listener *net.TCPListener, https *tls.Config, maxOpen int, log *slog.Logger) (net.Listener, error) {
+	limit, err := connectionLimit(maxOpen)
 	return &apiListener{
-		TCPListener: listener, https: https, limit: limit, log: config.Log,
+		TCPListener: listener, https: https, limit: limit, log: log,
 		open: openConns{conns: map[*openConn]struct{}{}}, refusing: make(chan struct{}, maxRefusing),
 	}, err
 }
