@@ -1,7 +1,7 @@
 // Package airport runs the airports' queues.
 //
 // The leader of a driver's home watches the driver's fixes, and commits a
-// sighting only when the driver crosses a fence (gate.go). The dispatch rules
+// sighting only when the driver crosses a fence (crossings.go). The dispatch rules
 // keep the place there, and copy it through the outbox to the queue, in the
 // partition of the airport's id. Matchers and operators read the queue at its
 // leader; driver replies use a recent copy (standing.go).
@@ -47,11 +47,11 @@ type Config struct {
 
 // Service is one node's part in the queues. It is safe for concurrent use.
 type Service struct {
-	config Config
-	read   *forward.Route[string, []dispatch.QueueEntry]
-	gates  []gate // by home partition
-	copies copies
-	loaded atomic.Bool // AwaitAirports has returned
+	config    Config
+	read      *forward.Route[string, []dispatch.QueueEntry]
+	crossings []crossings // by home partition
+	copies    copies
+	loaded    atomic.Bool // AwaitAirports has returned
 }
 
 // New makes the service and registers its route.
@@ -59,9 +59,9 @@ func New(config Config) *Service {
 	if config.Log == nil {
 		config.Log = slog.Default()
 	}
-	s := &Service{config: config, gates: make([]gate, config.Machines.Partitions())}
-	for i := range s.gates {
-		s.gates[i].crossed = make(chan struct{}, 1)
+	s := &Service{config: config, crossings: make([]crossings, config.Machines.Partitions())}
+	for i := range s.crossings {
+		s.crossings[i].crossed = make(chan struct{}, 1)
 	}
 	s.read = forward.Register(config.Router, "airport.read", s.serveRead)
 	config.Tracker.Watch(s.watch)
@@ -136,7 +136,9 @@ func entryOf(d *dispatch.Driver) dispatch.QueueEntry {
 	return dispatch.QueueEntry{DriverID: d.ID, EnteredUs: d.Place.EnteredUs}
 }
 
-func (s *Service) partitionOf(airportID string) int { return ring.Partition(airportID, len(s.gates)) }
+func (s *Service) partitionOf(airportID string) int {
+	return ring.Partition(airportID, len(s.crossings))
+}
 
 func (s *Service) fetch(ctx context.Context, airportID string) ([]dispatch.QueueEntry, error) {
 	return s.read.Call(ctx, s.partitionOf(airportID), airportID)

@@ -19,9 +19,9 @@ const (
 	queueTimeout = 2 * time.Second
 	// queueLifetime is how long an answer may wait for its round.
 	queueLifetime = time.Second
-	// queuePatience is how long an airport's trips wait for its queue before they
+	// queueFallbackAfter is how long an airport's trips wait for its queue before they
 	// take the nearest drivers. It outlasts an election.
-	queuePatience = 4 * time.Second
+	queueFallbackAfter = 4 * time.Second
 	// spareDrivers is how many more drivers than trips a round reads, for those that it passes over.
 	spareDrivers = 512
 )
@@ -80,7 +80,7 @@ func (q *queues) serve(ctx context.Context, now int64, waiting []*dispatch.Trip,
 			served, unserved = fromQueue(now, optionsOf(q.settings()), trips, r.drivers, busy)
 			pairings = append(pairings, served...)
 			delete(q.readings, airportID)
-		case time.Since(r.wantedAt) > queuePatience:
+		case time.Since(r.wantedAt) > queueFallbackAfter:
 			unserved = trips
 		}
 		for _, t := range unserved {
@@ -133,8 +133,8 @@ func (r *reading) finished() bool {
 }
 
 // serveQueues runs the situation's queueStep, if it has one, and notes in the
-// roster the drivers that it takes.
-func (p *planner) serveQueues(s situation, waiting []*dispatch.Trip, r roster) (pairings []dispatch.Pairing, rest []*dispatch.Trip) {
+// commitments the drivers that it takes.
+func (p *planner) serveQueues(s situation, waiting []*dispatch.Trip, r commitments) (pairings []dispatch.Pairing, rest []*dispatch.Trip) {
 	if s.queues == nil {
 		return nil, waiting
 	}

@@ -65,9 +65,9 @@ func TestTheQueueIsServedFirstAndInOrder(t *testing.T) {
 func TestAnUnreadableQueueDelaysOnlyItsOwnTrips(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := atAirport(t, eastAirport{}, flight("flight", start-1), searching("town", start))
-		for began := time.Now(); time.Since(began) < 2*queuePatience; time.Sleep(longestPause) {
+		for began := time.Now(); time.Since(began) < 2*queueFallbackAfter; time.Sleep(longestPause) {
 			want := "[town:q1]"
-			if time.Since(began) > queuePatience {
+			if time.Since(began) > queueFallbackAfter {
 				want = "[flight:near town:q1]"
 			}
 			asked := time.Now()

@@ -28,16 +28,16 @@ var sharing = map[dispatch.Kind]positions.Sharing{
 	dispatch.Delivery: positions.Delivering,
 }
 
-// roster is what a partition knows of drivers that their position copies, which
+// commitments is what a partition knows of drivers that their position copies, which
 // lag, may not show yet.
-type roster struct {
+type commitments struct {
 	engaged map[string]bool // have one of its trips
 	barred  func(driverID string) bool
 	asked   map[string]bool // have yet to answer one of its offers
 }
 
-func (p *planner) roster(s situation) roster {
-	r := roster{engaged: map[string]bool{}, asked: map[string]bool{}}
+func (p *planner) commitments(s situation) commitments {
+	r := commitments{engaged: map[string]bool{}, asked: map[string]bool{}}
 	for _, t := range s.trips {
 		if t.Attempt.Live() {
 			r.engaged[t.Attempt.DriverID] = true
@@ -54,45 +54,47 @@ func (p *planner) roster(s situation) roster {
 	return r
 }
 
-func (r roster) notFree(id string) bool { return r.engaged[id] || r.barred(id) }
+func (r commitments) notFree(id string) bool { return r.engaged[id] || r.barred(id) }
 
-func (r roster) skips(n positions.Neighbor) bool { return r.barred(n.ID) || !n.Busy && r.engaged[n.ID] }
+func (r commitments) skips(n positions.Neighbor) bool {
+	return r.barred(n.ID) || !n.Busy && r.engaged[n.ID]
+}
 
 // gather finds the cars for the trips, or for as many of the first as there is time for.
-func (p *planner) gather(s situation, trips []*dispatch.Trip, r roster) (cars []match.Car, covered int) {
+func (p *planner) gather(s situation, trips []*dispatch.Trip, r commitments) (cars []match.Car, covered int) {
 	type block struct {
 		square
 		filter
 	}
-	scout := newScout(s.search, s.settings.MaxPickupM, 2*(len(trips)-1), r.skips)
+	searcher := newSearcher(s.search, s.settings.MaxPickupM, 2*(len(trips)-1), r.skips)
 	done := map[block]bool{}
 	for _, t := range trips {
 		b := block{squareOf(t.Pickup, blockM), filter{t.Seats, strings.Join(t.Requires, "\x00"), sharing[t.Kind]}}
 		passedOver := len(t.Excluded) + len(t.Lapsed)
-		if (!done[b] || passedOver > 0) && !lookFor(scout, t, passedOver) {
+		if (!done[b] || passedOver > 0) && !findCandidates(searcher, t, passedOver) {
 			break
 		}
 		done[b] = true
 		covered++
 	}
-	return p.carsOf(s, scout.found), covered
+	return p.carsOf(s, searcher.found), covered
 }
 
-func lookFor(s *scout, t *dispatch.Trip, passedOver int) bool {
+func findCandidates(s *searcher, t *dispatch.Trip, passedOver int) bool {
 	free := positions.Query{Center: t.Pickup, Seats: t.Seats, Requires: t.Requires, Limit: freeDrivers + 2*passedOver, Paused: true}
 	busy := free
 	busy.Sharing, busy.OnlyBusy, busy.Limit = sharing[t.Kind], true, busyDrivers
-	enoughM, ok := s.look(free)
+	enoughM, ok := s.findNearest(free)
 	// Busy drivers are few, so a full search reads the whole city; but for a plain
 	// ride, none can beat free ones who are nearer.
 	if ok && t.Kind == dispatch.Ride && enoughM > 0 {
-		ok = s.lookWithin(busy, enoughM)
+		ok = s.findWithin(busy, enoughM)
 	} else if ok {
-		_, ok = s.look(busy)
+		_, ok = s.findNearest(busy)
 	}
 	// The nearest drivers belong in the explanation even if their cars will not do.
 	if particular := t.Seats > 1 || len(t.Requires) > 0; ok && particular {
-		_, ok = s.look(positions.Query{Center: t.Pickup, Limit: unfitDrivers})
+		_, ok = s.findNearest(positions.Query{Center: t.Pickup, Limit: unfitDrivers})
 	}
 	return ok
 }

@@ -30,19 +30,19 @@ const (
 	// often. Its hints are only renewed in between.
 	planMsPerCar = 5
 	maxPlanGapMs = 60_000
-	// maxUnheard bounds the requests that wait to be counted. More are dropped.
-	maxUnheard = 1024
+	// maxUncounted bounds the requests that wait to be counted. More are dropped.
+	maxUncounted = 1024
 	// endingMs is how soon a trip must end for its car to count as supply there.
 	endingMs = 300_000
 )
 
-// hinter sends one partition's move_to hints, beside its rounds so as not to
+// repositioner sends one partition's move_to hints, beside its rounds so as not to
 // delay them. It sleeps from activeMs after a request until the next.
 //
 // Two rules keep partitions from tugging at a driver. A hint in force is changed
 // only by the partition that gave it, and a driver who stands in another
 // partition's shard is left to that one while the shard has demand.
-type hinter struct {
+type repositioner struct {
 	*Matcher
 	partition int
 	openTrips func() ([]*dispatch.Trip, int64)
@@ -63,14 +63,14 @@ type spot struct {
 	requestedAt int64
 }
 
-func (h *hinter) requested(pickup geo.Point) {
+func (h *repositioner) requested(pickup geo.Point) {
 	select {
 	case h.requests <- pickup:
 	default:
 	}
 }
 
-func (h *hinter) run(ctx context.Context) {
+func (h *repositioner) run(ctx context.Context) {
 	var alarm <-chan time.Time
 	for {
 		select {
@@ -94,7 +94,7 @@ func (h *hinter) run(ctx context.Context) {
 	}
 }
 
-func (h *hinter) observe(now int64, pickup geo.Point) {
+func (h *repositioner) observe(now int64, pickup geo.Point) {
 	h.demand.Observe(now, pickup)
 	key := squareOf(pickup, spotM)
 	if _, known := h.spots[key]; known || len(h.spots) < maxSpots {
@@ -106,14 +106,14 @@ func (h *hinter) observe(now int64, pickup geo.Point) {
 	}
 }
 
-func (h *hinter) hasDemand(shard string) bool {
+func (h *repositioner) hasDemand(shard string) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	_, ok := h.shards[shard]
 	return ok
 }
 
-func (h *hinter) pass(ctx context.Context, now int64) {
+func (h *repositioner) pass(ctx context.Context, now int64) {
 	ctx, cancel := context.WithTimeout(ctx, hintEvery)
 	defer cancel()
 	wanted, planning := h.given, now >= h.planAt
@@ -141,7 +141,7 @@ func (h *hinter) pass(ctx context.Context, now int64) {
 }
 
 // plan says where idle cars should go, by driver.
-func (h *hinter) plan(ctx context.Context, now int64) map[string]geo.Point {
+func (h *repositioner) plan(ctx context.Context, now int64) map[string]geo.Point {
 	options := optionsOf(h.config.Settings())
 	cars := append(h.idleCars(ctx, options.MaxPickupM), h.endingCars(now, options.Travel)...)
 	gapMs := min(int64(len(cars))*planMsPerCar, maxPlanGapMs)
@@ -154,19 +154,19 @@ func (h *hinter) plan(ctx context.Context, now int64) map[string]geo.Point {
 }
 
 // idleCars are the free drivers whom this partition may move.
-func (h *hinter) idleCars(ctx context.Context, reachM float64) (cars []match.Car) {
-	scout := newScout(h.search(ctx, time.Now()), reachM, 0, func(n positions.Neighbor) bool { return h.taken[n.ID] })
+func (h *repositioner) idleCars(ctx context.Context, reachM float64) (cars []match.Car) {
+	searcher := newSearcher(h.search(ctx, time.Now()), reachM, 0, func(n positions.Neighbor) bool { return h.taken[n.ID] })
 	for _, s := range h.spots {
 		q := positions.Query{Center: s.Point, Limit: maxFound}
-		if scout.covers(q, spotM) {
+		if searcher.covers(q, spotM) {
 			continue
 		}
-		if _, ok := scout.look(q); !ok {
+		if _, ok := searcher.findNearest(q); !ok {
 			break
 		}
 	}
 	claims := map[string]bool{}
-	for _, n := range scout.found {
+	for _, n := range searcher.found {
 		car := match.Car{DriverID: n.ID, Point: n.Point}
 		if to, following := h.given[n.ID]; following {
 			car.MoveTo = &to
@@ -180,7 +180,7 @@ func (h *hinter) idleCars(ctx context.Context, reachM float64) (cars []match.Car
 
 // claimed reports whether another partition has demand in the shard of a point.
 // One that cannot be asked is taken to.
-func (h *hinter) claimed(ctx context.Context, at geo.Point, known map[string]bool) bool {
+func (h *repositioner) claimed(ctx context.Context, at geo.Point, known map[string]bool) bool {
 	_, shard := h.config.Place(at)
 	owner := ring.Partition(shard, h.config.Machines.Partitions())
 	if _, asked := known[shard]; !asked && owner != h.partition {
@@ -193,7 +193,7 @@ func (h *hinter) claimed(ctx context.Context, at geo.Point, known map[string]boo
 }
 
 // endingCars stands a car at the drop-off of each trip that should end soon.
-func (h *hinter) endingCars(now int64, travel match.Travel) (cars []match.Car) {
+func (h *repositioner) endingCars(now int64, travel match.Travel) (cars []match.Car) {
 	trips, _ := h.openTrips()
 	for _, t := range trips {
 		if t.Status == dispatch.InProgress && t.History[len(t.History)-1].At+travel.TimeMs(t.Pickup, t.Dropoff) <= now+endingMs {

@@ -64,8 +64,8 @@ type Matcher struct {
 
 // leadership is what a partition's rounds show to other goroutines.
 type leadership struct {
-	hinter     *hinter
-	considered atomic.Pointer[map[string][]match.Candidate]
+	repositioner *repositioner
+	considered   atomic.Pointer[map[string][]match.Candidate]
 }
 
 // New makes a matcher and registers its route.
@@ -76,7 +76,7 @@ func New(config Config) *Matcher {
 	m := &Matcher{config: config, leading: make([]atomic.Pointer[leadership], config.Machines.Partitions())}
 	m.hinting = forward.Register(config.Router, "matcher.hinting", func(_ context.Context, id int, shard string) (hasDemand bool, _ error) {
 		l := m.leading[id].Load()
-		return l != nil && l.hinter.hasDemand(shard), nil
+		return l != nil && l.repositioner.hasDemand(shard), nil
 	})
 	return m
 }
@@ -103,8 +103,8 @@ func (m *Matcher) lead(ctx context.Context, id int) {
 	if err != nil {
 		return // the replica is gone, and the leadership with it
 	}
-	l := &leadership{hinter: &hinter{
-		Matcher: m, partition: id, openTrips: machine.OpenTrips, requests: make(chan geo.Point, maxUnheard),
+	l := &leadership{repositioner: &repositioner{
+		Matcher: m, partition: id, openTrips: machine.OpenTrips, requests: make(chan geo.Point, maxUncounted),
 		spots: map[square]spot{}, shards: map[string]int64{},
 	}}
 	l.considered.Store(new(map[string][]match.Candidate))
@@ -112,7 +112,7 @@ func (m *Matcher) lead(ctx context.Context, id int) {
 	defer m.leading[id].CompareAndSwap(l, nil)
 	var hints sync.WaitGroup
 	defer hints.Wait()
-	hints.Go(func() { l.hinter.run(ctx) })
+	hints.Go(func() { l.repositioner.run(ctx) })
 
 	p, queues := newPlanner(m.config.Machines.Partitions()), m.queueStep(ctx)
 	for ctx.Err() == nil {
@@ -123,7 +123,7 @@ func (m *Matcher) lead(ctx context.Context, id int) {
 
 		round, nextAt := p.plan(situation{
 			now: now, trips: trips, settings: values, congested: machine.Congested(),
-			search: m.search(ctx, began), drivers: m.drivers(ctx), queues: queues, requested: l.hinter.requested,
+			search: m.search(ctx, began), drivers: m.drivers(ctx), queues: queues, requested: l.repositioner.requested,
 		})
 		l.considered.Store(new(p.considered))
 		if len(round.Due)+len(round.Pairings) > 0 {

@@ -36,7 +36,7 @@ func (p *planner) pair(s situation, waiting []*dispatch.Trip) []dispatch.Pairing
 	}
 	p.considered = considered
 
-	r := p.roster(s)
+	r := p.commitments(s)
 	pairings, rest := p.serveQueues(s, waiting, r)
 	return append(pairings, p.assign(s, p.window(rest), r)...)
 }
@@ -60,7 +60,7 @@ func rotated(trips []*dispatch.Trip, by int) []*dispatch.Trip {
 	return slices.Concat(trips[by:], trips[:by])
 }
 
-func (p *planner) assign(s situation, trips []*dispatch.Trip, r roster) (pairings []dispatch.Pairing) {
+func (p *planner) assign(s situation, trips []*dispatch.Trip, r commitments) (pairings []dispatch.Pairing) {
 	trips = rotated(trips, p.resume)
 	cars, covered := p.gather(s, trips, r)
 	round := match.Round{Now: s.now, Cars: cars, Explain: true, Requests: make([]match.Request, covered)}

@@ -56,7 +56,7 @@ func (t *Tracker) takeCopies(list []byte) error {
 			if old != nil {
 				merged = merge(old, copied)
 			}
-			if !routine(old, copied) {
+			if !isRoutineCopy(old, copied) {
 				t.reviewCopy(id, &merged, old, copied)
 			}
 			return merged, true
@@ -64,9 +64,9 @@ func (t *Tracker) takeCopies(list []byte) error {
 	})
 }
 
-// routine is true of nearly every copy: it comes from the same leader as the last,
+// isRoutineCopy is true of nearly every copy: it comes from the same leader as the last,
 // and the driver is in the same shard.
-func routine(old, copied *record) bool {
+func isRoutineCopy(old, copied *record) bool {
 	return old != nil && copied.Value.term == old.Value.term && copied.Value.counter%leaderStep == 0 &&
 		copied.Point.Shard() == old.Point.Shard()
 }
@@ -80,7 +80,7 @@ func (t *Tracker) reviewCopy(id string, merged, old, copied *record) {
 		return
 	}
 	if status.Leading {
-		driver := t.standingOf(partition, id)
+		driver := t.driverStateOf(partition, id)
 		wrong := !t.hasStatus(&copied.Value, driver) || !t.hasStatus(&merged.Value, driver)
 		if wrong && t.stampAsLeader(merged, driver, status) {
 			t.sendCopies(id, merged, nil, t.homePeers(partition, status))
@@ -90,7 +90,7 @@ func (t *Tracker) reviewCopy(id string, merged, old, copied *record) {
 		return
 	}
 	// The sender may not know of the shard that the driver left, or may stop before
-	// telling it. The driver would haunt that shard until the record expired.
+	// telling it. The driver would be found in that shard until the record expired.
 	left := old.Point.Shard()
 	if left == merged.Point.Shard() {
 		left = copied.Point.Shard()

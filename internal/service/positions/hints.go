@@ -40,7 +40,7 @@ type hintsRequest struct {
 func (t *Tracker) Hint(ctx context.Context, hints []Hint, ttl time.Duration) {
 	byNode := map[string][]Hint{}
 	for _, h := range hints {
-		if node := t.chooseHome(t.homeOf(h.DriverID), detour{}); node != "" {
+		if node := t.chooseHome(t.homeOf(h.DriverID), redirects{}); node != "" {
 			byNode[node] = append(byNode[node], h)
 		}
 	}

@@ -66,7 +66,7 @@ func (t *Tracker) takeHeartbeats(list []byte) (heartbeatsReply, error) {
 				return record{}, false
 			}
 
-			known, current := t.standingAtHeartbeat(partition, id, old, status, opts), old
+			known, current := t.driverStateAtHeartbeat(partition, id, old, status, opts), old
 			fix.TimeMs = min(fix.TimeMs, nowMs+maxSkewMs) // the sender's clock may be wrong too
 			if known.driver != nil {
 				t.tellRecorder(id, fix, known.driver)
@@ -93,9 +93,9 @@ func (t *Tracker) takeHeartbeats(list []byte) (heartbeatsReply, error) {
 }
 
 // add answers one heartbeat, if there is anything to say. The position may be nil.
-func (r *heartbeatsReply) add(id string, known standing, position *record, moveTo *geo.Point, opts options) {
+func (r *heartbeatsReply) add(id string, known driverState, position *record, moveTo *geo.Point, opts options) {
 	isPaused := position != nil && position.Value.flags&paused != 0
-	if opts&replyForAll != 0 && known == (standing{}) && moveTo == nil && position != nil && !isPaused {
+	if opts&replyForAll != 0 && known == (driverState{}) && moveTo == nil && position != nil && !isPaused {
 		if r.Located == nil {
 			r.Located = newList(r.format, 0, typicalRecordBytes+motionBytes)
 		}
@@ -123,8 +123,8 @@ func (t *Tracker) redirect(status *replica.Status, opts options) (leader string,
 }
 
 // stampFix gives a new fix its status. A replica that does not lead may be behind
-// in its log, so it repeats the last leader's word if it has one.
-func (t *Tracker) stampFix(fix *record, first bool, driver standing, status *replica.Status) {
+// in its log, so it keeps the last leader's status if it has one.
+func (t *Tracker) stampFix(fix *record, first bool, driver driverState, status *replica.Status) {
 	if t.stampAsLeader(fix, driver, status) {
 		return
 	}
@@ -137,7 +137,7 @@ func (t *Tracker) stampFix(fix *record, first bool, driver standing, status *rep
 // stampAsLeader sets a record's status, unless this node does not lead its home
 // or the record has been stamped by a later leader. The caller holds mu, and has
 // held it since reading driver, so that a higher counter is a later status.
-func (t *Tracker) stampAsLeader(r *record, driver standing, status *replica.Status) bool {
+func (t *Tracker) stampAsLeader(r *record, driver driverState, status *replica.Status) bool {
 	if status == nil || !status.Leading || status.Term < r.Value.term {
 		return false
 	}
@@ -151,16 +151,16 @@ func (t *Tracker) stampAsLeader(r *record, driver standing, status *replica.Stat
 // searches see it without waiting for a heartbeat. It never blocks.
 func (t *Tracker) DriverChanged(_ int, d *dispatch.Driver) { t.changes.add(d) }
 
-// restate sends the present status of those of the drivers whose homes this node leads.
+// publishStatus sends the present status of those of the drivers whose homes this node leads.
 // pausedAt has the Driver.PausedAt of those whose records have changed, since a
 // free driver's is not in memory.
-func (t *Tracker) restate(drivers []string, pausedAt map[string]int64) {
+func (t *Tracker) publishStatus(drivers []string, pausedAt map[string]int64) {
 	t.currentLayout()
 	for ids := range slices.Chunk(drivers, runRecords) {
 		t.mu.Lock()
 		t.index.Update(ids, func(i int, old *record) (record, bool) {
 			partition := t.homeOf(ids[i])
-			known := t.standingOf(partition, ids[i])
+			known := t.driverStateOf(partition, ids[i])
 			if !known.driver.Available() {
 				delete(t.hints, ids[i])
 			}
@@ -188,10 +188,10 @@ func (t *Tracker) restate(drivers []string, pausedAt map[string]int64) {
 	}
 }
 
-// restateNewlyLed corrects the copies of every driver whose home this node has
+// publishNewlyLed corrects the copies of every driver whose home this node has
 // begun to lead: the last leader may have stopped between a commit and its
 // copies. ledTerms has the term in which that was last done, by partition.
-func (t *Tracker) restateNewlyLed(ledTerms []uint64) {
+func (t *Tracker) publishNewlyLed(ledTerms []uint64) {
 	var newlyLed []bool
 	for p := range ledTerms {
 		if status := t.config.Host.Status(p); status != nil && status.Leading && status.Term != ledTerms[p] {
@@ -210,7 +210,7 @@ func (t *Tracker) restateNewlyLed(ledTerms []uint64) {
 			}
 		})
 		t.mu.RUnlock()
-		t.restate(ids, nil)
+		t.publishStatus(ids, nil)
 	}
 }
 

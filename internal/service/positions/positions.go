@@ -129,7 +129,7 @@ func New(config Config) *Tracker {
 		self:       config.Router.Self(),
 		partitions: partitions,
 		changes:    changes{arrived: make(chan struct{}, 1)},
-		listening:  listening{homes: make([]spell, partitions)},
+		listening:  listening{homes: make([]leaderSpan, partitions)},
 		wentCold:   make(chan struct{}, 1),
 		index:      geo.NewIndex[state](maphash.MakeSeed()),
 		homes:      make([]home, partitions),
@@ -164,13 +164,13 @@ func (t *Tracker) Run(ctx context.Context) {
 			return
 		case <-t.changes.arrived:
 			ids, pausedAt, overflowed := t.changes.take()
-			t.restate(ids, pausedAt)
+			t.publishStatus(ids, pausedAt)
 			if overflowed {
 				clear(ledTerms)
 			}
 		case <-watch.C:
 			t.currentLayout()
-			t.restateNewlyLed(ledTerms)
+			t.publishNewlyLed(ledTerms)
 			t.checkListening()
 			if time.Since(expiredAt) >= expiryInterval {
 				t.expire()

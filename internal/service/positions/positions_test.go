@@ -97,7 +97,7 @@ func TestSilentDriverExpires(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3)
 	heard := delivery{tracker: c.trackers[0], fixes: []Fix{fixAt("quiet", london, 0)}, nowMs: time.Now().UnixMilli() - 40_000}
-	heard.send(t.Context(), []int{0}, detour{})
+	heard.send(t.Context(), []int{0}, redirects{})
 	c.expected["quiet"] = london
 	c.awaitExact(everyoneNear(london))
 	if got := c.nearby(c.trackers[0], Query{Center: london, RadiusM: 10, Limit: 1, MaxAge: 10 * time.Second}); len(got.Drivers) > 0 {

@@ -11,8 +11,8 @@ const (
 	// gathers. The first record after a quiet spell leaves at once.
 	copyInterval = 20 * time.Millisecond
 	copyTimeout  = 2 * time.Second
-	// Copies that a peer has not taken within copyPatience are dropped.
-	copyPatience     = 2 * time.Second
+	// Copies that a peer has not taken within copyDropAfter are dropped.
+	copyDropAfter    = 2 * time.Second
 	maxRetryInterval = 100 * time.Millisecond
 
 	// A queue holds at most maxLists lists of about listBytes each.
@@ -88,7 +88,7 @@ func (t *Tracker) drain(p *peer) {
 			pause, deliveredAt = copyInterval, time.Now()
 		} else {
 			pause = min(2*pause, maxRetryInterval)
-			if time.Since(deliveredAt) > copyPatience || len(unsent) > maxLists {
+			if time.Since(deliveredAt) > copyDropAfter || len(unsent) > maxLists {
 				unsent, missed = nil, true
 			}
 		}

@@ -18,7 +18,7 @@ const (
 	maxHops = 6
 	// typicalRecordBytes sizes a list of heartbeats before it is written.
 	typicalRecordBytes = 64
-	// Batches come less often than single heartbeats, so company takes longer to arrive.
+	// Batches come less often than single heartbeats, so they wait longer to share a call.
 	singlePace = 500 * time.Microsecond
 	batchPace  = 3 * time.Millisecond
 )
@@ -39,7 +39,7 @@ func (t *Tracker) askHome(ctx context.Context, fix Fix, f flags) (Driver, error)
 		return Driver{}, err
 	}
 	d := delivery{tracker: t, fixes: []Fix{fix}, flags: f, options: replyForAll, nowMs: time.Now().UnixMilli()}
-	d.send(ctx, []int{0}, detour{})
+	d.send(ctx, []int{0}, redirects{})
 	if len(d.drivers) == 0 {
 		return Driver{}, fault.New(fault.Unavailable, "unavailable", "no node that keeps this driver can be reached")
 	}
@@ -59,7 +59,7 @@ func (t *Tracker) ReportBatch(ctx context.Context, fixes []Fix) (busy []Driver, 
 		return nil, all
 	}
 	d := delivery{tracker: t, fixes: fixes, nowMs: time.Now().UnixMilli()}
-	d.send(ctx, all, detour{})
+	d.send(ctx, all, redirects{})
 	slices.Sort(d.failed)
 
 	busy, positions := d.drivers[:0], make(map[string]int, len(d.drivers))
@@ -86,21 +86,21 @@ type delivery struct {
 	failed  []int
 }
 
-// detour is what earlier hops have taught some fixes.
-type detour struct {
+// redirects is what the earlier hops of some fixes have learnt about their homes.
+type redirects struct {
 	hops    int
 	avoid   []string       // nodes that failed, or have no replica
 	leaders map[int]string // by partition, as the last node named them
 }
 
-// parcel is the fixes for one node, by their indexes. For the node "", there is
+// nodeBatch is the fixes for one node, by their indexes. For the node "", there is
 // nowhere to go.
-type parcel struct {
+type nodeBatch struct {
 	node    string
 	indexes []int
 }
 
-func (d *delivery) send(ctx context.Context, indexes []int, via detour) {
+func (d *delivery) send(ctx context.Context, indexes []int, via redirects) {
 	if len(indexes) == 0 {
 		return
 	}
@@ -109,41 +109,41 @@ func (d *delivery) send(ctx context.Context, indexes []int, via detour) {
 		return
 	}
 	if len(indexes) == 1 {
-		d.sendParcel(ctx, parcel{d.tracker.chooseHome(d.tracker.homeOf(d.fixes[indexes[0]].DriverID), via), indexes}, via)
+		d.sendNodeBatch(ctx, nodeBatch{d.tracker.chooseHome(d.tracker.homeOf(d.fixes[indexes[0]].DriverID), via), indexes}, via)
 		return
 	}
-	parcels := d.sort(indexes, via)
+	batches := d.sort(indexes, via)
 	var others sync.WaitGroup
-	for _, p := range parcels[1:] {
-		async.Go(&others, func() { d.sendParcel(ctx, p, via) })
+	for _, p := range batches[1:] {
+		async.Go(&others, func() { d.sendNodeBatch(ctx, p, via) })
 	}
-	d.sendParcel(ctx, parcels[0], via)
+	d.sendNodeBatch(ctx, batches[0], via)
 	others.Wait()
 }
 
 // sort groups fixes by destination. A driver's fixes stay in order.
-func (d *delivery) sort(indexes []int, via detour) []parcel {
+func (d *delivery) sort(indexes []int, via redirects) []nodeBatch {
 	t := d.tracker
-	parcels := make([]parcel, 0, 4)
+	batches := make([]nodeBatch, 0, 4)
 	parcelOf := make([]uint16, t.partitions) // counted from 1
 	for _, i := range indexes {
 		partition := t.homeOf(d.fixes[i].DriverID)
 		if parcelOf[partition] == 0 {
 			node := t.chooseHome(partition, via)
-			at := slices.IndexFunc(parcels, func(p parcel) bool { return p.node == node })
+			at := slices.IndexFunc(batches, func(p nodeBatch) bool { return p.node == node })
 			if at < 0 {
-				at, parcels = len(parcels), append(parcels, parcel{node, make([]int, 0, len(indexes)/2)})
+				at, batches = len(batches), append(batches, nodeBatch{node, make([]int, 0, len(indexes)/2)})
 			}
 			parcelOf[partition] = uint16(at + 1)
 		}
-		p := &parcels[parcelOf[partition]-1]
+		p := &batches[parcelOf[partition]-1]
 		p.indexes = append(p.indexes, i)
 	}
-	return parcels
+	return batches
 }
 
 // chooseHome is the home's leader, or else any replica that may answer, or "".
-func (t *Tracker) chooseHome(partition int, via detour) string {
+func (t *Tracker) chooseHome(partition int, via redirects) string {
 	leader := via.leaders[partition]
 	if leader == "" {
 		leader = t.config.Router.Leader(partition)
@@ -167,7 +167,7 @@ func (t *Tracker) chooseHome(partition int, via detour) string {
 	return lastResort
 }
 
-func (d *delivery) sendParcel(ctx context.Context, p parcel, via detour) {
+func (d *delivery) sendNodeBatch(ctx context.Context, p nodeBatch, via redirects) {
 	if p.node == "" {
 		d.collect(nil, p.indexes)
 		return
@@ -182,7 +182,7 @@ func (d *delivery) sendParcel(ctx context.Context, p parcel, via detour) {
 	if err == nil && len(reply.Redirects) == 0 {
 		return
 	}
-	without := detour{via.hops + 1, append(slices.Clip(via.avoid), p.node), nil}
+	without := redirects{via.hops + 1, append(slices.Clip(via.avoid), p.node), nil}
 	if err != nil {
 		d.send(ctx, p.indexes, without)
 		return
@@ -199,11 +199,11 @@ func (d *delivery) sendParcel(ctx context.Context, p parcel, via detour) {
 			notHere = append(notHere, i)
 		}
 	}
-	d.send(ctx, redirected, detour{via.hops + 1, via.avoid, reply.Redirects})
+	d.send(ctx, redirected, redirects{via.hops + 1, via.avoid, reply.Redirects})
 	d.send(ctx, notHere, without)
 }
 
-// method lets heartbeats wait for company, but not the questions that a trip is waiting on.
+// method lets heartbeats wait to be batched, but not the reads that a trip is waiting on.
 func (d *delivery) method() rpc.Method {
 	m := heartbeatsMethod
 	switch {
@@ -216,9 +216,9 @@ func (d *delivery) method() rpc.Method {
 	return m
 }
 
-// encode insists on the leader only at the first hop: a heartbeat never waits for
+// encode requires the leader only at the first hop: a heartbeat never waits for
 // replicas to agree on who that is.
-func (d *delivery) encode(indexes []int, via detour) []byte {
+func (d *delivery) encode(indexes []int, via redirects) []byte {
 	opts := d.options
 	if via.hops == 0 {
 		opts |= leaderOnly

@@ -12,11 +12,11 @@ const maxStall = 3 * time.Second
 type listening struct {
 	mu        sync.Mutex
 	checkedAt time.Time
-	homes     []spell // by partition
+	homes     []leaderSpan // by partition
 }
 
-// spell is an unbroken time as a warm leader. The zero value is none.
-type spell struct {
+// leaderSpan is an unbroken time as a warm leader. The zero value is none.
+type leaderSpan struct {
 	term  uint64
 	since time.Time
 }
@@ -30,9 +30,9 @@ func (t *Tracker) checkListening() {
 	l.checkedAt = now
 	for p := range l.homes {
 		if status := t.config.Host.Status(p); !able || status == nil || !status.Leading {
-			l.homes[p] = spell{}
+			l.homes[p] = leaderSpan{}
 		} else if stalled || l.homes[p].term != status.Term {
-			l.homes[p] = spell{status.Term, now}
+			l.homes[p] = leaderSpan{status.Term, now}
 		}
 	}
 }

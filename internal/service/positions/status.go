@@ -11,39 +11,39 @@ import (
 // The status is the part of a record that comes from the driver's durable
 // record: all that a search needs in order to choose among drivers.
 
-// standing is what a home's memory holds of a driver. Either may be nil, and a
+// driverState is what a home's memory holds of a driver. Either may be nil, and a
 // free driver can have a vehicle and no record.
-type standing struct {
+type driverState struct {
 	driver  *dispatch.Driver
 	vehicle *dispatch.Vehicle
 	// sameVehicle says that vehicle was not read: the position record is right about it.
 	sameVehicle bool
 }
 
-func (t *Tracker) standingOf(partition int, id string) standing {
+func (t *Tracker) driverStateOf(partition int, id string) driverState {
 	if driver := t.config.Drivers(partition, id); driver != nil {
-		return standing{driver: driver, vehicle: driver.Vehicle}
+		return driverState{driver: driver, vehicle: driver.Vehicle}
 	}
 	if t.config.Vehicles == nil {
-		return standing{}
+		return driverState{}
 	}
-	return standing{vehicle: t.config.Vehicles(partition, id)}
+	return driverState{vehicle: t.config.Vehicles(partition, id)}
 }
 
-// standingAtHeartbeat spares a batch the cache misses of reading each free
-// driver's vehicle. Once this leader has stamped a record, restate keeps it right.
-func (t *Tracker) standingAtHeartbeat(partition int, id string, old *record, status *replica.Status, opts options) standing {
+// driverStateAtHeartbeat spares a batch the cache misses of reading each free
+// driver's vehicle. Once this leader has stamped a record, publishStatus keeps it right.
+func (t *Tracker) driverStateAtHeartbeat(partition int, id string, old *record, status *replica.Status, opts options) driverState {
 	if opts&replyForAll != 0 || old == nil || !status.Leading || old.Value.term != status.Term || old.Value.flags&paused != 0 {
-		return t.standingOf(partition, id)
+		return t.driverStateOf(partition, id)
 	}
 	if driver := t.config.Drivers(partition, id); driver != nil {
-		return standing{driver: driver, vehicle: driver.Vehicle}
+		return driverState{driver: driver, vehicle: driver.Vehicle}
 	}
-	return standing{sameVehicle: true}
+	return driverState{sameVehicle: true}
 }
 
-// record is the standing as a reply carries it.
-func (s standing) record(id string) *dispatch.Driver {
+// record is the state as a reply carries it.
+func (s driverState) record(id string) *dispatch.Driver {
 	if s.driver == nil && s.vehicle != nil {
 		return &dispatch.Driver{ID: id, Vehicle: s.vehicle}
 	}
@@ -56,7 +56,7 @@ func (s *state) takeStatus(from *state) {
 }
 
 // setStatus needs mu.
-func (t *Tracker) setStatus(s *state, of standing) {
+func (t *Tracker) setStatus(s *state, of driverState) {
 	s.planVersion, s.flags = 0, s.flags&^classFlags|classOf(of.driver)
 	if of.driver != nil {
 		s.planVersion = uint32(of.driver.PlanVersion)
@@ -74,7 +74,7 @@ func (t *Tracker) setStatus(s *state, of standing) {
 	}
 }
 
-func (t *Tracker) hasStatus(s *state, of standing) bool {
+func (t *Tracker) hasStatus(s *state, of driverState) bool {
 	current := *s
 	t.setStatus(&current, of)
 	return current.flags == s.flags && current.planVersion == s.planVersion && current.seats == s.seats && current.tags == s.tags

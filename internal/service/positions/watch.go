@@ -104,6 +104,6 @@ func (t *Tracker) Drivers(ctx context.Context, ids []string) []Driver {
 		fixes[i].DriverID, all[i] = id, i
 	}
 	d := delivery{tracker: t, fixes: fixes, flags: noFix, options: replyForAll, nowMs: time.Now().UnixMilli()}
-	d.send(ctx, all, detour{})
+	d.send(ctx, all, redirects{})
 	return d.drivers
 }

@@ -1,5 +1,5 @@
-// Package travel reads a driver's plan as the matcher does, and estimates when its
-// stops will be served.
+// Package travel gives travel times, and estimates when the stops of a driver's
+// plan will be served.
 package travel
 
 import (

@@ -16,17 +16,17 @@ import (
 )
 
 const (
-	// maxSightings bounds one command. The next heartbeat or patrol makes up for one that is dropped.
+	// maxSightings bounds one command. The next heartbeat or sweep makes up for one that is dropped.
 	maxSightings = 8192
 	// batchPause lets sightings gather after a commit.
 	batchPause = 20 * time.Millisecond
-	// patrolInterval is how soon silence or a redrawn fence is noticed.
-	patrolInterval = 500 * time.Millisecond
+	// sweepInterval is how soon silence or a redrawn fence is noticed.
+	sweepInterval  = 500 * time.Millisecond
 	proposeTimeout = 3 * time.Second
 )
 
-// gate holds one home's sightings until they are proposed.
-type gate struct {
+// crossings holds one home's sightings until they are proposed.
+type crossings struct {
 	crossed chan struct{}
 
 	mu        sync.Mutex
@@ -45,13 +45,13 @@ func (s *Service) watch(home int, fix positions.Fix, record *dispatch.Driver) {
 	}
 	// An old fix must not bring back a driver who was dropped for silence.
 	if inside := s.At(fix.Point); inside != placed && time.Since(time.UnixMilli(fix.HeardMs)) <= s.grace() {
-		s.gates[home].add(fix.DriverID, inside)
+		s.crossings[home].add(fix.DriverID, inside)
 	}
 }
 
 func (s *Service) grace() time.Duration { return settings.Seconds(s.config.Settings().AirportGraceS) }
 
-func (g *gate) add(driverID, airportID string) {
+func (g *crossings) add(driverID, airportID string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	earlier, ok := g.sightings[driverID]
@@ -69,7 +69,7 @@ func (g *gate) add(driverID, airportID string) {
 	}
 }
 
-func (g *gate) take() []dispatch.Sighting {
+func (g *crossings) take() []dispatch.Sighting {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	sightings := slices.Collect(maps.Values(g.sightings))
@@ -83,23 +83,23 @@ func (s *Service) lead(ctx context.Context, home int) {
 	if err != nil {
 		return // the replica is gone, and the leadership with it
 	}
-	g := &s.gates[home]
+	g := &s.crossings[home]
 	defer g.take()
 	var seen map[string]lastSeen
-	patrol := time.After(0)
+	sweep := time.After(0)
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-patrol:
-			if seen, patrol = s.patrol(g, machine.DriversWithPlaces(), seen), nil; len(seen) == 0 {
+		case <-sweep:
+			if seen, sweep = s.sweep(g, machine.DriversWithPlaces(), seen), nil; len(seen) == 0 {
 				continue
 			}
 		case <-g.crossed:
 			s.commit(ctx, home, s.admit(g.take(), machine.Congested()))
 		}
-		if patrol == nil {
-			patrol = time.After(patrolInterval)
+		if sweep == nil {
+			sweep = time.After(sweepInterval)
 		}
 	}
 }
@@ -137,9 +137,9 @@ type lastSeen struct {
 	timeMs  int64
 }
 
-// patrol finds the drivers who lose their places without sending a heartbeat. It
-// returns what it knows of each driver, for the next patrol.
-func (s *Service) patrol(g *gate, drivers []*dispatch.Driver, before map[string]lastSeen) map[string]lastSeen {
+// sweep finds the drivers who lose their places without sending a heartbeat. It
+// returns what it knows of each driver, for the next sweep.
+func (s *Service) sweep(g *crossings, drivers []*dispatch.Driver, before map[string]lastSeen) map[string]lastSeen {
 	now, grace := time.Now(), s.grace()
 	seen := make(map[string]lastSeen, len(drivers))
 	for _, d := range drivers {

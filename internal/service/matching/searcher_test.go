@@ -10,7 +10,7 @@ import (
 )
 
 // rowOf is a row of free drivers, 111 m apart, and the queries made of it.
-func rowOf(drivers int) (*scout, *[]positions.Query) {
+func rowOf(drivers int) (*searcher, *[]positions.Query) {
 	ids := make([]string, drivers)
 	for i := range ids {
 		ids[i] = fmt.Sprint(i)
@@ -24,7 +24,7 @@ func rowOf(drivers int) (*scout, *[]positions.Query) {
 		}
 		return found, ok
 	}
-	return newScout(search, 200_000, 0, func(positions.Neighbor) bool { return false }), &asked
+	return newSearcher(search, 200_000, 0, func(positions.Neighbor) bool { return false }), &asked
 }
 
 func TestHowFarBusyDriversAreSought(t *testing.T) {
@@ -34,10 +34,10 @@ func TestHowFarBusyDriversAreSought(t *testing.T) {
 		free  int
 		wantM float64
 	}{{dispatch.Ride, 100, amongTheFree}, {dispatch.Ride, 3, everywhere}, {dispatch.Pool, 100, everywhere}, {dispatch.Delivery, 100, everywhere}} {
-		scout, asked := rowOf(c.free)
+		searcher, asked := rowOf(c.free)
 		trip := searching("t", start)
 		trip.Kind = c.kind
-		lookFor(scout, trip, 0)
+		findCandidates(searcher, trip, 0)
 		if q := (*asked)[1]; !q.OnlyBusy || q.RadiusM != c.wantM {
 			t.Errorf("a %s with %d free drivers: %+v, want busy ones within %.0f m", c.kind, c.free, q, c.wantM)
 		}
@@ -45,10 +45,10 @@ func TestHowFarBusyDriversAreSought(t *testing.T) {
 }
 
 func TestASearchCoversOnlyAsFarAsItReached(t *testing.T) {
-	scout, _ := rowOf(2 * maxFound)
-	scout.look(positions.Query{Limit: maxFound}) // reaches latitude 0.999
+	searcher, _ := rowOf(2 * maxFound)
+	searcher.findNearest(positions.Query{Limit: maxFound}) // reaches latitude 0.999
 	for lat, want := range map[float64]bool{0: true, 0.98: true, 0.99: false, 1.5: false} {
-		if got := scout.covers(positions.Query{Center: geo.Point{Lat: lat}}, spotM); got != want {
+		if got := searcher.covers(positions.Query{Center: geo.Point{Lat: lat}}, spotM); got != want {
 			t.Errorf("at latitude %v: covered is %v", lat, got)
 		}
 	}

@@ -21,17 +21,17 @@ const (
 // searchFunc finds drivers. It returns false once the round has run out of time.
 type searchFunc = func(q positions.Query) (found []positions.Neighbor, ok bool)
 
-// scout gathers the drivers round many places with few searches.
-type scout struct {
+// searcher gathers the drivers round many places with few searches.
+type searcher struct {
 	search searchFunc
 	reachM float64
 	// demand is how many drivers the places may use up between them. The first
 	// search in an area asks for that many more, since neighbours compete.
-	demand  int
-	skip    func(positions.Neighbor) bool
-	surveys map[filter][]survey
-	seen    map[string]bool
-	found   []positions.Neighbor
+	demand   int
+	skip     func(positions.Neighbor) bool
+	searched map[filter][]searchedArea
+	seen     map[string]bool
+	found    []positions.Neighbor
 }
 
 // filter is the comparable part of a query.
@@ -45,25 +45,25 @@ func filterOf(q positions.Query) filter {
 	return filter{q.Seats, strings.Join(q.Requires, "\x00"), q.Sharing}
 }
 
-type survey struct {
+type searchedArea struct {
 	center   geo.Point
 	complete bool
 	radiusM  float64 // within which every driver was found
 }
 
-func newScout(search searchFunc, reachM float64, demand int, skip func(positions.Neighbor) bool) *scout {
-	return &scout{search: search, reachM: reachM, demand: demand, skip: skip, surveys: map[filter][]survey{}, seen: map[string]bool{}}
+func newSearcher(search searchFunc, reachM float64, demand int, skip func(positions.Neighbor) bool) *searcher {
+	return &searcher{search: search, reachM: reachM, demand: demand, skip: skip, searched: map[filter][]searchedArea{}, seen: map[string]bool{}}
 }
 
-// look adds the q.Limit nearest drivers who are not skipped, and reports whether it had the time.
+// findNearest adds the q.Limit nearest drivers who are not skipped, and reports whether it had the time.
 // enoughM is the distance within which it found all that it wanted, or 0.
-func (s *scout) look(q positions.Query) (enoughM float64, ok bool) {
+func (s *searcher) findNearest(q positions.Query) (enoughM float64, ok bool) {
 	key := filterOf(q)
-	near := func(v survey) bool { return geo.DistanceM(v.center, q.Center) <= marginM }
-	if slices.ContainsFunc(s.surveys[key], func(v survey) bool { return v.complete && near(v) }) {
+	near := func(v searchedArea) bool { return geo.DistanceM(v.center, q.Center) <= marginM }
+	if slices.ContainsFunc(s.searched[key], func(v searchedArea) bool { return v.complete && near(v) }) {
 		return 0, true
 	}
-	wanted, first := q.Limit, !slices.ContainsFunc(s.surveys[key], near)
+	wanted, first := q.Limit, !slices.ContainsFunc(s.searched[key], near)
 	if first {
 		q.Limit += s.demand
 	}
@@ -78,17 +78,17 @@ func (s *scout) look(q positions.Query) (enoughM float64, ok bool) {
 				enoughM = found[len(found)-1].DistanceM
 			}
 			if complete {
-				s.surveys[key] = append(s.surveys[key], survey{q.Center, true, q.RadiusM})
+				s.searched[key] = append(s.searched[key], searchedArea{q.Center, true, q.RadiusM})
 			} else if first || q.Limit == maxFound {
-				s.surveys[key] = append(s.surveys[key], survey{q.Center, false, found[len(found)-1].DistanceM})
+				s.searched[key] = append(s.searched[key], searchedArea{q.Center, false, found[len(found)-1].DistanceM})
 			}
 			return enoughM, true
 		}
 	}
 }
 
-// lookWithin is look for drivers who are of no use beyond radiusM.
-func (s *scout) lookWithin(q positions.Query, radiusM float64) bool {
+// findWithin is findNearest for drivers who are of no use beyond radiusM.
+func (s *searcher) findWithin(q positions.Query, radiusM float64) bool {
 	q.RadiusM = radiusM
 	found, ok := s.search(q)
 	s.add(found)
@@ -96,13 +96,13 @@ func (s *scout) lookWithin(q positions.Query, radiusM float64) bool {
 }
 
 // covers reports whether every driver within radiusM of the query's center has been found.
-func (s *scout) covers(q positions.Query, radiusM float64) bool {
-	return slices.ContainsFunc(s.surveys[filterOf(q)], func(v survey) bool {
+func (s *searcher) covers(q positions.Query, radiusM float64) bool {
+	return slices.ContainsFunc(s.searched[filterOf(q)], func(v searchedArea) bool {
 		return geo.DistanceM(v.center, q.Center)+radiusM <= v.radiusM
 	})
 }
 
-func (s *scout) add(found []positions.Neighbor) (usable int) {
+func (s *searcher) add(found []positions.Neighbor) (usable int) {
 	for _, n := range found {
 		if s.skip(n) {
 			continue
