@@ -8,6 +8,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/tool/motion"
 )
 
 // car is a simulated driver. It makes one trip call at a time.
@@ -15,10 +16,8 @@ type car struct {
 	id     string
 	number int
 
-	// The present leg. A parked car's goes nowhere.
-	from, to             geo.Point
-	departsAt, arrivesAt time.Duration
-	plan                 []client.Stop // the leg ends at the first of them
+	motion.Leg // ends at the first stop of the plan, if there is one
+	plan       []client.Stop
 
 	acting    bool
 	actions   int // finished so far; a reply from before the last one is stale
@@ -48,30 +47,22 @@ func (j *job) event(status client.TripStatus) Event {
 
 func (r *run) placeCars() {
 	for i, start := range r.Starts {
-		c := &car{id: fmt.Sprintf("car-%s-%d", r.id, i+1), number: i + 1, from: start, to: start}
+		c := &car{id: fmt.Sprintf("car-%s-%d", r.id, i+1), number: i + 1, Leg: motion.Parked(start)}
 		r.cars = append(r.cars, c)
 		r.carsByID[c.id] = c
 	}
 	r.reportDueCars(time.Now())
 }
 
-func (r *run) position(c *car, at time.Duration) geo.Point {
-	if at >= c.arrivesAt {
-		return c.to
-	}
-	return geo.Toward(c.from, c.to, (at-c.departsAt).Hours()*r.SpeedKmh*1000)
-}
-
 // drive starts a new leg from wherever the car is at the given time.
 func (r *run) drive(c *car, to geo.Point, at time.Duration) {
-	c.from, c.to, c.departsAt = r.position(c, at), to, at
-	c.arrivesAt = at + time.Duration(geo.DistanceM(c.from, to)/1000/r.SpeedKmh*float64(time.Hour))
+	c.Leg = motion.NewLeg(c.Position(at), to, at, r.SpeedKmh)
 }
 
 // driveOn heads for the first stop of the plan, or parks if there is none.
 func (r *run) driveOn(c *car, at time.Duration) {
 	if len(c.plan) == 0 {
-		r.drive(c, r.position(c, at), at)
+		r.drive(c, c.Position(at), at)
 		r.changedAt = time.Now()
 		return
 	}
@@ -84,7 +75,7 @@ func (r *run) departure(j *job) time.Duration {
 	if j.rider == nil {
 		return r.now
 	}
-	ready := max(j.rider.request.At, j.car.departsAt)
+	ready := max(j.rider.request.At, j.car.DepartsAt)
 	return ready + time.Duration(float64(max(r.now-ready, 0))/max(r.Speed, 1))
 }
 
@@ -108,7 +99,7 @@ func (r *run) consider(c *car, offer client.Offer) {
 	j := &job{tripID: offer.TripID, car: c, rider: r.ridersByTrip[offer.TripID]}
 	// A car that came free after the rider's deadline is too late, even if the
 	// rider is still holding on by the wall.
-	if j.rider != nil && (j.rider.leaving || c.departsAt > r.deadline(j.rider)) {
+	if j.rider != nil && (j.rider.leaving || c.DepartsAt > r.deadline(j.rider)) {
 		j.rider.holdOnUntil = time.Time{}
 		return
 	}
@@ -176,16 +167,16 @@ func (r *run) serve(c *car) {
 func (r *run) onward(c *car) time.Duration {
 	if len(c.plan) > 0 {
 		if next := r.jobs[c.plan[0].TripID]; next.rider != nil {
-			return max(c.arrivesAt, next.rider.request.At)
+			return max(c.ArrivesAt, next.rider.request.At)
 		}
 	}
-	return c.arrivesAt
+	return c.ArrivesAt
 }
 
 func (r *run) pickedUp(j *job) {
 	j.onBoard = true
 	if j.rider != nil {
-		j.wait = j.car.arrivesAt - j.rider.request.At
+		j.wait = j.car.ArrivesAt - j.rider.request.At
 		r.waits++
 		r.summary.MeanWaitS += (j.wait.Seconds() - r.summary.MeanWaitS) / float64(r.waits)
 	}

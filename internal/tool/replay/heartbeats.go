@@ -39,7 +39,7 @@ func (r *run) reportDueCars(wall time.Time) {
 	}
 	var due []report
 	for _, c := range r.cars {
-		atStop := len(c.plan) > 0 && r.now >= c.arrivesAt
+		atStop := len(c.plan) > 0 && r.now >= c.ArrivesAt
 		pressing := !c.acting && (atStop || anyWaiting && len(c.plan) == 0)
 		if !c.reporting && (pressing || wall.Sub(c.reportedAt) >= reportEvery) {
 			c.reporting, c.reportedAt = true, wall
@@ -54,7 +54,7 @@ func (r *run) reportDueCars(wall time.Time) {
 func (r *run) sendReports(reports []report) {
 	fixes := make([]client.DriverFix, len(reports))
 	for i, sent := range reports {
-		at := r.position(sent.car, r.now)
+		at := sent.car.Position(r.now)
 		fixes[i] = client.DriverFix{DriverID: sent.car.id, Fix: client.Fix{Lat: at.Lat, Lng: at.Lng}}
 	}
 	r.call(&r.beatCalls, func(ctx context.Context) func() {
@@ -109,9 +109,9 @@ func (r *run) obey(c *car, told client.Driver, atStop bool) {
 		r.consider(c, *told.Offer)
 	case len(c.plan) > 0:
 		r.reorder(c, told.Stops)
-	case told.MoveTo != nil && geo.Point(*told.MoveTo) != c.to:
+	case told.MoveTo != nil && geo.Point(*told.MoveTo) != c.To:
 		r.drive(c, geo.Point(*told.MoveTo), r.now)
-	case told.MoveTo == nil && r.now < c.arrivesAt:
+	case told.MoveTo == nil && r.now < c.ArrivesAt:
 		r.driveOn(c, r.now)
 	}
 }

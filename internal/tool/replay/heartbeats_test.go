@@ -6,17 +6,18 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/tool/motion"
 )
 
 func TestCarsFollowHintsAndTheOrderOfStops(t *testing.T) {
 	start, east, west := geo.Point{Lat: 10, Lng: 10}, client.Point{Lat: 10, Lng: 11}, client.Point{Lat: 10, Lng: 9}
 	r := &run{Config: Config{Pace: Pace{Speed: 1, SpeedKmh: 36}}}
-	c := &car{from: start, to: start}
+	c := &car{Leg: motion.Parked(start)}
 	expectAfter := func(told client.Driver, eastM float64) {
 		t.Helper()
 		r.obey(c, told, false)
 		r.now += 100 * time.Second
-		if offM := geo.DistanceM(r.position(c, r.now), geo.Toward(start, geo.Point(east), eastM)); offM > 5 {
+		if offM := geo.DistanceM(c.Position(r.now), geo.Toward(start, geo.Point(east), eastM)); offM > 5 {
 			t.Errorf("after %+v the car is %.0f m from its place", told, offM)
 		}
 	}
@@ -28,4 +29,14 @@ func TestCarsFollowHintsAndTheOrderOfStops(t *testing.T) {
 	a, b := client.Stop{TripID: "a", Type: client.StopDropoff, Point: east}, client.Stop{TripID: "b", Type: client.StopDropoff, Point: west}
 	c.plan = []client.Stop{a, b}
 	expectAfter(client.Driver{Stops: []client.Stop{served, b, a}}, 1000)
+}
+
+func TestOnlyTheCarNamedInMovesSetsOff(t *testing.T) {
+	start, east := geo.Point{Lat: 10, Lng: 10}, client.Point{Lat: 10, Lng: 11}
+	r := &run{Config: Config{Pace: Pace{Speed: 1, SpeedKmh: 36}}}
+	named, other := &car{id: "a", Leg: motion.Parked(start)}, &car{id: "b", Leg: motion.Parked(start)}
+	r.readReplies([]report{{car: named}, {car: other}}, client.BatchResult{Moves: []client.Move{{DriverID: "a", Point: east}}})
+	if named.To != geo.Point(east) || other.To != start {
+		t.Errorf("the cars head for %v and %v", named.To, other.To)
+	}
 }

@@ -225,7 +225,7 @@ func (r *run) skipQuiet(wall time.Time) {
 	event, anyIdle := r.next.At, false
 	for _, c := range r.cars {
 		if len(c.plan) > 0 {
-			event = min(event, c.arrivesAt)
+			event = min(event, c.ArrivesAt)
 		} else {
 			anyIdle = true
 		}

@@ -1,15 +1,18 @@
 package simulate
 
 import (
+	"cmp"
+	"time"
+
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/match"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/tool/motion"
 )
 
-// journey is a car's progress since it last stopped or turned.
+// journey is a car's current leg, and its schedule from there.
 type journey struct {
-	from     geo.Point
-	leftAt   int64
+	motion.Leg
 	arrivals []int64 // at each of the car's stops
 	onBoard  int
 }
@@ -23,19 +26,13 @@ type odometer struct {
 
 // driveUntil serves every stop that is due, and moves each car to where it is now.
 func (w *world) driveUntil(now int64) {
-	metresPerMs := w.SpeedKmh / 3600
 	for i := range w.cars {
 		car, j := &w.cars[i], &w.journeys[i]
 		for len(j.arrivals) > 0 && j.arrivals[0] <= now {
 			w.serveStop(i)
 		}
-		drivenM := float64(now-j.leftAt) * metresPerMs
-		if len(car.Stops) > 0 {
-			car.Point = geo.Toward(j.from, car.Stops[0].Point, drivenM)
-		} else if car.MoveTo != nil {
-			if car.Point = geo.Toward(j.from, *car.MoveTo, drivenM); car.Point == *car.MoveTo {
-				w.reroute(i, now, nil, nil)
-			}
+		if car.Point = j.Position(time.Duration(now) * time.Millisecond); car.MoveTo != nil && car.Point == *car.MoveTo {
+			w.reroute(i, now, nil, nil)
 		}
 	}
 }
@@ -44,7 +41,8 @@ func (w *world) serveStop(i int) {
 	car, j := &w.cars[i], &w.journeys[i]
 	stop, at := car.Stops[0], j.arrivals[0]
 	car.Point, car.Stops, j.arrivals = stop.Point, car.Stops[1:], j.arrivals[1:]
-	w.endLeg(i, at)
+	w.endLeg(i)
+	w.startLeg(i, at)
 	if stop.Type == dispatch.DropoffStop {
 		w.ride(stop.TripID).DropoffMs = at
 		j.onBoard--
@@ -59,10 +57,10 @@ func (w *world) serveStop(i int) {
 	}
 }
 
-// endLeg counts the drive to where the car now is, and begins the next leg there.
-func (w *world) endLeg(i int, now int64) {
+// endLeg adds the drive to where the car now is to the odometer.
+func (w *world) endLeg(i int) {
 	car, j := &w.cars[i], &w.journeys[i]
-	metres := geo.DistanceM(j.from, car.Point)
+	metres := geo.DistanceM(j.From, car.Point)
 	w.odometer.totalM += metres
 	w.odometer.riderM += metres * float64(j.onBoard)
 	if j.onBoard == 0 {
@@ -71,14 +69,24 @@ func (w *world) endLeg(i int, now int64) {
 	if car.MoveTo != nil {
 		w.odometer.hintM += metres
 	}
-	j.from, j.leftAt = car.Point, now
+}
+
+// startLeg heads for the car's next stop, or else its hint.
+func (w *world) startLeg(i int, now int64) {
+	car := &w.cars[i]
+	to := *cmp.Or(car.MoveTo, &car.Point)
+	if len(car.Stops) > 0 {
+		to = car.Stops[0].Point
+	}
+	w.journeys[i].Leg = motion.NewLeg(car.Point, to, time.Duration(now)*time.Millisecond, w.SpeedKmh)
 }
 
 // reroute gives a car a new plan or a new hint; with neither, it parks.
 func (w *world) reroute(i int, now int64, stops []match.Stop, moveTo *geo.Point) {
-	w.endLeg(i, now)
+	w.endLeg(i)
 	car := &w.cars[i]
 	car.Stops, car.MoveTo = stops, moveTo
+	w.startLeg(i, now)
 	w.journeys[i].arrivals = match.Arrivals(w.options.Travel, now, car.Point, stops)
 }
 
@@ -86,7 +94,7 @@ func (w *world) reroute(i int, now int64, stops []match.Stop, moveTo *geo.Point)
 func (w *world) finish() {
 	var end int64
 	for _, j := range w.journeys {
-		if end = max(end, j.leftAt); len(j.arrivals) > 0 {
+		if end = max(end, j.DepartsAt.Milliseconds()); len(j.arrivals) > 0 {
 			end = max(end, j.arrivals[len(j.arrivals)-1])
 		}
 	}

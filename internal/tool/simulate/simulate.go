@@ -12,6 +12,7 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/match"
+	"github.com/hailring/hailring/internal/tool/motion"
 	"github.com/hailring/hailring/internal/tool/tripfile"
 )
 
@@ -130,7 +131,7 @@ func newWorld(file *tripfile.File, config Config) *world {
 	}
 	for i, start := range file.Starts(config.Drivers) {
 		w.cars = append(w.cars, match.Car{DriverID: strconv.Itoa(i + 1), Point: start, Seats: config.Seats})
-		w.journeys = append(w.journeys, journey{from: start})
+		w.journeys = append(w.journeys, journey{Leg: motion.Parked(start)})
 	}
 	return w
 }
