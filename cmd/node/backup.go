@@ -58,24 +58,15 @@ func verifyCommand() *cli.Command {
 		Usage:     "check that a backup is whole, with no cluster",
 		ArgsUsage: "FILE",
 		Flags:     []cli.Flag{jsonFlag()},
-		Action: func(_ context.Context, cmd *cli.Command) error {
-			if err := needArgs(cmd, 1); err != nil {
-				return err
-			}
+		Action: withArgs(1, func(_ context.Context, cmd *cli.Command) error {
 			info, err := admin.VerifyBackup(cmd.Args().First())
 			return printBackup(cmd, cmd.Args().First()+" is whole", info, err)
-		},
+		}),
 	}
 }
 
 func printBackup(cmd *cli.Command, outcome string, info client.BackupInfo, err error) error {
-	switch {
-	case err != nil:
-		return err
-	case cmd.Bool("json"):
-		return printJSON(cmd, info)
-	}
-	return describeBackup(cmd.Root().Writer, outcome, info)
+	return printResult(cmd, info, err, func(out io.Writer) error { return describeBackup(out, outcome, info) })
 }
 
 func describeBackup(out io.Writer, outcome string, info client.BackupInfo) error {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/tool/load"
 )
 
@@ -32,17 +33,14 @@ func benchCommand() *cli.Command {
 			&cli.IntFlag{Name: "trip-clients", Value: c.TripClients, Destination: &c.TripClients, Sources: env("trip-clients"), Usage: "trips under way at once"},
 			jsonFlag(),
 		),
-		Action: func(ctx context.Context, cmd *cli.Command) error {
-			_, err := newClient(cmd) // checks --url and --token
-			if err := cmp.Or(needArgs(cmd, 0), err); err != nil {
-				return err
-			}
-			c.URLs, c.Token = nodeURLs(cmd), cmd.String("token")
+		// The client only validates --url and --token: load has its own transport.
+		Action: withClient(0, func(ctx context.Context, cmd *cli.Command, _ *client.Client) error {
+			c.URLs, c.Token = list(cmd, "url"), cmd.String("token")
 			report, err := load.Run(ctx, c)
 			if report == nil {
 				return err
 			}
-			return cmp.Or(err, printResult(cmd, report))
-		},
+			return cmp.Or(err, printReport(cmd, report))
+		}),
 	}
 }

@@ -3,35 +3,15 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/tool/admin"
 	"github.com/urfave/cli/v3"
 )
 
-// withClient adapts an action that takes the given number of arguments and talks to a cluster.
-func withClient(args int, action func(context.Context, *cli.Command, *client.Client) error) cli.ActionFunc {
-	return func(ctx context.Context, cmd *cli.Command) error {
-		if err := needArgs(cmd, args); err != nil {
-			return err
-		}
-		api, err := newClient(cmd)
-		if err != nil {
-			return err
-		}
-		defer api.Close()
-		return action(ctx, cmd, api)
-	}
-}
-
 func printCluster(cmd *cli.Command, cluster client.Cluster, err error) error {
-	switch {
-	case err != nil:
-		return err
-	case cmd.Bool("json"):
-		return printJSON(cmd, cluster)
-	}
-	return admin.PrintStatus(cmd.Root().Writer, cluster)
+	return printResult(cmd, cluster, err, func(out io.Writer) error { return admin.PrintStatus(out, cluster) })
 }
 
 func initCommand() *cli.Command {

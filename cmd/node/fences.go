@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/tool/admin"
@@ -36,13 +37,7 @@ func loadFencesCommand() *cli.Command {
 		Action: withClient(1, func(ctx context.Context, cmd *cli.Command, api *client.Client) error {
 			options := client.FenceOptions{IDProperty: cmd.String("id-property"), NameProperty: cmd.String("name-property")}
 			layer, err := admin.LoadFences(ctx, api, cmd.Args().First(), cmd.String("layer"), options)
-			switch {
-			case err != nil:
-				return err
-			case cmd.Bool("json"):
-				return printJSON(cmd, layer)
-			}
-			return admin.PrintLayers(cmd.Root().Writer, layer)
+			return printResult(cmd, layer, err, func(out io.Writer) error { return admin.PrintLayers(out, layer) })
 		}),
 	}
 }
@@ -54,13 +49,7 @@ func listFencesCommand() *cli.Command {
 		Flags: append(clientFlags(), jsonFlag()),
 		Action: withClient(0, func(ctx context.Context, cmd *cli.Command, api *client.Client) error {
 			list, err := api.Layers(ctx)
-			switch {
-			case err != nil:
-				return err
-			case cmd.Bool("json"):
-				return printJSON(cmd, list)
-			}
-			return admin.PrintLayers(cmd.Root().Writer, list.Layers...)
+			return printResult(cmd, list, err, func(out io.Writer) error { return admin.PrintLayers(out, list.Layers...) })
 		}),
 	}
 }

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/hailring/hailring/client"
@@ -35,27 +37,52 @@ func list(cmd *cli.Command, flag string) (items []string) {
 	return items
 }
 
-func nodeURLs(cmd *cli.Command) []string { return list(cmd, "url") }
-
 func clientConfig(cmd *cli.Command) client.Config {
-	return client.Config{URLs: nodeURLs(cmd), Token: cmd.String("token")}
+	return client.Config{URLs: list(cmd, "url"), Token: cmd.String("token")}
 }
 
-func newClient(cmd *cli.Command) (*client.Client, error) { return client.New(clientConfig(cmd)) }
+// withArgs refuses too many or too few arguments, which a mistyped flag becomes.
+func withArgs(count int, action cli.ActionFunc) cli.ActionFunc {
+	return func(ctx context.Context, cmd *cli.Command) error {
+		switch got := cmd.Args().Len(); {
+		case got > count:
+			return fmt.Errorf("unexpected argument %q: see %s --help", cmd.Args().Get(count), cmd.FullName())
+		case got < count:
+			return fmt.Errorf("%s needs %s", cmd.FullName(), cmd.ArgsUsage)
+		}
+		return action(ctx, cmd)
+	}
+}
 
-func printJSON[T any](cmd *cli.Command, result T) error {
+// withClient is withArgs for an action that talks to a cluster.
+func withClient(args int, action func(context.Context, *cli.Command, *client.Client) error) cli.ActionFunc {
+	return withArgs(args, func(ctx context.Context, cmd *cli.Command) error {
+		api, err := client.New(clientConfig(cmd))
+		if err != nil {
+			return err
+		}
+		defer api.Close()
+		return action(ctx, cmd, api)
+	})
+}
+
+// printResult prints a result as text, or as JSON with --json, unless err is set.
+func printResult[T any](cmd *cli.Command, result T, err error, asText func(io.Writer) error) error {
+	if err != nil {
+		return err
+	}
+	if !cmd.Bool("json") {
+		return asText(cmd.Root().Writer)
+	}
 	encoder := json.NewEncoder(cmd.Root().Writer)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(result)
 }
 
-// needArgs refuses too many or too few arguments, which a mistyped flag becomes.
-func needArgs(cmd *cli.Command, count int) error {
-	switch got := cmd.Args().Len(); {
-	case got > count:
-		return fmt.Errorf("unexpected argument %q: see %s --help", cmd.Args().Get(count), cmd.FullName())
-	case got < count:
-		return fmt.Errorf("%s needs %s", cmd.FullName(), cmd.ArgsUsage)
-	}
-	return nil
+// printReport is printResult for a result that formats itself.
+func printReport(cmd *cli.Command, report fmt.Stringer) error {
+	return printResult(cmd, report, nil, func(out io.Writer) error {
+		_, err := fmt.Fprint(out, report)
+		return err
+	})
 }

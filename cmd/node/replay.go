@@ -3,11 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/tool/replay"
 	"github.com/hailring/hailring/internal/tool/tripfile"
 )
@@ -26,21 +26,14 @@ func replayCommand() *cli.Command {
 		Usage:     "drive a cluster with simulated cars and the riders of a trip file",
 		ArgsUsage: "FILE",
 		Flags:     append(flags, tripFileFlags(&config.Reading)...),
-		Action: func(ctx context.Context, cmd *cli.Command) error {
-			if err := needArgs(cmd, 1); err != nil {
-				return err
-			}
-			api, err := newClient(cmd)
-			if err != nil {
-				return err
-			}
+		Action: withClient(1, func(ctx context.Context, cmd *cli.Command, api *client.Client) error {
 			config.Path, config.Progress = cmd.Args().First(), cmd.Root().ErrWriter
 			report, err := replay.File(ctx, api, config)
 			if report == nil {
 				return err
 			}
-			return cmp.Or(err, printResult(cmd, report))
-		},
+			return cmp.Or(err, printReport(cmd, report))
+		}),
 	}
 }
 
@@ -56,13 +49,4 @@ func tripFileFlags(options *tripfile.Options) []cli.Flag {
 		&cli.StringFlag{Name: "zone-property", Value: tripfile.DefaultZoneProperty, Destination: &options.Zones.Property, Sources: env("zone-property"), Usage: "the `PROPERTY` that holds a zone's id"},
 		&cli.Uint64Flag{Name: "seed", Value: 1, Destination: &options.Zones.Seed, Sources: env("seed"), Usage: "the `NUMBER` that decides where in its zone each trip is placed"},
 	}
-}
-
-// printResult prints for people, or for programs if --json is set.
-func printResult(cmd *cli.Command, result fmt.Stringer) error {
-	if cmd.Bool("json") {
-		return printJSON(cmd, result)
-	}
-	_, err := fmt.Fprint(cmd.Root().Writer, result)
-	return err
 }

@@ -19,16 +19,13 @@ func secretCommand() *cli.Command {
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "out", DefaultText: "standard output", Sources: env("out"), Usage: "write a new `FILE` that only you can read"},
 		},
-		Action: func(_ context.Context, cmd *cli.Command) error {
-			if err := needArgs(cmd, 0); err != nil {
-				return err
-			}
+		Action: withArgs(0, func(_ context.Context, cmd *cli.Command) error {
 			if path := cmd.String("out"); path != "" {
 				return writeSecret(path)
 			}
 			_, err := fmt.Fprintln(cmd.Root().Writer, auth.GenerateSecret())
 			return err
-		},
+		}),
 	}
 }
 

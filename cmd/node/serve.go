@@ -42,10 +42,7 @@ func serveCommand() *cli.Command {
 			&cli.StringFlag{Name: "log-level", Value: "info", Sources: env("log-level"), Usage: "`LEVEL`: debug, info, warn or error; debug logs every request"},
 			&cli.StringFlag{Name: "log-format", Value: "text", Sources: env("log-format"), Usage: "`FORMAT`: text or json"},
 		},
-		Action: func(ctx context.Context, cmd *cli.Command) error {
-			if err := needArgs(cmd, 0); err != nil {
-				return err
-			}
+		Action: withArgs(0, func(ctx context.Context, cmd *cli.Command) error {
 			clusterSecret, err := loadSecret(cmd)
 			if err != nil {
 				return err
@@ -66,7 +63,7 @@ func serveCommand() *cli.Command {
 			}
 			keepGCHeadroom()
 			return n.Run(ctx)
-		},
+		}),
 	}
 }
 

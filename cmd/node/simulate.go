@@ -38,12 +38,9 @@ func simulateCommand() *cli.Command {
 		Usage:     "run a trip file through the matcher in virtual time, with no cluster",
 		ArgsUsage: "FILE",
 		Flags:     append(flags, tripFileFlags(&reading)...),
-		Action: func(ctx context.Context, cmd *cli.Command) error {
-			if err := needArgs(cmd, 1); err != nil {
-				return err
-			}
+		Action: withArgs(1, func(ctx context.Context, cmd *cli.Command) error {
 			return runSimulation(ctx, cmd, config, reading)
-		},
+		}),
 	}
 }
 
@@ -82,7 +79,7 @@ func runSimulation(ctx context.Context, cmd *cli.Command, config simulate.Config
 	if err != nil {
 		return err
 	}
-	return printResult(cmd, result.Summary)
+	return printReport(cmd, result.Summary)
 }
 
 func reportFleets(cmd *cli.Command, drivers int) ([]int, error) {

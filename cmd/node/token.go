@@ -24,14 +24,11 @@ func tokenCommand() *cli.Command {
 				Usage: "the driver's or rider's `ID`, or a name for any other role"},
 			&cli.DurationFlag{Name: "ttl", Value: time.Hour, Sources: env("ttl"), Usage: "how long it lasts, as a `DURATION` such as 90s, 15m or 720h"},
 		},
-		Action: printToken,
+		Action: withArgs(0, printToken),
 	}
 }
 
 func printToken(_ context.Context, cmd *cli.Command) error {
-	if err := needArgs(cmd, 0); err != nil {
-		return err
-	}
 	secret, err := loadSecret(cmd)
 	switch {
 	case err != nil:

@@ -23,12 +23,9 @@ func versionCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "version",
 		Usage: "print the version, and what it was built with",
-		Action: func(_ context.Context, cmd *cli.Command) error {
-			if err := needArgs(cmd, 0); err != nil {
-				return err
-			}
+		Action: withArgs(0, func(_ context.Context, cmd *cli.Command) error {
 			_, err := fmt.Fprintf(cmd.Root().Writer, "hailring version %s %s %s/%s\n", buildVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 			return err
-		},
+		}),
 	}
 }
