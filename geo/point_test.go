@@ -20,10 +20,7 @@ func TestLocateExample(t *testing.T) {
 }
 
 func TestGeohashAgreesWithPublishedCases(t *testing.T) {
-	file, err := os.Open(testkit.RealData(t, "geohash/testcases.csv"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	file := testkit.Must(os.Open(testkit.RealData(t, "geohash/testcases.csv")))(t)
 	defer file.Close()
 	rows, err := csv.NewReader(file).ReadAll()
 	if err != nil || len(rows) < 2 {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/hailring/hailring/internal/test/testkit"
 )
 
 func config(self Card) Config {
@@ -15,10 +17,7 @@ func config(self Card) Config {
 
 func start(t *testing.T, self Card) *Gossip {
 	t.Helper()
-	g, err := Start(config(self))
-	if err != nil {
-		t.Fatal(err)
-	}
+	g := testkit.Must(Start(config(self)))(t)
 	t.Cleanup(g.Close)
 	return g
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"strings"
 	"testing"
+
+	"github.com/hailring/hailring/internal/test/testkit"
 )
 
 func TestOnlyNodesWithTheKeyJoin(t *testing.T) {
@@ -11,10 +13,7 @@ func TestOnlyNodesWithTheKeyJoin(t *testing.T) {
 	startWith := func(t *testing.T, id string, keys [][]byte) *Gossip {
 		c := config(Card{ID: id})
 		c.Keys = keys
-		g, err := Start(c)
-		if err != nil {
-			t.Fatal(err)
-		}
+		g := testkit.Must(Start(c))(t)
 		t.Cleanup(g.Close)
 		return g
 	}

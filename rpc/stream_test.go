@@ -5,6 +5,7 @@ import (
 	"context"
 	"testing"
 
+	"github.com/hailring/hailring/internal/test/testkit"
 	"github.com/temporalio/tchannel-go"
 )
 
@@ -21,11 +22,8 @@ func openCalls(channel *tchannel.Channel) (count int) {
 func TestBatchesShareOneCallWhichIsReplacedBeforeItsDeadline(t *testing.T) {
 	a, b := start(t, "a"), start(t, "b")
 	a.SetPeer("b", b.config.Address)
-	await(t, "the Raft lane's call is open", func() bool { return openCalls(b.server) == 1 })
-	s, err := dial(a.peer("b"), Bulk)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Await(t, "the Raft lane's call is open", func() bool { return openCalls(b.server) == 1 })
+	s := testkit.Must(dial(a.peer("b"), Bulk))(t)
 	defer s.close()
 	exchange := func() {
 		t.Helper()
@@ -48,7 +46,7 @@ func TestBatchesShareOneCallWhichIsReplacedBeforeItsDeadline(t *testing.T) {
 			t.Fatalf("expired: %v; replaced: %v; calls kept: %d", expired, s.stream != old, openCalls(s.channel))
 		}
 		if !expired {
-			await(t, "b forgets the old call", func() bool { return openCalls(b.server) == 2 })
+			testkit.Await(t, "b forgets the old call", func() bool { return openCalls(b.server) == 2 })
 		}
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/hailring/hailring/internal/test/testkit"
 )
 
 var (
@@ -54,15 +56,6 @@ func pair(t testing.TB) (a, b *Transport) {
 	a, b = startWith(t, "a", peerTLS(t, oldLine)), startWith(t, "b", peerTLS(t, oldLine))
 	a.SetPeer("b", b.config.Address)
 	return a, b
-}
-
-func await(t *testing.T, what string, met func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !met(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }
 
 func TestEachCallGetsItsOwnReply(t *testing.T) {
@@ -170,7 +163,7 @@ func TestGonePeerIsNoticedAndFoundAgainAtANewAddress(t *testing.T) {
 	}
 
 	startWith(t, "b", a.config.TLS).SetPeer("a", a.config.Address)
-	await(t, "b answers again", func() bool {
+	testkit.Await(t, "b answers again", func() bool {
 		_, err := a.Call(t.Context(), "b", slow, nil)
 		return err == nil
 	})
@@ -193,7 +186,7 @@ func callSilentPeer(t *testing.T, a *Transport) {
 	if _, err := a.Call(t.Context(), "b", slow, nil); !errors.Is(err, ErrUnreachable) {
 		t.Fatalf("got %v", err)
 	}
-	await(t, "b counts as down", func() bool { return !a.Reachable("b") })
+	testkit.Await(t, "b counts as down", func() bool { return !a.Reachable("b") })
 	a.Close()
 }
 

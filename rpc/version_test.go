@@ -4,15 +4,14 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/hailring/hailring/internal/test/testkit"
 )
 
 func startAt(t *testing.T, node, cluster string, versions Versions) *Transport {
 	t.Helper()
 	listener := listen(t)
-	transport, err := New(Config{Node: node, Listener: listener, Address: listener.Addr().String(), Versions: versions})
-	if err != nil {
-		t.Fatal(err)
-	}
+	transport := testkit.Must(New(Config{Node: node, Listener: listener, Address: listener.Addr().String(), Versions: versions}))(t)
 	transport.SetCluster(cluster)
 	transport.Handle(quick, echo)
 	t.Cleanup(transport.Close)

@@ -66,18 +66,12 @@ func TestRedisHoldsTheFleet(t *testing.T) {
 	testkit.Needs(t, "Redis", missing)
 	b := &bench{redis: "redis-server", dir: t.TempDir(), load: load.Defaults()}
 	b.load.Drivers, b.load.Cities = 3005, 3 // the last batches are short
-	r, err := b.startRedis(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer r.stop()
+	r := testkit.Must(b.startRedis(t.Context()))(t)
+	defer r.Stop()
 	if err := r.place(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	replica, err := r.Dial(t.Context(), copies-1)
-	if err != nil {
-		t.Fatal(err)
-	}
+	replica := testkit.Must(r.Dial(t.Context(), copies-1))(t)
 	defer replica.Close()
 	for driver, id := range r.ids {
 		got, err := redis.Positions(replica.Do("GEOPOS", cityKey(r.fleet.City(driver)), id))

@@ -9,6 +9,7 @@ import (
 
 	// The nodes are built at run time; this keeps go test from caching a result past a change to them.
 	_ "github.com/hailring/hailring/internal/node"
+	"github.com/hailring/hailring/internal/test/testkit"
 )
 
 // asMain makes the test binary act as the command, which re-executes itself.
@@ -24,10 +25,7 @@ func TestMain(m *testing.M) {
 
 func runChaos(t *testing.T, args ...string) (string, error) {
 	t.Helper()
-	self, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
-	}
+	self := testkit.Must(os.Executable())(t)
 	cmd := exec.Command(self, args...)
 	cmd.Env = append(os.Environ(), asMain+"=1")
 	output, err := cmd.CombinedOutput()
@@ -35,10 +33,7 @@ func runChaos(t *testing.T, args ...string) (string, error) {
 }
 
 func TestAShortRun(t *testing.T) {
-	dir, err := os.MkdirTemp("", "hailring-chaos-test-") // not t.TempDir, so that a failure is kept
-	if err != nil {
-		t.Fatal(err)
-	}
+	dir := testkit.Must(os.MkdirTemp("", "hailring-chaos-test-"))(t) // not t.TempDir, so that a failure is kept
 	output, err := runChaos(t, "--duration", "15s", "--partitions", "16", "--faults", "kill-all,partition,add", "--dir", dir, "--keep")
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/cluster/store"
+	"github.com/hailring/hailring/internal/test/testkit"
 	"github.com/hailring/hailring/rpc"
 )
 
@@ -74,8 +75,7 @@ func TestAFoundingYieldsToTheClusterOfAnyFounder(t *testing.T) {
 
 func TestAnInterruptedFoundingIsFinishedByTheNext(t *testing.T) {
 	nodes, begun := startCandidates(t, "a", "b", "c"), foundingOf("a", "b", "c")
-	_, err := nodes["a"].pledge(begun)
-	must(t, err)
+	testkit.Must(nodes["a"].pledge(begun))(t)
 	if got := nodes.clusters(); got != nil {
 		t.Fatalf("one pledge of three founded %q", got)
 	}

@@ -35,11 +35,9 @@ func (s seeded) Get(key []byte) ([]byte, error) {
 func startEditors(t *testing.T) (*forwardtest.Cluster, []*Editor) {
 	editors := make([]*Editor, 3)
 	return forwardtest.Start(t, forwardtest.Config{Nodes: 3, Partitions: 1, Setup: func(n *forwardtest.Node) {
-		local, err := store.Open(store.Config{Dir: t.TempDir()})
-		must(t, err)
+		local := testkit.Must(store.Open(store.Config{Dir: t.TempDir()}))(t)
 		t.Cleanup(func() { _ = local.Close() })
-		cache, err := OpenCache(n.ID, local, n.Transport)
-		must(t, err)
+		cache := testkit.Must(OpenCache(n.ID, local, n.Transport))(t)
 		open := cache.Beside(n.Open)
 		n.Open = func(p int, state replica.Reader) (replica.Machine, error) {
 			return open(p, seeded{Reader: state, first: founded("node0", "node1", "node2")})

@@ -10,14 +10,12 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hailring/hailring/internal/cluster/store"
+	"github.com/hailring/hailring/internal/test/testkit"
 )
 
 func unsavedGroup(t *testing.T) *group {
 	t.Helper()
-	s, err := store.Open(store.Config{Dir: "/data", FS: vfs.NewMem()})
-	if err != nil {
-		t.Fatal(err)
-	}
+	s := testkit.Must(store.Open(store.Config{Dir: "/data", FS: vfs.NewMem()}))(t)
 	t.Cleanup(func() { _ = s.Close() })
 	return &group{raftLog: &raftLog{db: s.DB}, reader: &stateReader{db: s.DB, prefix: statePrefix(0), active: new(sync.WaitGroup)}}
 }

@@ -7,23 +7,18 @@ import (
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/hailring/hailring/internal/test/testkit"
 )
 
 func TestLocalRecordSurvivesPowerLoss(t *testing.T) {
 	disk := vfs.NewCrashableMem()
-	s, err := Open(Config{Dir: "/data", FS: disk})
-	if err != nil {
-		t.Fatal(err)
-	}
+	s := testkit.Must(Open(Config{Dir: "/data", FS: disk}))(t)
 	defer s.Close()
 	if err := SaveLocal(s, "boot", 7); err != nil {
 		t.Fatal(err)
 	}
 
-	after, err := Open(Config{Dir: "/data", FS: disk.CrashClone(vfs.CrashCloneCfg{})})
-	if err != nil {
-		t.Fatal(err)
-	}
+	after := testkit.Must(Open(Config{Dir: "/data", FS: disk.CrashClone(vfs.CrashCloneCfg{})}))(t)
 	defer after.Close()
 	if boot, err := LoadLocal[int](after, "boot"); err != nil || boot == nil || *boot != 7 {
 		t.Fatalf("got %v, %v", boot, err)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/test/testkit"
 )
 
 const ms = time.Millisecond
@@ -132,10 +133,7 @@ func rival(offeredMs, cancelledMs int) *story {
 func TestACleanHistoryPasses(t *testing.T) {
 	h, next := clean(), rival(705, 750)
 	withTrip(next, next.call(0, Request, "", 1), next.call(745, Cancel, "", 3))(h)
-	data, err := json.Marshal(h)
-	if err != nil {
-		t.Fatal(err)
-	}
+	data := testkit.Must(json.Marshal(h))(t)
 	var kept History
 	if err := json.Unmarshal(data, &kept); err != nil {
 		t.Fatal(err)

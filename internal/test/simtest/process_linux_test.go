@@ -91,10 +91,7 @@ func checkLastWords(t *testing.T, nodes *localcluster.Cluster, exits int) {
 	if err := nodes.Crashed(); err == nil || !strings.Contains(err.Error(), "exit status 1") {
 		t.Fatalf("the node's end: %v", err)
 	}
-	log, err := os.ReadFile(victim.LogPath)
-	if err != nil {
-		t.Fatal(err)
-	}
+	log := testkit.Must(os.ReadFile(victim.LogPath))(t)
 	text := string(log)
 	if strings.Count(text, "hailring: the disk under "+victim.DataDir+" is full or failing") != exits ||
 		!strings.HasSuffix(text, "no space left on device\n") || strings.Contains(text, "goroutine ") {

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hailring/hailring/internal/test/testkit"
 	"github.com/hailring/hailring/internal/tool/demo"
 	"github.com/hailring/hailring/internal/tool/localcluster"
 )
@@ -24,10 +25,7 @@ var (
 )
 
 func TestDemoServesItsCurlLineAndConsoleAndLeavesNothing(t *testing.T) {
-	binary, err := localcluster.Build(t.Context(), t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
+	binary := testkit.Must(localcluster.Build(t.Context(), t.TempDir()))(t)
 	temp, systemTemp := t.TempDir(), os.TempDir()
 	t.Setenv("TMPDIR", temp)
 	ctx, stop := context.WithTimeout(t.Context(), 3*time.Minute)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/test/testkit"
 )
 
 func TestPatchedBodiesHoldTheFleet(t *testing.T) {
@@ -104,10 +105,7 @@ func smallConfig(urls ...string) Config {
 func TestLatencyRunsFromTheIntendedTime(t *testing.T) {
 	config := smallConfig(serve(t, 20*time.Millisecond))
 	config.Rate = 10_000 // twenty times what the server takes
-	report, err := Run(t.Context(), config)
-	if err != nil {
-		t.Fatal(err)
-	}
+	report := testkit.Must(Run(t.Context(), config))(t)
 	u := report.Updates
 	if backlogMs := float64(u.Requests * 19); u.Latency.Max < backlogMs || u.Unsent < 400 || u.Count != 10*u.Requests {
 		t.Errorf("a backlog of %v ms does not show in %+v", backlogMs, u)

@@ -19,6 +19,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/test/testkit"
 	"github.com/hailring/hailring/internal/test/testnode"
 	"github.com/hailring/hailring/internal/tool/replay"
 	"github.com/hailring/hailring/internal/tool/tripfile"
@@ -42,10 +43,7 @@ func oneCar(rides ...tripfile.Trip) replay.Config {
 
 func connect(t *testing.T, urls ...string) *client.Client {
 	t.Helper()
-	api, err := client.New(client.Config{URLs: urls})
-	if err != nil {
-		t.Fatal(err)
-	}
+	api := testkit.Must(client.New(client.Config{URLs: urls}))(t)
 	t.Cleanup(api.Close)
 	return api
 }
@@ -73,11 +71,7 @@ func expect(t *testing.T, api *client.Client, got replay.Summary, completed, unm
 
 func run(t *testing.T, api *client.Client, config replay.Config) replay.Summary {
 	t.Helper()
-	summary, err := replay.Run(t.Context(), api, config)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return summary
+	return testkit.Must(replay.Run(t.Context(), api, config))(t)
 }
 
 // The cases share a cluster, so each also shows that runs do not collide.

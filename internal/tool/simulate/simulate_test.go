@@ -50,11 +50,7 @@ func commute(trips int, meanGap time.Duration) *tripfile.File {
 
 func run(t *testing.T, file *tripfile.File, config simulate.Config) *simulate.Result {
 	t.Helper()
-	result, err := simulate.Run(t.Context(), file, config)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return result
+	return testkit.Must(simulate.Run(t.Context(), file, config))(t)
 }
 
 // driveS is the time between two points, by a formula that the simulator does not use.
@@ -88,10 +84,7 @@ func audit(t *testing.T, file *tripfile.File, result *simulate.Result) (mostOnBo
 		t.Fatalf("%d lines, error %v", len(lines), err)
 	}
 	number := func(text string) float64 {
-		n, err := strconv.ParseFloat(text, 64)
-		if err != nil {
-			t.Fatal(err)
-		}
+		n := testkit.Must(strconv.ParseFloat(text, 64))(t)
 		return n
 	}
 	config, routes, served, waitS := result.Config, map[int][]visit{}, 0, 0.0
@@ -146,10 +139,7 @@ func TestEveryPolicyKeepsTheRulesAndEachBeatsTheLast(t *testing.T) {
 
 func TestRealTripsKeepTheRules(t *testing.T) {
 	path := testkit.RealData(t, "trips/nyc_yellow_2016-03-10.csv")
-	file, err := tripfile.Load(path, tripfile.Options{Limit: 900})
-	if err != nil {
-		t.Fatal(err)
-	}
+	file := testkit.Must(tripfile.Load(path, tripfile.Options{Limit: 900}))(t)
 	if got := audit(t, file, run(t, file, fleet(250, match.Batch, true))); got != 3 {
 		t.Errorf("at most %d on board, want 3", got)
 	}
@@ -228,10 +218,7 @@ func TestReportHasEveryRunAndKeepsTextAsText(t *testing.T) {
 	if err != nil || !slices.Equal(fleets, []int{2, 4, 9}) {
 		t.Fatal(fleets, err)
 	}
-	report, err := simulate.Compare(t.Context(), file, run(t, file, fleet(4, match.Batch, false)), fleets, io.Discard)
-	if err != nil {
-		t.Fatal(err)
-	}
+	report := testkit.Must(simulate.Compare(t.Context(), file, run(t, file, fleet(4, match.Batch, false)), fleets, io.Discard))(t)
 	var page strings.Builder
 	if err := report.WriteHTML(&page, "<script>.csv"); err != nil {
 		t.Fatal(err)

@@ -239,10 +239,7 @@ func TestPublishedFiles(t *testing.T) {
 		"nyc_yellow_2009-01.csv":    {"Trip_Pickup_DateTime", 1_000, 15},
 		"chicago_taxi.csv.gz":       {"trip_start_timestamp", 15_002, 483},
 	} {
-		file, err := Load(testkit.RealData(t, "trips/"+name), Options{})
-		if err != nil {
-			t.Fatal(err)
-		}
+		file := testkit.Must(Load(testkit.RealData(t, "trips/"+name), Options{}))(t)
 		if file.Columns.Time != want.time || file.Rows != want.rows || file.Skipped() != want.skipped {
 			t.Errorf("%s: %+v, %d rows, skipped %v; want %+v", name, file.Columns, file.Rows, file.Skips, want)
 		}

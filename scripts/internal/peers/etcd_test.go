@@ -4,16 +4,15 @@ import (
 	"errors"
 	"os/exec"
 	"testing"
+
+	"github.com/hailring/hailring/internal/test/testkit"
 )
 
 func TestCompareAndSetCompares(t *testing.T) {
 	if _, err := exec.LookPath("etcd"); err != nil {
 		t.Skip("etcd is not installed")
 	}
-	etcd, err := StartEtcd(t.Context(), "etcd", t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
+	etcd := testkit.Must(StartEtcd(t.Context(), "etcd", t.TempDir()))(t)
 	defer etcd.Stop()
 	for _, step := range []struct {
 		version uint64

@@ -21,8 +21,7 @@ func TestCutIsOneWayAndHeals(t *testing.T) {
 		must(t, child.Wait())
 		return
 	}
-	firewall, err := Open()
-	must(t, err)
+	firewall := testkit.Must(Open())(t)
 	if _, err := Open(); err == nil {
 		t.Error("a namespace that is in use was taken for a new one")
 	}
@@ -39,8 +38,7 @@ func TestCutIsOneWayAndHeals(t *testing.T) {
 }
 
 func listen(t *testing.T, host string) *net.TCPAddr {
-	listener, err := net.Listen("tcp4", host+":0")
-	must(t, err)
+	listener := testkit.Must(net.Listen("tcp4", host+":0"))(t)
 	t.Cleanup(func() { listener.Close() })
 	return listener.Addr().(*net.TCPAddr)
 }
