@@ -56,7 +56,7 @@ func (s shape) measure(ctx context.Context, b bench) (c shapeCosts, err error) {
 	if err != nil {
 		return c, err
 	}
-	defer h.stop()
+	defer h.Stop()
 	perCopy, err := memory(ctx, h, s.drivers)
 	if err != nil {
 		return c, err

@@ -59,7 +59,7 @@ func (b *bench) startHailring(ctx context.Context, name string) (h *hailring, er
 		})
 	}
 	if err != nil {
-		h.stop()
+		h.Stop()
 		return nil, err
 	}
 	return h, nil
@@ -77,10 +77,8 @@ func newSecret(file string) (string, error) {
 	return auth.Sign(loaded.TokenKeys()[0], auth.Caller{Role: auth.Operator}, time.Now().Add(2*day))
 }
 
-func (h *hailring) stop() {
-	for _, node := range h.cluster.Nodes {
-		node.Kill()
-	}
+func (h *hailring) Stop() {
+	h.cluster.Kill()
 	_ = os.RemoveAll(h.dir) // or else with its parent, at the end
 }
 

@@ -30,7 +30,7 @@ func history(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	defer h.stop()
+	defer h.Stop()
 	table := tabwriter.NewWriter(b.out, 0, 0, 2, ' ', 0)
 	defer table.Flush()
 	fmt.Fprintln(table, "\nFINISHED TRIPS\tLIVE HEAP MB PER NODE\tRESIDENT MB\tRESTART OF ALL, UNTIL HEALTHY\tLIVE HEAP MB AFTER IT")
@@ -60,15 +60,13 @@ func history(ctx context.Context, b *bench) error {
 // footprint kills every node, so that the restart includes recovery.
 func (h *hailring) footprint(ctx context.Context) (f footprint, err error) {
 	time.Sleep(quiet)
-	if f.heap, err = h.liveBytes(ctx); err != nil {
+	if f.heap, err = h.LiveBytes(ctx); err != nil {
 		return f, err
 	}
 	if f.resident, err = residentBytes(h.pids()...); err != nil {
 		return f, err
 	}
-	for _, node := range h.cluster.Nodes {
-		node.Kill()
-	}
+	h.cluster.Kill()
 	began := time.Now()
 	for _, node := range h.cluster.Nodes {
 		if err := node.Start(); err != nil {
@@ -80,6 +78,6 @@ func (h *hailring) footprint(ctx context.Context) (f footprint, err error) {
 	}
 	f.restart = time.Since(began)
 	h.name += "-restarted"
-	f.restartedHeap, err = h.liveBytes(ctx)
+	f.restartedHeap, err = h.LiveBytes(ctx)
 	return f, err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/tool/load"
 )
 
@@ -43,7 +44,7 @@ func (b *bench) peakHour(ctx context.Context, kill bool) error {
 	if err != nil {
 		return err
 	}
-	defer h.stop()
+	defer h.Stop()
 	config := h.load
 	config.Duration = b.peak.duration
 	config.Rate, config.NearbyRate, config.TripRate = peakUpdates*b.peak.scale, peakQueries*b.peak.scale, peakTrips*b.peak.scale
@@ -82,9 +83,7 @@ func (h *hailring) watch(ctx context.Context, duration time.Duration, kill bool)
 		survivors = survivors[1:]
 	}
 	for began := time.Now(); len(megabytes) < memorySamples; {
-		select {
-		case <-time.After(time.Until(began.Add(duration * time.Duration(len(megabytes)+1) / memorySamples))):
-		case <-ctx.Done():
+		if !async.Sleep(ctx, time.Until(began.Add(duration*time.Duration(len(megabytes)+1)/memorySamples))) {
 			return nil, ctx.Err()
 		}
 		bytes, err := residentBytes(survivors...)

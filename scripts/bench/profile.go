@@ -36,8 +36,8 @@ func (h *hailring) profileCPU(ctx context.Context, duration time.Duration) (awai
 	return group.Wait
 }
 
-// liveBytes is the heap that survives a collection, over all running nodes.
-func (h *hailring) liveBytes(ctx context.Context) (total float64, err error) {
+// LiveBytes is the heap that survives a collection, over all running nodes.
+func (h *hailring) LiveBytes(ctx context.Context) (total float64, err error) {
 	for _, node := range h.running() {
 		// It takes two collections to empty a sync.Pool.
 		if _, err := h.pprof(ctx, node, "heap?gc=1"); err != nil {

@@ -36,10 +36,6 @@ func (b *bench) startRedis(ctx context.Context) (*redisFleet, error) {
 	return r, nil
 }
 
-func (r *redisFleet) stop() { r.Stop() }
-
-func (r *redisFleet) liveBytes(ctx context.Context) (float64, error) { return r.DatasetBytes(ctx) }
-
 func (r *redisFleet) place(ctx context.Context) error {
 	const batch = 1000
 	conn, err := r.Dial(ctx, 0)

@@ -15,8 +15,8 @@ type positions interface {
 	// updates places the fleet afresh, and nearby needs it placed.
 	updates(ctx context.Context, batch int) (cost, error)
 	nearby(ctx context.Context, radiusM float64) (cost, error)
-	liveBytes(ctx context.Context) (float64, error)
-	stop()
+	LiveBytes(ctx context.Context) (float64, error)
+	Stop()
 }
 
 // figure is one system's cell in the table, and what lies behind it.
@@ -54,7 +54,7 @@ func besideRedis(r row, try trial) row {
 		if err != nil {
 			return figure{}, err
 		}
-		defer system.stop()
+		defer system.Stop()
 		return try(ctx, system, b.load.Drivers)
 	}
 	r.theirs = func(ctx context.Context, b *bench, _ string) (figure, error) {
@@ -62,7 +62,7 @@ func besideRedis(r row, try trial) row {
 		if err != nil {
 			return figure{}, err
 		}
-		defer system.stop()
+		defer system.Stop()
 		return try(ctx, system, b.load.Drivers)
 	}
 	return r
@@ -86,14 +86,14 @@ func nearby(radiusM float64) trial {
 }
 
 func memory(ctx context.Context, system positions, drivers int) (figure, error) {
-	empty, err := system.liveBytes(ctx)
+	empty, err := system.LiveBytes(ctx)
 	if err == nil {
 		err = system.place(ctx)
 	}
 	if err != nil {
 		return figure{}, err
 	}
-	full, err := system.liveBytes(ctx)
+	full, err := system.LiveBytes(ctx)
 	return figure{(full - empty) / float64(drivers*copies), fmt.Sprintf("%.1f MB in all when empty, %.1f MB with the fleet", empty/1e6, full/1e6)}, err
 }
 

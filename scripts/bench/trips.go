@@ -26,20 +26,17 @@ func (h *hailring) tripLoad() load.Config {
 	return config
 }
 
-func (h *hailring) trips(ctx context.Context, config load.Config) (cost, error) {
-	if err := load.Place(ctx, config); err != nil {
-		return cost{}, err
-	}
-	return h.measure(ctx, config, func(report *load.Report) *load.Stats { return report.Trips })
-}
-
 func hailringTrips(ctx context.Context, b *bench, name string) (figure, error) {
 	h, err := b.startHailring(ctx, name)
 	if err != nil {
 		return figure{}, err
 	}
-	defer h.stop()
-	c, err := h.trips(ctx, h.tripLoad())
+	defer h.Stop()
+	config := h.tripLoad()
+	if err := load.Place(ctx, config); err != nil {
+		return figure{}, err
+	}
+	c, err := h.measure(ctx, config, func(report *load.Report) *load.Stats { return report.Trips })
 	return figure{c.perSecond(), c.String()}, err
 }
 

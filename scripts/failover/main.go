@@ -70,7 +70,7 @@ func measure(ctx context.Context, start starter, kills int) (resumed []time.Dura
 	if err != nil {
 		return nil, 0, err
 	}
-	defer s.stop()
+	defer s.Stop()
 	for round := range kills {
 		victim, err := s.victim(ctx, round)
 		if err != nil {
@@ -78,7 +78,7 @@ func measure(ctx context.Context, start starter, kills int) (resumed []time.Dura
 		}
 		r, err := killUnderLoad(ctx, s, victim)
 		if err == nil {
-			err = s.revive(ctx, victim)
+			err = s.Start(ctx, victim)
 		}
 		if err != nil {
 			return nil, 0, err

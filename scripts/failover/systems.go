@@ -17,9 +17,9 @@ type system interface {
 	// victim waits until the system has settled, and picks a node that leads.
 	victim(ctx context.Context, round int) (int, error)
 	write(ctx context.Context, node, writer int) error
-	kill(node int)
-	revive(ctx context.Context, node int) error
-	stop()
+	Kill(node int)
+	Start(ctx context.Context, node int) error
+	Stop()
 }
 
 type starter func(ctx context.Context, dir string) (system, error)
@@ -34,9 +34,6 @@ func startEtcd(binary string, flags ...string) starter {
 }
 
 func (e etcd) victim(ctx context.Context, _ int) (int, error) { return e.Leader(ctx) }
-func (e etcd) kill(node int)                                  { e.Kill(node) }
-func (e etcd) revive(ctx context.Context, node int) error     { return e.Start(ctx, node) }
-func (e etcd) stop()                                          { e.Stop() }
 
 func (e etcd) write(ctx context.Context, node, writer int) error {
 	return e.Put(ctx, node, fmt.Sprint("driver-", writer), "available")
@@ -49,10 +46,6 @@ type hailring struct {
 }
 
 func startHailring(ctx context.Context, dir string) (system, error) {
-	binary, err := localcluster.Build(ctx, dir)
-	if err != nil {
-		return nil, err
-	}
 	h := &hailring{}
 	for i, found := 0, 0; found < writers; i++ {
 		if id := fmt.Sprint("driver-", i); h.drivers[ring.Partition(id, writers)] == "" {
@@ -60,14 +53,15 @@ func startHailring(ctx context.Context, dir string) (system, error) {
 			found++
 		}
 	}
-	h.cluster, err = localcluster.Start(ctx, localcluster.Config{Binary: binary, Dir: dir, Nodes: make([]localcluster.NodeConfig, nodes), Partitions: writers})
+	var err error
+	h.cluster, err = localcluster.Start(ctx, localcluster.Config{Dir: dir, Nodes: make([]localcluster.NodeConfig, nodes), Partitions: writers})
 	if err != nil {
 		return nil, err
 	}
 	for _, url := range h.cluster.URLs() {
 		api, err := client.New(client.Config{URLs: []string{url}, SingleAttempt: true})
 		if err != nil {
-			h.stop()
+			h.Stop()
 			return nil, err
 		}
 		h.clients = append(h.clients, api)
@@ -97,6 +91,6 @@ func (h *hailring) write(ctx context.Context, node, writer int) error {
 	return err
 }
 
-func (h *hailring) kill(node int)                            { h.cluster.Nodes[node].Kill() }
-func (h *hailring) revive(_ context.Context, node int) error { return h.cluster.Nodes[node].Start() }
-func (h *hailring) stop()                                    { h.cluster.Stop() }
+func (h *hailring) Kill(node int)                           { h.cluster.Nodes[node].Kill() }
+func (h *hailring) Start(_ context.Context, node int) error { return h.cluster.Nodes[node].Start() }
+func (h *hailring) Stop()                                   { h.cluster.Stop() }

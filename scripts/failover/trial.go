@@ -52,7 +52,7 @@ func killUnderLoad(ctx context.Context, s system, victim int) (result trial, err
 	}
 	time.Sleep(warmUp)
 	killedAt = time.Now()
-	s.kill(victim)
+	s.Kill(victim)
 	close(killed)
 	running.Wait()
 	if ctx.Err() != nil {

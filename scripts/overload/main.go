@@ -51,11 +51,6 @@ func run(ctx context.Context) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if *binary == "" {
-		if *binary, err = localcluster.Build(ctx, dir); err != nil {
-			return err
-		}
-	}
 	cluster, err := localcluster.Start(ctx, localcluster.Config{Binary: *binary, Dir: dir, Nodes: make([]localcluster.NodeConfig, *nodes)})
 	if err != nil {
 		return err

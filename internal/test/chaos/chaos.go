@@ -68,11 +68,7 @@ func Run(ctx context.Context, config Config) (*audit.History, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() {
-		for _, node := range r.cluster.Nodes {
-			node.Kill()
-		}
-	}()
+	defer r.cluster.Kill()
 	r.members = append(r.members, r.cluster.Nodes...)
 	err = r.operate(func(api *client.Client) error {
 		if _, err := api.PatchSettings(ctx, fleet.Settings()); err != nil {

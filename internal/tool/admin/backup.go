@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/google/renameio/v2"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/ops/backup"
+	"github.com/hailring/hailring/internal/tool/export"
 )
 
 // Backup writes a backup of the cluster to out, and checks it on the way.
@@ -26,23 +26,12 @@ func Backup(ctx context.Context, api *client.Client, out io.Writer) (client.Back
 }
 
 // BackupToFile replaces a file with a whole backup, or leaves it as it was.
-func BackupToFile(ctx context.Context, api *client.Client, path string) (client.BackupInfo, error) {
-	if existing, err := os.Lstat(path); err == nil && !existing.Mode().IsRegular() {
-		return client.BackupInfo{}, fmt.Errorf("--out %s is a directory, a link or a device: name a file, or - for standard output", path)
-	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o600))
-	if failed, ok := errors.AsType[*os.PathError](err); ok {
-		err = failed.Err // its path is the temporary file's
-	}
-	if err != nil {
-		return client.BackupInfo{}, fmt.Errorf("--out %s cannot be written: %w", path, err)
-	}
-	defer func() { _ = file.Cleanup() }() // the error that led here matters more
-	info, err := Backup(ctx, api, file)
-	if err != nil {
-		return info, err
-	}
-	return info, file.CloseAtomicallyReplace()
+func BackupToFile(ctx context.Context, api *client.Client, path string) (info client.BackupInfo, err error) {
+	err = export.Replace(path, "- for standard output", func(file io.Writer) (err error) {
+		info, err = Backup(ctx, api, file)
+		return err
+	}, renameio.WithPermissions(0o600))
+	return info, err
 }
 
 // VerifyBackup checks a backup file, with no cluster.

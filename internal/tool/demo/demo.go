@@ -64,12 +64,7 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return unlessEnded(ctx, err)
 	}
-	defer func() {
-		// Their data is about to be deleted, so there is nothing to hand over.
-		for _, node := range cluster.Nodes {
-			node.Kill()
-		}
-	}()
+	defer cluster.Kill() // their data is about to be deleted, so there is nothing to hand over
 	listener, err := listen(config.HTTPPort)
 	if err != nil {
 		return err

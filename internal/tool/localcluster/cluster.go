@@ -20,7 +20,7 @@ import (
 
 // Config describes a cluster.
 type Config struct {
-	Binary string // the path of hailring
+	Binary string // the path of hailring; if empty, Start builds one into Dir
 	Dir    string // gets a data directory and a log for each node; the caller removes it
 	Nodes  []NodeConfig
 	// BasePort, if set, gives node i the ports BasePort+i for HTTP, 100 above
@@ -60,6 +60,12 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
 		return nil, err
 	}
+	if config.Binary == "" {
+		var err error
+		if config.Binary, err = Build(ctx, config.Dir); err != nil {
+			return nil, err
+		}
+	}
 	c := &Cluster{config: config}
 	for _, nodeConfig := range config.Nodes {
 		if _, err := c.define(nodeConfig); err != nil {
@@ -68,9 +74,7 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 	}
 	c.joinAll()
 	if err := c.found(ctx); err != nil {
-		for _, node := range c.Nodes {
-			node.Kill()
-		}
+		c.Kill()
 		return nil, err
 	}
 	return c, nil
@@ -172,4 +176,11 @@ func (c *Cluster) Stop() {
 		stopping.Go(node.Stop)
 	}
 	stopping.Wait()
+}
+
+// Kill ends every node as a crash would.
+func (c *Cluster) Kill() {
+	for _, node := range c.Nodes {
+		node.Kill()
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/base/async"
 )
 
 const (
@@ -48,9 +49,7 @@ func (c *Cluster) awaitNode(ctx context.Context, node *Node, wanted func(client.
 		if err == nil && wanted(view) {
 			return nil
 		}
-		select {
-		case <-time.After(pollEvery):
-		case <-ctx.Done():
+		if !async.Sleep(ctx, pollEvery) {
 			why := cmp.Or(err, errors.New(strings.Join(view.Problems, "; ")))
 			return fmt.Errorf("waiting for the node at %s: %w: %w", node.HTTP, ctx.Err(), why)
 		}

@@ -80,15 +80,12 @@ func (r *run) departure(j *job) time.Duration {
 }
 
 // act makes a call for a car.
-func (r *run) act(c *car, call func(context.Context) (client.Trip, error), then func(client.Trip, error)) {
+func (r *run) act(c *car, work func(context.Context) (client.Trip, error), then func(client.Trip, error)) {
 	c.acting = true
-	r.call(&r.tripCalls, func(ctx context.Context) func() {
-		trip, err := call(ctx)
-		return func() {
-			c.acting = false
-			c.actions++
-			then(trip, err)
-		}
+	call(r, &r.tripCalls, work, func(trip client.Trip, err error) {
+		c.acting = false
+		c.actions++
+		then(trip, err)
 	})
 }
 

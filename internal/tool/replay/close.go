@@ -59,27 +59,22 @@ func (r *run) handBack(j *job) {
 	if j.onBoard {
 		cancellation.By, cancellation.DriverID = client.ByOperator, ""
 	}
-	r.tidy("handing back trip "+j.tripID, func(ctx context.Context) error {
-		_, err := r.client.Cancel(ctx, j.tripID, cancellation)
-		return err
+	tidy(r, "handing back trip "+j.tripID, func(ctx context.Context) (client.Trip, error) {
+		return r.client.Cancel(ctx, j.tripID, cancellation)
 	})
 }
 
 func (r *run) goOffline(c *car) {
-	r.tidy("taking "+c.id+" off shift", func(ctx context.Context) error {
-		_, err := r.client.UpdateDriver(ctx, c.id, client.DriverUpdate{Status: client.DriverOffline})
-		return err
+	tidy(r, "taking "+c.id+" off shift", func(ctx context.Context) (client.Driver, error) {
+		return r.client.UpdateDriver(ctx, c.id, client.DriverUpdate{Status: client.DriverOffline})
 	})
 }
 
-func (r *run) tidy(doing string, call func(context.Context) error) {
-	r.call(&r.tripCalls, func(ctx context.Context) func() {
-		err := call(ctx)
-		return func() {
-			// After a fatal error these fail too, and would only bury it.
-			if err != nil && !isConflict(err) && r.fatal == nil {
-				r.countError(doing, err)
-			}
+func tidy[T any](r *run, doing string, work func(context.Context) (T, error)) {
+	call(r, &r.tripCalls, work, func(_ T, err error) {
+		// After a fatal error these fail too, and would only bury it.
+		if err != nil && !isConflict(err) && r.fatal == nil {
+			r.countError(doing, err)
 		}
 	})
 }

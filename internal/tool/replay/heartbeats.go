@@ -57,17 +57,16 @@ func (r *run) sendReports(reports []report) {
 		at := sent.car.Position(r.now)
 		fixes[i] = client.DriverFix{DriverID: sent.car.id, Fix: client.Fix{Lat: at.Lat, Lng: at.Lng}}
 	}
-	r.call(&r.beatCalls, func(ctx context.Context) func() {
-		result, err := r.client.Heartbeats(ctx, fixes)
-		return func() {
-			switch {
-			case r.closing:
-			case err != nil: // the client has already tried every node, for long
-				r.countError("sending heartbeats", err)
-				r.fatal = fmt.Errorf("sending heartbeats: %w", err)
-			default:
-				r.readReplies(reports, result)
-			}
+	call(r, &r.beatCalls, func(ctx context.Context) (client.BatchResult, error) {
+		return r.client.Heartbeats(ctx, fixes)
+	}, func(result client.BatchResult, err error) {
+		switch {
+		case r.closing:
+		case err != nil: // the client has already tried every node, for long
+			r.countError("sending heartbeats", err)
+			r.fatal = fmt.Errorf("sending heartbeats: %w", err)
+		default:
+			r.readReplies(reports, result)
 		}
 	})
 }

@@ -243,17 +243,17 @@ func (r *run) skipQuiet(wall time.Time) {
 	}
 }
 
-// call runs work beside the loop, then the function it returns on the loop.
-func (r *run) call(l *lane, work func(ctx context.Context) (apply func())) {
+// call runs work on its own goroutine, and then passes the outcome to apply on the loop.
+func call[T any](r *run, l *lane, work func(context.Context) (T, error), apply func(T, error)) {
 	l.open++
 	ctx := r.calls
 	go func() {
 		l.slots <- struct{}{}
-		apply := work(ctx)
+		reply, err := work(ctx)
 		<-l.slots
 		r.outcomes <- func() {
 			l.open--
-			apply()
+			apply(reply, err)
 		}
 	}()
 }

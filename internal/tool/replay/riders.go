@@ -39,17 +39,16 @@ func (r *run) request(request tripfile.Trip) {
 	r.summary.Requested++
 	who := &rider{id: fmt.Sprintf("rider-%s-%d", r.id, request.Row), request: request}
 	r.riders[who.id] = who
-	r.call(&r.tripCalls, func(ctx context.Context) func() {
-		trip, err := r.client.RequestTrip(ctx, client.TripRequest{
+	call(r, &r.tripCalls, func(ctx context.Context) (client.Trip, error) {
+		return r.client.RequestTrip(ctx, client.TripRequest{
 			RiderID: who.id, Pickup: client.Point(request.Pickup), Dropoff: client.Point(request.Dropoff),
 		})
-		return func() {
-			if err != nil {
-				r.countError(fmt.Sprintf("requesting row %d", request.Row), err)
-				r.forget(who)
-			} else if r.riders[who.id] != nil {
-				r.learnTrip(who, trip.ID)
-			}
+	}, func(trip client.Trip, err error) {
+		if err != nil {
+			r.countError(fmt.Sprintf("requesting row %d", request.Row), err)
+			r.forget(who)
+		} else if r.riders[who.id] != nil {
+			r.learnTrip(who, trip.ID)
 		}
 	})
 }
@@ -83,27 +82,27 @@ func (r *run) checkRiders(wall time.Time) {
 func (r *run) giveUp(who *rider) {
 	who.leaving = true
 	tripID := who.tripID
-	r.call(&r.tripCalls, func(ctx context.Context) func() {
+	call(r, &r.tripCalls, func(ctx context.Context) (client.Trip, error) {
 		trip, err := r.client.Trip(ctx, tripID)
 		if err == nil && (trip.Status == client.TripSearching || trip.Status == client.TripOffered) {
 			trip, err = r.client.Cancel(ctx, tripID, client.Cancellation{By: client.ByRider, Reason: "no driver in time"})
 			trip.Status = client.TripUnmatched
 		}
-		return func() {
-			who.leaving = false
-			switch {
-			case isConflict(err): // it changed in between, so look again
-			case err != nil:
-				r.countError("giving up trip "+tripID, err)
-				r.forget(who)
-			case trip.Status.Ended():
-				r.finish(who, Event{Status: trip.Status})
-			case r.carsByID[string(trip.DriverID)] != nil:
-				r.abandon(who) // a car's accept failed, yet took effect
-			default:
-				who.elsewhere = true
-				who.holdOnUntil = time.Now().Add(watchEvery)
-			}
+		return trip, err
+	}, func(trip client.Trip, err error) {
+		who.leaving = false
+		switch {
+		case isConflict(err): // it changed in between, so look again
+		case err != nil:
+			r.countError("giving up trip "+tripID, err)
+			r.forget(who)
+		case trip.Status.Ended():
+			r.finish(who, Event{Status: trip.Status})
+		case r.carsByID[string(trip.DriverID)] != nil:
+			r.abandon(who) // a car's accept failed, yet took effect
+		default:
+			who.elsewhere = true
+			who.holdOnUntil = time.Now().Add(watchEvery)
 		}
 	})
 }
@@ -134,19 +133,19 @@ func (r *run) forget(who *rider) {
 func (r *run) abandon(who *rider) {
 	who.leaving = true
 	tripID := who.tripID
-	r.call(&r.tripCalls, func(ctx context.Context) func() {
+	call(r, &r.tripCalls, func(ctx context.Context) (client.Trip, error) {
 		trip, err := r.client.Cancel(ctx, tripID, client.Cancellation{By: client.ByOperator, Reason: "the replay stopped"})
 		if isConflict(err) {
-			trip, err = r.client.Trip(ctx, tripID)
+			return r.client.Trip(ctx, tripID)
 		}
-		return func() {
-			if err != nil {
-				r.countError("cancelling trip "+tripID, err)
-				r.forget(who)
-				return
-			}
-			r.finish(who, Event{Status: trip.Status})
+		return trip, err
+	}, func(trip client.Trip, err error) {
+		if err != nil {
+			r.countError("cancelling trip "+tripID, err)
+			r.forget(who)
+			return
 		}
+		r.finish(who, Event{Status: trip.Status})
 	})
 }
 

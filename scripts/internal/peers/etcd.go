@@ -16,12 +16,12 @@ import (
 
 // Etcd is a three-member etcd cluster.
 type Etcd struct {
-	URLs    []string
-	args    [][]string
-	members []*exec.Cmd
-	binary  string
-	http    *http.Client
-	grpc    *http.Transport
+	processes
+	URLs   []string
+	args   [][]string
+	binary string
+	http   *http.Client
+	grpc   *http.Transport
 }
 
 // StartEtcd starts the members, with any further flags, and waits for a leader.
@@ -33,7 +33,7 @@ func StartEtcd(ctx context.Context, binary, dir string, flags ...string) (*Etcd,
 		return nil, err
 	}
 	e := &Etcd{
-		binary: binary, members: make([]*exec.Cmd, size),
+		binary: binary, processes: make(processes, size),
 		http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}}, grpc: newGRPCTransport(),
 	}
 	var cluster []string
@@ -64,21 +64,8 @@ func StartEtcd(ctx context.Context, binary, dir string, flags ...string) (*Etcd,
 
 // Start starts a member that is not running.
 func (e *Etcd) Start(ctx context.Context, member int) error {
-	e.members[member] = exec.CommandContext(ctx, e.binary, e.args[member]...)
-	return e.members[member].Start()
-}
-
-// Kill ends a member as a crash would.
-func (e *Etcd) Kill(member int) { kill(e.members[member]) }
-
-// PIDs lists the members' processes.
-func (e *Etcd) PIDs() []int { return pids(e.members) }
-
-// Stop kills every member.
-func (e *Etcd) Stop() {
-	for member := range e.members {
-		e.Kill(member)
-	}
+	e.processes[member] = exec.CommandContext(ctx, e.binary, e.args[member]...)
+	return e.processes[member].Start()
 }
 
 // Leader waits, for 30 s at most, until all members name one leader, and says which it is.

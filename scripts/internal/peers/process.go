@@ -5,15 +5,27 @@ import (
 	"os/exec"
 )
 
-func kill(cmd *exec.Cmd) {
-	if cmd != nil && cmd.Process != nil {
+// processes are a system's servers. One that was never started is nil.
+type processes []*exec.Cmd
+
+// Kill ends a server as a crash would.
+func (p processes) Kill(server int) {
+	if cmd := p[server]; cmd != nil && cmd.Process != nil {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 	}
 }
 
-func pids(cmds []*exec.Cmd) (pids []int) {
-	for _, cmd := range cmds {
+// Stop kills every server.
+func (p processes) Stop() {
+	for server := range p {
+		p.Kill(server)
+	}
+}
+
+// PIDs lists the servers' process ids.
+func (p processes) PIDs() (pids []int) {
+	for _, cmd := range p {
 		pids = append(pids, cmd.Process.Pid)
 	}
 	return pids

@@ -16,8 +16,8 @@ const redisTimeout = 30 * time.Second
 
 // Redis is a primary, which is server 0, and two replicas. They keep nothing on disk.
 type Redis struct {
+	processes
 	Addresses []string
-	servers   []*exec.Cmd
 }
 
 // StartRedis starts the servers and waits until the replicas follow. They end
@@ -35,7 +35,7 @@ func StartRedis(ctx context.Context, binary, dir string) (*Redis, error) {
 			"--bind", host, "--port", port, "--dir", dir, "--dbfilename", port + ".rdb",
 			"--save", "", "--appendonly", "no", "--repl-diskless-sync-delay", "0",
 		}, follow...)...)
-		r.servers, follow = append(r.servers, cmd), []string{"--replicaof", host, addresses[0][len(host)+1:]}
+		r.processes, follow = append(r.processes, cmd), []string{"--replicaof", host, addresses[0][len(host)+1:]}
 		if err = cmd.Start(); err == nil {
 			err = r.await(ctx, i)
 		}
@@ -75,7 +75,7 @@ func (r *Redis) AwaitReplicas(ctx context.Context) error {
 	if _, err := conn.Do("INCR", "barrier"); err != nil {
 		return err
 	}
-	replicas := len(r.servers) - 1
+	replicas := len(r.processes) - 1
 	following, err := redis.Int(conn.Do("WAIT", replicas, redisTimeout.Milliseconds()/2))
 	if err == nil && following < replicas {
 		err = fmt.Errorf("only %d of Redis's replicas caught up", following)
@@ -83,9 +83,9 @@ func (r *Redis) AwaitReplicas(ctx context.Context) error {
 	return err
 }
 
-// DatasetBytes is the memory of all servers' data, without their buffers.
-func (r *Redis) DatasetBytes(ctx context.Context) (total float64, err error) {
-	for server := range r.servers {
+// LiveBytes is the memory of all servers' data, without their buffers.
+func (r *Redis) LiveBytes(ctx context.Context) (total float64, err error) {
+	for server := range r.processes {
 		text, err := r.info(ctx, server, "used_memory_dataset")
 		if err != nil {
 			return 0, err
@@ -110,14 +110,4 @@ func (r *Redis) info(ctx context.Context, server int, name string) (string, erro
 	_, rest, _ := strings.Cut(text, "\n"+name+":")
 	value, _, _ := strings.Cut(rest, "\r")
 	return value, err
-}
-
-// PIDs lists the servers' processes.
-func (r *Redis) PIDs() []int { return pids(r.servers) }
-
-// Stop kills every server.
-func (r *Redis) Stop() {
-	for _, server := range r.servers {
-		kill(server)
-	}
 }
