@@ -19,12 +19,10 @@ type refusal struct {
 	at     time.Time
 }
 
-func encodeCard(c Card) []byte { return wire.Marshal(c) }
-
 func (d delegate) NodeMeta(int) []byte {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return encodeCard(d.self)
+	return wire.Marshal(d.self)
 }
 
 func (delegate) NotifyMsg([]byte)                {}

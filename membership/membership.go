@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hashicorp/memberlist"
 )
 
@@ -85,7 +86,7 @@ func Start(config Config) (*Gossip, error) {
 		return nil, fmt.Errorf("gossip address: %w", err)
 	}
 	// Leave room for the cluster id and the version, which grow the card later.
-	if size := len(encodeCard(config.Self)); size > memberlist.MetaMaxSize-128 {
+	if size := len(wire.Marshal(config.Self)); size > memberlist.MetaMaxSize-128 {
 		return nil, fmt.Errorf("the node's addresses and zone take %d bytes, too many to gossip: shorten them", size)
 	}
 	g := &Gossip{

@@ -84,10 +84,7 @@ func (e *Editor) Change(ctx context.Context, change Change) (*Catalog, error) {
 // Follow keeps the cache current on a node without a replica of partition 0,
 // until ctx ends.
 func (e *Editor) Follow(ctx context.Context) {
-	for {
-		if !async.Sleep(ctx, pollEvery) {
-			return
-		}
+	for async.Sleep(ctx, pollEvery) {
 		if node := e.router.Leader(Partition); node != "" && node != e.router.Self() {
 			ctx, cancel := context.WithTimeout(ctx, pollEvery)
 			_ = e.cache.Fetch(ctx, node) // the next poll tries again

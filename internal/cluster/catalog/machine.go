@@ -42,11 +42,7 @@ func (c *Cache) Beside(open func(int, replica.Reader) (replica.Machine, error)) 
 		if partition != Partition {
 			return open(partition, state)
 		}
-		stored, err := state.Get(catalogKey)
-		if err != nil {
-			return nil, err
-		}
-		master, err := wire.Unmarshal[Catalog](stored)
+		master, err := Read(state)
 		if err != nil {
 			return nil, err
 		}

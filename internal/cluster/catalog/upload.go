@@ -80,11 +80,7 @@ func (e *Editor) Sweep(ctx context.Context) { e.sweep(ctx, uploadTime) }
 // sweep needs no shared clock: an upload that one node saw open a whole period
 // ago has outlasted its writer's deadline.
 func (e *Editor) sweep(ctx context.Context, period time.Duration) {
-	for {
-		old := e.cache.View().Uploads
-		if !async.Sleep(ctx, period) {
-			return
-		}
+	for old := e.cache.View().Uploads; async.Sleep(ctx, period); old = e.cache.View().Uploads {
 		if e.router.Leader(Partition) == e.router.Self() {
 			for _, upload := range old {
 				e.abandon(ctx, upload.ID)

@@ -3,6 +3,7 @@
 package forward
 
 import (
+	"cmp"
 	"log/slog"
 	"slices"
 	"sync/atomic"
@@ -37,9 +38,7 @@ type hint struct {
 
 // New returns a Router that knows only the ring.
 func New(config Config) *Router {
-	if config.Log == nil {
-		config.Log = slog.Default()
-	}
+	config.Log = cmp.Or(config.Log, slog.Default())
 	return &Router{config: config, hints: make([]atomic.Pointer[hint], config.Ring().Partitions())}
 }
 

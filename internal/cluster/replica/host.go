@@ -181,9 +181,7 @@ func (h *Host) Run(ctx context.Context) error {
 }
 
 func (h *Host) fail(err error) {
-	if h.failure == nil {
-		h.failure = err
-	}
+	h.failure = cmp.Or(h.failure, err)
 }
 
 func (h *Host) tick() {

@@ -3,7 +3,6 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -100,10 +99,7 @@ func Get(from pebble.Reader, key []byte) ([]byte, error) {
 		return nil, err
 	}
 	defer closer.Close()
-	if len(value) == 0 {
-		return []byte{}, nil
-	}
-	return bytes.Clone(value), nil
+	return append([]byte{}, value...), nil // not nil, even if it is empty
 }
 
 // Load decodes the record at a key, or gives nil if there is none.

@@ -105,14 +105,12 @@ func addCircle(f *fence.Fence, position, radius gjson.Result) error {
 		return errors.New("a Point needs a radius_m property to be a circle")
 	}
 	radiusM, err := strconv.ParseFloat(strings.TrimSpace(radius.String()), 64)
-	if err != nil || !validRadius(radiusM) {
+	if err != nil || !(radiusM > 0 && radiusM <= maxRadiusM) {
 		return fmt.Errorf("radius_m is %s; it must be a number of metres above 0 and at most %.0f", shown(radius), math.Floor(maxRadiusM))
 	}
 	f.Circles = append(f.Circles, fence.Circle{Center: wrapped(center), RadiusM: radiusM})
 	return nil
 }
-
-func validRadius(radiusM float64) bool { return radiusM > 0 && radiusM <= maxRadiusM }
 
 // addPolygon leaves out rings that are empty, or that rounding has collapsed to a line or a point.
 func addPolygon(f *fence.Fence, rings gjson.Result) error {
