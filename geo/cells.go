@@ -5,9 +5,9 @@ import "slices"
 // Each shard that holds an entry is the root of a quadtree of geohash cells. A
 // cell splits when it is crowded and joins again when it empties, so a leaf
 // holds a handful of entries downtown and in the desert alike. A leaf lists its
-// rows, so that a search can fetch them from memory together. Each row knows its
-// place in the list: a crowd on one spot, which no split can part, still costs
-// each update the same.
+// rows, so that a search can fetch them from memory together. Each row stores its
+// index in the list, so an update costs the same even when many entries share
+// one point, which no split can separate.
 
 const (
 	splitAbove = 32
@@ -32,13 +32,13 @@ func (x *Index[T]) move(r uint32, entry *Entry[T]) {
 		row.Entry = *entry
 		return
 	}
-	x.displace(r)
+	x.detachRow(r)
 	row.Entry = *entry
-	x.place(r)
+	x.insertRow(r)
 }
 
-// place puts a row in the leaf that holds its point.
-func (x *Index[T]) place(r uint32) {
+// insertRow puts a row in the leaf that holds its point.
+func (x *Index[T]) insertRow(r uint32) {
 	hash := x.row(r).Point.cell()
 	c, ok := x.roots[shardOf(hash)]
 	if !ok {
@@ -58,8 +58,8 @@ func (x *Index[T]) place(r uint32) {
 	}
 }
 
-// displace takes a row out of its leaf.
-func (x *Index[T]) displace(r uint32) {
+// detachRow takes a row out of its leaf.
+func (x *Index[T]) detachRow(r uint32) {
 	row := x.row(r)
 	hash := row.Point.cell()
 	root := x.roots[shardOf(hash)]
@@ -88,13 +88,13 @@ func (x *Index[T]) link(r, leaf uint32, depth uint8) {
 	c.rows = append(c.rows, r)
 }
 
-// unlink gives the row's place to the last of its leaf.
+// unlink removes a row from its leaf, moving the leaf's last row into the gap.
 func (x *Index[T]) unlink(r, leaf uint32) {
 	at, c := x.row(r).at, &x.cells[leaf]
 	last := c.rows[len(c.rows)-1]
 	c.rows[at], x.row(last).at = last, at
 	if c.rows = c.rows[:len(c.rows)-1]; cap(c.rows) > max(4*len(c.rows), splitAbove) {
-		c.rows = slices.Clone(c.rows) // a crowd has left
+		c.rows = slices.Clone(c.rows) // release unused capacity
 	}
 }
 
@@ -142,6 +142,6 @@ func (x *Index[T]) newCells() uint32 {
 func (x *Index[T]) rebuildCells() {
 	x.roots, x.cells, x.freeCells = map[Shard]uint32{}, make([]cell, 1), nil
 	for r := uint32(1); r <= x.count; r++ {
-		x.place(r)
+		x.insertRow(r)
 	}
 }

@@ -51,7 +51,7 @@ type Index[T any] struct {
 
 type row[T any] struct {
 	Entry[T]
-	at    uint32 // its place among the rows of its leaf cell
+	at    uint32 // its index among the rows of its leaf cell
 	depth uint8  // of its leaf cell
 	idLen uint8
 	id    [inlineIDBytes]byte // the id, or its offset in longIDs
@@ -200,22 +200,22 @@ func (x *Index[T]) add(id string, hash uint32, entry *Entry[T]) {
 		x.resizeSlots(2 * len(x.slots))
 	}
 	x.addSlot(slot{hash, x.count})
-	x.place(x.count)
+	x.insertRow(x.count)
 }
 
 // remove fills the hole with the last row, which keeps the pages dense.
 func (x *Index[T]) remove(r uint32) {
 	hole, last := x.row(r), x.row(x.count)
-	x.displace(r)
+	x.detachRow(r)
 	x.removeSlot(x.slotOf(r))
 	if hole.idLen > inlineIDBytes {
 		x.deadIDBytes += int(hole.idLen)
 	}
 	if r != x.count {
 		x.slots[x.slotOf(x.count)].row = r
-		x.displace(x.count)
+		x.detachRow(x.count)
 		*hole = *last
-		x.place(r)
+		x.insertRow(r)
 	}
 	*last = row[T]{}
 	x.count--
@@ -258,7 +258,7 @@ func (x *Index[T]) resizeSlots(size int) {
 	}
 }
 
-// shrink lets go of whatever is mostly unused.
+// shrink frees the storage that is mostly unused.
 func (x *Index[T]) shrink() {
 	if used := x.Len()/pageRows + 1; used < len(x.pages) {
 		clear(x.pages[used:])

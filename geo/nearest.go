@@ -67,7 +67,7 @@ func (x *Index[T]) Nearest(s Search[T]) []Neighbor[T] {
 }
 
 func (x *Index[T]) readLeaf(rows []uint32, s *Search[T], from origin, best *shortlist[T]) {
-	// A crowd on one spot needs its distance only once.
+	// Entries at the same point need their distance computed only once.
 	measured, distanceM := s.Center, 0.0
 	var entries [splitAbove]Entry[T]
 	for group := range slices.Chunk(rows, len(entries)) {

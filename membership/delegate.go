@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/memberlist"
 )
 
-// delegate is memberlist's way into Gossip. Its methods run under memberlist's
+// delegate implements memberlist's callbacks. Its methods run under memberlist's
 // lock, so they copy what they need and never block.
 type delegate struct{ *Gossip }
 
@@ -34,8 +34,8 @@ func (d delegate) NotifyJoin(n *memberlist.Node)   { d.record(n, true) }
 func (d delegate) NotifyUpdate(n *memberlist.Node) { d.record(n, true) }
 func (d delegate) NotifyLeave(n *memberlist.Node)  { d.record(n, false) }
 
-// NotifyAlive alone refuses an old build. A merge that did would be refused
-// whole, for as long as any peer remembered a node from before its upgrade.
+// NotifyAlive is the only callback that refuses an old build. NotifyMerge would refuse
+// the whole merge, for as long as any peer remembered a node from before its upgrade.
 func (d delegate) NotifyAlive(n *memberlist.Node) error {
 	if err := d.admit(n); err != nil || d.needed == nil {
 		return err
@@ -119,7 +119,7 @@ func (g *Gossip) foreign(c Card) bool {
 	return c.Cluster != "" && g.self.Cluster != "" && c.Cluster != g.self.Cluster
 }
 
-// Refusals explains each node that was lately turned away.
+// Refusals explains each node that was recently refused.
 func (g *Gossip) Refusals() []string {
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -20,11 +20,11 @@ import (
 	"github.com/hashicorp/memberlist"
 )
 
-// Card is what a node tells the others about itself.
+// Card is the metadata that a node gossips about itself.
 type Card struct {
 	ID string `cbor:"1,keyasint"`
-	// Boot counts the node's starts. It is part of the gossip name, so that a
-	// node can return at a new address without being taken for an impostor.
+	// Boot counts the node's starts. It is part of the gossip name, so that a node can
+	// return at a new address without a name conflict.
 	Boot uint64 `cbor:"2,keyasint"`
 	RPC  string `cbor:"3,keyasint"`
 	HTTP string `cbor:"4,keyasint"`
@@ -33,7 +33,7 @@ type Card struct {
 	Cluster string `cbor:"6,keyasint"`
 	// Version is that of the newest roster and settings that the node holds.
 	Version uint64 `cbor:"7,keyasint"`
-	// Newest is the last version of a cluster that the node's build can do. Zero means 1.
+	// Newest is the highest cluster version that the node's build supports. Zero means 1.
 	Newest uint8 `cbor:"8,keyasint,omitempty"`
 }
 
@@ -53,7 +53,7 @@ type Config struct {
 	AdvertiseIP net.IP
 	// Keys, if any, are AES keys. The first encrypts, any decrypts, and all other gossip is dropped.
 	Keys [][]byte
-	// Needed, unless nil, gives the version that a member must be able to do.
+	// Needed, unless nil, gives the version that a member must support.
 	Needed func() uint8
 	Log    *slog.Logger
 }
@@ -75,7 +75,7 @@ type Gossip struct {
 
 const (
 	broadcastWait = 500 * time.Millisecond
-	// A stranger counts as present for this long after it was last refused.
+	// refusalMemory is how long a refused node is reported after its last attempt.
 	refusalMemory = 30 * time.Second
 )
 
@@ -194,10 +194,10 @@ func (g *Gossip) Announce(cluster string, version uint64) {
 	}
 }
 
-// Close says goodbye, so that the others need not wait for silence, and stops.
+// Close broadcasts a leave, so that the others need not detect a failure, and stops.
 func (g *Gossip) Close() {
 	g.once.Do(func() {
-		_ = g.list.Leave(broadcastWait) // unheard, it looks like a crash, which is safe
+		_ = g.list.Leave(broadcastWait) // if it is lost, this looks like a crash, which is safe
 		_ = g.list.Shutdown()
 	})
 }

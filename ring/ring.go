@@ -22,7 +22,7 @@ const (
 	maxLoad = 1.25
 )
 
-// Node is a place for replicas. Nodes with the same Zone may fail together.
+// Node can hold replicas. Nodes with the same Zone may fail together.
 type Node struct {
 	ID   string
 	Zone string
@@ -77,9 +77,9 @@ func (r *Ring) Partitions() int { return len(r.replicas) }
 // shared: do not change it.
 func (r *Ring) Replicas(partition int) []string { return r.replicas[partition] }
 
-type member struct{ Node }
+type hashNode struct{ Node }
 
-func (m member) String() string { return m.ID }
+func (m hashNode) String() string { return m.ID }
 
 type hasher struct{}
 
@@ -88,7 +88,7 @@ func (hasher) Sum64(data []byte) uint64 { return xxhash.Sum64(data) }
 func placeOwners(nodes []Node, partitions int) []Node {
 	members := make([]consistent.Member, len(nodes))
 	for i, n := range nodes {
-		members[i] = member{n}
+		members[i] = hashNode{n}
 	}
 	hashed := consistent.New(members, consistent.Config{
 		Hasher:            hasher{},
@@ -98,7 +98,7 @@ func placeOwners(nodes []Node, partitions int) []Node {
 	})
 	owners := make([]Node, partitions)
 	for p := range owners {
-		owners[p] = hashed.GetPartitionOwner(p).(member).Node
+		owners[p] = hashed.GetPartitionOwner(p).(hashNode).Node
 	}
 	return owners
 }

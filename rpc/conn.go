@@ -47,8 +47,8 @@ func (c *guardedConn) Write(p []byte) (int, error) {
 	return c.Conn.Write(p)
 }
 
-// Close skips TLS's goodbye, which would wait for a frozen peer. Frames have
-// lengths, so a cut cannot pass for an end.
+// Close skips TLS's close_notify, which would block on a frozen peer. Frames have
+// lengths, so truncation is still detected.
 func (c *guardedConn) Close() error {
 	c.release()
 	return c.socket.Close()

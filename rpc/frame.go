@@ -18,8 +18,8 @@ var errMalformed = errors.New("malformed batch")
 type header struct {
 	lane                       Lane
 	cluster, from, address, to string
-	// version is the cluster's. It goes first, where every build looks for one
-	// that it cannot do. newest, the last that the sender can do, goes last.
+	// version is the cluster's. It is encoded first, where every build checks it.
+	// newest, the highest that the sender supports, is encoded last.
 	version, newest uint8
 }
 

@@ -17,9 +17,9 @@ const (
 
 	// maxLinger bounds what Method.Pace adds to a call.
 	maxLinger = 10 * time.Millisecond
-	// After loneCalls that nobody joined, a caller is alone and would wait for nobody.
-	loneCalls = 4
-	// fullBytes is a batch so large that a larger one would save nothing.
+	// After maxSoloLingers batches in a row of one call each, lingering is turned off.
+	maxSoloLingers = 4
+	// fullBytes is the batch size beyond which more batching saves nothing.
 	fullBytes = 48 << 10
 )
 
@@ -31,16 +31,16 @@ type link struct {
 	peer *peer
 	lane Lane
 	wake chan struct{}
-	// hurry has a signal while the queue holds something that must not wait.
-	hurry chan struct{}
+	// urgent is signalled while the queue holds a frame that must not linger.
+	urgent chan struct{}
 
-	mu      sync.Mutex
-	queue   []byte
-	frames  int           // in queue
-	pace    time.Duration // the shortest of theirs
-	hope    int           // how many more calls may wait for company
-	lastID  uint64
-	waiting map[uint64]chan<- outcome
+	mu          sync.Mutex
+	queue       []byte
+	frames      int           // in queue
+	pace        time.Duration // the shortest of theirs
+	lingersLeft int           // how many more single-call batches may linger
+	lastID      uint64
+	waiting     map[uint64]chan<- outcome
 }
 
 type outcome struct {
@@ -92,7 +92,7 @@ func (l *link) enqueue(f frame, pending *pendingCall) error {
 	}
 	l.queue, l.frames = f.appendTo(l.queue), l.frames+1
 	if f.pace == 0 || len(l.queue) >= fullBytes {
-		signal(l.hurry)
+		signal(l.urgent)
 	}
 	signal(l.wake)
 	return nil
@@ -193,12 +193,12 @@ func (l *link) pump(connected func()) error {
 }
 
 func (l *link) linger(until time.Time) {
-	if len(l.hurry) > 0 || until.IsZero() {
+	if len(l.urgent) > 0 || until.IsZero() {
 		return
 	}
 	if wait := time.Until(until); wait > 0 {
 		select {
-		case <-l.hurry:
+		case <-l.urgent:
 		case <-time.After(wait):
 		}
 	}
@@ -213,14 +213,14 @@ func (l *link) swapQueue(spare []byte) (batch []byte, nextAt time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	select {
-	case <-l.hurry:
+	case <-l.urgent:
 	default:
 	}
 	if l.frames > 1 {
-		l.hope = loneCalls
+		l.lingersLeft = maxSoloLingers
 	}
-	if l.hope > 0 && l.pace > 0 {
-		l.hope--
+	if l.lingersLeft > 0 && l.pace > 0 {
+		l.lingersLeft--
 		peers := len(*l.peer.transport.peers.Load())
 		nextAt = time.Now().Add(min(time.Duration(peers)*l.pace, maxLinger))
 	}

@@ -30,7 +30,7 @@ func newPeer(t *Transport, node, address string) *peer {
 	for lane := range laneCount {
 		// A random first id keeps a reply to an earlier boot from matching a call.
 		p.links[lane] = &link{
-			peer: p, lane: lane, wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1),
+			peer: p, lane: lane, wake: make(chan struct{}, 1), urgent: make(chan struct{}, 1),
 			lastID: rand.Uint64N(1 << 40), waiting: map[uint64]chan<- outcome{},
 		}
 	}
@@ -57,7 +57,7 @@ func (p *peer) markDown(cause error) {
 	for _, l := range p.links {
 		l.failAll(cause)
 	}
-	// Silence may be a busy node; a closed or refused connection is not.
+	// A timeout may only mean a busy node; a closed or refused connection means a dead one.
 	if notify := p.transport.onGone.Load(); notify != nil && wasUp && !isTimeout(cause) && p.ctx.Err() == nil {
 		(*notify)(p.node)
 	}

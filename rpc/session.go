@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// silenceLimit is how long a peer may take to acknowledge a batch.
-	silenceLimit = 1500 * time.Millisecond
+	// ackTimeout is how long a peer may take to acknowledge a batch.
+	ackTimeout = 1500 * time.Millisecond
 	// slowestBytesPerSecond extends that for large batches.
 	slowestBytesPerSecond = 1 << 20
 	// A TChannel call must have a deadline, so each is replaced halfway to it.
@@ -24,13 +24,13 @@ const (
 // to itself, because a channel shares one connection between all calls to a
 // peer and redials behind a lock that ignores deadlines.
 type session struct {
-	peer    *peer
-	lane    Lane
-	address string
-	channel *tchannel.Channel
-	ctx     context.Context // ends, with the cause, when the connection does
-	end     context.CancelCauseFunc
-	silence *time.Timer // runs during an exchange, and ends the session
+	peer     *peer
+	lane     Lane
+	address  string
+	channel  *tchannel.Channel
+	ctx      context.Context // ends, with the cause, when the connection does
+	end      context.CancelCauseFunc
+	ackTimer *time.Timer // runs during an exchange, and ends the session
 
 	stream     *stream
 	endStream  context.CancelFunc
@@ -46,7 +46,7 @@ func dial(p *peer, lane Lane) (*session, error) {
 		s.end(err)
 		return nil, err
 	}
-	s.silence = time.AfterFunc(silenceLimit, func() { s.end(tchannel.ErrTimeout) })
+	s.ackTimer = time.AfterFunc(ackTimeout, func() { s.end(tchannel.ErrTimeout) })
 	if _, err := s.exchange(nil); err != nil {
 		s.close()
 		return nil, err
@@ -68,8 +68,8 @@ func (s *session) exchange(batch []byte) (replies []byte, err error) {
 			err = context.Cause(s.ctx)
 		}
 	}()
-	s.silence.Reset(silenceLimit + time.Duration(len(batch))*time.Second/slowestBytesPerSecond)
-	defer s.silence.Stop()
+	s.ackTimer.Reset(ackTimeout + time.Duration(len(batch))*time.Second/slowestBytesPerSecond)
+	defer s.ackTimer.Stop()
 	if s.stream == nil || time.Since(s.streamedAt) > streamLife/2 {
 		if err := s.renewStream(); err != nil {
 			return nil, err

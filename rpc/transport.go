@@ -42,9 +42,9 @@ type Method struct {
 	// Inline promises that the handler never blocks. It then runs without a
 	// goroutine of its own, in the order sent, and its reply needs no second batch.
 	Inline bool
-	// Pace, unless zero, lets a call on a busy lane wait for others to share its
-	// batch. The node then sends about one such batch in each Pace, to all its peers
-	// together, so that a larger cluster makes fuller batches and not more.
+	// Pace, unless zero, lets a call on a busy lane wait to be batched with others.
+	// The node then sends about one such batch per Pace, over all its peers together,
+	// so that a larger cluster makes larger batches and not more of them.
 	Pace time.Duration
 }
 

@@ -245,7 +245,7 @@ func TestPacedCallsWaitOnlyWhileNothingIsUrgent(t *testing.T) {
 	// This link has no pump, so only its frames can end an hour's lingering.
 	l := newPeer(a, "c", "").links[Positions]
 	for _, urgent := range []frame{{}, {pace: time.Hour, payload: make([]byte, fullBytes)}} {
-		if err := l.enqueue(frame{pace: time.Hour}, nil); err != nil || len(l.hurry) > 0 {
+		if err := l.enqueue(frame{pace: time.Hour}, nil); err != nil || len(l.urgent) > 0 {
 			t.Fatalf("a paced frame would leave at once (%v)", err)
 		}
 		calls.Go(func() { _ = l.enqueue(urgent, nil) })

@@ -7,7 +7,7 @@ const firstVersion = 1
 
 // Versions says which versions of a cluster this node can be part of.
 type Versions struct {
-	// Reached is the cluster's, as this node last knew it. Newest is the last that this build can do.
+	// Reached is the cluster's, as last known. Newest is the highest that this build supports.
 	Reached, Newest uint8
 	// Record, unless nil, makes a rise durable. Nothing of the new version is
 	// served or sent before it returns, so an older build never finds any on this disk.
@@ -37,7 +37,7 @@ func (t *Transport) RaiseVersion(version uint8) {
 
 func (t *Transport) newest() uint8 { return max(firstVersion, t.config.Versions.Newest) }
 
-// agreeVersion refuses a batch unless both ends can do the cluster's version.
+// agreeVersion refuses a batch unless both ends support the cluster's version.
 func (t *Transport) agreeVersion(h header) error {
 	switch {
 	case h.version > t.newest():

@@ -8,11 +8,11 @@ import (
 )
 
 const (
-	// leastBytes is how much may always be allocated between two collections.
-	leastBytes = 64 << 20
-	// The runtime scales its own least heap, this size, by the percentage too.
-	runtimeLeastBytes = 4 << 20
-	defaultPercent    = 100
+	// minHeadroomBytes is how much may always be allocated between two collections.
+	minHeadroomBytes = 64 << 20
+	// The runtime scales its own minimum heap, this size, by the percentage too.
+	runtimeMinHeapBytes = 4 << 20
+	defaultPercent      = 100
 )
 
 // keepGCHeadroom raises the GC percentage while the heap is small, unless GOGC is
@@ -20,20 +20,20 @@ const (
 // second. GOMEMLIMIT still holds.
 func keepGCHeadroom() {
 	if os.Getenv("GOGC") == "" {
-		adjust(struct{}{})
+		adjustGCPercent(struct{}{})
 	}
 }
 
-// adjust sets the percentage. It runs again after each collection, as the cleanup
+// adjustGCPercent sets the percentage. It runs again after each collection, as the cleanup
 // of an object that nothing refers to.
-func adjust(struct{}) {
+func adjustGCPercent(struct{}) {
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/scan/globals:bytes"}}
 	metrics.Read(samples)
 	var base uint64 // what the percentage is of
 	for _, s := range samples {
 		base += s.Value.Uint64()
 	}
-	debug.SetGCPercent(int(max(100*leastBytes/max(base, runtimeLeastBytes), defaultPercent)))
+	debug.SetGCPercent(int(max(100*minHeadroomBytes/max(base, runtimeMinHeapBytes), defaultPercent)))
 	sentinel := new(*byte)
-	runtime.AddCleanup(sentinel, adjust, struct{}{})
+	runtime.AddCleanup(sentinel, adjustGCPercent, struct{}{})
 }

@@ -10,8 +10,8 @@ import (
 func TestHeadroomIsTheLargerOfTheLeastAndTheHeap(t *testing.T) {
 	t.Setenv("GOGC", "")
 	keepGCHeadroom()
-	for _, size := range []int{0, 4 * leastBytes, leastBytes / 4} {
-		held, want := make([]byte, size), float64(max(size, leastBytes))
+	for _, size := range []int{0, 4 * minHeadroomBytes, minHeadroomBytes / 4} {
+		held, want := make([]byte, size), float64(max(size, minHeadroomBytes))
 		samples := []metrics.Sample{{Name: "/gc/heap/goal:bytes"}, {Name: "/gc/heap/live:bytes"}}
 		for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
 			runtime.GC()

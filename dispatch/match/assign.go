@@ -7,21 +7,21 @@ import (
 
 // What it costs to leave a trip without a car.
 const (
-	// worthwhileCost is the price in a round's first pass. It keeps many short
+	// firstPassCost is the price in a round's first pass. It keeps many short
 	// pickups from being lengthened to fit in one more trip.
-	worthwhileCost = 400_000
+	firstPassCost = 400_000
 	// leftOutCost is the price after that. It outweighs any pickup, so no car
 	// stays free while a trip that has it as a candidate waits.
 	leftOutCost = 1 << 40
-	// patienceMs scales a trip's claim, which grows with the square of its wait.
-	patienceMs = 1000_000
+	// agePenaltyScaleMs scales agePenalty, which grows with the square of a trip's wait.
+	agePenaltyScaleMs = 1000_000
 	// maxAgeMs keeps a sum of costs from overflowing.
 	maxAgeMs = 6 * 3600_000
 )
 
 // overdueMs is the wait after which a trip with no deadline goes ahead of newer
 // ones, however much nearer to a car they are. A trip with a deadline has only
-// its claim: by then, the cars that can still reach it in time are near ones.
+// its agePenalty: by then, the cars that can still reach it in time are near ones.
 const overdueMs = 120_000
 
 // contestedChainMs replaces ChainMs for a car that several trips could use. The
@@ -64,23 +64,23 @@ func Assign(round Round, options Options) Result {
 		}
 	} else {
 		// Trips that are not due yet choose from the cars left over. That shows
-		// which of them must be offered now, since their nearest car is spoken for.
+		// which of them must be offered now, since their nearest car is taken.
 		due, later := m.gather(trips)
 		m.widen(due)
-		m.putOffContested(due)
-		m.solve(due, worthwhileCost, false)
+		m.deferContested(due)
+		m.solve(due, firstPassCost, false)
 		m.solve(due, leftOutCost, false)
 		m.widen(later)
 		m.solve(later, leftOutCost, true)
 	}
 	unreliable := slices.ContainsFunc(round.Cars, func(c Car) bool { return c.Unreliable })
 	for _, t := range trips {
-		m.askRest(t, unreliable)
+		m.tryFallbacks(t, unreliable)
 	}
 	return m.result(trips)
 }
 
-// fresh accepts the cars that are surely placed, and whose drivers have not let the trip's offer lapse.
+// fresh accepts the cars whose positions are reliable, and whose drivers have not let the trip's offer lapse.
 func (m *matcher) fresh(t *trip) func(car int) bool {
 	return func(car int) bool { return !m.Cars[car].Unreliable && !m.lapsed(t, car) }
 }
@@ -103,8 +103,8 @@ func (m *matcher) gather(trips []*trip) (due, later []*trip) {
 	return due, later
 }
 
-// widen finds more candidates for a crowd, whose trips all have the same nearest
-// cars. Each trip in turn claims a car, and looks farther if none is left.
+// widen finds more candidates for trips that all have the same nearest cars. Each
+// trip in order reserves a car, and searches farther if none is left.
 func (m *matcher) widen(trips []*trip) {
 	claimed := make([]bool, len(m.Cars))
 	for _, t := range trips {
@@ -134,32 +134,32 @@ func (m *matcher) cheapest(t *trip, claimed []bool) (best *fit) {
 	return best
 }
 
-// putOffContested refuses, for now, the contested cars that will be busy for a while yet.
-func (m *matcher) putOffContested(trips []*trip) {
-	suitors := make([]int, len(m.Cars))
+// deferContested refuses, for now, the contested cars that will be busy for a while yet.
+func (m *matcher) deferContested(trips []*trip) {
+	contenders := make([]int, len(m.Cars))
 	for _, t := range trips {
 		for _, f := range t.fits {
 			if f.refusal == "" && m.finishing[f.car] && !m.shares(t, f.car) {
-				suitors[f.car]++
+				contenders[f.car]++
 			}
 		}
 	}
 	for _, t := range trips {
 		for i, f := range t.fits {
-			if f.refusal == "" && suitors[f.car] > 1 && !m.shares(t, f.car) && m.planOf(f.car)[0].at > m.Now+contestedChainMs {
+			if f.refusal == "" && contenders[f.car] > 1 && !m.shares(t, f.car) && m.planOf(f.car)[0].at > m.Now+contestedChainMs {
 				t.fits[i].refusal = Occupied
 			}
 		}
 	}
 }
 
-// claim is what a trip's wait adds to the cost of leaving it out.
-func (m *matcher) claim(t *trip) int64 {
+// agePenalty is what a trip's wait adds to the cost of leaving it out.
+func (m *matcher) agePenalty(t *trip) int64 {
 	ageMs := min(max(m.Now-t.dueAt, 0), maxAgeMs)
 	if t.PickupBy == 0 && ageMs >= overdueMs {
 		return leftOutCost + 100*ageMs
 	}
-	return ageMs * ageMs / patienceMs
+	return ageMs * ageMs / agePenaltyScaleMs
 }
 
 // solve assigns those of the trips that have no car yet.
@@ -170,16 +170,16 @@ func (m *matcher) solve(trips []*trip, leftOut int64, earlyToo bool) {
 	}
 	bidders := make([]bidder, len(trips))
 	for i, t := range trips {
-		b := bidder{leftOut: leftOut + m.claim(t), bids: make([]bid, 0, len(t.fits))}
-		// An order that must be late is not marked down for it, or it would lose
-		// every courier to newer orders.
-		var pardon int64
+		b := bidder{leftOut: leftOut + m.agePenalty(t), bids: make([]bid, 0, len(t.fits))}
+		// An order that every courier would deliver late is not charged lateCost, or it
+		// would lose every courier to newer orders.
+		var waivedCost int64
 		if best := m.cheapest(t, nil); best != nil && t.DeliverBy != 0 && best.dropoffAt > t.DeliverBy {
-			pardon = lateCost
+			waivedCost = lateCost
 		}
 		for _, f := range t.fits {
 			if f.refusal == "" && !m.taken[f.car] && (earlyToo || !f.early) {
-				b.bids = append(b.bids, bid{f.car, f.cost - pardon})
+				b.bids = append(b.bids, bid{f.car, f.cost - waivedCost})
 			}
 		}
 		bidders[i] = b
@@ -198,9 +198,9 @@ func (m *matcher) take(t *trip, f *fit) {
 	}
 }
 
-// askRest turns, if no other is left, to the cars whose positions are unreliable,
-// and then to the drivers who let the trip's offer lapse.
-func (m *matcher) askRest(t *trip, unreliable bool) {
+// tryFallbacks tries, if no other is left, the cars whose positions are
+// unreliable, and then the drivers who let the trip's offer lapse.
+func (m *matcher) tryFallbacks(t *trip, unreliable bool) {
 	if t.chosen != nil || len(t.Lapsed) == 0 && !unreliable {
 		return
 	}

@@ -256,23 +256,23 @@ func BenchmarkRound(b *testing.B) {
 
 func TestRankEqualsSorting(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 0))
-	var cars rank
+	var cars carTree
 	for i := range 500 {
 		// Every third car is in one car park.
-		cars.cars = append(cars.cars, rankedCar{vectorOf(scatter(r, []float64{0, 0.01, 1}[i%3])), i})
+		cars.cars = append(cars.cars, treeCar{vectorOf(scatter(r, []float64{0, 0.01, 1}[i%3])), i})
 	}
 	all, accept := slices.Clone(cars.cars), func(car int) bool { return car%4 != 0 }
 	for range 100 {
 		to, reach, limit := vectorOf(scatter(r, r.Float64())), chordSquaredOf(50_000*r.Float64()), 1+r.IntN(40)
 		var got, want []float64
 		for _, c := range all {
-			if chord := to.chordSquared(c.place); chord < reach && accept(c.car) {
+			if chord := to.chordSquared(c.position); chord < reach && accept(c.car) {
 				want = append(want, chord)
 			}
 		}
 		slices.Sort(want)
 		for _, c := range cars.nearest(to, reach, limit, accept) {
-			got = append(got, to.chordSquared(all[c.car].place))
+			got = append(got, to.chordSquared(all[c.car].position))
 		}
 		if want = want[:min(limit, len(want))]; !slices.Equal(got, want) {
 			t.Fatalf("got %v, want %v", got, want)

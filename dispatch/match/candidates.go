@@ -16,9 +16,9 @@ const (
 
 // fleet is a round's cars, sorted by what they can take on.
 type fleet struct {
-	empty  rank
-	ending rank // about to finish, placed where they will
-	shared rank // carrying only pool riders, or only orders
+	empty  carTree
+	ending carTree // about to finish, placed where they will
+	shared carTree // carrying only pool riders, or only orders
 
 	finishing []bool          // by car: it is in ending
 	sharing   []dispatch.Kind // by car: what it carries, if it is in shared
@@ -27,11 +27,11 @@ type fleet struct {
 
 func (m *matcher) sortFleet() {
 	n := len(m.Cars)
-	m.fleet = fleet{empty: rank{cars: make([]rankedCar, 0, n)}, finishing: make([]bool, n), sharing: make([]dispatch.Kind, n), plans: make([]plan, n)}
+	m.fleet = fleet{empty: carTree{cars: make([]treeCar, 0, n)}, finishing: make([]bool, n), sharing: make([]dispatch.Kind, n), plans: make([]plan, n)}
 	for i := range m.Cars {
 		car := &m.Cars[i]
 		if len(car.Stops) == 0 {
-			m.empty.cars = append(m.empty.cars, rankedCar{vectorOf(car.Point), i})
+			m.empty.cars = append(m.empty.cars, treeCar{vectorOf(car.Point), i})
 			continue
 		}
 		if m.Policy == NearestFirst {
@@ -40,11 +40,11 @@ func (m *matcher) sortFleet() {
 		next := &car.Stops[0]
 		if len(car.Stops) == 1 && m.Travel.TimeMs(car.Point, next.Point) <= m.ChainMs {
 			m.finishing[i] = true
-			m.ending.cars = append(m.ending.cars, rankedCar{vectorOf(next.Point), i})
+			m.ending.cars = append(m.ending.cars, treeCar{vectorOf(next.Point), i})
 		}
 		if next.Kind != dispatch.Ride && !slices.ContainsFunc(car.Stops, func(s Stop) bool { return s.Kind != next.Kind }) {
 			m.sharing[i] = next.Kind
-			m.shared.cars = append(m.shared.cars, rankedCar{vectorOf(car.Point), i})
+			m.shared.cars = append(m.shared.cars, treeCar{vectorOf(car.Point), i})
 		}
 	}
 }
@@ -58,8 +58,8 @@ func (m *matcher) planOf(car int) plan {
 
 func (m *matcher) shares(t *trip, car int) bool { return m.sharing[car] == t.Kind }
 
-// objection is why the car cannot take the trip wherever it is, or "".
-func (m *matcher) objection(t *trip, index int) Outcome {
+// ineligibility is why the car cannot take the trip wherever it is, or "".
+func (m *matcher) ineligibility(t *trip, index int) Outcome {
 	car := &m.Cars[index]
 	switch {
 	case slices.Contains(t.Excluded, car.DriverID):
@@ -88,10 +88,10 @@ func (m *matcher) addCandidates(t *trip, wanted func(car int) bool) {
 		m.visited[car] = m.visit
 	}
 	accept := func(car int) bool {
-		return !m.taken[car] && m.visited[car] != m.visit && wanted(car) && m.objection(t, car) == ""
+		return !m.taken[car] && m.visited[car] != m.visit && wanted(car) && m.ineligibility(t, car) == ""
 	}
-	add := func(r *rank, limit int) {
-		found := r.nearest(t.place, m.reach, limit, accept)
+	add := func(r *carTree, limit int) {
+		found := r.nearest(t.position, m.reach, limit, accept)
 		t.priced = slices.Grow(t.priced, len(found))
 		for _, near := range found {
 			f := m.price(t, near.car)
@@ -112,8 +112,8 @@ func (m *matcher) addCandidates(t *trip, wanted func(car int) bool) {
 }
 
 // outOfReach reports whether a car that is too late would be so even with
-// nothing else to do, from where the rank has it.
-func (m *matcher) outOfReach(t *trip, r *rank, car int) bool {
+// nothing else to do, from its position in the tree.
+func (m *matcher) outOfReach(t *trip, r *carTree, car int) bool {
 	from := m.Cars[car].Point
 	if r == &m.ending {
 		from = m.Cars[car].Stops[0].Point

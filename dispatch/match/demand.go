@@ -16,7 +16,7 @@ const (
 	// forgottenWeight is where an area is dropped: an hour and a half after a lone request.
 	forgottenWeight = 0.05
 	maxAreas        = 4096
-	// minWatchMs keeps the first few requests from looking like a rush.
+	// minWatchMs keeps the first few requests from overstating the rate.
 	minWatchMs = 60_000
 )
 

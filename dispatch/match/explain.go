@@ -14,19 +14,19 @@ const (
 )
 
 func (m *matcher) explain(trips []*trip) [][]Candidate {
-	everyone := rank{cars: make([]rankedCar, len(m.Cars))}
+	everyone := carTree{cars: make([]treeCar, len(m.Cars))}
 	for i := range m.Cars {
-		everyone.cars[i] = rankedCar{vectorOf(m.Cars[i].Point), i}
+		everyone.cars[i] = treeCar{vectorOf(m.Cars[i].Point), i}
 	}
 	lists := make([][]Candidate, len(trips))
 	for _, t := range trips {
 		fits := slices.Clip(t.fits)
-		for _, near := range everyone.nearest(t.place, math.Inf(1), explainedNearest, func(int) bool { return true }) {
+		for _, near := range everyone.nearest(t.position, math.Inf(1), explainedNearest, func(int) bool { return true }) {
 			car := near.car
 			if slices.ContainsFunc(fits, func(f fit) bool { return f.car == car }) {
 				continue
 			}
-			f := fit{car: car, refusal: m.objection(t, car)}
+			f := fit{car: car, refusal: m.ineligibility(t, car)}
 			if f.refusal == "" && near.chord >= m.reach {
 				f.refusal = TooFar
 			} else if f.refusal == "" {

@@ -83,12 +83,12 @@ type outlook struct {
 
 type market struct {
 	*area
-	place vector
-	gapMs float64 // between requests
+	position vector
+	gapMs    float64 // between requests
 	// doubt is the factor by which gapMs may be out by chance: a count of n is
 	// uncertain by √n. A move must gain more than that, or cars would chase noise.
-	doubt float64
-	cars  float64
+	uncertainty float64
+	cars        float64
 }
 
 type move struct {
@@ -103,7 +103,7 @@ func (d *Demand) newOutlook(now int64, options Options) *outlook {
 	watchedMs := d.watchedMs(now)
 	for i := range d.areas {
 		a := &d.areas[i]
-		o.markets[i] = market{area: a, place: vectorOf(a.center), gapMs: watchedMs / a.weight, doubt: 1 + 1/math.Sqrt(a.weight)}
+		o.markets[i] = market{area: a, position: vectorOf(a.center), gapMs: watchedMs / a.weight, uncertainty: 1 + 1/math.Sqrt(a.weight)}
 	}
 	return o
 }
@@ -137,18 +137,18 @@ func (o *outlook) choose(m *move) {
 	if m.from != nil {
 		stayMs = m.from.cars * m.from.gapMs
 	}
-	place, reach, bestMs := vectorOf(m.point), o.reach, stayMs
+	position, reach, bestMs := vectorOf(m.point), o.reach, stayMs
 	for _, to := range o.short {
-		turnMs := (to.cars + 1) * to.gapMs
-		if turnMs >= bestMs || to == m.from || !to.isShort() {
+		queueMs := (to.cars + 1) * to.gapMs
+		if queueMs >= bestMs || to == m.from || !to.isShort() {
 			continue
 		}
-		chord := place.chordSquared(to.place)
+		chord := position.chordSquared(to.position)
 		if chord >= reach {
 			continue
 		}
 		driveMs := float64(o.Travel.TimeMs(m.point, to.center))
-		if costMs := max(driveMs, turnMs) + emptyDriveWeight*driveMs; costMs < bestMs && costMs*to.doubt < stayMs {
+		if costMs := max(driveMs, queueMs) + emptyDriveWeight*driveMs; costMs < bestMs && costMs*to.uncertainty < stayMs {
 			bestMs, m.to, m.driveMs = costMs, to, driveMs
 		} else if (1+emptyDriveWeight)*driveMs >= bestMs {
 			reach = chord // the drive alone rules out any market that is farther

@@ -26,7 +26,7 @@ const (
 type trip struct {
 	*Request
 	index        int
-	place        vector
+	position     vector
 	directMs     int64
 	maxOnBoardMs int64
 	dueAt        int64 // when the wait begins
@@ -48,7 +48,7 @@ type fit struct {
 func (m *matcher) newTrip(index int) trip {
 	r := &m.Requests[index]
 	t := trip{
-		Request: r, index: index, place: vectorOf(r.Pickup), directMs: m.Travel.TimeMs(r.Pickup, r.Dropoff),
+		Request: r, index: index, position: vectorOf(r.Pickup), directMs: m.Travel.TimeMs(r.Pickup, r.Dropoff),
 		maxOnBoardMs: unbounded, dueAt: max(r.RequestedAt, r.NotBefore),
 	}
 	if r.Kind == dispatch.Pool {

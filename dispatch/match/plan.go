@@ -33,8 +33,8 @@ type leg struct {
 	at      int64
 	load    int // seats in use on the way
 	pickup  int // for a drop-off, the position of its pickup, or -1
-	// A promise that traffic has already broken is held where it stands, so
-	// these limits are never tighter than the plan itself.
+	// A promise that is already broken is relaxed to the current estimate, so these
+	// limits are never tighter than the plan itself.
 	by, maxOnBoardMs int64
 	// tryAt is scratch: the stop's time under the insertion being priced.
 	tryAt int64

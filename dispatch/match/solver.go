@@ -56,7 +56,7 @@ func (s *solver) admit(newcomer int) {
 	s.queue = s.queue[:0]
 	s.relax(newcomer, 0)
 	var passed []int
-	// The newcomer's own way out is never owned, so the queue cannot run dry.
+	// The newcomer's left-out item is never owned, so the queue cannot become empty.
 	next := s.queue.pop()
 	for ; s.slots[next.item].owned; next = s.queue.pop() {
 		if slot := &s.slots[next.item]; next.cost == slot.distance {

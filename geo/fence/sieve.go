@@ -11,7 +11,7 @@ const (
 	maxSieveBits      = 1 << 26
 )
 
-// sieve turns away most points that are far from every shape, without the
+// sieve rejects most points that are far from every shape, without the
 // trigonometry of finding their cell. It is a grid over the layer's bounds with
 // a bit set wherever a shape's bounds reach.
 type sieve struct {

@@ -78,7 +78,7 @@ func (pl *plane) nearOdd(near []edge, eastDeg float64, p geo.Point) bool {
 	return count%2 == 1
 }
 
-// oneIf compiles to no branch, which matters where the outcome is a coin toss.
+// oneIf compiles to no branch, which matters where the outcome is unpredictable.
 func oneIf(condition bool) uint8 {
 	if condition {
 		return 1

@@ -72,13 +72,13 @@ func sumStat(pids []int, of func(procfs.ProcStat) float64) (total float64, err e
 // flatOut keeps each of a peer's clients busy for the duration, with one
 // operation after another. It stops at the first error.
 func flatOut(ctx context.Context, clients int, duration time.Duration, do func(client, n int) error) (cost, error) {
-	var turn atomic.Int64
+	var started atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
 	began := time.Now()
 	for client := range clients {
 		group.Go(func() error {
 			for time.Since(began) < duration && ctx.Err() == nil {
-				if err := do(client, int(turn.Add(1)-1)); err != nil {
+				if err := do(client, int(started.Add(1)-1)); err != nil {
 					return err
 				}
 			}
@@ -86,5 +86,5 @@ func flatOut(ctx context.Context, clients int, duration time.Duration, do func(c
 		})
 	}
 	err := group.Wait()
-	return cost{operations: float64(turn.Load()), seconds: time.Since(began).Seconds()}, err
+	return cost{operations: float64(started.Load()), seconds: time.Since(began).Seconds()}, err
 }

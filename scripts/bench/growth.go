@@ -37,7 +37,7 @@ func growth(ctx context.Context, b *bench) error {
 	for _, s := range []shape{
 		{"small", b.nodes, tenth, cities, km}, base, {"large", b.nodes, 10 * drivers, cities, km}, {"manhattan", b.nodes, tenth, 1, manhattanKm}, wide,
 	} {
-		b.say("growth: %d drivers in %d cities on %d nodes", s.drivers, s.cities, s.nodes)
+		b.logf("growth: %d drivers in %d cities on %d nodes", s.drivers, s.cities, s.nodes)
 		c, err := s.measure(ctx, *b)
 		if err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)

@@ -93,20 +93,20 @@ func (h *hailring) pids() (pids []int) {
 	return pids
 }
 
-// place reports the fleet, and keeps it from expiring while it stands still.
-func (h *hailring) place(ctx context.Context) error { return h.placeFor(ctx, day.Seconds()) }
+// populate reports the fleet, and keeps it from expiring while it stands still.
+func (h *hailring) populate(ctx context.Context) error { return h.populateFor(ctx, day.Seconds()) }
 
-func (h *hailring) placeFor(ctx context.Context, ttlS float64) error {
+func (h *hailring) populateFor(ctx context.Context, ttlS float64) error {
 	if _, err := h.api.PatchSettings(ctx, client.SettingsPatch{PositionTTLS: &ttlS}); err != nil {
 		return err
 	}
 	defer time.Sleep(settle)
-	return load.Place(ctx, h.load)
+	return load.Populate(ctx, h.load)
 }
 
 func (h *hailring) updates(ctx context.Context, batch int) (cost, error) {
 	// A moving fleet pays for expiry as it would in service.
-	if err := h.placeFor(ctx, settings.Defaults().PositionTTLS); err != nil {
+	if err := h.populateFor(ctx, settings.Defaults().PositionTTLS); err != nil {
 		return cost{}, err
 	}
 	config := h.load
@@ -134,7 +134,7 @@ func (h *hailring) measure(ctx context.Context, config load.Config, kind func(*l
 			return cost{}, fmt.Errorf("of %d requests, %d were answered in part and %d failed: %s", stats.Requests, stats.Partial, stats.Errors, stats.FirstError)
 		}
 		if err := report.Err(); err != nil {
-			h.say("%s: in the background, %v", h.name, err)
+			h.logf("%s: in the background, %v", h.name, err)
 		}
 		return cost{operations: float64(stats.Count), seconds: report.ElapsedS, found: stats.Found}, nil
 	})

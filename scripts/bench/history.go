@@ -45,7 +45,7 @@ func history(ctx context.Context, b *bench) error {
 				return cmp.Or(ctx.Err(), h.cluster.Crashed(), err)
 			}
 			finished += report.Trips.Count
-			b.say("history: %d trips, the last at %.0f a second", finished, report.Trips.PerSecond)
+			b.logf("history: %d trips, the last at %.0f a second", finished, report.Trips.PerSecond)
 		}
 		f, err := h.footprint(ctx)
 		if err != nil {

@@ -165,7 +165,7 @@ func (b *bench) findPeers(chosen []row) error {
 	return nil
 }
 
-func (b *bench) say(format string, args ...any) { fmt.Fprintf(b.progress, format+"\n", args...) }
+func (b *bench) logf(format string, args ...any) { fmt.Fprintf(b.progress, format+"\n", args...) }
 
 func verdict(met bool) string {
 	if met {

@@ -68,7 +68,7 @@ func TestRedisHoldsTheFleet(t *testing.T) {
 	b.load.Drivers, b.load.Cities = 3005, 3 // the last batches are short
 	r := testkit.Must(b.startRedis(t.Context()))(t)
 	defer r.Stop()
-	if err := r.place(t.Context()); err != nil {
+	if err := r.populate(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	replica := testkit.Must(r.Dial(t.Context(), copies-1))(t)

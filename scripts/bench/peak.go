@@ -51,11 +51,11 @@ func (b *bench) peakHour(ctx context.Context, kill bool) error {
 	if err := h.loadAirports(ctx); err != nil {
 		return err
 	}
-	if err := load.Place(ctx, config); err != nil {
+	if err := load.Populate(ctx, config); err != nil {
 		return err
 	}
 
-	b.say("%s: running for %v", name, config.Duration)
+	b.logf("%s: running for %v", name, config.Duration)
 	var report *load.Report
 	var resident []float64
 	group, running := errgroup.WithContext(ctx)

@@ -36,7 +36,7 @@ func (b *bench) startRedis(ctx context.Context) (*redisFleet, error) {
 	return r, nil
 }
 
-func (r *redisFleet) place(ctx context.Context) error {
+func (r *redisFleet) populate(ctx context.Context) error {
 	const batch = 1000
 	conn, err := r.Dial(ctx, 0)
 	if err != nil {
@@ -72,7 +72,7 @@ func (r *redisFleet) add(conn redis.Conn, n, batch int, at time.Duration) (sent 
 }
 
 func (r *redisFleet) updates(ctx context.Context, batch int) (cost, error) {
-	if err := r.place(ctx); err != nil {
+	if err := r.populate(ctx); err != nil {
 		return cost{}, err
 	}
 	var updated atomic.Int64

@@ -11,8 +11,8 @@ const copies = 3
 
 // positions is a system that holds a fleet: Hailring, or Redis.
 type positions interface {
-	place(ctx context.Context) error
-	// updates places the fleet afresh, and nearby needs it placed.
+	populate(ctx context.Context) error
+	// updates populates the system afresh, and nearby needs it populated.
 	updates(ctx context.Context, batch int) (cost, error)
 	nearby(ctx context.Context, radiusM float64) (cost, error)
 	LiveBytes(ctx context.Context) (float64, error)
@@ -77,7 +77,7 @@ func updates(batch int, value func(cost) float64) trial {
 
 func nearby(radiusM float64) trial {
 	return func(ctx context.Context, system positions, _ int) (figure, error) {
-		if err := system.place(ctx); err != nil {
+		if err := system.populate(ctx); err != nil {
 			return figure{}, err
 		}
 		c, err := system.nearby(ctx, radiusM)
@@ -88,7 +88,7 @@ func nearby(radiusM float64) trial {
 func memory(ctx context.Context, system positions, drivers int) (figure, error) {
 	empty, err := system.LiveBytes(ctx)
 	if err == nil {
-		err = system.place(ctx)
+		err = system.populate(ctx)
 	}
 	if err != nil {
 		return figure{}, err
@@ -128,7 +128,7 @@ func (b *bench) take(ctx context.Context, r row, system string, measure measurem
 	if err != nil {
 		return 0, fmt.Errorf("%s, %s: %w", r.name, system, err)
 	}
-	b.say("%s, %s: %s", r.name, system, f.detail)
+	b.logf("%s, %s: %s", r.name, system, f.detail)
 	return f.value, nil
 }
 

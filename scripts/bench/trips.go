@@ -33,7 +33,7 @@ func hailringTrips(ctx context.Context, b *bench, name string) (figure, error) {
 	}
 	defer h.Stop()
 	config := h.tripLoad()
-	if err := load.Place(ctx, config); err != nil {
+	if err := load.Populate(ctx, config); err != nil {
 		return figure{}, err
 	}
 	c, err := h.measure(ctx, config, func(report *load.Report) *load.Stats { return report.Trips })

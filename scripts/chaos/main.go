@@ -1,4 +1,4 @@
-// Command chaos harms a real cluster under load, and checks what its clients saw.
+// Command chaos injects faults into a real cluster under load, and checks what its clients saw.
 package main
 
 import (

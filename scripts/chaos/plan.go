@@ -12,7 +12,7 @@ import (
 	"github.com/hailring/hailring/internal/test/chaos"
 )
 
-// plan is a row of seeds, from Config.Seed on, each in its own directory under Config.Dir.
+// plan is a range of seeds, from Config.Seed on, each in its own directory under Config.Dir.
 type plan struct {
 	chaos.Config
 	seeds uint64

@@ -18,15 +18,15 @@ type rides struct {
 
 // takeRides takes whole rides until ctx ends. A trip's calls get one attempt, so no retry hides a refusal.
 func takeRides(ctx context.Context, urls []string, phase string) (r rides) {
-	patient, patientErr := client.New(client.Config{URLs: urls})
+	retrying, patientErr := client.New(client.Config{URLs: urls})
 	once, onceErr := client.New(client.Config{URLs: urls, SingleAttempt: true})
 	if err := cmp.Or(patientErr, onceErr); err != nil {
 		return rides{failed: 1, firstError: err}
 	}
-	defer patient.Close()
+	defer retrying.Close()
 	defer once.Close()
 	for n := 0; ; n++ {
-		err := r.takeOne(ctx, patient, once, fmt.Sprint(phase, n))
+		err := r.takeOne(ctx, retrying, once, fmt.Sprint(phase, n))
 		switch {
 		case ctx.Err() != nil:
 			return r
@@ -38,9 +38,9 @@ func takeRides(ctx context.Context, urls []string, phase string) (r rides) {
 	}
 }
 
-func (r *rides) takeOne(ctx context.Context, patient, once *client.Client, id string) error {
+func (r *rides) takeOne(ctx context.Context, retrying, once *client.Client, id string) error {
 	town := client.Point{Lat: 40.75, Lng: -73.98}
-	if _, err := patient.Heartbeat(ctx, id, client.Fix{Lat: town.Lat, Lng: town.Lng}); err != nil {
+	if _, err := retrying.Heartbeat(ctx, id, client.Fix{Lat: town.Lat, Lng: town.Lng}); err != nil {
 		return err
 	}
 	trip, err := r.timed(func() (client.Trip, error) {
@@ -49,7 +49,7 @@ func (r *rides) takeOne(ctx context.Context, patient, once *client.Client, id st
 	if err != nil {
 		return err
 	}
-	if trip, err = patient.AwaitTrip(ctx, trip.ID, func(t client.Trip) bool { return t.DriverID != "" }); err != nil {
+	if trip, err = retrying.AwaitTrip(ctx, trip.ID, func(t client.Trip) bool { return t.DriverID != "" }); err != nil {
 		return err
 	}
 	driver := client.DriverAction{DriverID: string(trip.DriverID)}

@@ -15,7 +15,7 @@ type Policy struct {
 	LayerVersion uint64 `cbor:"3,keyasint,omitempty"`
 }
 
-// Policy is the catalog's own.
+// Policy extracts the catalog's policy.
 func (c *Catalog) Policy() Policy {
 	return Policy{Settings: c.Settings, Tariffs: c.Tariffs, LayerVersion: c.LayerVersion}
 }

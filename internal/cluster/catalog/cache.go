@@ -24,7 +24,7 @@ var (
 	pushMethod  = rpc.Method{Name: "catalog.push", Lane: rpc.Control}
 )
 
-// View is a catalog with what follows from it. It never changes.
+// View is a catalog and the values derived from it. It is immutable.
 type View struct {
 	*Catalog
 	Ring *ring.Ring

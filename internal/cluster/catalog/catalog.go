@@ -23,17 +23,17 @@ import (
 // Partition is the one that holds the catalog.
 const Partition = 0
 
-// rememberedChanges is how many changes back a repeated one is recognised.
+// rememberedChanges is how many recent changes are kept to detect a repeat.
 const rememberedChanges = 64
 
-// State is a node's standing in the roster.
+// State is a node's status in the roster.
 type State uint8
 
 // The states, in the only order in which a node passes through them.
 const (
 	Active  State = iota // the ring gives it replicas
 	Leaving              // its replicas are moving away
-	Removed              // a tombstone, so that it cannot drift back in
+	Removed              // a tombstone, so that it cannot rejoin
 )
 
 // Node is one entry of the roster. Its addresses are the last ones known, for
@@ -47,15 +47,15 @@ type Node struct {
 	HTTP   string `cbor:"6,keyasint"`
 }
 
-// Catalog is one version of it all. It is never changed in place.
+// Catalog is one version of the cluster's shared configuration. It is immutable.
 type Catalog struct {
 	Version    uint64 `cbor:"1,keyasint"`
 	Cluster    string `cbor:"2,keyasint"`
 	Partitions int    `cbor:"3,keyasint"`
 	// Dev clusters take writes with fewer than three nodes.
 	Dev bool `cbor:"4,keyasint"`
-	// Founders stay for good: one that missed the founding needs them to build
-	// the same first replicas as the others did.
+	// Founders never change: one that missed the founding needs the list to build the
+	// same first replicas as the others did.
 	Founders []Node          `cbor:"5,keyasint"`
 	Nodes    []Node          `cbor:"6,keyasint"`
 	Settings settings.Values `cbor:"7,keyasint"`
@@ -134,7 +134,7 @@ type Change struct {
 
 var errUnknownChange = errors.New("unknown change of the catalog: upgrade this node")
 
-// empty is also how a newer node's change looks, since unknown fields are skipped.
+// empty is also true of a newer node's change, since unknown fields are skipped.
 func (c Change) empty() bool { return c == Change{Token: c.Token} }
 
 // TokenFor turns a client's key into a Change's token, which is 0 without a key.

@@ -37,7 +37,7 @@ func NewEditor(cache *Cache, host *replica.Host, r *forward.Router) *Editor {
 		if change.empty() { // in the log, it would stop every replica for good
 			return nil, errEmptyChange
 		}
-		return decodeOutcome(host.Administer(ctx, partition, encodeChange(change)))
+		return decodeOutcome(host.ProposeUnchecked(ctx, partition, encodeChange(change)))
 	}
 	serveChunk := func(ctx context.Context, partition int, chunk Chunk) (*Catalog, error) {
 		return decodeOutcome(host.Propose(ctx, partition, encodeChange(Change{Chunk: &chunk})))

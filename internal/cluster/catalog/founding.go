@@ -13,8 +13,8 @@ const pledgeRecord = "pledge"
 
 var pledgeMethod = rpc.Method{Name: "catalog.pledge", Lane: rpc.Control}
 
-// pledge is a node's answer when asked to be a founder: the one founding that it
-// will ever back, or else the cluster that it belongs to.
+// pledge is a node's answer when asked to be a founder: the only founding that it
+// will ever accept, or else the cluster that it belongs to.
 type pledge struct {
 	Catalog *Catalog `cbor:"1,keyasint"`
 	Member  bool     `cbor:"2,keyasint"`
@@ -72,15 +72,15 @@ func (c *Cache) pledge(first *Catalog) (pledge, error) {
 	if view := c.View(); view != nil {
 		return pledge{Catalog: view.Catalog, Member: true}, nil
 	}
-	backed, err := store.LoadLocal[Catalog](c.store, pledgeRecord)
-	if err == nil && backed == nil {
-		backed, err = first, store.SaveLocal(c.store, pledgeRecord, first)
+	pledged, err := store.LoadLocal[Catalog](c.store, pledgeRecord)
+	if err == nil && pledged == nil {
+		pledged, err = first, store.SaveLocal(c.store, pledgeRecord, first)
 	}
 	if err != nil {
 		return pledge{}, err
 	}
-	if backed.Founders[len(backed.Founders)-1].ID != c.self {
-		return pledge{Catalog: backed}, nil
+	if pledged.Founders[len(pledged.Founders)-1].ID != c.self {
+		return pledge{Catalog: pledged}, nil
 	}
-	return pledge{Catalog: backed, Member: true}, c.adoptFirst(backed)
+	return pledge{Catalog: pledged, Member: true}, c.adoptFirst(pledged)
 }

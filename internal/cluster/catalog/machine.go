@@ -10,22 +10,22 @@ import (
 	"github.com/hailring/hailring/internal/cluster/replica"
 )
 
-// mark starts the catalog's commands and keys, and none of the machine's that
-// shares its partition.
-const mark = 0xFF
+// keyPrefix starts the catalog's commands and keys. The machine that shares its
+// partition never uses it.
+const keyPrefix = 0xFF
 
-var catalogKey = []byte{mark, 'c'}
+var catalogKey = []byte{keyPrefix, 'c'}
 
 func chunkKey(id ChunkID) []byte {
-	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64([]byte{mark, 'f'}, id.Upload), uint32(id.Index))
+	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64([]byte{keyPrefix, 'f'}, id.Upload), uint32(id.Index))
 }
 
-// machine keeps the master copy, and passes other commands to its neighbour.
+// machine keeps the master copy, and passes other commands to the inner machine.
 type machine struct {
-	neighbour replica.Machine
-	cache     *Cache
-	catalog   *Catalog
-	changed   bool
+	inner   replica.Machine
+	cache   *Cache
+	catalog *Catalog
+	changed bool
 	// The next Flush writes these chunks, and then deletes those of these uploads.
 	chunks  []*Chunk
 	dropped []uint64
@@ -36,7 +36,7 @@ type outcome struct {
 	Refusal *fault.Error `cbor:"2,keyasint,omitempty"`
 }
 
-// Beside returns a way to open machines that adds the catalog to partition 0's.
+// Beside wraps open, so that partition 0's machine also holds the catalog.
 func (c *Cache) Beside(open func(int, replica.Reader) (replica.Machine, error)) func(int, replica.Reader) (replica.Machine, error) {
 	return func(partition int, state replica.Reader) (replica.Machine, error) {
 		if partition != Partition {
@@ -49,7 +49,7 @@ func (c *Cache) Beside(open func(int, replica.Reader) (replica.Machine, error)) 
 		m := &machine{cache: c, catalog: &master}
 		c.master.Store(&state)
 		c.offer(m.catalog)
-		m.neighbour, err = open(partition, state)
+		m.inner, err = open(partition, state)
 		return m, err
 	}
 }
@@ -67,11 +67,11 @@ func (c *Cache) Chunk(id ChunkID) []byte {
 	return data
 }
 
-func encodeChange(change Change) []byte { return append([]byte{mark}, wire.Marshal(change)...) }
+func encodeChange(change Change) []byte { return append([]byte{keyPrefix}, wire.Marshal(change)...) }
 
 func (m *machine) Apply(command []byte, wantReply bool) ([]byte, error) {
-	if len(command) == 0 || command[0] != mark {
-		return m.neighbour.Apply(command, wantReply)
+	if len(command) == 0 || command[0] != keyPrefix {
+		return m.inner.Apply(command, wantReply)
 	}
 	change, err := wire.Unmarshal[Change](command[1:])
 	if err != nil {
@@ -111,7 +111,7 @@ func (m *machine) Flush(w replica.Writer) error {
 	if m.changed {
 		w.Set(catalogKey, wire.Marshal(m.catalog))
 	}
-	return m.neighbour.Flush(w)
+	return m.inner.Flush(w)
 }
 
 func (m *machine) Published() {
@@ -119,10 +119,10 @@ func (m *machine) Published() {
 		m.cache.offer(m.catalog)
 		m.changed = false
 	}
-	m.neighbour.Published()
+	m.inner.Published()
 }
 
 func (m *machine) Close() {
 	m.cache.master.Store(nil)
-	m.neighbour.Close()
+	m.inner.Close()
 }

@@ -16,7 +16,7 @@ func TestANewerChangeStopsTheNode(t *testing.T) {
 	}
 	before := founded("a")
 	m := &machine{catalog: before}
-	_, err := m.Apply(append([]byte{mark}, wire.Marshal(newerChange{Token: 1, Rename: "b"})...), true)
+	_, err := m.Apply(append([]byte{keyPrefix}, wire.Marshal(newerChange{Token: 1, Rename: "b"})...), true)
 	if err == nil || !strings.Contains(err.Error(), "upgrade this node") || m.catalog != before {
 		t.Fatalf("got %v, and version %d after %d", err, m.catalog.Version, before.Version)
 	}

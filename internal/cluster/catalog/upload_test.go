@@ -17,7 +17,7 @@ import (
 	"github.com/hailring/hailring/internal/test/testkit"
 )
 
-// seeded has a first catalog, which routertest's founding does not write.
+// seeded has a first catalog, which forwardtest's founding does not write.
 type seeded struct {
 	replica.Reader
 	first *Catalog
@@ -65,7 +65,7 @@ func awaitStored(t *testing.T, e *Editor, want []byte) {
 	t.Helper()
 	testkit.Await(t, fmt.Sprintf("%d bytes of chunks", len(want)), func() bool {
 		var got []byte
-		must(t, (*e.cache.master.Load()).Scan([]byte{mark, 'f'}, []byte{mark, 'g'}, func(_, value []byte) bool {
+		must(t, (*e.cache.master.Load()).Scan([]byte{keyPrefix, 'f'}, []byte{keyPrefix, 'g'}, func(_, value []byte) bool {
 			got = append(got, value...)
 			return true
 		}))

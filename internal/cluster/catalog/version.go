@@ -10,12 +10,12 @@ import (
 // Upgrade raises the cluster's version.
 type Upgrade struct {
 	To dispatch.Version `cbor:"1,keyasint"`
-	// Checked is the Version of the catalog whose nodes could all do it. Since
-	// then, one that cannot may have enrolled.
+	// Checked is the Version of the catalog whose nodes all supported To. A later one
+	// may list a node that does not.
 	Checked uint64 `cbor:"2,keyasint"`
 }
 
-// ClusterVersion is the one that every node in the roster can do.
+// ClusterVersion is the version that every node in the roster supports.
 func (c *Catalog) ClusterVersion() dispatch.Version {
 	return max(dispatch.Version1, c.FoundedAt, c.UpgradedTo)
 }

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// MaxWait is how long a served call may wait for something to happen. It then
-	// answers "nothing yet", so that silence always means trouble.
+	// MaxWait bounds how long a handler may block. It then answers "nothing yet", so
+	// that a missing reply always means a failure.
 	MaxWait        = time.Second
 	attemptTimeout = MaxWait + 500*time.Millisecond
 
@@ -154,13 +154,13 @@ func (route *Route[Req, Reply]) serveHere(ctx context.Context, partition int, re
 
 // pause waits before a retry, but no longer than it takes to learn of a new leader.
 func (r *Router) pause(ctx context.Context, partition int, d time.Duration) {
-	var news <-chan struct{}
+	var superseded <-chan struct{}
 	if status := r.config.Host.Status(partition); status != nil {
-		news = status.Superseded
+		superseded = status.Superseded
 	}
 	select {
 	case <-time.After(d/2 + rand.N(d)):
-	case <-news:
+	case <-superseded:
 	case <-ctx.Done():
 	}
 }

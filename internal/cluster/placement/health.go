@@ -113,7 +113,7 @@ func (p *Placer) Status(ctx context.Context) client.Cluster {
 	problems = append(problems, nodeProblems...)
 	problems = append(problems, clockProblems(groups)...)
 	status.Healthy = len(problems) == 0
-	status.Problems = append(problems, p.Gossip.Refusals()...) // strangers do not harm this cluster
+	status.Problems = append(problems, p.Gossip.Refusals()...) // refused nodes do not make this cluster unhealthy
 	return status
 }
 
@@ -135,17 +135,17 @@ func (p *Placer) describe(id int, g replica.Group, target []string) client.Parti
 		partition.Replicas, partition.AtRisk = target, true
 		return partition
 	}
-	partition.Moving = !inPlace(g, target)
+	partition.Moving = !matchesTarget(g, target)
 	for _, m := range g.Members {
 		partition.Replicas = append(partition.Replicas, m.Node)
 		partition.AtRisk = partition.AtRisk || !m.Learner && (!m.Current || !p.reachable(m.Node))
 	}
-	rank := func(node string) uint { return uint(slices.Index(target, node)) } // strays last
+	rank := func(node string) uint { return uint(slices.Index(target, node)) } // nodes outside the target sort last
 	slices.SortStableFunc(partition.Replicas, func(a, b string) int { return cmp.Compare(rank(a), rank(b)) })
 	return partition
 }
 
-func inPlace(g replica.Group, target []string) bool {
+func matchesTarget(g replica.Group, target []string) bool {
 	return len(g.Members) == len(target) &&
 		!slices.ContainsFunc(g.Members, func(m replica.Progress) bool { return m.Learner || !slices.Contains(target, m.Node) })
 }

@@ -13,7 +13,7 @@ const (
 	busyPause = 100 * time.Millisecond
 	idlePause = 500 * time.Millisecond
 
-	// An owner that keeps losing its leadership gets it back ever more slowly.
+	// Leadership returns to an owner that keeps losing it with exponential backoff.
 	firstHandOverWait = time.Second
 	maxHandOverWait   = time.Minute
 
@@ -60,7 +60,7 @@ func (p *Placer) Move(ctx context.Context) {
 		groups, _ := p.host.Led(ctx) // fails only when stopping
 		for _, g := range groups {
 			target := p.Cache.View().Ring.Replicas(g.Partition)
-			if !inPlace(g, target) {
+			if !matchesTarget(g, target) {
 				pause = busyPause
 			}
 			change, due := nextChange(g, target, p.reachable)

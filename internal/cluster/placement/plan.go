@@ -23,7 +23,7 @@ func nextChange(g replica.Group, target []string, reachable func(node string) bo
 		}
 	}
 	if len(voters) > len(target) {
-		if change, ok := shed(g, target, voters, surplus); ok {
+		if change, ok := demoteSurplus(g, target, voters, surplus); ok {
 			return change, true
 		}
 	}
@@ -35,15 +35,15 @@ func nextChange(g replica.Group, target []string, reachable func(node string) bo
 			return replica.Change{Action: replica.Promote, Node: node}, true
 		}
 	}
-	if owner, _ := progressOf(g, target[0]); fitToLead(g, owner) {
+	if owner, _ := progressOf(g, target[0]); canLead(g, owner) {
 		return replica.Change{Action: replica.HandOver, Node: owner.Node}, true
 	}
 	return replica.Change{}, false
 }
 
-// shed drops a surplus voter: one that is not working, or else a working one if
+// demoteSurplus drops a surplus voter: one that is not working, or else a working one if
 // every other voter works too. The leader goes last, after handing over.
-func shed(g replica.Group, target []string, voters, surplus []replica.Progress) (replica.Change, bool) {
+func demoteSurplus(g replica.Group, target []string, voters, surplus []replica.Progress) (replica.Change, bool) {
 	lagging := func(m replica.Progress) bool { return !m.Current }
 	if i := slices.IndexFunc(surplus, lagging); i >= 0 {
 		return replica.Change{Action: replica.Demote, Node: surplus[i].Node}, true
@@ -64,14 +64,14 @@ func successor(g replica.Group, target []string) (replica.Change, bool) {
 		candidates = append(candidates, m.Node)
 	}
 	for _, node := range candidates {
-		if m, _ := progressOf(g, node); fitToLead(g, m) {
+		if m, _ := progressOf(g, node); canLead(g, m) {
 			return replica.Change{Action: replica.HandOver, Node: node}, true
 		}
 	}
 	return replica.Change{}, false
 }
 
-func fitToLead(g replica.Group, m replica.Progress) bool {
+func canLead(g replica.Group, m replica.Progress) bool {
 	return m.Current && !m.Learner && !m.Abstains && m.Node != g.Leader
 }
 

@@ -64,7 +64,7 @@ func TestGroupsReachTheirTargetWithoutLosingCopies(t *testing.T) {
 				t.Fatalf("from %v to %v with %q dead: step %d, %+v, left %+v", start, target, dead, steps, change, g)
 			}
 		}
-		if !slices.Contains(target, dead) && (!inPlace(g, target) || g.Leader != target[0]) {
+		if !slices.Contains(target, dead) && (!matchesTarget(g, target) || g.Leader != target[0]) {
 			t.Fatalf("from %v to %v with %q dead: stopped at %+v", start, target, dead, g)
 		}
 	}

@@ -69,8 +69,8 @@ func (p *Placer) replaceDead(ctx context.Context, view *catalog.View, members []
 	}
 }
 
-// removeEmptied needs word from every partition's leader: a group without one
-// may depend on the leaving node to get its quorum back.
+// removeEmptied needs an answer from every partition's leader: a group without one
+// may depend on the leaving node to regain its quorum.
 func (p *Placer) removeEmptied(ctx context.Context, view *catalog.View) {
 	var groups []replica.Group
 	for _, n := range view.Nodes {

@@ -10,7 +10,7 @@ import (
 	"github.com/hailring/hailring/membership"
 )
 
-// upgrade raises the cluster's version to the newest that all its nodes can do.
+// upgrade raises the cluster's version to the newest that all its nodes support.
 func (p *Placer) upgrade(ctx context.Context, view *catalog.View, members []membership.Member) {
 	if version := commonVersion(view.Members, members); version > view.ClusterVersion() {
 		p.change(ctx, catalog.Change{Upgrade: &catalog.Upgrade{To: version, Checked: view.Version}}, "cluster upgraded", slog.Int("version", int(version)))

@@ -6,16 +6,16 @@ import (
 	"go.etcd.io/raft/v3/tracker"
 )
 
-// A leader puts off cutting its log while a follower still needs what would go.
-// Otherwise, on a busy partition, each snapshot would only call for the next.
+// A leader defers truncating its log while a follower still needs the entries.
+// Otherwise a follower of a busy partition would need one snapshot after another.
 const (
 	// catchUpTicks is how long a follower may be silent, and still be waited for.
 	catchUpTicks = 4 * electionTicks
-	// maxKeptLogBytes ends the wait for one that is slower than the writes.
+	// maxKeptLogBytes bounds the log kept for a follower that is slower than the writes.
 	maxKeptLogBytes = 1 << 30
 )
 
-// truncateUnlessNeeded goes before appending to the batch.
+// truncateUnlessNeeded must be called before appending to the batch.
 func (g *group) truncateUnlessNeeded(batch *pebble.Batch) error {
 	saved, keep := g.saved.At.Index, g.host.config.LogEntries
 	cut, due := g.dueCut(saved, keep)

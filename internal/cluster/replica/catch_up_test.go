@@ -12,7 +12,7 @@ func startCatchingUp(t *testing.T) (*steppedCluster, *group) {
 	leader.touch()
 	c.tick(2 * heartbeatTicks)
 	c.settleUntil("b has its snapshot", func() bool { return c.snapshots.Load() > 0 && leader.snapshots == 0 })
-	c.loses = func(_, _ string, bundle []byte) bool { return len(bundle) > slowCommandBytes }
+	c.drops = func(_, _ string, bundle []byte) bool { return len(bundle) > slowCommandBytes }
 	return c, leader
 }
 
@@ -34,7 +34,7 @@ func TestASlowFollowerCatchesUpAfterOneSnapshot(t *testing.T) {
 			if leader.truncated.Index > needed {
 				t.Fatalf("the log was cut at %d, and the follower is at %d", leader.truncated.Index, needed)
 			}
-			c.loses = nil
+			c.drops = nil
 			c.writeFor(electionTicks)
 			if follower.last != leader.last || c.snapshots.Load() != 1 {
 				t.Fatalf("the follower is at %v of %v, after %d snapshots", follower.last, leader.last, c.snapshots.Load())
@@ -48,7 +48,7 @@ func TestASlowFollowerCatchesUpAfterOneSnapshot(t *testing.T) {
 
 func TestAFollowerCannotKeepTheLogForEver(t *testing.T) {
 	for name, giveUp := range map[string]func(*steppedCluster, *group){
-		"silent":   func(c *steppedCluster, _ *group) { c.loses = func(string, string, []byte) bool { return true } },
+		"silent":   func(c *steppedCluster, _ *group) { c.drops = func(string, string, []byte) bool { return true } },
 		"too slow": func(_ *steppedCluster, leader *group) { leader.grownBy = maxKeptLogBytes },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -8,30 +8,30 @@ import (
 	"go.etcd.io/raft/v3"
 )
 
-// A partition's time never runs backwards, so one command from a clock that is
-// far ahead would stop it until the real time caught up. Nodes therefore tell
-// each other the time, and one that most of them contradict takes no commands.
+// A partition's time never runs backwards, so one command from a clock that is far
+// ahead would freeze it until real time caught up. Nodes therefore exchange their
+// clocks, and one that disagrees with a majority accepts no commands.
 const (
-	// maxClockSkew is less than positions live by default.
+	// maxClockSkew is less than the default lifetime of a position.
 	maxClockSkew = 20 * time.Second
-	// clockTicks is how often every node is told, even one that shares no group with this.
+	// clockTicks is how often the time is sent to every node, even one that shares no group.
 	clockTicks = 10
 )
 
-// peerClocks holds the last time that each peer told. It is safe for concurrent use.
+// peerClocks holds the last time that each peer reported. It is safe for concurrent use.
 type peerClocks struct {
 	mu       sync.Mutex
 	readings map[string]clockReading // by node
 }
 
-// clockReading runs on by the monotonic clock, so that a jump of this node's
-// wall clock shows at once.
-type clockReading struct{ told, receivedAt time.Time }
+// clockReading is extrapolated with the monotonic clock, so that a jump of this
+// node's wall clock shows at once.
+type clockReading struct{ reported, receivedAt time.Time }
 
-func (c *peerClocks) note(node string, told time.Time) {
+func (c *peerClocks) note(node string, reported time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.readings[node] = clockReading{told: told, receivedAt: time.Now()}
+	c.readings[node] = clockReading{reported: reported, receivedAt: time.Now()}
 }
 
 // farFrom lists the nodes whose clocks are more than maxClockSkew from now.
@@ -39,16 +39,16 @@ func (c *peerClocks) farFrom(now time.Time) (nodes []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for node, r := range c.readings {
-		if now.Sub(r.told.Add(time.Since(r.receivedAt))).Abs() > maxClockSkew {
+		if now.Sub(r.reported.Add(time.Since(r.receivedAt))).Abs() > maxClockSkew {
 			nodes = append(nodes, node)
 		}
 	}
 	return nodes
 }
 
-// clockOutvoted reports whether this node's clock is far from those of a strict
+// clockDisagrees reports whether this node's clock is far from those of a strict
 // majority of the cluster. A node that has not been heard counts as agreeing.
-func (h *Host) clockOutvoted() bool {
+func (h *Host) clockDisagrees() bool {
 	far := h.clocks.farFrom(h.config.WallClock())
 	if len(far) == 0 {
 		return false
@@ -66,12 +66,12 @@ func (h *Host) clockOutvoted() bool {
 }
 
 // ClockWrong reports whether, at the last tick, this node's clock was far from most nodes'.
-func (h *Host) ClockWrong() bool { return h.outvoted.Load() }
+func (h *Host) ClockWrong() bool { return h.clockWrong.Load() }
 
 // checkClock runs at each tick.
 func (h *Host) checkClock() {
-	wrong := h.clockOutvoted()
-	switch wasWrong := h.outvoted.Swap(wrong); {
+	wrong := h.clockDisagrees()
+	switch wasWrong := h.clockWrong.Swap(wrong); {
 	case wrong && !wasWrong:
 		h.config.Log.Error("this node's clock is far from most nodes'; it gives up its leaderships until the clock is set",
 			"clock", h.config.WallClock(), "limit", maxClockSkew)
@@ -87,9 +87,9 @@ func (h *Host) checkClock() {
 	}
 }
 
-// resign hands the leadership to a voter that is fit for it, if there is one.
-// The replica still campaigns, since it may have the only log that can win.
-func (g *group) resign() {
+// transferLeadership picks an eligible voter, if there is one. This replica still
+// campaigns afterwards, since it may have the only log that can win.
+func (g *group) transferLeadership() {
 	if g.raft.BasicStatus().LeadTransferee != raft.None {
 		return
 	}

@@ -43,16 +43,16 @@ func TestALeaderWithAWrongClockTakesNoCommandAndResigns(t *testing.T) {
 
 func TestOnlyAMajorityOutvotesAClock(t *testing.T) {
 	for name, test := range map[string]struct {
-		skews    []time.Duration
-		outvoted []string
+		skews []time.Duration
+		wrong []string
 	}{
 		"alone":              {skews: []time.Duration{year}},
 		"one against one":    {skews: []time.Duration{year, 0}},
 		"two against two":    {skews: []time.Duration{year, year, 0, 0}},
 		"all wrong together": {skews: []time.Duration{year, year, year}},
 		"a little apart":     {skews: []time.Duration{time.Second, 0, 0}},
-		"a wrong peer":       {skews: []time.Duration{0, year, 0}, outvoted: []string{"b"}},
-		"two of five":        {skews: []time.Duration{year, 0, 0, 0, year}, outvoted: []string{"a", "e"}},
+		"a wrong peer":       {skews: []time.Duration{0, year, 0}, wrong: []string{"b"}},
+		"two of five":        {skews: []time.Duration{year, 0, 0, 0, year}, wrong: []string{"a", "e"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := startStepped(t, 1, []string{"a", "b", "c", "d", "e"}[:len(test.skews)]...) // no two share a group
@@ -61,11 +61,11 @@ func TestOnlyAMajorityOutvotesAClock(t *testing.T) {
 			}
 			c.tick(2)
 			for name, n := range c.nodes {
-				if want := slices.Contains(test.outvoted, name); n.ClockWrong() != want {
+				if want := slices.Contains(test.wrong, name); n.ClockWrong() != want {
 					t.Errorf("%s finds its clock wrong: %t", name, n.ClockWrong())
 				}
 			}
-			if err := c.nodes["a"].propose([]byte("x")); (err != nil) != slices.Contains(test.outvoted, "a") {
+			if err := c.nodes["a"].propose([]byte("x")); (err != nil) != slices.Contains(test.wrong, "a") {
 				t.Errorf("a command gave %v", err)
 			}
 		})
@@ -78,7 +78,7 @@ func TestDelayedReadingsClearWithTheNextBundle(t *testing.T) {
 	a := c.nodes["a"]
 	a.clocks.note("b", time.Now().Add(-time.Hour))
 	a.clocks.note("c", time.Now().Add(-time.Hour))
-	if !a.clockOutvoted() {
+	if !a.clockDisagrees() {
 		t.Fatal("the old readings were not believed")
 	}
 	c.check(a.groups[0].raft.Propose(make([]byte, proposalIDBytes)))

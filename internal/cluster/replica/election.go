@@ -6,25 +6,24 @@ import (
 	"go.etcd.io/raft/v3"
 )
 
-// Waiting out an election timeout is needless when the leader's process is
-// known to be gone, or when a node has just started. A hurried group campaigns
-// at once. Its voters take turns, in slots of a fifth of a tick, so that they
-// seldom split the vote. PreVote keeps a mistaken hurry from harming a live
-// leader, and a hurry ends by itself, so a starved cluster is left to the
-// ordinary timeouts.
+// A fast election skips the election timeout when the leader's process is known to
+// be gone, or when a node has just started. Voters campaign in rotation, in slots
+// of a fifth of a tick, so that they seldom split the vote. PreVote keeps a
+// mistaken campaign from deposing a live leader. A fast election expires, so an
+// overloaded cluster falls back to the ordinary timeouts.
 const (
-	hurrySlotsPerTick = 5
-	slotsPerVoter     = 2
-	// ballotSlots lets a real ballot, with its two syncs, finish undisturbed.
-	ballotSlots = 12
-	hurrySlots  = 100
+	electionSlotsPerTick = 5
+	slotsPerVoter        = 2
+	// voteSlots lets a vote in progress, with its two syncs, finish undisturbed.
+	voteSlots         = 12
+	fastElectionSlots = 100
 )
 
-type hurry struct {
+type fastElection struct {
 	slotsLeft int
-	slot      int // negative while a ballot runs
+	slot      int // negative while a vote is in progress
 	term      uint64
-	gone      string // the node that is not to be waited for
+	gone      string // the node that is believed to have died
 }
 
 // NodeGone hints that a node's process has ended. It does not block.
@@ -36,52 +35,52 @@ func (h *Host) NodeGone(node string) {
 					continue
 				}
 				if leader := g.raft.BasicStatus().Lead; leader == raft.None || g.nodes[leader] == node {
-					g.beginHurry(node)
+					g.beginFastElection(node)
 				}
 			}
 		})
 	}()
 }
 
-func (g *group) beginHurry(gone string) {
-	g.hurry = hurry{slotsLeft: hurrySlots, term: g.raft.BasicStatus().GetTerm(), gone: gone}
-	g.host.hurrying = true
-	g.hurryOneSlot()
+func (g *group) beginFastElection(gone string) {
+	g.fastElection = fastElection{slotsLeft: fastElectionSlots, term: g.raft.BasicStatus().GetTerm(), gone: gone}
+	g.host.fastElecting = true
+	g.stepFastElection()
 }
 
-func (h *Host) hurry() {
-	h.hurrying = false
+func (h *Host) stepFastElections() {
+	h.fastElecting = false
 	for _, g := range h.groups {
-		if g != nil && g.hurry.slotsLeft > 0 {
-			h.hurrying = true
-			g.hurryOneSlot()
+		if g != nil && g.fastElection.slotsLeft > 0 {
+			h.fastElecting = true
+			g.stepFastElection()
 		}
 	}
 }
 
-func (g *group) hurryOneSlot() {
+func (g *group) stepFastElection() {
 	status := g.raft.BasicStatus()
 	if status.Lead != raft.None {
 		// A last heartbeat can arrive after the hint, so forget as often as needed.
-		if leader := g.nodes[status.Lead]; leader != g.hurry.gone || g.host.config.Network.Reachable(leader) {
-			g.hurry = hurry{}
+		if leader := g.nodes[status.Lead]; leader != g.fastElection.gone || g.host.config.Network.Reachable(leader) {
+			g.fastElection = fastElection{}
 			return
 		}
 		_ = g.raft.ForgetLeader()
 	}
-	if status.GetTerm() != g.hurry.term {
-		g.hurry.term, g.hurry.slot = status.GetTerm(), -ballotSlots
+	if status.GetTerm() != g.fastElection.term {
+		g.fastElection.term, g.fastElection.slot = status.GetTerm(), -voteSlots
 	}
 	var voters []uint64
 	for _, m := range g.applied.Members {
-		if !m.Learner && m.Node != g.hurry.gone {
+		if !m.Learner && m.Node != g.fastElection.gone {
 			voters = append(voters, m.Replica)
 		}
 	}
-	if slot := g.hurry.slot; slot >= 0 && len(voters) > 0 && voters[slot/slotsPerVoter%len(voters)] == g.hard.Replica {
+	if slot := g.fastElection.slot; slot >= 0 && len(voters) > 0 && voters[slot/slotsPerVoter%len(voters)] == g.hard.Replica {
 		_ = g.raft.Campaign()
 	}
-	g.hurry.slot++
-	g.hurry.slotsLeft--
+	g.fastElection.slot++
+	g.fastElection.slotsLeft--
 	g.touch()
 }

@@ -23,24 +23,24 @@ type group struct {
 	raft    *raft.RawNode
 	hard    hardRecord
 	applied appliedRecord
-	saved   appliedRecord // as far as the state in Pebble has come
+	saved   appliedRecord // what the state in Pebble has applied
 	machine Machine       // nil while the replica is empty
 	reader  *stateReader
 	touched bool
-	// probed says that a follower has answered a heartbeat, or refused entries, this turn.
+	// probed is set if a follower answered a heartbeat, or rejected entries, in this cycle.
 	probed bool
 	// reopened counts the times that a command has replaced the machine.
 	reopened int
 
-	nodes     map[uint64]string // by replica id: members, and others who have written
-	heard     map[uint64]int    // by replica id: the tick of its last message
-	ledAt     int               // the tick of the last message from a leader
-	commits   [2]uint64         // the commit index at two recent ticks, the older first
-	hurry     hurry
-	waiting   waiters
-	incoming  *receivedSnapshot
-	snapshots int // being sent; the log must keep what follows them
-	// unreachable lists replicas whose entries were dropped this turn. Raft must
+	nodes        map[uint64]string // by replica id: members, and any other sender
+	heard        map[uint64]int    // by replica id: the tick of its last message
+	ledAt        int               // the tick of the last message from a leader
+	commits      [2]uint64         // the commit index at two recent ticks, the older first
+	fastElection fastElection
+	waiting      waiters
+	incoming     *receivedSnapshot
+	snapshots    int // being sent; the log must keep what follows them
+	// unreachable lists replicas whose entries were dropped in this cycle. Raft must
 	// not be told before Advance.
 	unreachable []uint64
 }
@@ -124,11 +124,11 @@ func (g *group) InitialState() (*pb.HardState, *pb.ConfState, error) {
 	return &pb.HardState{Term: new(g.hard.Term), Vote: new(g.hard.Vote), Commit: new(g.hard.Commit)}, g.applied.confState(), nil
 }
 
-// Snapshot only says that one is due. Its sender reads the state, and puts the
+// Snapshot returns metadata only. The sender reads the state later, and puts the
 // index that it finds into the message.
 func (g *group) Snapshot() (*pb.Snapshot, error) { return g.saved.snapshot(), nil }
 
-// touch has the next turn look at the group.
+// touch schedules the group for the next cycle.
 func (g *group) touch() {
 	if !g.touched {
 		g.touched = true
@@ -144,19 +144,19 @@ func (g *group) tick() {
 	if g.host.ticks%(electionTicks/2) == 0 {
 		g.commits = [2]uint64{g.commits[1], status.GetCommit()}
 	}
-	if (g.host.ticks+g.partition)%saveTicks == 0 { // not all in one turn
+	if (g.host.ticks+g.partition)%saveTicks == 0 { // staggered across partitions
 		g.host.fail(g.saveNow())
 	}
 	if status.RaftState != raft.StateLeader {
 		g.raft.Tick()
 	} else if g.host.ticks%heartbeatTicks == 0 {
-		// All of a node's leaders beat in the same turn, and so in one bundle.
+		// All of a node's leaders send heartbeats in the same cycle, and so in one bundle.
 		for range heartbeatTicks {
 			g.raft.Tick()
 		}
 	}
 	if g.host.ClockWrong() && g.leading() {
-		g.resign()
+		g.transferLeadership()
 	}
 	g.maybeAskIfRemoved()
 	if g.raft.HasReady() {
@@ -184,7 +184,7 @@ func (g *group) destroy() error {
 	return batch.Commit(pebble.Sync)
 }
 
-// quietLogger drops Raft's narration, and keeps its broken invariants fatal.
+// quietLogger discards Raft's log, but still panics on a broken invariant.
 type quietLogger struct{ partition int }
 
 func (quietLogger) Debug(...any)            {}

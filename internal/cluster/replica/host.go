@@ -1,7 +1,7 @@
 // Package replica runs a node's Raft groups, one for each partition that it
 // holds, on one Pebble database. It knows nothing of what the commands mean.
 //
-// One goroutine, the loop, owns every group. Each turn it takes all the work
+// One goroutine, the loop, owns every group. In each cycle it takes all work
 // that has arrived, gathers every group's Ready into one batch, syncs it once,
 // and sends each peer one message. Other goroutines reach a group only by
 // handing the loop a function.
@@ -25,8 +25,8 @@ const (
 	defaultTick       = 100 * time.Millisecond
 	defaultLogEntries = 8192
 	heartbeatTicks    = 2
-	// A follower campaigns after 8 to 15 ticks of silence. A starved loop drops
-	// ticks, so its timeouts stretch as its work does.
+	// A follower campaigns after 8 to 15 ticks of silence. An overloaded loop drops
+	// ticks, so its timeouts stretch with the load.
 	electionTicks = 8
 	inboxSize     = 4096
 )
@@ -47,8 +47,8 @@ type Config struct {
 	Network    Network
 	// Open loads a partition's machine from its keys.
 	Open func(partition int, state Reader) (Machine, error)
-	// Nodes lists the cluster, to compare clocks with, and for a replica whose group
-	// has gone quiet to ask. Any goroutine may call it.
+	// Nodes lists the cluster: to compare clocks with, and to ask whether a replica
+	// without a leader was removed. Any goroutine may call it.
 	Nodes func() []string
 	// MinVoters is how many voters a group needs before Propose takes commands.
 	MinVoters int
@@ -64,29 +64,29 @@ type Config struct {
 
 // Host holds the groups. Its methods are safe for concurrent use.
 type Host struct {
-	config    Config
-	inbox     chan func()
-	ctx       context.Context // ends when the loop does
-	stop      context.CancelFunc
-	statuses  []atomic.Pointer[Status]
-	lastID    atomic.Uint64 // of proposals
-	reluctant atomic.Bool   // see Abstain
-	clocks    peerClocks
-	outvoted  atomic.Bool // see ClockWrong
-	receiving receiver
-	sendSlots chan struct{}
-	offLoop   sync.WaitGroup // goroutines and readers that use the database
+	config             Config
+	inbox              chan func()
+	ctx                context.Context // ends when the loop does
+	stop               context.CancelFunc
+	statuses           []atomic.Pointer[Status]
+	lastID             atomic.Uint64 // of proposals
+	declinesLeadership atomic.Bool   // see Abstain
+	clocks             peerClocks
+	clockWrong         atomic.Bool // see ClockWrong
+	receiving          receiver
+	sendSlots          chan struct{}
+	offLoop            sync.WaitGroup // goroutines and readers that use the database
 
 	// Owned by the loop.
-	groups     []*group // by partition; nil where there is no replica
-	tombstones []uint64 // by partition: the highest replica id removed from here
-	touched    []*group
-	outgoing   map[string][]byte // by node
-	peerFlags  map[string]byte   // by node: those of its last bundle
-	ticks      int
-	pace       pace
-	hurrying   bool
-	failure    error
+	groups       []*group // by partition; nil where there is no replica
+	tombstones   []uint64 // by partition: the highest replica id removed from here
+	touched      []*group
+	outgoing     map[string][]byte // by node
+	peerFlags    map[string]byte   // by node: those of its last bundle
+	ticks        int
+	pacer        syncPacer
+	fastElecting bool
+	failure      error
 }
 
 // New loads the replicas in the store. Nothing moves until Run.
@@ -135,7 +135,7 @@ func (h *Host) load(partition int) error {
 	if err != nil {
 		return err
 	}
-	g.beginHurry("")
+	g.beginFastElection("")
 	return nil
 }
 
@@ -145,13 +145,13 @@ func (h *Host) Run(ctx context.Context) error {
 	defer h.shutDown()
 	ticker := time.NewTicker(h.config.Tick)
 	defer ticker.Stop()
-	var hurryTimer <-chan time.Time
+	var slotTimer <-chan time.Time
 	again := make(chan struct{})
 	close(again)
 
 	for h.failure == nil {
-		if h.hurrying && hurryTimer == nil {
-			hurryTimer = time.After(h.config.Tick / hurrySlotsPerTick)
+		if h.fastElecting && slotTimer == nil {
+			slotTimer = time.After(h.config.Tick / electionSlotsPerTick)
 		}
 		var unfinished <-chan struct{}
 		if len(h.touched) > 0 {
@@ -162,19 +162,19 @@ func (h *Host) Run(ctx context.Context) error {
 			return h.saveAll()
 		case <-ticker.C:
 			h.tick()
-		case <-hurryTimer:
-			hurryTimer = nil
-			h.hurry()
+		case <-slotTimer:
+			slotTimer = nil
+			h.stepFastElections()
 		case work := <-h.inbox:
 			work()
 		case <-unfinished:
 		}
-		time.Sleep(h.pace.delay(time.Now()))
+		time.Sleep(h.pacer.delay(time.Now()))
 		for range len(h.inbox) {
 			(<-h.inbox)()
 		}
 		if h.failure == nil {
-			h.fail(h.turn())
+			h.fail(h.processReady())
 		}
 	}
 	return h.failure

@@ -62,8 +62,8 @@ type position struct {
 	Term  uint64 `cbor:"2,keyasint"`
 }
 
-// appliedRecord says how far the state has come, and who was in the group then.
-// An empty replica, which waits for its first snapshot, has none.
+// appliedRecord is the last entry applied to the state, and the members at that
+// entry. An empty replica, which waits for its first snapshot, has none.
 type appliedRecord struct {
 	At      position `cbor:"1,keyasint"`
 	Members []Member `cbor:"2,keyasint"`

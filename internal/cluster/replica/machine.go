@@ -82,7 +82,7 @@ type stateReader struct {
 	db        pebble.Reader
 	partition int
 	prefix    []byte
-	unsaved   unsaved // lies over db
+	unsaved   unsaved // overlays db
 	// active counts reads in every partition, which must end before the database closes.
 	active *sync.WaitGroup
 
@@ -106,7 +106,7 @@ func (r *stateReader) begin() error {
 	return nil
 }
 
-// end fails a read that the machine's closing overtook.
+// end fails a read during which the machine was closed.
 func (r *stateReader) end(err *error) {
 	r.active.Done()
 	r.mu.Lock()

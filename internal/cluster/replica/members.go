@@ -20,13 +20,13 @@ type Group struct {
 	Members   []Progress `cbor:"4,keyasint"`
 }
 
-// Progress is how one replica is doing.
+// Progress is the replication state of one member.
 type Progress struct {
 	Node    string `cbor:"1,keyasint"`
 	Learner bool   `cbor:"2,keyasint"`
 	// Current means that it answers, and has all that was committed a moment ago.
 	Current bool `cbor:"3,keyasint"`
-	// Abstains means that it would rather not lead.
+	// Abstains means that it declines leadership transfers.
 	Abstains bool `cbor:"4,keyasint"`
 	// ClockWrong means that its node's clock is far from most nodes'. It then abstains.
 	ClockWrong bool `cbor:"5,keyasint,omitempty"`
@@ -52,7 +52,7 @@ type Change struct {
 
 // Abstain tells the other nodes, with each message, not to hand this one any
 // leadership: it is stopping, or not yet warm. It may still win elections.
-func (h *Host) Abstain(abstain bool) { h.reluctant.Store(abstain) }
+func (h *Host) Abstain(abstain bool) { h.declinesLeadership.Store(abstain) }
 
 // Led describes the groups that this node leads.
 func (h *Host) Led(ctx context.Context) ([]Group, error) {

@@ -16,9 +16,9 @@ import (
 
 var messagesMethod = rpc.Method{Name: "raft", Lane: rpc.Raft, Inline: true}
 
-// A bundle is all that one node has for another in a turn: a version, a byte of
-// flags, then for each envelope its kind (1 byte), partition (2), size (4) and message.
-// As it leaves, it is stamped: the sender's wall clock, in Unix milliseconds, goes last.
+// A bundle is one cycle's messages from one node to another: a version, a byte of flags,
+// then for each envelope its kind (1 byte), partition (2), size (4) and message. The
+// sender's wall clock, in Unix milliseconds, is appended when it is sent.
 const (
 	bundleVersion       = 1
 	bundleHeaderBytes   = 2
@@ -28,7 +28,7 @@ const (
 	envelopeHeaderBytes = 7
 	// readCounterBytes is the context that Raft puts in a heartbeat to confirm reads.
 	readCounterBytes = 8
-	// maxBundleBytes sends a large turn in parts that the transport will take.
+	// maxBundleBytes splits a large cycle into bundles that the transport accepts.
 	maxBundleBytes = 4 << 20
 	// A replica that no leader has written to for this long asks if it was removed.
 	orphanTicks = 4 * electionTicks
@@ -80,8 +80,8 @@ func decodeBundle(bundle []byte, partitions int) (flags byte, envelopes []envelo
 	return bundle[1], envelopes, nil
 }
 
-// wellFormed admits only what replicas send each other. Raft takes a message
-// without a term for a local order, and panics on several malformed kinds.
+// wellFormed accepts only what replicas send each other. Raft treats a message
+// without a term as local, and panics on several malformed kinds.
 func (e envelope) wellFormed() bool {
 	m := e.message
 	if e.kind != raftEnvelope {
@@ -134,7 +134,7 @@ func (h *Host) flags() byte {
 	switch {
 	case h.ClockWrong():
 		return flagAbstaining | flagClockWrong
-	case h.reluctant.Load():
+	case h.declinesLeadership.Load():
 		return flagAbstaining
 	default:
 		return 0
@@ -189,7 +189,7 @@ func (h *Host) receive(from string, e envelope) error {
 	case e.kind != removedEnvelope && g != nil && g.applied.removed(m.GetFrom()):
 		g.tellRemoved(from, m.GetFrom())
 	case e.kind == raftEnvelope:
-		g, err := h.addressee(e.partition, m)
+		g, err := h.recipient(e.partition, m)
 		if g != nil {
 			g.step(from, m)
 		}
@@ -202,9 +202,9 @@ func fromLeader(m *pb.Message) bool {
 	return m.GetType() == pb.MsgApp || m.GetType() == pb.MsgHeartbeat || m.GetType() == pb.MsgSnap
 }
 
-// addressee finds the replica that a message is for, or nil. A leader writing to
+// recipient finds the replica that a message is for, or nil. A leader writing to
 // a newer replica than this node has ever had creates it, empty.
-func (h *Host) addressee(partition int, m *pb.Message) (*group, error) {
+func (h *Host) recipient(partition int, m *pb.Message) (*group, error) {
 	g := h.groups[partition]
 	if g != nil && g.hard.Replica == m.GetTo() {
 		return g, nil
@@ -212,7 +212,7 @@ func (h *Host) addressee(partition int, m *pb.Message) (*group, error) {
 	if !fromLeader(m) || m.GetTo() <= h.tombstones[partition] || g != nil && m.GetTo() < g.hard.Replica {
 		return nil, nil
 	}
-	if g != nil { // it was removed, and has missed the news
+	if g != nil { // it was removed without being told
 		if err := g.destroy(); err != nil {
 			return nil, err
 		}
@@ -227,7 +227,7 @@ func (g *group) step(from string, m *pb.Message) {
 		g.ledAt = g.host.ticks
 	}
 	g.probed = g.probed || m.GetType() == pb.MsgHeartbeatResp || m.GetReject()
-	_ = g.raft.Step(m) // refuses only strangers and local kinds of message
+	_ = g.raft.Step(m) // rejects only unknown peers and local message types
 	g.touch()
 }
 

@@ -17,7 +17,7 @@ func TestOnlyACrowdedNodeWaitsBetweenTurns(t *testing.T) {
 		"one busy client": {1000, 1, 0, 0},
 		"only heartbeats": {1000, 0, 0, 0},
 	} {
-		var p pace
+		var p syncPacer
 		now := time.Unix(1e9, 0)
 		for range c.syncs {
 			p.synced(now, c.groups)

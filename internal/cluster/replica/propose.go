@@ -28,23 +28,23 @@ func (e *NotLeaderError) Error() string {
 	return fmt.Sprintf("this node does not lead partition %d", e.Partition)
 }
 
-// Propose commits a command and returns the machine's reply. After any error
-// the command may still take effect, so it must be safe to propose twice.
-// Read any time that it holds just before, since this is where the clock is checked.
+// Propose commits a command and returns the machine's reply. After any error the
+// command may still take effect, so it must be safe to propose twice. Take any
+// timestamp in it just before the call, because the clock is checked here.
 func (h *Host) Propose(ctx context.Context, partition int, command []byte) ([]byte, error) {
 	if status := h.Status(partition); status != nil && status.voters() < h.config.MinVoters {
 		return nil, fault.New(fault.Unavailable, "too_few_nodes",
 			"writes begin once %d nodes hold each partition, and %d do: start more with --join", h.config.MinVoters, status.voters())
 	}
-	if h.clockOutvoted() {
+	if h.clockDisagrees() {
 		return nil, h.notLeader(partition) // the next tick hands the leadership over
 	}
-	return h.Administer(ctx, partition, command)
+	return h.ProposeUnchecked(ctx, partition, command)
 }
 
-// Administer is Propose without the minimum of voters or the check of the clock,
-// for the commands by which a cluster grows. They must hold no time.
-func (h *Host) Administer(ctx context.Context, partition int, command []byte) ([]byte, error) {
+// ProposeUnchecked is Propose without the checks of MinVoters and of the clock,
+// for the commands by which a cluster grows. They must contain no timestamp.
+func (h *Host) ProposeUnchecked(ctx context.Context, partition int, command []byte) ([]byte, error) {
 	if len(command) > maxCommandBytes {
 		return nil, fault.New(fault.TooLarge, "too_large", "a write of %d bytes is over the limit of %d", len(command), maxCommandBytes)
 	}
@@ -55,7 +55,7 @@ func (h *Host) Administer(ctx context.Context, partition int, command []byte) ([
 			g.waiting.proposals = map[uint64]waiter{}
 		}
 		g.waiting.proposals[id] = done
-		g.waiting.unproposed = append(g.waiting.unproposed, &pb.Entry{Data: data})
+		g.waiting.unsubmitted = append(g.waiting.unsubmitted, &pb.Entry{Data: data})
 	})
 }
 
@@ -63,7 +63,7 @@ func (h *Host) Administer(ctx context.Context, partition int, command []byte) ([
 // acknowledged before the call, by this leader or any other.
 func (h *Host) Barrier(ctx context.Context, partition int) error {
 	_, err := h.asLeader(ctx, partition, func(g *group, done waiter) {
-		g.waiting.unasked = append(g.waiting.unasked, done)
+		g.waiting.unsubmittedReads = append(g.waiting.unsubmittedReads, done)
 	})
 	return err
 }
@@ -89,12 +89,12 @@ type waiter = chan<- result[[]byte]
 // waiters are the callers that wait on one leader. All of them fail when its
 // leadership ends, which Raft would otherwise leave unanswered.
 type waiters struct {
-	unproposed []*pb.Entry
-	proposals  map[uint64]waiter // by proposal id
-	replies    []pendingReply    // applied, but not yet published
-	unasked    []waiter          // readers since the last ReadIndex
-	reads      []readBatch       // oldest first
-	lastRead   uint64
+	unsubmitted      []*pb.Entry
+	proposals        map[uint64]waiter // by proposal id
+	replies          []pendingReply    // applied, but not yet published
+	unsubmittedReads []waiter          // readers since the last ReadIndex
+	reads            []readBatch       // oldest first
+	lastRead         uint64
 }
 
 type pendingReply struct {
@@ -108,26 +108,26 @@ type readBatch struct {
 	readers []waiter
 }
 
-// submitWaiting gives Raft a turn's proposals as one message, and its reads as
+// submitWaiting gives Raft a cycle's proposals as one message, and its reads as
 // one ReadIndex.
 func (g *group) submitWaiting() {
 	w := &g.waiting
-	if len(w.unproposed) > 0 {
+	if len(w.unsubmitted) > 0 {
 		// Refused while leadership is being handed over, or the log is far behind.
-		if g.raft.Step(&pb.Message{Type: pb.MsgProp.Enum(), From: new(g.hard.Replica), Entries: w.unproposed}) != nil {
-			for _, entry := range w.unproposed {
+		if g.raft.Step(&pb.Message{Type: pb.MsgProp.Enum(), From: new(g.hard.Replica), Entries: w.unsubmitted}) != nil {
+			for _, entry := range w.unsubmitted {
 				if done, ok := w.takeProposal(binary.BigEndian.Uint64(entry.GetData())); ok {
 					done <- result[[]byte]{err: g.host.notLeader(g.partition)}
 				}
 			}
 		}
-		w.unproposed = nil
+		w.unsubmitted = nil
 	}
 	// Leadership may have ended since the readers came; they then fail with it.
-	if len(w.unasked) > 0 && g.leading() {
+	if len(w.unsubmittedReads) > 0 && g.leading() {
 		w.lastRead++
-		w.reads = append(w.reads, readBatch{id: w.lastRead, readers: w.unasked})
-		w.unasked = nil
+		w.reads = append(w.reads, readBatch{id: w.lastRead, readers: w.unsubmittedReads})
+		w.unsubmittedReads = nil
 		g.raft.ReadIndex(binary.BigEndian.AppendUint64(nil, w.lastRead))
 	}
 }
@@ -164,7 +164,7 @@ func (w *waiters) answer(confirmed []raft.ReadState, applied uint64) {
 }
 
 func (w *waiters) failAll(err error) {
-	failed := w.unasked
+	failed := w.unsubmittedReads
 	for _, done := range w.proposals {
 		failed = append(failed, done)
 	}

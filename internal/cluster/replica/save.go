@@ -24,8 +24,8 @@ func (g *group) flush() error {
 
 func (g *group) hasUnsaved() bool { return g.applied.At != g.saved.At }
 
-// mustSave does not let a change of members wait: a restart must not go back on
-// it, and a new member's snapshot must name it.
+// mustSave is always true after a change of members: a restart must not revert it,
+// and a new member's snapshot must include it.
 func (g *group) mustSave() bool {
 	u := &g.reader.unsaved
 	return g.applied.At.Index-g.saved.At.Index >= min(saveEntries, g.host.config.LogEntries) ||
@@ -43,7 +43,7 @@ func (g *group) markSaved() {
 	g.reader.unsaved.forget()
 }
 
-// saveNow is for between turns. It needs no sync, since the log has had one.
+// saveNow runs between cycles. It needs no sync, since the log is already durable.
 func (g *group) saveNow() error {
 	if !g.hasUnsaved() {
 		return nil

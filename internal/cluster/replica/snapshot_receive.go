@@ -53,10 +53,10 @@ func (r *receiver) serveChunk(_ context.Context, from string, request []byte) ([
 	if err != nil || !c.Last {
 		return nil, err
 	}
-	// The file is the loop's to remove, even if the sender has given up.
+	// The loop must remove the file, even if the sender has given up.
 	return ask(h.ctx, h, func(done waiter) {
 		m := c.Header.message()
-		g, err := h.addressee(c.Partition, m)
+		g, err := h.recipient(c.Partition, m)
 		h.fail(err)
 		if g == nil || g.incoming != nil {
 			r.remove(path)

@@ -76,7 +76,7 @@ func (h *Host) streamSnapshot(node string, partition int, head header) error {
 	case <-h.ctx.Done():
 		return errStopping
 	}
-	if !h.config.Network.Reachable(node) { // any longer, after the wait for a slot
+	if !h.config.Network.Reachable(node) { // it may have failed during the wait for a slot
 		return rpc.ErrUnreachable
 	}
 	view := h.config.Store.DB.NewSnapshot()

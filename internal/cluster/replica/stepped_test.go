@@ -15,14 +15,14 @@ import (
 	"github.com/hailring/hailring/rpc"
 )
 
-// steppedCluster runs one partition on hosts whose loops the test turns by hand,
+// steppedCluster runs one partition on hosts whose loops the test steps by hand,
 // so that no tick passes unless it says so.
 type steppedCluster struct {
 	t     *testing.T
 	names []string
 	nodes map[string]*steppedNode
-	// loses says which bundles the network drops.
-	loses     func(from, to string, bundle []byte) bool
+	// drops says which bundles the network drops.
+	drops     func(from, to string, bundle []byte) bool
 	snapshots atomic.Int64 // sent
 }
 
@@ -66,7 +66,7 @@ func (c *steppedCluster) check(err error) {
 	}
 }
 
-// settle turns every loop until none has work.
+// settle runs every loop until none has work.
 func (c *steppedCluster) settle() {
 	for busy := true; busy; {
 		busy = false
@@ -76,7 +76,7 @@ func (c *steppedCluster) settle() {
 			for range len(n.inbox) {
 				(<-n.inbox)()
 			}
-			n.fail(n.turn())
+			n.fail(n.processReady())
 			c.check(n.failure)
 		}
 		for _, n := range c.nodes {
@@ -127,7 +127,7 @@ func (n *steppedNode) Call(ctx context.Context, to string, m rpc.Method, request
 }
 
 func (n *steppedNode) Send(to string, m rpc.Method, bundle []byte) bool {
-	if c := n.cluster; c.loses == nil || !c.loses(n.config.Node, to, bundle) {
+	if c := n.cluster; c.drops == nil || !c.drops(n.config.Node, to, bundle) {
 		_, err := c.nodes[to].handlers[m.Name](c.t.Context(), n.config.Node, bundle)
 		c.check(err)
 	}

@@ -120,7 +120,7 @@ func (u *unsaved) writeTo(w stateWriter) {
 	}
 }
 
-// forget is for when the batch given to writeTo has been committed.
+// forget drops the changes, once the batch given to writeTo is committed.
 func (u *unsaved) forget() {
 	u.mu.Lock()
 	defer u.mu.Unlock()

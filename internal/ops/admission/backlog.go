@@ -12,7 +12,7 @@ const (
 	// maxBacklog is how many goroutines may wait for a core. A request needs up to
 	// two, so 256 requests in flight never reach it.
 	maxBacklog = 1024
-	// burstTime is how long a backlog must stand before it is more than a burst.
+	// burstTime is how long a backlog must last before requests are shed.
 	burstTime      = 100 * time.Millisecond
 	sampleInterval = 5 * time.Millisecond
 )
@@ -24,7 +24,7 @@ var epoch = time.Now()
 // wait there before any handler sees them, so counting those in flight misses them.
 type backlog struct {
 	sampledAt atomic.Int64
-	standing  atomic.Int64 // the queue's length, or 0 unless it has been too long for burstTime
+	sustained atomic.Int64 // the queue's length, or 0 unless it has been too long for burstTime
 
 	mu       sync.Mutex
 	runnable func() int64
@@ -46,7 +46,7 @@ func (b *backlog) sheds(now time.Time) bool {
 		b.sample(at)
 		b.mu.Unlock()
 	}
-	length := b.standing.Load()
+	length := b.sustained.Load()
 	return length > 0 && rand.Int64N(length) >= maxBacklog
 }
 
@@ -58,5 +58,5 @@ func (b *backlog) sample(at time.Duration) {
 	if at-b.shortAt < burstTime {
 		length = 0
 	}
-	b.standing.Store(length)
+	b.sustained.Store(length)
 }

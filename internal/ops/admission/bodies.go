@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// SmallBody is the size up to which a body needs no Reserve: the rooms bound those.
+	// SmallBody is the size up to which a body needs no Reserve: the class limits bound those.
 	SmallBody = 16 << 10
 
 	// batchBodyBytes is small so that the batches let in reach their homes well within
@@ -43,7 +43,7 @@ func (g *Gate) bodies(class Class, bytes int64) (budget *semaphore.Weighted, wei
 
 // Decode runs a batch's decoding, which must not block, on any core but the last.
 // Go's scheduler has no priorities, so this is what keeps a core for trips and
-// Raft. It is false if ctx ends before the batch's turn.
+// Raft. It is false if ctx ends before a core is free.
 func (g *Gate) Decode(ctx context.Context, decode func()) bool {
 	select {
 	case g.decoders <- struct{}{}:

@@ -12,7 +12,7 @@ import (
 const (
 	// PollsPerPerson is how many long-polls one driver or rider may have open.
 	PollsPerPerson = 16
-	// burst is how much of its rate a caller may save up.
+	// burst is how long a caller may accumulate unused allowance.
 	burst = 4 * time.Second
 
 	callerShards  = 256
@@ -29,16 +29,16 @@ type callers struct {
 
 type callerShard struct {
 	mu sync.Mutex
-	// paidUntil is when a caller will have its whole burst again. One in the past is as good as none.
-	paidUntil map[uint64]time.Duration
-	sweptAt   time.Duration
-	polls     map[uint64]int
+	// refilledAt is when a caller will have its whole burst again. A past time equals no entry.
+	refilledAt map[uint64]time.Duration
+	sweptAt    time.Duration
+	polls      map[uint64]int
 }
 
 func (c *callers) init() {
 	c.seed = maphash.MakeSeed()
 	for i := range c.shards {
-		c.shards[i].paidUntil, c.shards[i].polls = map[uint64]time.Duration{}, map[uint64]int{}
+		c.shards[i].refilledAt, c.shards[i].polls = map[uint64]time.Duration{}, map[uint64]int{}
 	}
 }
 
@@ -56,13 +56,13 @@ func (c *callers) spend(caller auth.Caller, perSecond int, now time.Time) bool {
 	at := now.Sub(epoch)
 	if at-shard.sweptAt >= sweepInterval {
 		shard.sweptAt = at
-		maps.DeleteFunc(shard.paidUntil, func(_ uint64, until time.Duration) bool { return until <= at })
+		maps.DeleteFunc(shard.refilledAt, func(_ uint64, until time.Duration) bool { return until <= at })
 	}
-	until := max(shard.paidUntil[key], at) + time.Second/time.Duration(perSecond)
+	until := max(shard.refilledAt[key], at) + time.Second/time.Duration(perSecond)
 	if until-at > burst {
 		return false
 	}
-	shard.paidUntil[key] = until
+	shard.refilledAt[key] = until
 	return true
 }
 

@@ -1,7 +1,7 @@
-// Package admission decides which requests a node takes on. Each class of work
-// has its own room, so a flood of one cannot crowd out another, and work that the
-// next request replaces is shed before trips are. It knows nothing of the server
-// that read the request, and runs no goroutine or timer.
+// Package admission decides which requests a node accepts. Each class of work has
+// its own concurrency limit, so a flood of one cannot starve another, and work
+// that the next request replaces is shed before trips are. It knows nothing of the
+// server that read the request, and runs no goroutine or timer.
 package admission
 
 import (
@@ -40,7 +40,7 @@ type Verdict uint8
 // The verdicts.
 const (
 	Admitted     Verdict = iota
-	Overloaded           // the node is behind, or the class has no room
+	Overloaded           // the node is behind, or the class is at its limit
 	RateLimited          // the caller is over its rate
 	TooManyPolls         // the caller has PollsPerPerson open
 	// Verdicts is how many there are.
@@ -67,7 +67,7 @@ func DefaultLimits() Limits { return Limits{PersonRate: 50, Polls: 10_000, Conne
 // Gate is one node's admission. It is safe for concurrent use.
 type Gate struct {
 	limits  Limits
-	classes [Classes]room
+	classes [Classes]classState
 	callers callers
 	backlog backlog
 
@@ -75,8 +75,8 @@ type Gate struct {
 	decoders               chan struct{}
 }
 
-// room is the requests of one class.
-type room struct {
+// classState is the limit and the counters of one class.
+type classState struct {
 	size     int64
 	inFlight atomic.Int64
 	verdicts [Verdicts]atomic.Uint64
@@ -113,13 +113,13 @@ func (g *Gate) decide(class Class, caller auth.Caller, now time.Time) Verdict {
 	if class.sheddable() && g.backlog.sheds(now) {
 		return Overloaded
 	}
-	room := &g.classes[class]
-	if room.inFlight.Add(1) > room.size && room.size > 0 {
-		room.inFlight.Add(-1)
+	state := &g.classes[class]
+	if state.inFlight.Add(1) > state.size && state.size > 0 {
+		state.inFlight.Add(-1)
 		return Overloaded
 	}
 	if isPersonalPoll(class, caller) && !g.callers.openPoll(caller) {
-		room.inFlight.Add(-1)
+		state.inFlight.Add(-1)
 		return TooManyPolls
 	}
 	return Admitted
@@ -159,10 +159,10 @@ type Stats [Classes]struct {
 // Stats reads the counters.
 func (g *Gate) Stats() (stats Stats) {
 	for class := range stats {
-		room := &g.classes[class]
-		stats[class].InFlight = room.inFlight.Load()
-		for verdict := range room.verdicts {
-			stats[class].Verdicts[verdict] = room.verdicts[verdict].Load()
+		state := &g.classes[class]
+		stats[class].InFlight = state.inFlight.Load()
+		for verdict := range state.verdicts {
+			stats[class].Verdicts[verdict] = state.verdicts[verdict].Load()
 		}
 	}
 	return stats

@@ -28,7 +28,7 @@ func admitted(g *Gate, n int, class Class, caller auth.Caller, now time.Time) (c
 	return count
 }
 
-func TestAFullClassLeavesTheOthersTheirRoom(t *testing.T) {
+func TestAFullClassDoesNotLimitTheOthers(t *testing.T) {
 	g, now := New(DefaultLimits()), time.Now()
 	for class, size := range [Classes]int{4096, 256, 1024, 4096, 10_000, 256} {
 		class := Class(class)
@@ -117,7 +117,7 @@ func TestCallersWhoHaveGoneAreForgotten(t *testing.T) {
 	}
 	kept := 0
 	for i := range g.callers.shards {
-		kept += len(g.callers.shards[i].paidUntil) + len(g.callers.shards[i].polls)
+		kept += len(g.callers.shards[i].refilledAt) + len(g.callers.shards[i].polls)
 	}
 	if kept != fleet {
 		t.Errorf("%d callers are kept, want the last %d", kept, fleet)

@@ -50,7 +50,7 @@ func (s *Service) Cut(ctx context.Context) (*Cut, error) {
 			c.renewing.Go(func() { c.renew(ctx) })
 			return c, nil
 		}
-		c.tell(release)
+		c.broadcast(release)
 		refusal, _ := errors.AsType[*fault.Error](err)
 		if try == maxTries || refusal != nil && refusal.Code == partition.ErrRestoring.Code || !async.Sleep(ctx, retryPause) {
 			<-s.backups
@@ -59,16 +59,16 @@ func (s *Service) Cut(ctx context.Context) (*Cut, error) {
 	}
 }
 
-// take rests on this: once every relay is paused, whatever is still delivered
-// was sent, and whatever is still trimmed was received, before any view is taken.
-// The check is for a node that missed the pause.
+// take relies on this: once every outbox is paused, any message still delivered
+// was sent, and any still trimmed was received, before any view is taken. CheckCut
+// catches a node that missed the pause.
 func (c *Cut) take(ctx context.Context) error {
-	c.tell(pause)
+	c.broadcast(pause)
 	err := c.service.eachPartition(ctx, captureTimeout, func(ctx context.Context, p int) (err error) {
 		c.partitions[p], err = c.service.capture.Call(ctx, p, c.id)
 		return err
 	})
-	c.tell(resume)
+	c.broadcast(resume)
 	if err != nil {
 		return err
 	}
@@ -82,8 +82,8 @@ func (c *Cut) take(ctx context.Context) error {
 	return nil
 }
 
-// tell skips a node that does not answer, whose own timers end a pause or a lease.
-func (c *Cut) tell(a action) {
+// broadcast skips a node that does not answer, whose own timers end a pause or a lease.
+func (c *Cut) broadcast(a action) {
 	ctx, cancel := context.WithTimeout(context.Background(), controlTimeout)
 	defer cancel()
 	config, message := c.service.config, control{Cut: c.id, Action: a}
@@ -99,7 +99,7 @@ func (c *Cut) tell(a action) {
 
 func (c *Cut) renew(ctx context.Context) {
 	for async.Sleep(ctx, viewLease/6) {
-		c.tell(resume)
+		c.broadcast(resume)
 	}
 }
 
@@ -107,7 +107,7 @@ func (c *Cut) renew(ctx context.Context) {
 func (c *Cut) Close() {
 	c.stop()
 	c.renewing.Wait()
-	c.tell(release)
+	c.broadcast(release)
 	<-c.service.backups
 }
 
@@ -170,7 +170,7 @@ func (c *Cut) fetch(ctx context.Context, node string, request readRequest) (fram
 	if node == config.Router.Self() {
 		return c.service.views.read(request)
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	reply, err := config.Network.Call(ctx, node, readMethod, wire.Marshal(request))
 	if err != nil {

@@ -10,13 +10,13 @@ import (
 	"github.com/hailring/hailring/internal/state/partition"
 )
 
-// mark starts a restore's commands and its one key.
-const mark = partition.KeysEnd
+// keyPrefix starts a restore's commands and its one key.
+const keyPrefix = partition.KeysEnd
 
 var (
-	stateKey = []byte{mark}
+	stateKey = []byte{keyPrefix}
 
-	errOvertaken = fault.New(fault.Conflict, "restore_overtaken", "another restore of this cluster has taken over")
+	errSuperseded = fault.New(fault.Conflict, "restore_overtaken", "another restore of this cluster has taken over")
 )
 
 type phase uint8
@@ -28,7 +28,7 @@ const (
 	loading phase = 2 // it was found empty, and holds some of a backup
 )
 
-// state is a partition's part in restores.
+// state is a partition's progress in a restore.
 type state struct {
 	Phase phase `cbor:"1,keyasint,omitempty"`
 	// Attempt is the latest restore to have sealed it. No earlier one can change it.
@@ -57,7 +57,7 @@ type command struct {
 	Open  *receipt `cbor:"6,keyasint,omitempty"`
 }
 
-func (c command) encode() []byte { return append([]byte{mark}, wire.Marshal(c)...) }
+func (c command) encode() []byte { return append([]byte{keyPrefix}, wire.Marshal(c)...) }
 
 func readState(disk replica.Reader) (state, error) {
 	stored, err := disk.Get(stateKey)
@@ -74,7 +74,7 @@ type Machines struct {
 	sealed atomic.Int64
 }
 
-// NewMachines stands in front of a set.
+// NewMachines wraps a set.
 func NewMachines(set *partition.Set) *Machines {
 	return &Machines{set: set, disks: make([]atomic.Pointer[replica.Reader], set.Partitions())}
 }
@@ -109,7 +109,7 @@ type machine struct {
 }
 
 func (m *machine) Apply(data []byte, wantReply bool) ([]byte, error) {
-	if len(data) == 0 || data[0] != mark {
+	if len(data) == 0 || data[0] != keyPrefix {
 		if m.inner == nil {
 			return nil, &replica.Refusal{Err: partition.ErrRestoring}
 		}
@@ -136,7 +136,7 @@ func (m *machine) step(c command) error {
 		s.Attempt, s.Phase, s.Cleared = c.Attempt, max(s.Phase, sealed), false
 	}
 	if c.Attempt != s.Attempt {
-		return &replica.Refusal{Err: errOvertaken}
+		return &replica.Refusal{Err: errSuperseded}
 	}
 	switch {
 	case c.Seal:

@@ -33,13 +33,13 @@ func TestLateAndRivalCommandsChangeNothing(t *testing.T) {
 		{command{Attempt: 3, Seal: true}.encode(), nil, false},
 		{command{Attempt: 3, Unseal: true}.encode(), nil, false},
 		{command{Attempt: 3, Clear: true}.encode(), nil, false},
-		{load(2, "Rival"), errOvertaken, false},
-		{command{Attempt: 2, Open: &receipt{}}.encode(), errOvertaken, false},
+		{load(2, "Rival"), errSuperseded, false},
+		{command{Attempt: 2, Open: &receipt{}}.encode(), errSuperseded, false},
 		{load(3, "Kept"), nil, false},
 		{command{Attempt: 3, Clear: true}.encode(), nil, false},
 		{command{Attempt: 3, Open: &receipt{}}.encode(), nil, true},
 		{load(3, "Late"), nil, true},
-		{command{Attempt: 4, Seal: true}.encode(), errOvertaken, true},
+		{command{Attempt: 4, Seal: true}.encode(), errSuperseded, true},
 		{write, nil, true},
 	} {
 		if err != nil {

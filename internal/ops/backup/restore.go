@@ -25,8 +25,8 @@ const maxLoading = 8
 var errNotEmpty = fault.New(fault.Conflict, "cluster_not_empty",
 	"this cluster already holds trips, drivers or vehicles, and nothing was changed: restore into a newly founded one")
 
-// standing is a partition's state, and whether it has records of its own.
-type standing struct {
+// partitionStatus is a partition's state, and whether it has records of its own.
+type partitionStatus struct {
 	State state `cbor:"1,keyasint"`
 	InUse bool  `cbor:"2,keyasint,omitempty"`
 }
@@ -81,10 +81,10 @@ func (s *Service) restore(ctx context.Context, file io.Reader, done receipt) err
 	}
 	if first := all[0].State; first.Restored != nil {
 		repeated := done.Token != 0 && *first.Restored == done
-		unfinished := slices.ContainsFunc(all, func(p standing) bool { return p.State.Phase == loading })
+		unfinished := slices.ContainsFunc(all, func(p partitionStatus) bool { return p.State.Phase == loading })
 		switch {
 		case repeated, unfinished && first.Restored.Checksum == done.Checksum:
-			return s.everywhere(ctx, command{Attempt: first.Attempt, Open: first.Restored})
+			return s.commitEverywhere(ctx, command{Attempt: first.Attempt, Open: first.Restored})
 		case unfinished:
 			return fault.New(fault.Conflict, "cluster_not_empty", "another backup has been loaded into this cluster: restore that one again to finish")
 		}
@@ -100,7 +100,7 @@ func (s *Service) restore(ctx context.Context, file io.Reader, done receipt) err
 		attempt = max(attempt, p.State.Attempt)
 	}
 	attempt = (attempt>>32+1)<<32 | uint64(rand.Uint32())
-	if err := s.everywhere(ctx, command{Attempt: attempt, Seal: true}); err != nil {
+	if err := s.commitEverywhere(ctx, command{Attempt: attempt, Seal: true}); err != nil {
 		return err
 	}
 	// A write may have come between the survey and the seal.
@@ -110,29 +110,29 @@ func (s *Service) restore(ctx context.Context, file io.Reader, done receipt) err
 	if err := s.refuseIfInUse(ctx, all); err != nil {
 		return err
 	}
-	if err := s.everywhere(ctx, command{Attempt: attempt, Clear: true}); err != nil {
+	if err := s.commitEverywhere(ctx, command{Attempt: attempt, Clear: true}); err != nil {
 		return err
 	}
 	if err := s.load(ctx, file, attempt); err != nil {
 		return err
 	}
-	return s.everywhere(ctx, command{Attempt: attempt, Open: &done})
+	return s.commitEverywhere(ctx, command{Attempt: attempt, Open: &done})
 }
 
-func (s *Service) survey(ctx context.Context) ([]standing, error) {
-	all := make([]standing, s.config.Router.Partitions())
-	return all, s.eachPartition(ctx, patience, func(ctx context.Context, p int) (err error) {
+func (s *Service) survey(ctx context.Context) ([]partitionStatus, error) {
+	all := make([]partitionStatus, s.config.Router.Partitions())
+	return all, s.eachPartition(ctx, stepTimeout, func(ctx context.Context, p int) (err error) {
 		all[p], err = s.inspect.Call(ctx, p, struct{}{})
 		return err
 	})
 }
 
 // refuseIfInUse also lifts the seals, whichever attempt set them.
-func (s *Service) refuseIfInUse(ctx context.Context, all []standing) error {
-	if !slices.ContainsFunc(all, func(p standing) bool { return p.InUse }) {
+func (s *Service) refuseIfInUse(ctx context.Context, all []partitionStatus) error {
+	if !slices.ContainsFunc(all, func(p partitionStatus) bool { return p.InUse }) {
 		return nil
 	}
-	if err := s.eachPartition(context.WithoutCancel(ctx), patience, func(ctx context.Context, p int) error {
+	if err := s.eachPartition(context.WithoutCancel(ctx), stepTimeout, func(ctx context.Context, p int) error {
 		if all[p].State.Phase != sealed {
 			return nil
 		}
@@ -149,7 +149,7 @@ func (s *Service) load(ctx context.Context, file io.Reader, attempt uint64) erro
 	loads.SetLimit(maxLoading)
 	_, err := read(file, visitor{
 		header: func(h *header) error {
-			ctx, cancel := context.WithTimeout(ctx, patience)
+			ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 			defer cancel()
 			_, err := s.config.Editor.Change(ctx, catalog.Change{Adopt: &h.Policy})
 			return err
@@ -179,7 +179,7 @@ func (s *Service) load(ctx context.Context, file io.Reader, attempt uint64) erro
 	} else {
 		s.config.Log.Warn("restoring before every node is upgraded: new events may repeat the ids of those that followed the backup")
 	}
-	return s.eachPartition(ctx, patience, func(ctx context.Context, p int) error {
+	return s.eachPartition(ctx, stepTimeout, func(ctx context.Context, p int) error {
 		if err := s.commit(ctx, p, command{Attempt: attempt, Load: stamps}); err != nil {
 			return err
 		}
@@ -188,15 +188,15 @@ func (s *Service) load(ctx context.Context, file io.Reader, attempt uint64) erro
 	})
 }
 
-func (s *Service) everywhere(ctx context.Context, c command) error {
+func (s *Service) commitEverywhere(ctx context.Context, c command) error {
 	if err := s.commit(ctx, 0, c); err != nil {
 		return err
 	}
-	return s.eachPartition(ctx, patience, func(ctx context.Context, p int) error { return s.commit(ctx, p, c) })
+	return s.eachPartition(ctx, stepTimeout, func(ctx context.Context, p int) error { return s.commit(ctx, p, c) })
 }
 
 func (s *Service) commit(ctx context.Context, p int, c command) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	_, err := s.propose.Call(ctx, p, c)
 	return err
@@ -207,22 +207,22 @@ func (s *Service) servePropose(ctx context.Context, p int, c command) (struct{},
 	return struct{}{}, err
 }
 
-func (s *Service) serveInspect(ctx context.Context, p int, _ struct{}) (standing, error) {
+func (s *Service) serveInspect(ctx context.Context, p int, _ struct{}) (partitionStatus, error) {
 	if err := s.config.Host.Barrier(ctx, p); err != nil {
-		return standing{}, err
+		return partitionStatus{}, err
 	}
 	// The records are read first: had a restore loaded them, the state would then say so.
 	disk := s.config.Machines.disk(p)
 	empty, err := partition.IsEmpty(disk)
 	if err != nil {
-		return standing{}, err
+		return partitionStatus{}, err
 	}
 	state, err := readState(disk)
-	return standing{State: state, InUse: !empty && state.Phase != loading}, err
+	return partitionStatus{State: state, InUse: !empty && state.Phase != loading}, err
 }
 
-// serveTryOpen loads a machine aside, because records that a replica cannot load
-// would stop its node, at every start.
+// serveTryOpen loads a throwaway machine, because records that a replica cannot
+// load would stop its node at every start.
 func (s *Service) serveTryOpen(ctx context.Context, p int, _ struct{}) (struct{}, error) {
 	if err := s.config.Host.Barrier(ctx, p); err != nil {
 		return struct{}{}, err

@@ -1,9 +1,9 @@
 // Package backup copies a running cluster into one file, and loads such a file
 // into a newly founded cluster of any size.
 //
-// A backup pauses every relay, has each partition's leader freeze a view of its
-// keys, and lets the relays go on. The views are then read at leisure. They fit
-// together because partitions share nothing but counted messages, and the counts
+// A backup pauses every outbox, has each partition's leader freeze a view of its
+// keys, and resumes the outboxes. The views are read afterwards. They are consistent
+// because partitions share nothing but numbered messages, and the numbers
 // are checked.
 //
 // A restore goes through Raft like any other write. It seals every partition,
@@ -27,9 +27,9 @@ import (
 )
 
 const (
-	// patience is how long one step may take, with its retries.
-	patience = 20 * time.Second
-	parallel = 64
+	// stepTimeout is how long one step may take, with its retries.
+	stepTimeout = 20 * time.Second
+	parallel    = 64
 	// maxBackups and maxRestores are how many one node runs at a time.
 	maxBackups  = 2
 	maxRestores = 1
@@ -56,7 +56,7 @@ type Service struct {
 	backups, restores chan struct{} // slots
 
 	capture *forward.Route[cutID, captured]
-	inspect *forward.Route[struct{}, standing]
+	inspect *forward.Route[struct{}, partitionStatus]
 	tryOpen *forward.Route[struct{}, struct{}]
 	propose *forward.Route[command, struct{}]
 }

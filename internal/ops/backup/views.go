@@ -36,9 +36,9 @@ type action uint8
 
 // The numbers travel between nodes and never change.
 const (
-	pause   action = 1 // the relay
-	resume  action = 2 // the relay, and renew the lease of the views
-	release action = 3 // the relay and the views
+	pause   action = 1 // the outbox
+	resume  action = 2 // the outbox, and renew the lease of the views
+	release action = 3 // the outbox and the views
 )
 
 type control struct {

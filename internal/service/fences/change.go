@@ -25,8 +25,8 @@ const (
 	// maxNodeUploads bounds the memory that files take while one node reads them.
 	maxNodeUploads = 2
 	slotWait       = 30 * time.Second
-	// spreadWait is how long a change waits for nodes that are still indexing.
-	spreadWait = time.Minute
+	// propagationWait is how long a change waits for nodes that are still indexing.
+	propagationWait = time.Minute
 )
 
 var awaitMethod = rpc.Method{Name: "layers.await", Lane: rpc.Control}
@@ -110,13 +110,13 @@ type awaited struct {
 	Name string `cbor:"1,keyasint"`
 	// CatalogVersion includes the change.
 	CatalogVersion uint64 `cbor:"2,keyasint"`
-	// Version is the lowest of the layer that is not from before the change.
+	// Version is the lowest version of the layer that includes the change.
 	Version uint64 `cbor:"3,keyasint"`
 }
 
 // awaitEverywhere skips a node that is down or silent, which catches up by itself.
 func (s *Set) awaitEverywhere(ctx context.Context, name string, version uint64) {
-	ctx, cancel := context.WithTimeout(ctx, spreadWait)
+	ctx, cancel := context.WithTimeout(ctx, propagationWait)
 	defer cancel()
 	change := awaited{Name: name, CatalogVersion: s.config.Cache.View().Version, Version: version}
 	var waits sync.WaitGroup

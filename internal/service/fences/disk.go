@@ -61,17 +61,17 @@ func (d *disk) replace(layer catalog.Layer, chunks [][]byte, catalogVersion uint
 			return err
 		}
 	}
-	d.loosen(layer.Name, catalogVersion)
+	d.markLoose(layer.Name, catalogVersion)
 	d.manifest.Layers = append(d.manifest.Layers, layer)
 	return d.saveManifest()
 }
 
 func (d *disk) remove(name string, catalogVersion uint64) error {
-	d.loosen(name, catalogVersion)
+	d.markLoose(name, catalogVersion)
 	return d.saveManifest()
 }
 
-func (d *disk) loosen(name string, catalogVersion uint64) {
+func (d *disk) markLoose(name string, catalogVersion uint64) {
 	m := &d.manifest
 	m.CatalogVersion = catalogVersion
 	if i := slices.IndexFunc(m.Layers, func(l catalog.Layer) bool { return l.Name == name }); i >= 0 {

@@ -21,7 +21,7 @@ const callTimeout = 3 * time.Second
 
 var chunkMethod = rpc.Method{Name: "layers.chunk", Lane: rpc.Bulk}
 
-// errNoSource passes: the layer has been replaced since, or its holders are down.
+// errNoSource is transient: the layer has been replaced since, or its holders are down.
 var errNoSource = errors.New("no reachable node has the layer")
 
 // fetch gets a layer's chunks from this node or any other. It needs no leader,

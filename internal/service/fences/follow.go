@@ -14,16 +14,16 @@ import (
 )
 
 const (
-	// newsWait is how long a starting node tries to learn what it has missed,
-	// before it trusts its own copy of the catalog.
-	newsWait   = 2 * time.Second
-	firstPause = 20 * time.Millisecond
-	maxPause   = time.Second
+	// refreshWait is how long a starting node tries to fetch a newer catalog, before
+	// it trusts its own copy.
+	refreshWait = 2 * time.Second
+	firstPause  = 20 * time.Millisecond
+	maxPause    = time.Second
 )
 
 // Run keeps the layers as the catalog lists them, until ctx ends or the disk fails.
 func (s *Set) Run(ctx context.Context) error {
-	s.learnNews(ctx)
+	s.refreshCatalog(ctx)
 	markLoaded := sync.OnceFunc(func() { close(s.loaded) })
 	reported := map[string]uint64{} // the last version of each layer whose failure was logged
 	for pause := firstPause; ctx.Err() == nil; {
@@ -53,9 +53,9 @@ func (s *Set) Run(ctx context.Context) error {
 	return nil
 }
 
-// learnNews fetches the catalog from a majority of the nodes.
-func (s *Set) learnNews(ctx context.Context) {
-	ctx, done := context.WithTimeout(ctx, newsWait)
+// refreshCatalog fetches the catalog from a majority of the nodes.
+func (s *Set) refreshCatalog(ctx context.Context) {
+	ctx, done := context.WithTimeout(ctx, refreshWait)
 	defer done()
 	nodes := s.config.Router.Nodes()
 	var answers atomic.Int64

@@ -27,7 +27,7 @@ const (
 	Airports = "airports"
 )
 
-// Config is what a Set stands on.
+// Config holds a Set's dependencies.
 type Config struct {
 	Store     *store.Store
 	Transport *rpc.Transport

@@ -10,34 +10,34 @@ import (
 	"github.com/hailring/hailring/client"
 )
 
-// tenure is a run of versions in which a trip had one driver, from the offer on.
-type tenure struct {
+// assignment is a run of versions in which a trip had one driver, from the offer on.
+type assignment struct {
 	trip        client.Trip
 	first, last int
 }
 
-// span is a time throughout which a tenure, or a part of it, certainly lasted.
+// span is a time throughout which an assignment, or a part of it, certainly lasted.
 type span struct {
-	tenure
+	assignment
 	from, until time.Duration
 }
 
 // checkBookings checks that the trips that a driver had at once could go
 // together: by the times in their histories, and by what clients saw and when.
 func checkBookings(r record, report reporter) {
-	witnessed := func(t tenure) span { return t.witnessed(r.callsOn[t.trip.ID]) }
-	byDriver := tenuresByDriver(r.Trips)
+	byClientTime := func(t assignment) span { return t.byClientTime(r.callsOn[t.trip.ID]) }
+	byDriver := assignmentsByDriver(r.Trips)
 	for _, driverID := range slices.Sorted(maps.Keys(byDriver)) {
-		if fault := firstClash(byDriver[driverID], tenure.stamped); fault != "" {
+		if fault := firstConflict(byDriver[driverID], assignment.byServerTime); fault != "" {
 			report("driver %s had %s, by their histories", driverID, fault)
-		} else if fault := firstClash(byDriver[driverID], witnessed); fault != "" {
+		} else if fault := firstConflict(byDriver[driverID], byClientTime); fault != "" {
 			report("driver %s had %s, as clients saw", driverID, fault)
 		}
 	}
 }
 
-// firstClash describes the first breach among one driver's tenures, or is "".
-func firstClash(all []tenure, measure func(tenure) span) string {
+// firstConflict describes the first breach among one driver's assignments, or is "".
+func firstConflict(all []assignment, measure func(assignment) span) string {
 	for _, rule := range []struct {
 		statuses []client.TripStatus
 		broken   func([]client.Trip) string
@@ -62,8 +62,8 @@ func firstClash(all []tenure, measure func(tenure) span) string {
 	return ""
 }
 
-// during narrows a tenure to the statuses, which follow one another.
-func (t tenure) during(statuses []client.TripStatus) (tenure, bool) {
+// during narrows an assignment to the statuses, which follow one another.
+func (t assignment) during(statuses []client.TripStatus) (assignment, bool) {
 	for t.first <= t.last && !slices.Contains(statuses, t.trip.History[t.first-1].Status) {
 		t.first++
 	}
@@ -73,10 +73,10 @@ func (t tenure) during(statuses []client.TripStatus) (tenure, bool) {
 	return t, t.first <= t.last
 }
 
-func tenuresByDriver(trips []client.Trip) map[string][]tenure {
-	byDriver := map[string][]tenure{}
+func assignmentsByDriver(trips []client.Trip) map[string][]assignment {
+	byDriver := map[string][]assignment{}
 	for _, trip := range trips {
-		for _, t := range tenures(trip) {
+		for _, t := range assignments(trip) {
 			driverID := trip.History[t.first-1].DriverID
 			byDriver[driverID] = append(byDriver[driverID], t)
 		}
@@ -86,10 +86,10 @@ func tenuresByDriver(trips []client.Trip) map[string][]tenure {
 
 // joined counts the completed trips that were offered to a driver who had another.
 func joined(trips []client.Trip) (n int) {
-	for _, all := range tenuresByDriver(trips) {
+	for _, all := range assignmentsByDriver(trips) {
 		spans := make([]span, len(all))
 		for i, t := range all {
-			spans[i] = t.stamped()
+			spans[i] = t.byServerTime()
 		}
 		counted := map[string]bool{}
 		for _, group := range together(spans) {
@@ -102,11 +102,11 @@ func joined(trips []client.Trip) (n int) {
 	return n
 }
 
-func tenures(trip client.Trip) (all []tenure) {
+func assignments(trip client.Trip) (all []assignment) {
 	for i, c := range trip.History {
 		switch {
 		case c.Status == client.TripOffered:
-			all = append(all, tenure{trip: trip, first: i + 1, last: i + 1})
+			all = append(all, assignment{trip: trip, first: i + 1, last: i + 1})
 		case hasDriver(c.Status) && len(all) > 0:
 			all[len(all)-1].last = i + 1
 		}
@@ -114,19 +114,19 @@ func tenures(trip client.Trip) (all []tenure) {
 	return all
 }
 
-// stamped relies on the nodes sharing one clock, as they do on one machine.
-func (t tenure) stamped() span {
-	s := span{tenure: t, from: time.Duration(t.trip.History[t.first-1].Time.UnixNano()), until: never}
+// byServerTime relies on the nodes sharing one clock, as they do on one machine.
+func (t assignment) byServerTime() span {
+	s := span{assignment: t, from: time.Duration(t.trip.History[t.first-1].Time.UnixNano()), until: never}
 	if t.last < len(t.trip.History) {
 		s.until = time.Duration(t.trip.History[t.last].Time.UnixNano())
 	}
 	return s
 }
 
-// witnessed runs from the first answer that showed the tenure to the start of the
+// byClientTime runs from the first answer that showed the assignment to the start of the
 // last call that did. It relies on no node's clock.
-func (t tenure) witnessed(calls []Call) span {
-	s := span{tenure: t, from: never}
+func (t assignment) byClientTime(calls []Call) span {
+	s := span{assignment: t, from: never}
 	for _, c := range calls {
 		if c.Trip != nil && t.first <= int(c.Trip.Version) && int(c.Trip.Version) <= t.last {
 			s.from, s.until = min(s.from, c.Returned), max(s.until, c.Invoked)

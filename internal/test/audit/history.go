@@ -1,6 +1,6 @@
 // Package audit checks a recorded history of client calls against Hailring's
 // guarantees. It calls no node, and restates the rules of the API rather than
-// import the server's, so that a mistake in those cannot excuse itself.
+// import the server's, so that a mistake in those is not repeated here.
 package audit
 
 import (

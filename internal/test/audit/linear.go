@@ -55,13 +55,13 @@ func (t timeline) operations(calls []Call) []porcupine.Operation {
 	add := func(s step, from, until time.Duration) {
 		operations = append(operations, porcupine.Operation{Input: s, Call: int64(from), Return: int64(until)})
 	}
-	// A call with no verdict stays open for ever, so the earliest for a deed stands
-	// for all its retries, and one whose deed left no trace can be left out.
+	// A call with no verdict stays open for ever, so the earliest for an action stands
+	// for all its retries, and one whose action left no trace can be left out.
 	open := map[int]time.Duration{}
 	for _, c := range calls {
 		made := 0
 		if c.isAction() {
-			made = versionBy(client.Trip(t), c.deed())
+			made = versionBy(client.Trip(t), c.action())
 		}
 		switch {
 		case c.Unknown():
@@ -86,12 +86,12 @@ func (t timeline) operations(calls []Call) []porcupine.Operation {
 
 func isRetry(c Call, calls []Call) bool {
 	return c.Key != "" && 1 < count(calls, func(other Call) bool {
-		return other.Key == c.Key && other.deed() == c.deed() && other.Invoked <= c.Returned
+		return other.Key == c.Key && other.action() == c.action() && other.Invoked <= c.Returned
 	})
 }
 
-// drifts reports whether the server can get from one version to another by itself.
-func (t timeline) drifts(from, to int) bool {
+// advancesUnaided reports whether the server can get from one version to another by itself.
+func (t timeline) advancesUnaided(from, to int) bool {
 	return from <= to && to <= len(t.History) && !slices.ContainsFunc(t.History[from:to], func(c client.Change) bool {
 		_, byPerson := cause(c)
 		return byPerson
@@ -99,7 +99,7 @@ func (t timeline) drifts(from, to int) bool {
 }
 
 func (t timeline) show(shown int) step {
-	return func(version int) (bool, int) { return t.drifts(version, shown), shown }
+	return func(version int) (bool, int) { return t.advancesUnaided(version, shown), shown }
 }
 
 // perform makes a version, or repeats the action that has just made it. Once the
@@ -109,7 +109,7 @@ func (t timeline) perform(made int, retry bool) step {
 		if version >= made {
 			return version == made || retry, version
 		}
-		return t.drifts(version, made-1), made
+		return t.advancesUnaided(version, made-1), made
 	}
 }
 
@@ -120,13 +120,13 @@ func (t timeline) refuse(c Call) step {
 		if !c.isAction() || c.Problem.Status != http.StatusConflict {
 			return false, version
 		}
-		for at := version; t.drifts(version, at); at++ {
+		for at := version; t.advancesUnaided(version, at); at++ {
 			last := t.History[at-1]
 			// An offer may have run out, or be a later one than the call named.
 			expired := c.Problem.Code == "offer_expired" && last.Status == client.TripOffered
 			// Whether the car had room is for checkBookings: it depends on other trips.
 			noRoom := c.Problem.Code == "out_of_order" && c.Op == Start
-			if expired || noRoom || !c.deed().allowedAfter(last) {
+			if expired || noRoom || !c.action().allowedAfter(last) {
 				return true, at
 			}
 		}

@@ -6,25 +6,25 @@ import (
 	"github.com/hailring/hailring/client"
 )
 
-// deed is an action and who takes it. None can change one trip twice, since a
+// action is an operation and who performs it. None can change one trip twice, since a
 // driver who declines or cancels is not offered that trip again.
-type deed struct {
+type action struct {
 	op       Op
 	by       client.Party
 	driverID string // if by the driver
 }
 
-func (c Call) deed() deed { return deed{op: c.Op, by: c.By, driverID: c.DriverID} }
+func (c Call) action() action { return action{op: c.Op, by: c.By, driverID: c.DriverID} }
 
-// cause is the deed behind a change, or false if the server made the change by itself.
-func cause(c client.Change) (deed, bool) {
-	d := deed{by: c.By}
+// cause is the action behind a change, or false if the server made the change by itself.
+func cause(c client.Change) (action, bool) {
+	d := action{by: c.By}
 	if c.By == client.ByDriver {
 		d.driverID = c.DriverID
 	}
 	switch {
 	case c.By == client.BySystem, c.Status == client.TripSearching && (c.Reason == "driver_offline" || c.Reason == "plan_changed"):
-		return deed{}, false
+		return action{}, false
 	case c.Status == client.TripAccepted:
 		d.op = Accept
 	case c.Status == client.TripArrived:
@@ -43,15 +43,15 @@ func cause(c client.Change) (deed, bool) {
 	return d, true
 }
 
-// versionBy is the version of the trip that the deed made, or 0.
-func versionBy(trip client.Trip, d deed) int {
+// versionBy is the version of the trip that the action made, or 0.
+func versionBy(trip client.Trip, d action) int {
 	return 1 + slices.IndexFunc(trip.History, func(c client.Change) bool {
 		other, _ := cause(c)
 		return other == d
 	})
 }
 
-var driverTurns = map[Op][]client.TripStatus{
+var driverTransitions = map[Op][]client.TripStatus{
 	Accept:   {client.TripOffered},
 	Decline:  {client.TripOffered},
 	Arrive:   {client.TripAccepted},
@@ -61,16 +61,16 @@ var driverTurns = map[Op][]client.TripStatus{
 	Cancel:   {client.TripOffered, client.TripAccepted, client.TripArrived},
 }
 
-// allowedAfter reports whether the deed may be done to a trip whose last change is given.
-func (d deed) allowedAfter(last client.Change) bool {
+// allowedAfter reports whether the action may be done to a trip whose last change is given.
+func (d action) allowedAfter(last client.Change) bool {
 	if d.by == client.ByDriver {
-		return d.driverID == last.DriverID && slices.Contains(driverTurns[d.op], last.Status)
+		return d.driverID == last.DriverID && slices.Contains(driverTransitions[d.op], last.Status)
 	}
 	return d.op == Cancel && !last.Status.Ended() && (d.by == client.ByOperator || last.Status != client.TripInProgress)
 }
 
-// serverTurns lists where the server may take a trip by itself.
-var serverTurns = map[client.TripStatus][]client.TripStatus{
+// serverTransitions lists where the server may take a trip by itself.
+var serverTransitions = map[client.TripStatus][]client.TripStatus{
 	client.TripScheduled: {client.TripSearching},
 	client.TripSearching: {client.TripOffered, client.TripUnmatched},
 	client.TripOffered:   {client.TripSearching},
@@ -89,7 +89,7 @@ func checkChanges(r record, report reporter) {
 		left := map[string]bool{} // drivers who declined or cancelled
 		for i := 1; i < len(trip.History); i++ {
 			last, next := trip.History[i-1], trip.History[i]
-			legal := slices.Contains(serverTurns[last.Status], next.Status) && !left[next.DriverID]
+			legal := slices.Contains(serverTransitions[last.Status], next.Status) && !left[next.DriverID]
 			if d, byPerson := cause(next); byPerson {
 				legal = d.allowedAfter(last)
 				if next.Status == client.TripCancelled && d.by == client.ByDriver {

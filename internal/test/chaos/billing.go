@@ -17,12 +17,12 @@ var stripeFaults = []stripetest.Fault{
 
 // startStripe starts a fake Stripe that fails one request in four.
 func startStripe(seed uint64) *stripetest.Server {
-	stripe, dice := stripetest.Start(), rand.New(rand.NewPCG(0, seed))
+	stripe, rng := stripetest.Start(), rand.New(rand.NewPCG(0, seed))
 	stripe.FailBy(func() stripetest.Fault {
-		if dice.IntN(4) > 0 {
+		if rng.IntN(4) > 0 {
 			return stripetest.None
 		}
-		return stripeFaults[dice.IntN(len(stripeFaults))]
+		return stripeFaults[rng.IntN(len(stripeFaults))]
 	})
 	return stripe
 }

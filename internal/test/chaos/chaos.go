@@ -1,4 +1,4 @@
-// Package chaos runs real nodes under a competing fleet, does them harm, and
+// Package chaos runs real nodes under a competing fleet, injects faults, and
 // returns what the clients saw for package audit to judge.
 package chaos
 
@@ -94,7 +94,7 @@ func Run(ctx context.Context, config Config) (*audit.History, error) {
 		err = r.doFaults(ctx)
 	}
 	r.history.Duration = r.fleet.Now()
-	r.fleet.Calm()
+	r.fleet.Quiesce()
 	r.stripe.FailBy(nil)
 	if err == nil {
 		err = r.settle(ctx)
@@ -115,26 +115,26 @@ func (r *run) noteIncident(err error) {
 	}
 }
 
-// doFaults deals the kinds like a deck of cards, so that a run of a minute sees
+// doFaults injects the kinds in shuffled rounds, so that a run of a minute sees
 // them all. Each fault draws from its own stream: one that is skipped does not
 // change those after it.
 func (r *run) doFaults(ctx context.Context) error {
-	dealer := rand.New(rand.NewPCG(r.Seed, 0))
+	shuffler := rand.New(rand.NewPCG(r.Seed, 0))
 	for {
-		for _, i := range dealer.Perm(len(r.Faults)) {
+		for _, i := range shuffler.Perm(len(r.Faults)) {
 			if r.fleet.Now() >= r.Duration || ctx.Err() != nil {
 				return ctx.Err()
 			}
-			if err := r.doFault(ctx, r.Faults[i], rand.New(rand.NewPCG(r.Seed, dealer.Uint64()))); err != nil {
+			if err := r.doFault(ctx, r.Faults[i], rand.New(rand.NewPCG(r.Seed, shuffler.Uint64()))); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-func (r *run) doFault(ctx context.Context, kind string, dice *rand.Rand) error {
+func (r *run) doFault(ctx context.Context, kind string, rng *rand.Rand) error {
 	start := r.fleet.Now()
-	detail, err := faults[kind](fault{run: r, dice: dice}, ctx)
+	detail, err := faults[kind](fault{run: r, rng: rng}, ctx)
 	if err != nil {
 		return fmt.Errorf("%s at %v: %w", kind, start, err)
 	}
@@ -142,7 +142,7 @@ func (r *run) doFault(ctx context.Context, kind string, dice *rand.Rand) error {
 		r.history.Faults = append(r.history.Faults, audit.Fault{Kind: kind, Detail: detail, Start: start, End: r.fleet.Now()})
 	}
 	// Often too short for replicas to finish moving, so that the next fault hits a move.
-	async.Sleep(ctx, between(dice, 300*time.Millisecond, 2*time.Second))
+	async.Sleep(ctx, between(rng, 300*time.Millisecond, 2*time.Second))
 	return cmp.Or(r.cluster.Crashed(), r.fleet.SetNodes(r.urls()))
 }
 
@@ -169,7 +169,7 @@ func (r *run) survey(ctx context.Context) error {
 	})
 }
 
-// operate lends an operator's client, which retries.
+// operate calls use with an operator's client, which retries.
 func (r *run) operate(use func(*client.Client) error) error {
 	api, err := client.New(client.Config{URLs: r.urls()})
 	if err != nil {
@@ -210,6 +210,6 @@ func (r *run) newHost() string {
 	return fmt.Sprintf("127.0.%d.%d", r.hosts/200, 10+r.hosts%200)
 }
 
-func between(dice *rand.Rand, least, most time.Duration) time.Duration {
-	return least + time.Duration(dice.Int64N(int64(most-least)))
+func between(rng *rand.Rand, least, most time.Duration) time.Duration {
+	return least + time.Duration(rng.Int64N(int64(most-least)))
 }

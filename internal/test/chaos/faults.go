@@ -26,13 +26,13 @@ const (
 // skipped is the detail of a fault that the cluster's state did not allow.
 const skipped = ""
 
-// fault is one turn at harming a run.
+// fault is one injection of a fault into a run.
 type fault struct {
 	*run
-	dice *rand.Rand
+	rng *rand.Rand
 }
 
-// Each of the faults ends what it began, and says whom it hit.
+// Each fault undoes itself before it returns, and names the nodes that it hit.
 var faults = map[string]func(fault, context.Context) (detail string, err error){
 	"kill":         fault.kill,
 	"kill-all":     fault.killAll,
@@ -52,10 +52,10 @@ func Kinds() []string { return slices.Sorted(maps.Keys(faults)) }
 // NeedsFirewall reports whether a kind of fault cuts the network.
 func NeedsFirewall(kind string) bool { return kind == "partition" || kind == "one-way" }
 
-func (f fault) victim() *localcluster.Node { return f.members[f.dice.IntN(len(f.members))] }
+func (f fault) victim() *localcluster.Node { return f.members[f.rng.IntN(len(f.members))] }
 
 func (f fault) hold(ctx context.Context) {
-	async.Sleep(ctx, between(f.dice, shortestFault, longestFault))
+	async.Sleep(ctx, between(f.rng, shortestFault, longestFault))
 }
 
 // revive looks for a crash first, since a new process would hide it.
@@ -115,8 +115,8 @@ func (f fault) freeze(ctx context.Context) (string, error) {
 // sides splits the nodes into a minority and the rest.
 func (f fault) sides() (few, rest []*localcluster.Node) {
 	nodes := f.running()
-	f.dice.Shuffle(len(nodes), func(i, j int) { nodes[i], nodes[j] = nodes[j], nodes[i] })
-	size := 1 + f.dice.IntN(max(1, (len(nodes)-1)/2))
+	f.rng.Shuffle(len(nodes), func(i, j int) { nodes[i], nodes[j] = nodes[j], nodes[i] })
+	size := 1 + f.rng.IntN(max(1, (len(nodes)-1)/2))
 	return nodes[:size], nodes[size:]
 }
 
@@ -127,7 +127,7 @@ func (f fault) partition(ctx context.Context) (string, error) {
 
 func (f fault) oneWay(ctx context.Context) (string, error) {
 	from, to := f.sides()
-	if f.dice.IntN(2) == 0 {
+	if f.rng.IntN(2) == 0 {
 		from, to = to, from
 	}
 	return names(from...) + " cannot call " + names(to...), f.cut(ctx, paths(from, to))
@@ -136,7 +136,7 @@ func (f fault) oneWay(ctx context.Context) (string, error) {
 func (f fault) cut(ctx context.Context, paths []netns.Path) error {
 	err := f.Firewall.Cut(paths)
 	if err == nil {
-		async.Sleep(ctx, between(f.dice, 2*time.Second, 2*longestFault)) // long enough, at times, for gossip to give up
+		async.Sleep(ctx, between(f.rng, 2*time.Second, 2*longestFault)) // long enough, at times, for gossip to give up
 	}
 	return cmp.Or(err, f.Firewall.Cut(nil))
 }

@@ -16,7 +16,7 @@ import (
 // upgrade moves the nodes from an older build to this one, one at a time. Every
 // other one is killed, so that the new build has to replay the old one's log.
 func (r *run) upgrade(ctx context.Context) error {
-	f := fault{run: r, dice: rand.New(rand.NewPCG(r.Seed, 1))}
+	f := fault{run: r, rng: rand.New(rand.NewPCG(r.Seed, 1))}
 	r.cluster.SetBinary(r.Binary)
 	for i, node := range r.members {
 		start := r.fleet.Now()

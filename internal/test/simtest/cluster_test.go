@@ -14,25 +14,25 @@ import (
 )
 
 const (
-	partitions = 3
-	patience   = 3 * time.Minute
+	partitions  = 3
+	waitTimeout = 3 * time.Minute
 )
 
 var names = []string{"a", "b", "c", "d", "e"}
 
-// dice is a seeded source for many goroutines.
-type dice struct {
+// lockedRand is a seeded source for many goroutines.
+type lockedRand struct {
 	lock sync.Mutex
 	rng  *rand.Rand
 }
 
-func (d *dice) intN(n int) int {
+func (d *lockedRand) intN(n int) int {
 	d.lock.Lock()
 	defer d.lock.Unlock()
 	return d.rng.IntN(n)
 }
 
-func (d *dice) upTo(most time.Duration) time.Duration {
+func (d *lockedRand) upTo(most time.Duration) time.Duration {
 	return most * time.Duration(d.intN(1000)) / 1000
 }
 
@@ -56,13 +56,13 @@ func (t *tally) count(event string) int {
 }
 
 type cluster struct {
-	*dice
-	t       *testing.T
-	tally   *tally
-	network *network
-	ring    *ring.Ring // only a first guess for the routers
-	trap    atomic.Pointer[string]
-	nodes   map[string]*atomic.Pointer[node]
+	*lockedRand
+	t          *testing.T
+	tally      *tally
+	network    *network
+	ring       *ring.Ring // only a first guess for the routers
+	crashPoint atomic.Pointer[string]
+	nodes      map[string]*atomic.Pointer[node]
 
 	mu      sync.Mutex
 	targets [][]string // by partition
@@ -70,11 +70,11 @@ type cluster struct {
 
 func newCluster(t *testing.T, seed uint64) *cluster {
 	c := &cluster{
-		dice: &dice{rng: rand.New(rand.NewPCG(seed, 1))}, t: t,
+		lockedRand: &lockedRand{rng: rand.New(rand.NewPCG(seed, 1))}, t: t,
 		tally: &tally{t: t, counts: map[string]int{}}, nodes: map[string]*atomic.Pointer[node]{},
 	}
 	c.network = &network{
-		dice: &dice{rng: rand.New(rand.NewPCG(seed, 2))}, tally: c.tally,
+		lockedRand: &lockedRand{rng: rand.New(rand.NewPCG(seed, 2))}, tally: c.tally,
 		endpoints: map[string]*endpoint{}, cuts: map[link]bool{}, newest: map[link]int{},
 	}
 	var members []ring.Node
@@ -182,7 +182,7 @@ func (c *cluster) placed(p int) error {
 // await fails the test with the last complaint if the condition is never met.
 func (c *cluster) await(complaint func() error) {
 	c.t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); ; time.Sleep(50 * time.Millisecond) {
 		err := complaint()
 		if c.t.Failed() {
 			c.t.FailNow()

@@ -66,7 +66,7 @@ func TestAFailingDiskStopsOnlyItsNode(t *testing.T) {
 }
 
 func (w *workload) writeEverywhere() {
-	ctx, cancel := context.WithTimeout(w.ctx, patience)
+	ctx, cancel := context.WithTimeout(w.ctx, waitTimeout)
 	defer cancel()
 	for p := range partitions {
 		if w.shift(ctx, p, w.anyNode); ctx.Err() != nil {

@@ -1,5 +1,5 @@
 // Package simtest holds only tests. They run real replicas, partition machines,
-// routers and relays in one process, on a network and disks that misbehave.
+// routers and outboxes in one process, on a network and disks that misbehave.
 //
 // A seed fixes the order of the faults and seeds their choices. Goroutine order
 // and Raft's election jitter cannot be seeded, so a failure may need -count to

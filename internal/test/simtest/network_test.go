@@ -21,7 +21,7 @@ type link struct{ from, to string }
 
 // network decides the fate of every message.
 type network struct {
-	*dice
+	*lockedRand
 	tally    *tally
 	inFlight sync.WaitGroup
 

@@ -24,7 +24,7 @@ import (
 
 const dataDir = "/data"
 
-// The moments at which a trap can take a node's power.
+// The crash points: moments at which a node can lose power.
 const (
 	beforeLogSync   = "power lost between sending entries and syncing them"
 	afterChunkSent  = "power lost by a snapshot's sender"
@@ -57,10 +57,10 @@ type node struct {
 	diskFault          atomic.Pointer[errorfs.InjectorFunc]
 	fatal              atomic.Pointer[error] // why the store stopped the node
 
-	cancel  context.CancelFunc
-	running sync.WaitGroup
-	off     sync.Once
-	remains *vfs.MemFS // what the disk holds once the power is off
+	cancel         context.CancelFunc
+	running        sync.WaitGroup
+	off            sync.Once
+	diskAfterCrash *vfs.MemFS // what the disk holds once the power is off
 }
 
 // boot starts a node from a disk, or as a founder if there is none.
@@ -75,7 +75,7 @@ func (c *cluster) boot(name string, disk *vfs.MemFS) *node {
 	n.store, err = store.Open(store.Config{Dir: dataDir, FS: errorfs.Wrap(n.disk, errorfs.InjectorFunc(n.beforeDiskOp)), Fatal: n.die})
 	c.must(err)
 	if disk == nil {
-		c.must(replica.Found(n.store, name, c.targets, seedBallast))
+		c.must(replica.Found(n.store, name, c.targets, seedPadding))
 	}
 	quiet, nodes := slog.New(slog.DiscardHandler), func() []string { return names }
 	n.host, err = replica.New(replica.Config{
@@ -99,8 +99,8 @@ func (c *cluster) boot(name string, disk *vfs.MemFS) *node {
 	return n
 }
 
-// seedBallast makes partition 0's snapshots take more than one chunk.
-func seedBallast(p int, w replica.Writer) {
+// seedPadding makes partition 0's snapshots take more than one chunk.
+func seedPadding(p int, w replica.Writer) {
 	if p == 0 {
 		w.Set([]byte("z1"), make([]byte, 512<<10))
 		w.Set([]byte("z2"), []byte("the second chunk"))
@@ -146,9 +146,9 @@ func (n *node) beforeDiskOp(op errorfs.Op) error {
 	return nil
 }
 
-// reach springs the cluster's trap if it is set for this moment.
+// reach cuts the node's power if this moment is the cluster's crash point.
 func (n *node) reach(moment string) {
-	if trap := n.cluster.trap.Load(); trap != nil && *trap == moment && n.powered() && n.cluster.trap.CompareAndSwap(trap, nil) {
+	if crashPoint := n.cluster.crashPoint.Load(); crashPoint != nil && *crashPoint == moment && n.powered() && n.cluster.crashPoint.CompareAndSwap(crashPoint, nil) {
 		n.powerOff()
 		n.tally.add(moment)
 	}
@@ -167,7 +167,7 @@ func (n *node) powerOffKeeping(unsyncedPercent int) {
 			n.cancel()
 			delete(n.endpoints, n.name)
 		})
-		n.remains = n.disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: unsyncedPercent, RNG: rand.New(rand.NewPCG(uint64(n.intN(1<<30)), 0))})
+		n.diskAfterCrash = n.disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: unsyncedPercent, RNG: rand.New(rand.NewPCG(uint64(n.intN(1<<30)), 0))})
 		n.tally.add(map[int]string{0: unsyncedDropped, 50: unsyncedTorn, 100: unsyncedKept}[unsyncedPercent])
 	})
 }
@@ -187,7 +187,7 @@ func (n *node) release() *vfs.MemFS {
 		n.running.Wait()
 		n.cluster.must(n.store.Close())
 	}
-	return n.remains
+	return n.diskAfterCrash
 }
 
 // move takes the groups that the node leads toward the cluster's targets.

@@ -42,7 +42,7 @@ func TestAFullDiskStopsARealProcess(t *testing.T) {
 	binary, err := localcluster.Build(t.Context(), t.TempDir())
 	must(err)
 
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitTimeout)
 	defer cancel()
 	nodes, err := localcluster.Start(ctx, localcluster.Config{Binary: binary, Dir: dir, Nodes: make([]localcluster.NodeConfig, 3), Partitions: 4})
 	must(err)
@@ -66,14 +66,14 @@ func TestAFullDiskStopsARealProcess(t *testing.T) {
 	for victim.Running() {
 		book()
 	}
-	checkLastWords(t, nodes, 1)
+	checkExitLogs(t, nodes, 1)
 	book()
 
 	must(victim.Start()) // while the disk is still full
 	for victim.Running() && ctx.Err() == nil {
 		time.Sleep(20 * time.Millisecond)
 	}
-	checkLastWords(t, nodes, 2)
+	checkExitLogs(t, nodes, 2)
 
 	must(os.Remove(ballast))
 	must(victim.Start())
@@ -84,8 +84,8 @@ func TestAFullDiskStopsARealProcess(t *testing.T) {
 	}
 }
 
-// checkLastWords expects one line about the disk for each exit of the first node.
-func checkLastWords(t *testing.T, nodes *localcluster.Cluster, exits int) {
+// checkExitLogs expects one line about the disk for each exit of the first node.
+func checkExitLogs(t *testing.T, nodes *localcluster.Cluster, exits int) {
 	t.Helper()
 	victim := nodes.Nodes[0]
 	if err := nodes.Crashed(); err == nil || !strings.Contains(err.Error(), "exit status 1") {

@@ -30,11 +30,11 @@ func simulate(t *testing.T, seed uint64) {
 	w := startWorkload(newCluster(t, seed))
 	w.network.change(func() { w.network.unruly = true })
 	faults := []func(){
-		w.splitNetwork, w.deafenLeader, w.deposeLeader, w.removeWhileOff, w.abandonLearner, w.blackOut, w.tearOneDisk,
-		func() { w.spring(beforeLogSync, func() {}) },
+		w.splitNetwork, w.isolateLeaderInbound, w.deposeLeader, w.removeWhileOff, w.abandonLearner, w.powerOffAll, w.tearOneDisk,
+		func() { w.crashAt(beforeLogSync, func() {}) },
 	}
 	for _, moment := range snapshotMoments {
-		faults = append(faults, func() { w.spring(moment, w.sendSnapshot) })
+		faults = append(faults, func() { w.crashAt(moment, w.sendSnapshot) })
 	}
 	for len(faults) > 0 {
 		time.Sleep(w.upTo(time.Second))
@@ -80,7 +80,7 @@ func (w *workload) splitNetwork() {
 	time.Sleep(2*time.Second + w.upTo(time.Second))
 }
 
-func (w *workload) deafenLeader() {
+func (w *workload) isolateLeaderInbound() {
 	w.cut([]string{w.leader(w.intN(partitions)).name}, false, false)
 	time.Sleep(2*time.Second + w.upTo(time.Second))
 }
@@ -97,7 +97,7 @@ func (w *workload) deposeLeader() {
 		for via == old.name {
 			via = w.holder(p)
 		}
-		ctx, cancel := context.WithTimeout(w.ctx, patience)
+		ctx, cancel := context.WithTimeout(w.ctx, waitTimeout)
 		w.shift(ctx, p, func() *node { return w.node(via) })
 		cancel()
 		w.read(old, p)
@@ -147,9 +147,9 @@ func (w *workload) abandonLearner() {
 	w.await(func() error { return w.placed(p) })
 }
 
-// blackOut takes every node's power just after an acknowledgement.
-func (w *workload) blackOut() {
-	ctx, cancel := context.WithTimeout(w.ctx, patience)
+// powerOffAll takes every node's power just after an acknowledgement.
+func (w *workload) powerOffAll() {
+	ctx, cancel := context.WithTimeout(w.ctx, waitTimeout)
 	defer cancel()
 	w.shift(ctx, w.intN(partitions), w.anyNode)
 	for _, n := range w.poweredNodes() {
@@ -170,9 +170,9 @@ func (w *workload) sendSnapshot() {
 	}
 }
 
-// spring provokes the cluster until some node loses its power at the given moment.
-func (w *workload) spring(moment string, provoke func()) {
-	w.trap.Store(&moment)
+// crashAt provokes the cluster until some node loses its power at the given moment.
+func (w *workload) crashAt(moment string, provoke func()) {
+	w.crashPoint.Store(&moment)
 	w.await(func() error {
 		if w.tally.count(moment) > 0 {
 			return nil

@@ -33,10 +33,10 @@ type workload struct {
 	enough  atomic.Bool
 	active  atomic.Int32
 
-	acksMu  sync.Mutex
-	rides   []ride
-	shifts  []string           // drivers acknowledged as offline
-	freshly [partitions]string // the latest of those in each partition
+	acksMu       sync.Mutex
+	rides        []ride
+	shifts       []string           // drivers acknowledged as offline
+	latestShifts [partitions]string // the latest of those in each partition
 }
 
 func startWorkload(c *cluster) *workload {
@@ -140,14 +140,14 @@ func (w *workload) shift(ctx context.Context, p int, via func() *node) {
 	if w.commit(ctx, p, via, dispatch.Command{Shift: &dispatch.Shift{DriverID: id, Offline: true, Token: 1}}) {
 		w.acksMu.Lock()
 		defer w.acksMu.Unlock()
-		w.shifts, w.freshly[p] = append(w.shifts, id), id
+		w.shifts, w.latestShifts[p] = append(w.shifts, id), id
 	}
 }
 
 // read checks that a node which passes a barrier has the latest acknowledged write.
 func (w *workload) read(n *node, p int) {
 	w.acksMu.Lock()
-	id := w.freshly[p]
+	id := w.latestShifts[p]
 	w.acksMu.Unlock()
 	ctx, cancel := context.WithTimeout(n.ctx, time.Second)
 	defer cancel()

@@ -34,7 +34,7 @@ func (c *Cluster) Configure(patch client.SettingsPatch) {
 // RequestAgain books for a rider whose last trip has ended. The reply to that end
 // waits only a second for the rider's home to hear of it.
 func RequestAgain(ctx context.Context, api *client.Client, request client.TripRequest) (client.Trip, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	for {
 		trip, err := api.RequestTrip(ctx, request)
@@ -47,7 +47,7 @@ func RequestAgain(ctx context.Context, api *client.Client, request client.TripRe
 // AwaitOffer reports a driver at a point, since a silent one is not asked, until the
 // trip is offered to them. An offer that only a heartbeat shows may yet lapse.
 func AwaitOffer(ctx context.Context, api *client.Client, tripID, driverID string, at client.Point) (trip client.Trip, err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	for trip.Status != client.TripOffered || string(trip.DriverID) != driverID {
 		if trip.Status.Ended() {

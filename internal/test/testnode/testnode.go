@@ -15,18 +15,18 @@ import (
 )
 
 const (
-	anyPort  = "127.0.0.1:0"
-	patience = 2 * time.Minute
+	anyPort     = "127.0.0.1:0"
+	waitTimeout = 2 * time.Minute
 )
 
 // Cluster is a set of nodes, which stop when the test ends.
 type Cluster struct {
 	t         testing.TB
-	nodes     []*member
+	nodes     []*instance
 	configure []func(i int, config *node.Config)
 }
 
-type member struct {
+type instance struct {
 	config node.Config
 	url    string
 	gossip string
@@ -68,7 +68,7 @@ func (c *Cluster) Add() int {
 	for _, configure := range c.configure {
 		configure(i, &config)
 	}
-	c.nodes = append(c.nodes, &member{config: config})
+	c.nodes = append(c.nodes, &instance{config: config})
 	c.t.Cleanup(func() { c.Stop(i) })
 	c.Restart(i)
 	return i
@@ -111,7 +111,7 @@ func (c *Cluster) Stop(i int) {
 // Running reports whether a node has neither been stopped nor stopped by itself.
 func (c *Cluster) Running(i int) bool { return c.nodes[i].running() }
 
-func (m *member) running() bool {
+func (m *instance) running() bool {
 	select {
 	case <-m.done:
 		return false
@@ -153,7 +153,7 @@ func (c *Cluster) Client(indexes ...int) *client.Client {
 // healthy, and returns the last one's view.
 func (c *Cluster) AwaitHealthy() (status client.Cluster) {
 	c.t.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitTimeout)
 	for i, m := range c.nodes {
 		for api := c.Client(i); m.running(); time.Sleep(20 * time.Millisecond) {
 			ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)

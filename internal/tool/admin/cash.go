@@ -21,8 +21,8 @@ const cashParallel = 16
 // PostCash shows, by driver, the cash that the ledger lacks for the trips booked
 // since a time. With apply it posts that too.
 func PostCash(ctx context.Context, api *client.Client, since time.Time, apply bool, out io.Writer) error {
-	type purse struct{ driver, currency string }
-	cash, trips := map[purse]int64{}, 0
+	type account struct{ driver, currency string }
+	cash, trips := map[account]int64{}, 0
 	posts, ctx := errgroup.WithContext(ctx)
 	posts.SetLimit(cashParallel)
 	var listErr error
@@ -30,7 +30,7 @@ func PostCash(ctx context.Context, api *client.Client, since time.Time, apply bo
 		if listErr = err; t.Payment.UnpostedCash == 0 || t.CreatedAt.Before(since) {
 			continue
 		}
-		cash[purse{string(t.DriverID), t.Fare.Currency}] += t.Payment.UnpostedCash
+		cash[account{string(t.DriverID), t.Fare.Currency}] += t.Payment.UnpostedCash
 		if trips++; apply {
 			posts.Go(func() error { return postCash(ctx, api, t.ID) })
 		}
@@ -45,7 +45,7 @@ func PostCash(ctx context.Context, api *client.Client, since time.Time, apply bo
 
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "DRIVER\tCURRENCY\tCASH (MINOR UNITS)")
-	for _, p := range slices.SortedFunc(maps.Keys(cash), func(a, b purse) int {
+	for _, p := range slices.SortedFunc(maps.Keys(cash), func(a, b account) int {
 		return cmp.Or(cmp.Compare(a.driver, b.driver), cmp.Compare(a.currency, b.currency))
 	}) {
 		fmt.Fprintf(table, "%s\t%s\t%d\n", p.driver, p.currency, cash[p])

@@ -37,7 +37,7 @@ func Run(ctx context.Context, config Config) error {
 	if config.Duration < 0 {
 		return fmt.Errorf("--duration must not be negative, as %v is", config.Duration)
 	}
-	// A closed terminal or pipe, or a second Ctrl-C, must not skip the tidying.
+	// A closed terminal or pipe, or a second Ctrl-C, must not skip the clean-up.
 	ctx, release := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer release()
 	ctx, stop := context.WithCancel(ctx)
@@ -69,9 +69,9 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	front := newFront(cluster.Nodes)
-	defer front.Close()
-	go func() { _ = front.Serve(listener) }() // it ends with Close
+	proxy := newProxy(cluster.Nodes)
+	defer proxy.Close()
+	go func() { _ = proxy.Serve(listener) }() // it ends with Close
 	return runCity(ctx, config, cluster, "http://"+listener.Addr().String())
 }
 
@@ -81,7 +81,7 @@ func runCity(ctx context.Context, config Config, cluster *localcluster.Cluster, 
 		return err
 	}
 	defer api.Close()
-	if err := furnish(ctx, api); err != nil {
+	if err := configureCity(ctx, api); err != nil {
 		return unlessEnded(ctx, err)
 	}
 	if config.Duration > 0 {
@@ -97,7 +97,7 @@ func runCity(ctx context.Context, config Config, cluster *localcluster.Cluster, 
 	fmt.Fprintf(config.Out, "Kill a node, in the console or by its pid, and the rides go on. Ctrl-C stops everything.\n")
 	story.invite()
 
-	summary, err := replay.Run(ctx, api, replay.Config{Requests: requests(), Starts: parkedCars(carCount), Pace: pace, Observe: story.tell})
+	summary, err := replay.Run(ctx, api, replay.Config{Requests: requests(), Starts: parkedCars(carCount), Pace: pace, Observe: story.narrate})
 	fmt.Fprintf(config.Out, "\nStopped. %d rides requested, %d completed, %d errors.\n", summary.Requested, summary.Completed, summary.Errors)
 	return unlessEnded(ctx, err)
 }

@@ -21,7 +21,7 @@ type narrator struct {
 	url string
 	ctx context.Context
 
-	toldAt, invitedAt time.Time
+	narratedAt, invitedAt time.Time
 }
 
 func (n *narrator) invite() {
@@ -30,12 +30,12 @@ func (n *narrator) invite() {
 		"  curl %[1]s/v1/trips -H 'Content-Type: application/json' -H \"Idempotency-Key: ride-$(date +%%s)\" -d '%[2]s'\n\n", n.url, body)
 }
 
-func (n *narrator) tell(event replay.Event) {
+func (n *narrator) narrate(event replay.Event) {
 	now, mine := time.Now(), event.Row == 0
-	if n.ctx.Err() != nil || !mine && now.Sub(n.toldAt) < lineGap {
+	if n.ctx.Err() != nil || !mine && now.Sub(n.narratedAt) < lineGap {
 		return
 	}
-	n.toldAt = now
+	n.narratedAt = now
 	if mine {
 		fmt.Fprintf(n.out, "%s  >>> %s\n", now.Format(time.TimeOnly), describe(event, "your rider"))
 		if event.Status == client.TripAccepted {

@@ -26,8 +26,8 @@ var tariff = client.Tariff{
 	Currency: "USD", TimeZone: "America/New_York", Base: 300, PerKm: 175, PerMinute: 35, Minimum: 700, BookingFee: 150,
 }
 
-// furnish gives the cluster a tariff, and the fences that the console draws as a city.
-func furnish(ctx context.Context, api *client.Client) error {
+// configureCity gives the cluster a tariff, and the fences that the console draws as a city.
+func configureCity(ctx context.Context, api *client.Client) error {
 	for name, fences := range layers() {
 		var file bytes.Buffer
 		if err := fencefile.Write(&file, fences); err != nil {

@@ -2,7 +2,7 @@ package demo
 
 import "github.com/hailring/hailring/geo"
 
-// A freehand sketch of New York's shores: enough to know the place by, and no survey.
+// A freehand sketch of New York's shores: recognisable, but not accurate.
 // Each list is latitudes and longitudes in turn.
 var (
 	manhattan = outline(

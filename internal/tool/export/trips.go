@@ -9,8 +9,8 @@ import (
 	"github.com/hailring/hailring/client"
 )
 
-// listDisorder is how far the nodes' clocks may put the list of trips out of order.
-const listDisorder = 24 * time.Hour
+// maxListSkew is how far the nodes' clocks may put the list of trips out of order.
+const maxListSkew = 24 * time.Hour
 
 type trip = client.Trip
 
@@ -49,7 +49,7 @@ func Trips(ctx context.Context, api *client.Client, filter client.TripFilter, pe
 	filter.PageSize = 500
 	return writeCSV(out, tripColumns, func(yield func(trip, error) bool) {
 		for t, err := range api.Trips(ctx, filter) {
-			if err == nil && t.CreatedAt.Add(listDisorder).Before(period.Since) {
+			if err == nil && t.CreatedAt.Add(maxListSkew).Before(period.Since) {
 				return
 			}
 			if (err != nil || period.holds(t.CreatedAt)) && !yield(t, err) {

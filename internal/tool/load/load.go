@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	maxConnections = 4096
-	placeBatch     = 1000
-	placeTimeout   = 2 * time.Minute
-	runIDLength    = 8
+	maxConnections  = 4096
+	populateBatch   = 1000
+	populateTimeout = 2 * time.Minute
+	runIDLength     = 8
 )
 
 // Config describes a run. Error messages call its fields by their flags.
@@ -94,10 +94,10 @@ func within[T cmp.Ordered](flag string, value, least, most T) error {
 	return fmt.Errorf("%s must be from %v to %v, not %v", flag, least, most, value)
 }
 
-// Run places the fleet, then loads the cluster until the duration or ctx ends.
+// Run populates the cluster, then loads it until the duration or ctx ends.
 // If requests failed, it returns both a Report and an error.
 func Run(ctx context.Context, config Config) (*Report, error) {
-	if err := Place(ctx, config); err != nil {
+	if err := Populate(ctx, config); err != nil {
 		return nil, err
 	}
 	report, err := Measure(ctx, config)
@@ -107,17 +107,17 @@ func Run(ctx context.Context, config Config) (*Report, error) {
 	return report, report.Err()
 }
 
-// Place reports every driver once, so that a run meets a full index from its
+// Populate reports every driver once, so that a run meets a full index from its
 // first request.
-func Place(ctx context.Context, config Config) error {
+func Populate(ctx context.Context, config Config) error {
 	cluster, err := config.open()
 	if err != nil {
 		return err
 	}
 	defer cluster.http.CloseIdleConnections()
-	ctx, cancel := context.WithTimeout(ctx, placeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, populateTimeout)
 	defer cancel()
-	size := min(config.Drivers, placeBatch)
+	size := min(config.Drivers, populateBatch)
 	c, send := cluster.connect(), exchange(newBatches(config.Fleet(), config.Drivers, size))
 	for n := 0; n*size < config.Drivers; n++ {
 		if err := cmp.Or(ctx.Err(), send(c, n, 0, new(Stats))); err != nil {
@@ -127,7 +127,7 @@ func Place(ctx context.Context, config Config) error {
 	return nil
 }
 
-// Measure loads a cluster whose fleet is placed. Requests that fail are in the
+// Measure loads a populated cluster. Requests that fail are in the
 // Report, and are no error.
 func Measure(ctx context.Context, config Config) (*Report, error) {
 	cluster, err := config.open()

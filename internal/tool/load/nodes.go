@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	requestTimeout = 6 * time.Second // a working node answers within 5 s
-	restAfterError = time.Second
+	requestTimeout  = 6 * time.Second // a working node answers within 5 s
+	retryAfterError = time.Second
 )
 
 // nodes spreads requests over a cluster. It is not package client because
@@ -21,15 +21,15 @@ type nodes struct {
 	http  fasthttp.Client
 	urls  []string
 	token string
-	// restUntil holds, in Unix nanoseconds, when to try a failed node again.
-	restUntil []atomic.Int64
+	// retryAt holds, in Unix nanoseconds, when to try a failed node again.
+	retryAt []atomic.Int64
 }
 
 func newNodes(urls []string, token string) (*nodes, error) {
 	if len(urls) == 0 {
 		return nil, errors.New("no node URL was given")
 	}
-	n := &nodes{token: strings.TrimSpace(token), restUntil: make([]atomic.Int64, len(urls))}
+	n := &nodes{token: strings.TrimSpace(token), retryAt: make([]atomic.Int64, len(urls))}
 	n.http.MaxConnsPerHost = 3 * maxConnections
 	n.http.NoDefaultUserAgentHeader = true
 	for _, url := range urls {
@@ -67,13 +67,13 @@ func (r *refusal) Error() string {
 	return fmt.Sprintf("%s answered %d: %.200q", r.url, r.status, r.body)
 }
 
-// send tries each node once, from the one whose turn it is, as a real client
-// would. The body is valid until the next send.
-func (c *connection) send(turn int, path []byte, into *Stats) (body []byte, err error) {
+// send tries each node once, in round-robin order from the sequence number, as a
+// real client would. The body is valid until the next send.
+func (c *connection) send(sequence int, path []byte, into *Stats) (body []byte, err error) {
 	for i := range c.urls {
-		node := (turn + i) % len(c.urls)
-		isLastHope := i == len(c.urls)-1 && err == nil
-		if !isLastHope && time.Now().UnixNano() < c.restUntil[node].Load() {
+		node := (sequence + i) % len(c.urls)
+		isLastCandidate := i == len(c.urls)-1 && err == nil
+		if !isLastCandidate && time.Now().UnixNano() < c.retryAt[node].Load() {
 			continue
 		}
 		if err != nil {
@@ -82,7 +82,7 @@ func (c *connection) send(turn int, path []byte, into *Stats) (body []byte, err 
 		c.url = append(append(c.url[:0], c.urls[node]...), path...)
 		c.request.SetRequestURIBytes(c.url)
 		if err = c.http.DoTimeout(&c.request, &c.response, requestTimeout); err != nil {
-			c.restUntil[node].Store(time.Now().Add(restAfterError).UnixNano())
+			c.retryAt[node].Store(time.Now().Add(retryAfterError).UnixNano())
 			err = fmt.Errorf("%s: %w", c.urls[node], err)
 			continue
 		}

@@ -30,7 +30,7 @@ type stream struct {
 // drive begins work until ctx ends, and waits for what it has begun.
 func (s stream) drive(ctx context.Context, newTask func() task) *Stats {
 	var (
-		turn      atomic.Int64
+		sequence  atomic.Int64
 		senders   sync.WaitGroup
 		mu        sync.Mutex
 		total     Stats
@@ -38,7 +38,7 @@ func (s stream) drive(ctx context.Context, newTask func() task) *Stats {
 	)
 	for range s.senders {
 		senders.Go(func() {
-			stats, seen := s.sendAll(ctx, &turn, newTask())
+			stats, seen := s.sendAll(ctx, &sequence, newTask())
 			mu.Lock()
 			defer mu.Unlock()
 			total.add(stats)
@@ -61,10 +61,10 @@ func (s stream) drive(ctx context.Context, newTask func() task) *Stats {
 	return &total
 }
 
-func (s stream) sendAll(ctx context.Context, turn *atomic.Int64, do task) (stats Stats, latencies *histogram) {
+func (s stream) sendAll(ctx context.Context, sequence *atomic.Int64, do task) (stats Stats, latencies *histogram) {
 	c, latencies := s.cluster.connect(), new(histogram)
 	for ctx.Err() == nil {
-		n, due := int(turn.Add(1)-1), time.Since(s.began)
+		n, due := int(sequence.Add(1)-1), time.Since(s.began)
 		if s.most > 0 && n >= s.most {
 			break
 		}

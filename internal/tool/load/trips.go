@@ -42,7 +42,7 @@ func (r *rider) ride(c *connection, n int, _ time.Duration, into *Stats) error {
 		return err
 	}
 	if err := r.follow(c, n, into); err != nil {
-		// An open trip would hold its driver for good. The first error is the one to tell.
+		// An open trip would hold its driver for good. The first error is the one to report.
 		r.body = append(r.body[:0], `{"by":"operator"}`...)
 		_ = r.act(c, n, "cancel", into)
 		return fmt.Errorf("trip %s: %w", r.id, err)
@@ -78,8 +78,8 @@ func (r *rider) follow(c *connection, n int, into *Stats) error {
 }
 
 func (r *rider) step(c *connection, n int, into *Stats) error {
-	action, driversTurn := nextAction[r.status]
-	if !driversTurn {
+	action, driverActs := nextAction[r.status]
+	if !driverActs {
 		return r.poll(c, n, pollWaitS, into)
 	}
 	r.body = append(gjson.AppendJSONString(append(r.body[:0], `{"driver_id":`...), r.driver), '}')

@@ -56,7 +56,7 @@ func (c *Cluster) awaitNode(ctx context.Context, node *Node, wanted func(client.
 	}
 }
 
-// Crashed returns an error, with its last words, if a node has exited unasked,
+// Crashed returns an error, with the last log line, if a node has exited unexpectedly,
 // or failed while it shut down.
 func (c *Cluster) Crashed() error {
 	for _, node := range c.Nodes {

@@ -17,8 +17,8 @@ import (
 // stopTimeout is how long a node may take over a clean shutdown.
 const stopTimeout = 10 * time.Second
 
-// removedWords are in the last line of a node that learns of its own removal.
-const removedWords = "removed from its cluster"
+// removalMessage are in the last line of a node that learns of its own removal.
+const removalMessage = "removed from its cluster"
 
 // Node is one node, which keeps its addresses and data from start to start.
 type Node struct {
@@ -151,7 +151,7 @@ func endedByRemoval(log []byte, succeeded bool) bool {
 	if !succeeded {
 		log = lastLine(log)
 	}
-	return bytes.Contains(log, []byte(removedWords))
+	return bytes.Contains(log, []byte(removalMessage))
 }
 
 func lastLine(log []byte) []byte {

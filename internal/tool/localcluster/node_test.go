@@ -7,10 +7,10 @@ func TestWhichExitsAreARemoval(t *testing.T) {
 		log             string
 		succeeded, want bool
 	}{
-		{removedWords + "\n", true, true},
-		{removedWords + "\nnode is up\n", true, true},
-		{"node is up\n" + removedWords + "\n", false, true}, // it was started again after its removal
-		{removedWords + "\npanic\n", false, false},
+		{removalMessage + "\n", true, true},
+		{removalMessage + "\nnode is up\n", true, true},
+		{"node is up\n" + removalMessage + "\n", false, true}, // it was started again after its removal
+		{removalMessage + "\npanic\n", false, false},
 		{"node is up\n", true, false},
 	} {
 		if got := endedByRemoval([]byte(c.log), c.succeeded); got != c.want {

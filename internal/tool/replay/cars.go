@@ -69,8 +69,8 @@ func (r *run) driveOn(c *car, at time.Duration) {
 	r.drive(c, geo.Point(c.plan[0].Point), at)
 }
 
-// departure is when a free car sets out for a rider. All the time since both
-// were ready went on the cluster, so it counts at its length by the wall.
+// departure is when a free car sets out for a rider. The time since both were ready is
+// the cluster's latency, so it is charged in wall time, not multiplied by Speed.
 func (r *run) departure(j *job) time.Duration {
 	if j.rider == nil {
 		return r.now
@@ -89,15 +89,15 @@ func (r *run) act(c *car, work func(context.Context) (client.Trip, error), then 
 	})
 }
 
-func (r *run) consider(c *car, offer client.Offer) {
+func (r *run) considerOffer(c *car, offer client.Offer) {
 	if offer.ID == c.lastOffer.ID && offer.TripID == c.lastOffer.TripID || r.jobs[offer.TripID] != nil {
 		return
 	}
 	j := &job{tripID: offer.TripID, car: c, rider: r.ridersByTrip[offer.TripID]}
-	// A car that came free after the rider's deadline is too late, even if the
-	// rider is still holding on by the wall.
+	// A car that became free after the rider's deadline is too late, even during the
+	// rider's grace period.
 	if j.rider != nil && (j.rider.leaving || c.DepartsAt > r.deadline(j.rider)) {
-		j.rider.holdOnUntil = time.Time{}
+		j.rider.graceUntil = time.Time{}
 		return
 	}
 	c.lastOffer = offer
@@ -106,7 +106,7 @@ func (r *run) consider(c *car, offer client.Offer) {
 		return r.client.Accept(ctx, j.tripID, client.DriverAction{DriverID: c.id, OfferID: offer.ID})
 	}, func(trip client.Trip, err error) {
 		if err == nil {
-			r.takeOn(j, trip)
+			r.addJob(j, trip)
 			return
 		}
 		delete(r.jobs, j.tripID)
@@ -116,7 +116,7 @@ func (r *run) consider(c *car, offer client.Offer) {
 	})
 }
 
-func (r *run) takeOn(j *job, trip client.Trip) {
+func (r *run) addJob(j *job, trip client.Trip) {
 	if j.rider = r.riders[trip.RiderID]; j.rider != nil {
 		r.learnTrip(j.rider, j.tripID)
 	}
@@ -155,13 +155,13 @@ func (r *run) serve(c *car) {
 			r.endJob(j, client.TripCompleted)
 		}
 		c.plan = c.plan[1:]
-		r.driveOn(c, r.onward(c))
+		r.driveOn(c, r.nextDeparture(c))
 	})
 }
 
-// onward is when a car leaves the stop that it has served: at once, but not for
+// nextDeparture is when a car leaves the stop that it has served: at once, but not for
 // a rider who has yet to ask.
-func (r *run) onward(c *car) time.Duration {
+func (r *run) nextDeparture(c *car) time.Duration {
 	if len(c.plan) > 0 {
 		if next := r.jobs[c.plan[0].TripID]; next.rider != nil {
 			return max(c.ArrivesAt, next.rider.request.At)

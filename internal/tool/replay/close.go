@@ -7,8 +7,8 @@ import (
 	"github.com/hailring/hailring/client"
 )
 
-// closePatience is how long closing waits on a cluster that answers nothing.
-const closePatience = 10 * time.Second
+// closeTimeout is how long closing waits on a cluster that answers nothing.
+const closeTimeout = 10 * time.Second
 
 // close ends the open trips and takes the cars off shift. abort fails every
 // call, present and future.
@@ -39,7 +39,7 @@ func (r *run) close(abort func()) {
 }
 
 func (r *run) drain(abort func()) {
-	for r.tripCalls.open+r.beatCalls.open > 0 {
+	for r.tripCalls.open+r.heartbeatCalls.open > 0 {
 		r.awaitOutcome(abort)
 	}
 }
@@ -48,7 +48,7 @@ func (r *run) awaitOutcome(abort func()) {
 	select {
 	case apply := <-r.outcomes:
 		apply()
-	case <-time.After(closePatience):
+	case <-time.After(closeTimeout):
 		abort()
 	}
 }
@@ -59,18 +59,18 @@ func (r *run) handBack(j *job) {
 	if j.onBoard {
 		cancellation.By, cancellation.DriverID = client.ByOperator, ""
 	}
-	tidy(r, "handing back trip "+j.tripID, func(ctx context.Context) (client.Trip, error) {
+	cleanUp(r, "handing back trip "+j.tripID, func(ctx context.Context) (client.Trip, error) {
 		return r.client.Cancel(ctx, j.tripID, cancellation)
 	})
 }
 
 func (r *run) goOffline(c *car) {
-	tidy(r, "taking "+c.id+" off shift", func(ctx context.Context) (client.Driver, error) {
+	cleanUp(r, "taking "+c.id+" off shift", func(ctx context.Context) (client.Driver, error) {
 		return r.client.UpdateDriver(ctx, c.id, client.DriverUpdate{Status: client.DriverOffline})
 	})
 }
 
-func tidy[T any](r *run, doing string, work func(context.Context) (T, error)) {
+func cleanUp[T any](r *run, doing string, work func(context.Context) (T, error)) {
 	call(r, &r.tripCalls, work, func(_ T, err error) {
 		// After a fatal error these fail too, and would only bury it.
 		if err != nil && !isConflict(err) && r.fatal == nil {

@@ -15,10 +15,10 @@ const (
 	// cars report in every round. Rounds are spaced to keep that at this rate.
 	fixesPerSecond = 10_000
 	maxRoundGap    = 2 * time.Second
-	// reportEvery is how often a car reports when nothing presses.
-	reportEvery  = time.Second
-	batchSize    = 500
-	maxBeatCalls = 8
+	// reportEvery is how often a car reports when nothing is urgent.
+	reportEvery       = time.Second
+	batchSize         = 500
+	maxHeartbeatCalls = 8
 )
 
 // report is what a car's heartbeat said, to read the reply against.
@@ -40,8 +40,8 @@ func (r *run) reportDueCars(wall time.Time) {
 	var due []report
 	for _, c := range r.cars {
 		atStop := len(c.plan) > 0 && r.now >= c.ArrivesAt
-		pressing := !c.acting && (atStop || anyWaiting && len(c.plan) == 0)
-		if !c.reporting && (pressing || wall.Sub(c.reportedAt) >= reportEvery) {
+		urgent := !c.acting && (atStop || anyWaiting && len(c.plan) == 0)
+		if !c.reporting && (urgent || wall.Sub(c.reportedAt) >= reportEvery) {
 			c.reporting, c.reportedAt = true, wall
 			due = append(due, report{car: c, actions: c.actions, atStop: atStop})
 		}
@@ -57,7 +57,7 @@ func (r *run) sendReports(reports []report) {
 		at := sent.car.Position(r.now)
 		fixes[i] = client.DriverFix{DriverID: sent.car.id, Fix: client.Fix{Lat: at.Lat, Lng: at.Lng}}
 	}
-	call(r, &r.beatCalls, func(ctx context.Context) (client.BatchResult, error) {
+	call(r, &r.heartbeatCalls, func(ctx context.Context) (client.BatchResult, error) {
 		return r.client.Heartbeats(ctx, fixes)
 	}, func(result client.BatchResult, err error) {
 		switch {
@@ -75,7 +75,7 @@ func (r *run) readReplies(reports []report, result client.BatchResult) {
 	rejected := make(map[int]bool, len(result.Rejected))
 	for _, rejection := range result.Rejected {
 		rejected[rejection.Index] = true
-		if rejection.Code != "unavailable" { // that one is mended by the next heartbeat
+		if rejection.Code != "unavailable" { // the next heartbeat retries that one
 			r.countError("sending a position", fmt.Errorf("%s (%s)", rejection.Detail, rejection.Code))
 		}
 	}
@@ -90,32 +90,32 @@ func (r *run) readReplies(reports []report, result client.BatchResult) {
 		c := sent.car
 		c.reporting = false
 		if !rejected[i] && !c.acting && c.actions == sent.actions {
-			r.obey(c, drivers[c.id], sent.atStop)
+			r.applyReply(c, drivers[c.id], sent.atStop)
 		}
 	}
 }
 
-// obey does what a reply asks. A stop is served only after a heartbeat from
-// it, so that the cluster frees a car where it really stands.
-func (r *run) obey(c *car, told client.Driver, atStop bool) {
-	missing := slices.IndexFunc(c.plan, func(stop client.Stop) bool { return placeOf(stop, told.Stops) < 0 })
+// applyReply acts on a heartbeat's reply. A stop is served only after a heartbeat
+// from it, so that the cluster frees a car where it really stands.
+func (r *run) applyReply(c *car, reply client.Driver, atStop bool) {
+	missing := slices.IndexFunc(c.plan, func(stop client.Stop) bool { return indexOfStop(stop, reply.Stops) < 0 })
 	switch {
 	case atStop:
 		r.serve(c)
 	case missing >= 0: // the trip was cancelled, or the reply lags behind
 		r.verify(r.jobs[c.plan[missing].TripID], func() {})
-	case told.Offer != nil:
-		r.consider(c, *told.Offer)
+	case reply.Offer != nil:
+		r.considerOffer(c, *reply.Offer)
 	case len(c.plan) > 0:
-		r.reorder(c, told.Stops)
-	case told.MoveTo != nil && geo.Point(*told.MoveTo) != c.To:
-		r.drive(c, geo.Point(*told.MoveTo), r.now)
-	case told.MoveTo == nil && r.now < c.ArrivesAt:
+		r.reorder(c, reply.Stops)
+	case reply.MoveTo != nil && geo.Point(*reply.MoveTo) != c.To:
+		r.drive(c, geo.Point(*reply.MoveTo), r.now)
+	case reply.MoveTo == nil && r.now < c.ArrivesAt:
 		r.driveOn(c, r.now)
 	}
 }
 
-func placeOf(stop client.Stop, stops []client.Stop) int {
+func indexOfStop(stop client.Stop, stops []client.Stop) int {
 	return slices.IndexFunc(stops, func(s client.Stop) bool { return s.TripID == stop.TripID && s.Type == stop.Type })
 }
 
@@ -123,7 +123,7 @@ func placeOf(stop client.Stop, stops []client.Stop) int {
 // stops that the car has served.
 func (r *run) reorder(c *car, order []client.Stop) {
 	first := c.plan[0]
-	slices.SortFunc(c.plan, func(a, b client.Stop) int { return placeOf(a, order) - placeOf(b, order) })
+	slices.SortFunc(c.plan, func(a, b client.Stop) int { return indexOfStop(a, order) - indexOfStop(b, order) })
 	if c.plan[0] != first {
 		r.driveOn(c, r.now)
 	}

@@ -13,12 +13,12 @@ func TestCarsFollowHintsAndTheOrderOfStops(t *testing.T) {
 	start, east, west := geo.Point{Lat: 10, Lng: 10}, client.Point{Lat: 10, Lng: 11}, client.Point{Lat: 10, Lng: 9}
 	r := &run{Config: Config{Pace: Pace{Speed: 1, SpeedKmh: 36}}}
 	c := &car{Leg: motion.Parked(start)}
-	expectAfter := func(told client.Driver, eastM float64) {
+	expectAfter := func(reply client.Driver, eastM float64) {
 		t.Helper()
-		r.obey(c, told, false)
+		r.applyReply(c, reply, false)
 		r.now += 100 * time.Second
 		if offM := geo.DistanceM(c.Position(r.now), geo.Toward(start, geo.Point(east), eastM)); offM > 5 {
-			t.Errorf("after %+v the car is %.0f m from its place", told, offM)
+			t.Errorf("after %+v the car is %.0f m from its place", reply, offM)
 		}
 	}
 	expectAfter(client.Driver{MoveTo: &east}, 1000)

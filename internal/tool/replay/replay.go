@@ -5,7 +5,7 @@
 // and each hands back a function that applies its outcome.
 //
 // There are two clocks. The simulated one runs Speed times faster than the
-// wall, and jumps when nothing would happen. The cluster lives by the wall, so
+// wall clock, and skips idle time. The cluster runs on the wall clock, so
 // a second that it takes is charged to a car as one second, not as Speed of
 // them: see run.departure.
 package replay
@@ -81,7 +81,7 @@ type Summary struct {
 	Errors     int     `json:"errors"`
 	FirstError string  `json:"first_error,omitempty"`
 	MeanWaitS  float64 `json:"mean_wait_s"` // simulated, from request to pickup
-	ElapsedS   float64 `json:"elapsed_s"`   // by the wall
+	ElapsedS   float64 `json:"elapsed_s"`   // wall time
 }
 
 func (p Pace) check() error {
@@ -103,10 +103,10 @@ type run struct {
 
 	// calls outlives an interrupt: a request cut short would leave a trip
 	// whose id nobody knows.
-	calls     context.Context
-	outcomes  chan func()
-	tripCalls lane
-	beatCalls lane
+	calls          context.Context
+	outcomes       chan func()
+	tripCalls      lane
+	heartbeatCalls lane
 
 	now         time.Duration // simulated
 	tickedAt    time.Time
@@ -154,9 +154,9 @@ func Run(ctx context.Context, c *client.Client, config Config) (Summary, error) 
 	r := &run{
 		Config: config, client: c, id: strings.ToLower(rand.Text()[:8]),
 		calls: calls, outcomes: make(chan func(), maxCalls), nextRequest: nextRequest,
-		tripCalls: lane{slots: make(chan struct{}, maxCalls)},
-		beatCalls: lane{slots: make(chan struct{}, maxBeatCalls)},
-		carsByID:  map[string]*car{}, jobs: map[string]*job{},
+		tripCalls:      lane{slots: make(chan struct{}, maxCalls)},
+		heartbeatCalls: lane{slots: make(chan struct{}, maxHeartbeatCalls)},
+		carsByID:       map[string]*car{}, jobs: map[string]*job{},
 		riders: map[string]*rider{}, ridersByTrip: map[string]*rider{},
 	}
 	began := time.Now()
@@ -180,9 +180,9 @@ func (r *run) play(ctx context.Context) error {
 			apply()
 		case <-ticker.C:
 			switch started := !r.tickedAt.IsZero(); {
-			case started || r.beatCalls.open == 0 && time.Since(placedAt) > visibleAfter:
+			case started || r.heartbeatCalls.open == 0 && time.Since(placedAt) > visibleAfter:
 				r.step(time.Now())
-			case r.beatCalls.open > 0:
+			case r.heartbeatCalls.open > 0:
 				placedAt = time.Now()
 			}
 		}

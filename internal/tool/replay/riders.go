@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// matchGrace is the least that a rider waits by the wall. At a high speed
-	// all of MaxWait can pass within one matching round.
+	// matchGrace is the least wall time that a rider waits. At a high speed all of
+	// MaxWait can pass within one matching round.
 	matchGrace = 2 * time.Second
 	watchEvery = time.Second
 )
@@ -24,9 +24,9 @@ type rider struct {
 	request tripfile.Trip
 	tripID  string // empty until the cluster has answered
 
-	holdOnUntil time.Time // does not give up before this
-	leaving     bool      // is giving up, so no car may accept the trip
-	elsewhere   bool      // a driver outside the simulation has the trip
+	graceUntil time.Time // does not give up before this
+	leaving    bool      // is giving up, so no car may accept the trip
+	elsewhere  bool      // a driver outside the simulation has the trip
 }
 
 func (who *rider) describe(event Event) Event {
@@ -61,7 +61,7 @@ func (r *run) learnTrip(who *rider, tripID string) {
 	who.tripID = tripID
 	r.ridersByTrip[tripID] = who
 	r.changedAt = time.Now()
-	who.holdOnUntil = r.changedAt.Add(min(matchGrace, r.MaxWait))
+	who.graceUntil = r.changedAt.Add(min(matchGrace, r.MaxWait))
 	r.emit(who.describe(Event{Status: client.TripSearching}))
 }
 
@@ -71,7 +71,7 @@ func (r *run) isWaiting(who *rider) bool { return !who.elsewhere && r.jobs[who.t
 
 func (r *run) checkRiders(wall time.Time) {
 	for tripID, who := range r.ridersByTrip {
-		if r.now >= r.deadline(who) && r.jobs[tripID] == nil && !who.leaving && wall.After(who.holdOnUntil) {
+		if r.now >= r.deadline(who) && r.jobs[tripID] == nil && !who.leaving && wall.After(who.graceUntil) {
 			r.giveUp(who)
 		}
 	}
@@ -102,7 +102,7 @@ func (r *run) giveUp(who *rider) {
 			r.abandon(who) // a car's accept failed, yet took effect
 		default:
 			who.elsewhere = true
-			who.holdOnUntil = time.Now().Add(watchEvery)
+			who.graceUntil = time.Now().Add(watchEvery)
 		}
 	})
 }

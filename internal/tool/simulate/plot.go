@@ -46,7 +46,7 @@ func newPlot(title, xTitle, unit string, lines [][]sample) plot {
 	for i, line := range lines {
 		for _, s := range line {
 			label := strategies[i].name + ", " + decimal(s.x) + ": " + decimal(s.y) + unit
-			p.Lines[i] = append(p.Lines[i], mark{x.place(s.x), y.place(s.y), label})
+			p.Lines[i] = append(p.Lines[i], mark{x.scale(s.x), y.scale(s.y), label})
 		}
 	}
 	return p
@@ -71,14 +71,14 @@ func newAxis(most, from, to float64) axis {
 	return axis{step, int(math.Ceil(most / step)), from, to}
 }
 
-func (a axis) place(value float64) float64 {
+func (a axis) scale(value float64) float64 {
 	return math.Round(10*(a.from+(a.to-a.from)*value/(a.step*float64(a.steps)))) / 10
 }
 
 func (a axis) ticks(unit string) (ticks []tick) {
 	for i := range a.steps + 1 {
 		value := a.step * float64(i)
-		ticks = append(ticks, tick{a.place(value), decimal(value) + unit})
+		ticks = append(ticks, tick{a.scale(value), decimal(value) + unit})
 	}
 	return ticks
 }

@@ -54,7 +54,7 @@ type Report struct {
 	runs   [][]*Result // by strategy, then by fleet
 }
 
-// Compare runs what the chosen run leaves of a report. The sizes are from Fleets.
+// Compare runs every strategy at every size from Fleets, reusing the chosen run.
 func Compare(ctx context.Context, file *tripfile.File, chosen *Result, fleets []int, progress io.Writer) (*Report, error) {
 	r := &Report{chosen: chosen, fleets: fleets, runs: make([][]*Result, len(strategies))}
 	fmt.Fprintf(progress, "Comparing %d policies with %v cars\n", len(strategies), fleets)

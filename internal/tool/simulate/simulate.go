@@ -1,4 +1,4 @@
-// Package simulate runs a trip file through the matcher in virtual time, with
+// Package simulate runs a trip file through package match in virtual time, with
 // no cluster. A run is deterministic, and no decision sees a later request.
 package simulate
 
@@ -93,7 +93,7 @@ type world struct {
 	waiting []match.Request
 	demand  match.Demand
 
-	cars     []match.Car // as the matcher sees them
+	cars     []match.Car // as package match sees them
 	journeys []journey   // by car
 	odometer odometer
 }

@@ -57,7 +57,7 @@ func (l layout) readEnd(r row, e end, stream uint64) (point geo.Point, why flaw)
 	if why.reason == "" || e.zone == nil || r.cell(e.zone[0]) == "" {
 		return point, why
 	}
-	return l.zones.place(r.cell(e.zone[0]), stream)
+	return l.zones.drawPoint(r.cell(e.zone[0]), stream)
 }
 
 func readPoint(r row, columns []int) (point geo.Point, why flaw) {

@@ -59,14 +59,14 @@ func findLayout(t *table, named Columns, zoned bool) (l layout, err error) {
 	if l.time, err = f.choose(needTime, named.Time, f.timeColumns()); err != nil {
 		return l, err
 	}
-	pickup := f.placeColumns(pickupSide)
+	pickup := f.pointColumns(pickupSide)
 	if pickup == nil {
-		pickup = f.placeColumns(0) // as in lat, lng, dest_lat, dest_lng
+		pickup = f.pointColumns(0) // as in lat, lng, dest_lat, dest_lng
 	}
 	if l.pickup, err = f.chooseEnd(needPickup, named.Pickup, pickup, f.zoneColumns(pickupSide)); err != nil {
 		return l, err
 	}
-	l.dropoff, err = f.chooseEnd(needDropoff, named.Dropoff, f.placeColumns(dropoffSide), f.zoneColumns(dropoffSide))
+	l.dropoff, err = f.chooseEnd(needDropoff, named.Dropoff, f.pointColumns(dropoffSide), f.zoneColumns(dropoffSide))
 	if err == nil && zoned && l.pickup.zone == nil && l.dropoff.zone == nil {
 		err = f.refuse(need{flag: needPickup.flag, usage: "ZONE"}, "--zones is given, but no column is a zone's id")
 	}
@@ -165,7 +165,7 @@ func (f finder) where(keep func(column int) bool) (columns []int) {
 	return columns
 }
 
-func (f finder) placeColumns(side meaning) [][]int {
+func (f finder) pointColumns(side meaning) [][]int {
 	with := func(axis meaning) []int {
 		return f.where(func(i int) bool { return f.meanings[i].side() == side && f.meanings[i].has(axis) })
 	}

@@ -49,10 +49,10 @@ var (
 	camelHump = regexp.MustCompile(`(\p{Ll})(\p{Lu})|(\p{Lu})(\p{Lu}\p{Ll})`)
 	// These are long enough to be trusted inside an unknown word, as in
 	// "LPEPPICKUPDATETIME". "end" is not: it is also in "vendor".
-	telltale  = regexp.MustCompile(`pickup|dropoff|destination|latitude|longitude|datetime|timestamp`)
-	zoneWords = regexp.MustCompile(`(?i)location[\s_-]*id|zone|area`)
-	letters   = regexp.MustCompile(`\pL+`)
-	nameNoise = regexp.MustCompile(`[\s_-]+`)
+	longKeywords = regexp.MustCompile(`pickup|dropoff|destination|latitude|longitude|datetime|timestamp`)
+	zoneWords    = regexp.MustCompile(`(?i)location[\s_-]*id|zone|area`)
+	letters      = regexp.MustCompile(`\pL+`)
+	nameNoise    = regexp.MustCompile(`[\s_-]+`)
 )
 
 const maxHeaderBytes = 200
@@ -63,7 +63,7 @@ func meaningOf(header string) meaning {
 	}
 	spaced := strings.ToLower(camelHump.ReplaceAllString(header, "$1$3 $2$4"))
 	var all meaning
-	for _, word := range letters.FindAllString(telltale.ReplaceAllString(spaced, " $0 "), -1) {
+	for _, word := range letters.FindAllString(longKeywords.ReplaceAllString(spaced, " $0 "), -1) {
 		all |= meaningOfWord(word)
 	}
 	return all

@@ -30,13 +30,13 @@ var (
 // calendar works out the order of day and month from all of a file's dates.
 type calendar struct {
 	given                DateOrder
-	dayFirst, monthFirst sighting // the first dates that can be read only one way
-	doubtful             sighting // the first date that can be read both ways
+	dayFirst, monthFirst example // the first dates that can be read only one way
+	ambiguous            example // the first date that can be read both ways
 	firstDate            string
 	manyDates            bool
 }
 
-type sighting struct {
+type example struct {
 	text string
 	line int // 0 if there was none
 }
@@ -60,7 +60,7 @@ func (c *calendar) observe(text string, line int) error {
 		c.firstDate = date
 	}
 	c.manyDates = c.manyDates || date != c.firstDate
-	var kind *sighting
+	var kind *example
 	switch {
 	case first == second || min(first, second) > 12 || min(first, second) == 0 || max(first, second) > 31:
 		return nil
@@ -69,10 +69,10 @@ func (c *calendar) observe(text string, line int) error {
 	case second > 12:
 		kind = &c.monthFirst
 	default:
-		kind = &c.doubtful
+		kind = &c.ambiguous
 	}
 	if kind.line == 0 {
-		*kind = sighting{text, line}
+		*kind = example{text, line}
 	}
 	if c.dayFirst.line != 0 && c.monthFirst.line != 0 {
 		return fmt.Errorf("line %d has the day first (%q) but line %d the month (%q): use --date-order dmy or mdy",
@@ -81,19 +81,19 @@ func (c *calendar) observe(text string, line int) error {
 	return nil
 }
 
-// inDoubt reports whether the dates so far give different gaps between trips
+// isAmbiguous reports whether the dates so far give different gaps between trips
 // in the two orders. The trips of a single day are as far apart in both.
-func (c *calendar) inDoubt() bool {
-	return c.doubtful.line != 0 && c.manyDates && c.dayFirst.line == 0 && c.monthFirst.line == 0
+func (c *calendar) isAmbiguous() bool {
+	return c.ambiguous.line != 0 && c.manyDates && c.dayFirst.line == 0 && c.monthFirst.line == 0
 }
 
 func (c *calendar) order() (DateOrder, error) {
 	switch {
 	case c.given != "":
 		return c.given, nil
-	case c.inDoubt():
+	case c.isAmbiguous():
 		return "", fmt.Errorf("line %d: %q could have the day or the month first: use --date-order dmy or mdy",
-			c.doubtful.line, c.doubtful.text)
+			c.ambiguous.line, c.ambiguous.text)
 	case c.dayFirst.line != 0:
 		return DayFirst, nil
 	}

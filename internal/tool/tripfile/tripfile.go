@@ -123,7 +123,7 @@ func Read(input io.Reader, options Options) (*File, error) {
 }
 
 // reader holds a file between its two passes: times can be read only once
-// every row has had its say on the order of day and month.
+// every row has been checked for the order of day and month.
 type reader struct {
 	layout layout
 	dates  *calendar
@@ -134,7 +134,7 @@ type reader struct {
 func (r *reader) scan(table *table, limit int) error {
 	for {
 		full := limit > 0 && r.file.Rows == limit
-		if full && !r.dates.inDoubt() {
+		if full && !r.dates.isAmbiguous() {
 			return nil
 		}
 		row, err := table.next()

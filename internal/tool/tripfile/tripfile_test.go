@@ -151,7 +151,7 @@ func TestAFileWithNoHeaderLosesNoTrip(t *testing.T) {
 }
 
 func TestRefusalsNameTheCauseAndTheFix(t *testing.T) {
-	doubtful := header + "01/02/2016 10:00" + places + "01/03/2016 10:00" + places
+	ambiguous := header + "01/02/2016 10:00" + places + "01/03/2016 10:00" + places
 	for _, c := range []struct {
 		text    string
 		options Options
@@ -167,7 +167,7 @@ func TestRefusalsNameTheCauseAndTheFix(t *testing.T) {
 		{text: strings.Replace(clean, "dropoff_lng", "fare", 1), want: []string{"--dropoff-columns", `"fare"`}},
 		{text: strings.Replace(clean, "note", "start_lat", 1), want: []string{`"pickup_lat" or "start_lat"`, "--pickup-columns"}},
 		{text: strings.ReplaceAll(clean, "40.5", "0"), want: []string{"no usable row", "2 with a zero coordinate"}},
-		{text: doubtful, want: []string{"line 2", "01/02/2016", "--date-order"}},
+		{text: ambiguous, want: []string{"line 2", "01/02/2016", "--date-order"}},
 		{text: header + "13/02/2016 10:00" + places + "02/13/2016 10:00" + places, want: []string{"line 2", "line 3", "--date-order"}},
 		{clean, Options{DateOrder: "ymd"}, []string{"--date-order", "ymd"}},
 		{clean, Options{Columns: Columns{Time: "zeit"}}, []string{`no column "zeit"`}},
@@ -184,15 +184,15 @@ func TestRefusalsNameTheCauseAndTheFix(t *testing.T) {
 
 func TestOrderOfDayAndMonth(t *testing.T) {
 	const day = 24 * time.Hour
-	doubtful := header + "01/02/2016 10:00" + places + "01/03/2016 10:00" + places
+	ambiguous := header + "01/02/2016 10:00" + places + "01/03/2016 10:00" + places
 	for name, c := range map[string]struct {
 		text    string
 		options Options
 		gap     time.Duration
 	}{
-		"given day first":        {doubtful, Options{DateOrder: DayFirst}, 29 * day},
-		"given month first":      {doubtful, Options{DateOrder: MonthFirst}, day},
-		"settled past the limit": {doubtful + "13/03/2016 10:00" + places, Options{Limit: 2}, 29 * day},
+		"given day first":        {ambiguous, Options{DateOrder: DayFirst}, 29 * day},
+		"given month first":      {ambiguous, Options{DateOrder: MonthFirst}, day},
+		"settled past the limit": {ambiguous + "13/03/2016 10:00" + places, Options{Limit: 2}, 29 * day},
 		"one day needs no order": {header + "01/02/2016 10:00" + places + "1/2/2016 11:00" + places, Options{}, time.Hour},
 	} {
 		if file := read(t, c.text, c.options); file.Rows != 2 || file.Trips[1].At != c.gap {

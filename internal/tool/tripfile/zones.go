@@ -106,9 +106,9 @@ func boundsOf(shape fence.Fence) bounds {
 	return b
 }
 
-// place draws a point in a zone. Each draw has its own stream, so that a row's
+// drawPoint draws a point in a zone. Each draw has its own stream, so that a row's
 // places do not depend on the rows before it.
-func (m *zoneMap) place(id string, stream uint64) (geo.Point, flaw) {
+func (m *zoneMap) drawPoint(id string, stream uint64) (geo.Point, flaw) {
 	if m == nil {
 		return geo.Point{}, flaw{"a zone in place of coordinates, and no --zones", id}
 	}

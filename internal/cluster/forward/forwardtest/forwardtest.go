@@ -2,7 +2,7 @@
 // Raft groups and a router each, on real sockets and disks, with no gossip and
 // no product. The test supplies the machines and the services.
 //
-//	c := routertest.Start(t, routertest.Config{Nodes: 3, Partitions: 8, Setup: func(n *routertest.Node) {
+//	c := forwardtest.Start(t, forwardtest.Config{Nodes: 3, Partitions: 8, Setup: func(n *forwardtest.Node) {
 //		n.Open = openMachine                          // optional
 //		n.Wire = func() { n.Go(newService(n).Run) }   // n.Host and n.Router are set by now
 //	}})

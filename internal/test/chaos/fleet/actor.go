@@ -33,8 +33,8 @@ func (a *actor) pause(ctx context.Context, d time.Duration) bool {
 	return async.Sleep(ctx, d/2+time.Duration(a.rand.Int64N(int64(d))))
 }
 
-// somewhere is a new point within a kilometre or two of the town's middle.
-func (a *actor) somewhere() client.Point {
+// randomPoint is a new point within a kilometre or two of the town's middle.
+func (a *actor) randomPoint() client.Point {
 	return client.Point{Lat: a.town.Lat + (a.rand.Float64()-0.5)/50, Lng: a.town.Lng + (a.rand.Float64()-0.5)/50}
 }
 
@@ -48,7 +48,7 @@ func (a *actor) switchNode() { a.nodeIndex = a.rand.IntN(1 << 16) }
 // do makes calls at the same time, each through another node. It returns the
 // outcome of one that succeeded, or else of one with no verdict, or else a refusal.
 func (a *actor) do(ctx context.Context, calls ...audit.Call) audit.Call {
-	nodes, at := *a.fleet.nodes.Load(), *cmp.Or(a.stop, new(a.somewhere()))
+	nodes, at := *a.fleet.nodes.Load(), *cmp.Or(a.stop, new(a.randomPoint()))
 	var racing sync.WaitGroup
 	for i := range calls {
 		racing.Go(func() { calls[i] = a.fleet.send(ctx, nodes[(a.nodeIndex+i)%len(nodes)], calls[i], at) })
@@ -78,9 +78,9 @@ func (f *Fleet) readEverywhere(ctx context.Context, tripID string) {
 	}
 }
 
-// insist sends a write under one key, at times through two nodes at once, until
+// retryUntilVerdict sends a write under one key, at times through two nodes at once, until
 // it has a verdict.
-func (a *actor) insist(ctx context.Context, c audit.Call) audit.Call {
+func (a *actor) retryUntilVerdict(ctx context.Context, c audit.Call) audit.Call {
 	if c.Key == "" {
 		c.Key = a.newKey()
 	}

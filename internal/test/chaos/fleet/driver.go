@@ -20,12 +20,12 @@ func (a *actor) drive(ctx context.Context) {
 		}
 		switch {
 		case d == nil:
-		case a.tempted(0.02):
+		case a.injectFault(0.02):
 			a.takeBreak(ctx)
 		case len(d.Stops) > 0 && (d.Offer == nil || d.Offer.ID == ignored || a.chance(0.3)):
 			a.followPlan(ctx, d.Stops)
 		case d.Offer == nil || d.Offer.ID == ignored:
-		case a.tempted(0.1):
+		case a.injectFault(0.1):
 			ignored = d.Offer.ID
 		default:
 			a.answerOffer(ctx, *d.Offer)
@@ -33,8 +33,8 @@ func (a *actor) drive(ctx context.Context) {
 	}
 }
 
-// tempted is a chance to make trouble, which ends when the fleet calms down.
-func (a *actor) tempted(p float64) bool { return a.chance(p) && !a.fleet.calm.Load() }
+// injectFault is true with probability p, until the fleet is told to Quiesce.
+func (a *actor) injectFault(p float64) bool { return a.chance(p) && !a.fleet.quiescing.Load() }
 
 func (a *actor) action(op audit.Op, tripID string) audit.Call {
 	return audit.Call{Op: op, TripID: tripID, By: client.ByDriver, DriverID: a.id, Key: a.newKey()}
@@ -50,33 +50,33 @@ func (a *actor) answerOffer(ctx context.Context, offer client.Offer) {
 		accept.OfferID = offer.ID
 	}
 	switch {
-	case a.tempted(0.1):
-		a.insist(ctx, a.action(audit.Decline, offer.TripID))
-	case a.tempted(0.1):
+	case a.injectFault(0.1):
+		a.retryUntilVerdict(ctx, a.action(audit.Decline, offer.TripID))
+	case a.injectFault(0.1):
 		a.do(ctx, accept, a.cancellation(client.ByRider, offer.TripID))
-	case a.tempted(0.1):
+	case a.injectFault(0.1):
 		rival := a.action(audit.Accept, offer.TripID)
 		rival.DriverID = actorID("driver", a.rand.IntN(drivers))
 		a.do(ctx, accept, rival)
-	case a.tempted(0.1):
+	case a.injectFault(0.1):
 		offline := audit.Call{Op: audit.GoOffline, DriverID: a.id, Key: a.newKey()}
 		a.do(ctx, accept, offline)
 		a.stayOffline(ctx, offline)
 	default:
-		a.insist(ctx, accept)
+		a.retryUntilVerdict(ctx, accept)
 	}
 }
 
-// followPlan takes its time, so that trips join, and at times skips ahead.
+// followPlan often delays, so that more trips join the plan, and at times skips a stop.
 func (a *actor) followPlan(ctx context.Context, stops []client.Stop) {
 	later := stops[a.rand.IntN(len(stops))]
 	skips := later.Type == client.StopPickup && later.TripID != stops[0].TripID
 	switch {
-	case a.tempted(0.4):
-	case skips && stops[0].Type == client.StopPickup && a.tempted(0.5):
+	case a.injectFault(0.4):
+	case skips && stops[0].Type == client.StopPickup && a.injectFault(0.5):
 		a.do(ctx, a.action(audit.Start, stops[0].TripID), a.action(audit.Start, later.TripID))
-	case skips && a.tempted(0.7):
-		a.insist(ctx, a.action(audit.Start, later.TripID))
+	case skips && a.injectFault(0.7):
+		a.retryUntilVerdict(ctx, a.action(audit.Start, later.TripID))
 	default:
 		a.serve(ctx, stops[0])
 	}
@@ -95,25 +95,25 @@ func (a *actor) giveUp(ctx context.Context, tripID string) {
 	default:
 		return
 	}
-	a.insist(ctx, call)
+	a.retryUntilVerdict(ctx, call)
 }
 
 func (a *actor) serve(ctx context.Context, next client.Stop) {
 	switch id := next.TripID; {
-	case a.tempted(0.15):
+	case a.injectFault(0.15):
 		a.giveUp(ctx, id)
-	case next.Type == client.StopDropoff && a.tempted(0.05):
+	case next.Type == client.StopDropoff && a.injectFault(0.05):
 		a.do(ctx, a.action(audit.Complete, id), a.cancellation(client.ByOperator, id))
 	case next.Type == client.StopDropoff:
-		a.insist(ctx, a.action(audit.Complete, id))
-	case a.tempted(0.07):
-		a.insist(ctx, a.action(audit.Cancel, id))
-	case a.tempted(0.07):
+		a.retryUntilVerdict(ctx, a.action(audit.Complete, id))
+	case a.injectFault(0.07):
+		a.retryUntilVerdict(ctx, a.action(audit.Cancel, id))
+	case a.injectFault(0.07):
 		a.do(ctx, a.action(audit.Start, id), a.cancellation(client.ByRider, id))
-	case a.tempted(0.3):
-		a.insist(ctx, a.action(audit.Arrive, id))
+	case a.injectFault(0.3):
+		a.retryUntilVerdict(ctx, a.action(audit.Arrive, id))
 	default:
-		a.insist(ctx, a.action(audit.Start, id))
+		a.retryUntilVerdict(ctx, a.action(audit.Start, id))
 	}
 }
 
@@ -122,9 +122,9 @@ func (a *actor) takeBreak(ctx context.Context) {
 }
 
 func (a *actor) stayOffline(ctx context.Context, offline audit.Call) {
-	a.insist(ctx, offline)
+	a.retryUntilVerdict(ctx, offline)
 	a.pause(ctx, 2*heartbeatEvery)
 	a.switchNode()
 	a.do(ctx, audit.Call{Op: audit.ReadDriver, DriverID: a.id})
-	a.insist(ctx, audit.Call{Op: audit.GoOnline, DriverID: a.id})
+	a.retryUntilVerdict(ctx, audit.Call{Op: audit.GoOnline, DriverID: a.id})
 }

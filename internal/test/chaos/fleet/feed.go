@@ -11,7 +11,7 @@ import (
 
 const readFeedEvery = 200 * time.Millisecond
 
-// feed is one reader's way through the events.
+// feed is one reader's cursor, and the events that it has read.
 type feed struct {
 	cursor string
 	events []client.Event

@@ -20,7 +20,7 @@ const (
 	riders  = 24
 
 	// callTimeout is shorter than the server's own, so that abandoned calls are
-	// still at large when their retries arrive.
+	// still in flight when their retries arrive.
 	callTimeout = 2 * time.Second
 )
 
@@ -47,14 +47,14 @@ func Tariff() client.Tariff {
 
 // Fleet is a running set of drivers and riders.
 type Fleet struct {
-	began   time.Time
-	http    *http.Client
-	nodes   atomic.Pointer[[]node]
-	calm    atomic.Bool
-	stop    context.CancelFunc
-	riding  atomic.Int32 // riders who have not gone home
-	running sync.WaitGroup
-	feed    feed
+	began     time.Time
+	http      *http.Client
+	nodes     atomic.Pointer[[]node]
+	quiescing atomic.Bool
+	stop      context.CancelFunc
+	riding    atomic.Int32 // riders who are still active
+	running   sync.WaitGroup
+	feed      feed
 
 	mu    sync.Mutex
 	calls []audit.Call
@@ -73,7 +73,7 @@ func Start(ctx context.Context, seed uint64, urls []string) (*Fleet, error) {
 	}
 	ctx, f.stop = context.WithCancel(ctx)
 	var stream uint64
-	cast := func(count int, name string, play func(*actor, context.Context)) {
+	spawn := func(count int, name string, play func(*actor, context.Context)) {
 		for i := range count {
 			stream++
 			a := &actor{fleet: f, id: actorID(name, i), town: towns[i%len(towns)], rand: rand.New(rand.NewPCG(seed, stream)), nodeIndex: i}
@@ -81,9 +81,9 @@ func Start(ctx context.Context, seed uint64, urls []string) (*Fleet, error) {
 		}
 	}
 	f.riding.Store(riders)
-	cast(drivers, "driver", (*actor).drive)
-	cast(riders, "rider", (*actor).ride)
-	cast(1, "reader", (*actor).readFeed)
+	spawn(drivers, "driver", (*actor).drive)
+	spawn(riders, "rider", (*actor).ride)
+	spawn(1, "reader", (*actor).readFeed)
 	return f, nil
 }
 
@@ -106,11 +106,11 @@ func (f *Fleet) SetNodes(urls []string) error {
 // Now is the time on the history's clock.
 func (f *Fleet) Now() time.Duration { return time.Since(f.began) }
 
-// Calm ends new requests and breaks. Drivers go on serving the trips that are
+// Quiesce ends new requests and breaks. Drivers go on serving the trips that are
 // open, and nobody cancels one to help it end.
-func (f *Fleet) Calm() { f.calm.Store(true) }
+func (f *Fleet) Quiesce() { f.quiescing.Store(true) }
 
-// RidersDone reports whether, since Calm, every rider has seen its last trip end.
+// RidersDone reports whether, since Quiesce, every rider has seen its last trip end.
 func (f *Fleet) RidersDone() bool { return f.riding.Load() == 0 }
 
 // Stop ends the fleet and returns its calls.

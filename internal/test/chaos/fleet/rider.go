@@ -14,9 +14,9 @@ const followEvery = 300 * time.Millisecond
 // ride asks for one trip after another.
 func (a *actor) ride(ctx context.Context) {
 	defer a.fleet.riding.Add(-1)
-	for a.pause(ctx, followEvery) && !a.fleet.calm.Load() {
-		request := audit.Call{Op: audit.Request, Key: a.newKey(), Request: a.wish()}
-		trip := a.insist(ctx, request).Trip
+	for a.pause(ctx, followEvery) && !a.fleet.quiescing.Load() {
+		request := audit.Call{Op: audit.Request, Key: a.newKey(), Request: a.randomRequest()}
+		trip := a.retryUntilVerdict(ctx, request).Trip
 		if trip == nil {
 			continue
 		}
@@ -24,12 +24,12 @@ func (a *actor) ride(ctx context.Context) {
 		if ended.Review != nil {
 			a.review(ctx, trip.ID)
 		} else if ended.Status == client.TripCompleted && a.chance(0.3) {
-			a.insist(ctx, audit.Call{Op: audit.Tip, TripID: trip.ID, Amount: 100 + a.rand.Int64N(400)})
+			a.retryUntilVerdict(ctx, audit.Call{Op: audit.Tip, TripID: trip.ID, Amount: 100 + a.rand.Int64N(400)})
 		}
 		// Once the trip has ended, only its key keeps a late copy from making another.
 		if a.chance(0.3) {
 			a.switchNode()
-			a.insist(ctx, request)
+			a.retryUntilVerdict(ctx, request)
 		}
 	}
 }
@@ -38,15 +38,15 @@ func (a *actor) ride(ctx context.Context) {
 func (a *actor) review(ctx context.Context, tripID string) {
 	charge := audit.Call{Op: audit.Decide, TripID: tripID, Key: a.newKey(), Amount: 500 + a.rand.Int64N(500)}
 	if a.chance(0.8) && a.do(ctx, charge, audit.Call{Op: audit.Decide, TripID: tripID, Key: a.newKey()}).Unknown() {
-		a.insist(ctx, charge)
+		a.retryUntilVerdict(ctx, charge)
 	}
 }
 
-// wish is of any kind, and often big enough that two do not fit in one car.
-func (a *actor) wish() *client.TripRequest {
+// randomRequest is of any kind, and often large enough that two do not fit in one car.
+func (a *actor) randomRequest() *client.TripRequest {
 	kinds := []client.TripKind{client.KindRide, client.KindPool, client.KindPool, client.KindDelivery}
 	return &client.TripRequest{
-		RiderID: a.id, Pickup: a.somewhere(), Dropoff: a.somewhere(),
+		RiderID: a.id, Pickup: a.randomPoint(), Dropoff: a.randomPoint(),
 		Kind: kinds[a.rand.IntN(len(kinds))], Seats: 1 + a.rand.IntN(3), Payment: a.card(),
 	}
 }
@@ -68,7 +68,7 @@ func (a *actor) card() *client.Card {
 func (a *actor) follow(ctx context.Context, tripID string) client.Trip {
 	for a.pause(ctx, followEvery) {
 		call := audit.Call{Op: audit.Read, TripID: tripID}
-		if a.tempted(0.02) {
+		if a.injectFault(0.02) {
 			call = a.cancellation(client.ByRider, tripID)
 		}
 		if trip := a.do(ctx, call).Trip; trip != nil && trip.Status.Ended() {

@@ -16,8 +16,8 @@ type Refusal struct{ Err error }
 
 func (r *Refusal) Error() string { return r.Err.Error() }
 
-// reopen commits the turn's batch so far, so that the next machine reads the same
-// keys on every replica, wherever its turns happen to end.
+// reopen commits the cycle's batch so far, so that the next machine reads the same
+// keys on every replica, wherever its cycles happen to end.
 func (g *group) reopen(batch *pebble.Batch) error {
 	if err := g.flush(); err != nil {
 		return err

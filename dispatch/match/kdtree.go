@@ -8,7 +8,7 @@ import (
 
 const (
 	leafCars = 24
-	// scansBeforeSplit is how many searches a rank answers by reading every car,
+	// scansBeforeSplit is how many searches a carTree answers by reading every car,
 	// which for a round with few trips is quicker than building the tree.
 	scansBeforeSplit = 8
 )
@@ -36,21 +36,21 @@ func chordSquaredOf(metres float64) float64 {
 	return chord * chord
 }
 
-// rank finds the nearest cars of one sort. It is a k-d tree that lasts for one
+// carTree finds the nearest cars of one sort. It is a k-d tree that lasts for one
 // round, so a node is split only when a search comes to it.
-type rank struct {
-	cars      []rankedCar
+type carTree struct {
+	cars      []treeCar
 	searches  int
-	low, high *rank
+	low, high *carTree
 	axis      vector
 	middle    float64 // cars in low lie before it on the axis
 	unsplit   bool    // the cars are all in one place
 	found     []nearCar
 }
 
-type rankedCar struct {
-	place vector
-	car   int
+type treeCar struct {
+	position vector
+	car      int
 }
 
 type nearCar struct {
@@ -69,7 +69,7 @@ type search struct {
 
 // nearest lists up to limit cars that are within reach and accepted, nearest
 // first. The next search overwrites the list.
-func (r *rank) nearest(to vector, reach float64, limit int, accept func(car int) bool) []nearCar {
+func (r *carTree) nearest(to vector, reach float64, limit int, accept func(car int) bool) []nearCar {
 	r.searches++
 	s := search{to: to, reach: reach, limit: limit, accept: accept, split: r.searches > scansBeforeSplit, found: r.found[:0]}
 	s.visit(r)
@@ -77,13 +77,13 @@ func (r *rank) nearest(to vector, reach float64, limit int, accept func(car int)
 	return s.found
 }
 
-func (s *search) visit(r *rank) {
+func (s *search) visit(r *carTree) {
 	if s.split && r.low == nil && !r.unsplit && len(r.cars) > leafCars {
 		r.split()
 	}
 	if r.low == nil {
 		for i := range r.cars {
-			if chord := s.to.chordSquared(r.cars[i].place); chord < s.reach && s.accept(r.cars[i].car) {
+			if chord := s.to.chordSquared(r.cars[i].position); chord < s.reach && s.accept(r.cars[i].car) {
 				s.keep(nearCar{r.cars[i].car, chord})
 			}
 		}
@@ -112,11 +112,11 @@ func (s *search) keep(c nearCar) {
 }
 
 // split halves the cars' bounding box across its longest side.
-func (r *rank) split() {
-	least, most := r.cars[0].place, r.cars[0].place
+func (r *carTree) split() {
+	least, most := r.cars[0].position, r.cars[0].position
 	for _, c := range r.cars {
-		least = vector{min(least.x, c.place.x), min(least.y, c.place.y), min(least.z, c.place.z)}
-		most = vector{max(most.x, c.place.x), max(most.y, c.place.y), max(most.z, c.place.z)}
+		least = vector{min(least.x, c.position.x), min(least.y, c.position.y), min(least.z, c.position.z)}
+		most = vector{max(most.x, c.position.x), max(most.y, c.position.y), max(most.z, c.position.z)}
 	}
 	size := most.minus(least)
 	for _, axis := range [...]vector{{x: 1}, {y: 1}, {z: 1}} {
@@ -127,12 +127,12 @@ func (r *rank) split() {
 	r.middle = (least.dot(r.axis) + most.dot(r.axis)) / 2
 	lows := 0
 	for i, c := range r.cars {
-		if c.place.dot(r.axis) < r.middle {
+		if c.position.dot(r.axis) < r.middle {
 			r.cars[i], r.cars[lows] = r.cars[lows], c
 			lows++
 		}
 	}
 	if r.unsplit = lows == 0; !r.unsplit {
-		r.low, r.high = &rank{cars: r.cars[:lows]}, &rank{cars: r.cars[lows:]}
+		r.low, r.high = &carTree{cars: r.cars[:lows]}, &carTree{cars: r.cars[lows:]}
 	}
 }

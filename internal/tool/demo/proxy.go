@@ -17,9 +17,9 @@ import (
 	"github.com/hailring/hailring/internal/tool/localcluster"
 )
 
-// front stands before the nodes as a load balancer would, so the console outlives
-// any of them. It alone has the routes that kill and revive: no node does.
-type front struct {
+// proxy is a load balancer for the nodes, so the console outlives any of them. It
+// serves the routes that kill and revive a node, which no node has.
+type proxy struct {
 	nodes []*localcluster.Node
 
 	mu sync.Mutex
@@ -41,24 +41,24 @@ func listen(port int) (net.Listener, error) {
 	return listener, nil
 }
 
-func newFront(nodes []*localcluster.Node) *http.Server {
-	f := &front{nodes: nodes, order: slices.Clone(nodes)}
+func newProxy(nodes []*localcluster.Node) *http.Server {
+	f := &proxy{nodes: nodes, order: slices.Clone(nodes)}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /demo/nodes", f.list)
 	mux.HandleFunc("POST /demo/nodes/{number}/kill", f.switchNode(f.kill))
 	mux.HandleFunc("POST /demo/nodes/{number}/revive", f.switchNode(f.revive))
 	mux.Handle("/", &httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", f.eldest().HTTP },
+		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", f.longestRunning().HTTP },
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) {
 			w.Header().Set("Retry-After", "1")
 			refuse(w, http.StatusServiceUnavailable, "unavailable", "the node went away; send the request again")
 		},
 	})
-	return &http.Server{Handler: ownPagesOnly(mux), ReadHeaderTimeout: 10 * time.Second}
+	return &http.Server{Handler: sameOriginOnly(mux), ReadHeaderTimeout: 10 * time.Second}
 }
 
-// ownPagesOnly keeps other sites out, those that point their own name at this machine too.
-func ownPagesOnly(next http.Handler) http.Handler {
+// sameOriginOnly refuses cross-origin requests and DNS rebinding.
+func sameOriginOnly(next http.Handler) http.Handler {
 	origins := http.NewCrossOriginProtection()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Hailring-Demo", "1") // the console shows the demo's controls when it sees this
@@ -73,13 +73,13 @@ func ownPagesOnly(next http.Handler) http.Handler {
 	})
 }
 
-func (f *front) eldest() *localcluster.Node {
+func (f *proxy) longestRunning() *localcluster.Node {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.order[max(slices.IndexFunc(f.order, (*localcluster.Node).Running), 0)]
 }
 
-func (f *front) list(w http.ResponseWriter, _ *http.Request) {
+func (f *proxy) list(w http.ResponseWriter, _ *http.Request) {
 	processes := make([]process, len(f.nodes))
 	for i, node := range f.nodes {
 		processes[i] = process{HTTP: node.HTTP, Running: node.Running()}
@@ -88,7 +88,7 @@ func (f *front) list(w http.ResponseWriter, _ *http.Request) {
 	_ = json.NewEncoder(w).Encode(processes)
 }
 
-func (f *front) switchNode(change func(*localcluster.Node) error) http.HandlerFunc {
+func (f *proxy) switchNode(change func(*localcluster.Node) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		number, err := strconv.Atoi(r.PathValue("number"))
 		if err != nil || number < 1 || number > len(f.nodes) {
@@ -106,7 +106,7 @@ func (f *front) switchNode(change func(*localcluster.Node) error) http.HandlerFu
 	}
 }
 
-func (f *front) kill(node *localcluster.Node) error {
+func (f *proxy) kill(node *localcluster.Node) error {
 	if slices.ContainsFunc(f.nodes, func(other *localcluster.Node) bool { return other != node && !other.Running() }) {
 		return errors.New("three nodes can spare one: revive the other first")
 	}
@@ -114,7 +114,7 @@ func (f *front) kill(node *localcluster.Node) error {
 	return nil
 }
 
-func (f *front) revive(node *localcluster.Node) error {
+func (f *proxy) revive(node *localcluster.Node) error {
 	if node.Running() {
 		return nil
 	}

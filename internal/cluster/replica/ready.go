@@ -12,16 +12,16 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 )
 
-// step is one group's share of a turn.
-type step struct {
+// groupReady is one group's work in a cycle.
+type groupReady struct {
 	*group
 	ready  raft.Ready
 	held   []*pb.Message // until the batch is durable
 	saving bool          // the batch holds the machine's state
 }
 
-// turn does all that the touched groups are ready for, with at most one sync.
-func (h *Host) turn() error {
+// processReady is one cycle: it handles every touched group's Ready, with at most one sync.
+func (h *Host) processReady() error {
 	steps := h.collect()
 	h.flushMessages()
 	if len(steps) == 0 {
@@ -41,7 +41,7 @@ func (h *Host) turn() error {
 			appending++
 		}
 	}
-	h.pace.synced(time.Now(), appending)
+	h.pacer.synced(time.Now(), appending)
 	if err := batch.Commit(durability); err != nil {
 		return err
 	}
@@ -55,12 +55,12 @@ func (h *Host) turn() error {
 	return nil
 }
 
-// collect takes each touched group's Ready, and sends at once the messages that
-// promise nothing about this node's disk, so that followers write while it does.
-func (h *Host) collect() []*step {
+// collect takes each touched group's Ready. Messages that do not depend on this
+// node's disk are sent at once, so that followers write in parallel with it.
+func (h *Host) collect() []*groupReady {
 	touched := h.touched
 	h.touched = nil
-	steps := make([]*step, 0, len(touched))
+	steps := make([]*groupReady, 0, len(touched))
 	for _, g := range touched {
 		g.touched = false
 		if h.groups[g.partition] != g {
@@ -71,7 +71,7 @@ func (h *Host) collect() []*step {
 			g.finishSnapshot(nil)
 			continue
 		}
-		s := &step{group: g, ready: g.raft.Ready()}
+		s := &groupReady{group: g, ready: g.raft.Ready()}
 		termIsDurable := s.ready.HardState == nil || s.ready.GetTerm() == g.hard.Term
 		quiet := !g.probed && onlyCommands(s.ready.CommittedEntries)
 		g.probed = false
@@ -99,7 +99,7 @@ func onlyCommands(entries []*pb.Entry) bool {
 
 func changesMembers(e *pb.Entry) bool { return e.GetType() == pb.EntryConfChange }
 
-func (s *step) write(batch *pebble.Batch) error {
+func (s *groupReady) write(batch *pebble.Batch) error {
 	if !raft.IsEmptySnap(s.ready.Snapshot) {
 		if err := s.installSnapshot(); err != nil {
 			return fmt.Errorf("install a snapshot: %w", err)
@@ -113,8 +113,8 @@ func (s *step) write(batch *pebble.Batch) error {
 	if hard := s.ready.HardState; !raft.IsEmptyHardState(hard) {
 		s.hard.Term, s.hard.Vote, s.hard.Commit = hard.GetTerm(), hard.GetVote(), hard.GetCommit()
 	}
-	// A leader can tell the commit index again. Only a change of members must find
-	// it stored, or a restart could leave the replica two changes behind.
+	// The commit index can be relearned from a leader. It must be stored only with a
+	// change of members, or a restart could leave the replica two changes behind.
 	if s.hard.Term != before.Term || s.hard.Vote != before.Vote || slices.ContainsFunc(s.ready.Entries, changesMembers) {
 		put(batch, hardKey(s.partition), s.hard)
 	}
@@ -162,8 +162,8 @@ func (g *group) apply(entry *pb.Entry) error {
 	return err
 }
 
-// finish does what had to wait for the batch.
-func (s *step) finish() error {
+// finish does the work that requires the batch to be committed.
+func (s *groupReady) finish() error {
 	if s.saving {
 		s.markSaved()
 	}
