@@ -23,10 +23,10 @@ func TestEveryExampleParsesAndIsInItsCommandsHelp(t *testing.T) {
 	for _, example := range examples {
 		root, shown := rootCommand(), false
 		for _, cmd := range leaves(root) {
-			cmd.Action = func(_ context.Context, cmd *cli.Command) error {
+			cmd.Action = withArgs(len(strings.Fields(cmd.ArgsUsage)), func(_ context.Context, cmd *cli.Command) error {
 				shown = slices.Contains(strings.Split(cmd.Description, "\n  "), example)
-				return needArgs(cmd, len(strings.Fields(cmd.ArgsUsage)))
-			}
+				return nil
+			})
 		}
 		if err := root.Run(t.Context(), strings.Fields(example)); err != nil || !shown {
 			t.Errorf("%s: error %v, in the help %v", example, err, shown)

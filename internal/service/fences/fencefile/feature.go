@@ -35,6 +35,10 @@ type origin struct {
 	byPosition      bool // the feature had no id
 }
 
+func newCollector(options Options) *collector {
+	return &collector{options: options, byID: map[string]origin{}}
+}
+
 // add takes a Feature, or a bare geometry in its place.
 func (c *collector) add(feature gjson.Result) error {
 	position := c.position

@@ -46,7 +46,7 @@ func Read(r io.Reader, options Options) (fences []fence.Fence, skipped int, err 
 	if err != nil {
 		return nil, 0, err
 	}
-	c := &collector{options: options, byID: map[string]origin{}}
+	c := newCollector(options)
 	if err := c.addAll(gjson.Parse(text)); err != nil {
 		return nil, 0, err
 	}
