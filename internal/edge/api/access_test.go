@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/hailring/hailring/internal/edge/api"
 	"github.com/hailring/hailring/internal/node"
@@ -29,13 +30,26 @@ const (
 	forAnyone   = forTokens + " monitor none"
 )
 
-const (
-	annActs = `{"driver_id":"ann"}`
-	ends    = `"pickup":{"lat":1,"lng":1},"dropoff":{"lat":1,"lng":2}`
-)
+const ends = `"pickup":{"lat":1,"lng":1},"dropoff":{"lat":1,"lng":2}`
 
-// accessTable has at least one request for each route. path is empty if it is the pattern's.
-var accessTable = []struct{ pattern, path, body, allowed string }{
+// accessRow is a request, and who may make it. path is empty if it is the pattern's.
+type accessRow struct{ pattern, path, body, allowed string }
+
+func driverActionRows() (rows []accessRow) {
+	for _, rule := range dispatch.ActionRules {
+		body := `{"driver_id":"ann"}`
+		if rule.Reason != "" {
+			body = `{"driver_id":"ann","reason":"why"}`
+		}
+		if rule.By == dispatch.ByDriver && rule.Action != dispatch.Cancel {
+			rows = append(rows, accessRow{"POST /v1/trips/{id}/" + string(rule.Action), "", body, forAnn})
+		}
+	}
+	return rows
+}
+
+// accessTable has at least one request for each route.
+var accessTable = append(driverActionRows(), []accessRow{
 	{"/", "/v1/nothing", "", forAnyone},
 	{"GET /{$}", "/", "", forAnyone},
 	{"GET /healthz", "", "", forAnyone},
@@ -65,13 +79,7 @@ var accessTable = []struct{ pattern, path, body, allowed string }{
 	{"GET /v1/trips/{id}", "/v1/trips/{id}?after_version=1", "", forBoth},
 	{"GET /v1/trips/{id}/trail", "", "", forBoth},
 	{"GET /v1/trips/{id}/explain", "", "", forStaff},
-	{"POST /v1/trips/{id}/accept", "", annActs, forAnn},
 	{"POST /v1/trips/{id}/accept", "", `{"driver_id":"bob"}`, forStaff},
-	{"POST /v1/trips/{id}/decline", "", annActs, forAnn},
-	{"POST /v1/trips/{id}/arrive", "", annActs, forAnn},
-	{"POST /v1/trips/{id}/start", "", annActs, forAnn},
-	{"POST /v1/trips/{id}/complete", "", annActs, forAnn},
-	{"POST /v1/trips/{id}/fail", "", `{"driver_id":"ann","reason":"why"}`, forAnn},
 	{"POST /v1/trips/{id}/cancel", "", `{"by":"driver","driver_id":"ann"}`, forAnn},
 	{"POST /v1/trips/{id}/cancel", "", `{"by":"rider","driver_id":"ann"}`, forRita},
 	{"POST /v1/trips/{id}/cancel", "", `{"by":"operator","driver_id":"ann"}`, forStaff},
@@ -94,6 +102,13 @@ var accessTable = []struct{ pattern, path, body, allowed string }{
 	{"POST /v1/trips/{id}/adjustments", "", `{"amount":1,"party":"driver","reason":"why"}`, forStaff},
 	{"POST /v1/trips/{id}/payment/retry", "", `{}`, forRita},
 	{"POST /v1/trips/{id}/payment/retry", "", `{"payment":{"customer":"cus_1","payment_method":"pm_1"}}`, forStaff},
+	{"POST /v1/trips", "", `{"rider_id":"rita","payment":{"method":"account"},` + ends + `}`, forStaff},
+	{"POST /v1/trips/{id}/receipts", "", `{"amount":1}`, forStaff},
+	{"POST /v1/trips/{id}/payouts", "", `{"amount":1}`, forStaff},
+	{"POST /v1/trips/{id}/payment/waive", "", `{"reason":"why"}`, forStaff},
+	{"POST /v1/trips/{id}/payment/cash", "", `{}`, forOperator},
+	{"GET /v1/payments", "", "", forStaff},
+	{"POST /v1/payments/retry", "", `{}`, forStaff},
 	{"GET /v1/events", "", "", forStaff},
 
 	{"GET /v1/locate", "/v1/locate?lat=1&lng=1", "", forStaff},
@@ -112,7 +127,7 @@ var accessTable = []struct{ pattern, path, body, allowed string }{
 	{"GET /v1/console/stuck", "", "", forOperator},
 	{"GET /v1/settings", "", "", forStaff},
 	{"PATCH /v1/settings", "", `{}`, forOperator},
-}
+}...)
 
 func TestEveryRouteHasARuleAndARowInTheTable(t *testing.T) {
 	tested := map[string]bool{}
@@ -175,7 +190,7 @@ func TestWithASecret(t *testing.T) {
 		`{"currency":"USD","time_zone":"UTC","base":500,"per_km":100,"per_minute":10,"commission_percent":20}`).want(t, 200)
 	s.curl(t, forOperator, "PATCH /v1/settings", `{"offer_timeout_s":120}`).want(t, 200)
 
-	// The table takes backups, which pause the relay, and a held-up offer goes to another driver.
+	// The table takes backups, which pause the delivery of outboxes, and a held-up offer goes to another driver.
 	t.Run("table", s.testTable)
 	for name, test := range map[string]func(*testing.T){
 		"views": s.testViews, "operators": s.testOperatorActions, "tokens": s.testTokens,

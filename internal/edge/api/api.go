@@ -1,26 +1,23 @@
-// Package api serves Hailring's HTTP API. It checks requests, calls the
-// services and shapes their answers; the JSON types are those of package client,
-// and the OpenAPI document is generated from the handlers.
+// Package api serves Hailring's HTTP API. Each resource has one file, or a few named alike,
+// with its routes, who may call them, its checks of ownership, and the views that turn the
+// services' records into the JSON types of package client. What all routes share is in
+// package rest, which also generates the OpenAPI document from the handlers.
 package api
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"net/http"
-	"net/url"
-	"path"
-	"runtime/debug"
-	"strings"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"github.com/hailring/hailring/client"
-	"github.com/hailring/hailring/internal/base/async"
-	"github.com/hailring/hailring/internal/base/requestid"
+	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/hailring/hailring/internal/base/settings"
 	"github.com/hailring/hailring/internal/cluster/forward"
+	"github.com/hailring/hailring/internal/edge/api/coarse"
+	"github.com/hailring/hailring/internal/edge/api/problem"
+	"github.com/hailring/hailring/internal/edge/api/rest"
+	"github.com/hailring/hailring/internal/edge/express"
 	"github.com/hailring/hailring/internal/ops/admission"
 	"github.com/hailring/hailring/internal/ops/backup"
 	"github.com/hailring/hailring/internal/ops/metrics"
@@ -34,7 +31,16 @@ import (
 	"github.com/hailring/hailring/internal/service/trips"
 )
 
-// Config is what the API stands on.
+// The limits that the http.Server must enforce on slow clients and large headers.
+const (
+	// ReadTimeout is for a whole request, uploads aside.
+	ReadTimeout  = 10 * time.Second
+	WriteTimeout = rest.WriteTimeout
+	// MaxHeaderBytes is for the URL and the headers together.
+	MaxHeaderBytes = 64 << 10
+)
+
+// Config connects the API to its node.
 type Config struct {
 	Cluster Cluster
 	// Services gives nil until the node belongs to a cluster.
@@ -78,19 +84,17 @@ type Cluster interface {
 	PatchSettings(ctx context.Context, patch settings.Patch) (settings.Values, error)
 }
 
-type server struct {
-	Config
-	table table
-	guard guard
-	huma  huma.API
-
-	coarse coarseMap
-
-	deadlines async.SharedDeadline // of express requests
+// Handler serves every route, and some of them in two ways.
+type Handler interface {
+	http.Handler
+	express.Routes
 }
 
-// unrouted is the pattern that catches what no route does.
-const unrouted = "/"
+type server struct {
+	Config
+	*rest.Server
+	coarse coarse.Map
+}
 
 // New returns the handler of every route.
 func New(config Config) Handler {
@@ -103,91 +107,73 @@ func New(config Config) Handler {
 	if config.Monitor == nil {
 		config.Monitor = metrics.New(func(context.Context, *metrics.Snapshot) {})
 	}
-	s := &server{Config: config, table: newTable(), guard: newGuard(config.TokenKeys, config.Host), coarse: newCoarseMap()}
-	s.huma = newHuma(s.table, config.Version)
+	s := &server{Config: config, coarse: coarse.New(), Server: rest.New(rest.Config{
+		TokenKeys: config.TokenKeys, Host: config.Host, Version: config.Version, Log: config.Log, Gate: config.Gate, Monitor: config.Monitor,
+	})}
 	s.addDriverRoutes()
 	s.addVehicleRoutes()
 	s.addHeartbeatRoutes()
+	s.addNearbyRoute()
 	s.addTripRoutes()
-	s.addTrailRoutes()
+	s.addActionRoutes()
 	s.addLedgerRoutes()
+	s.addPaymentRoutes()
 	s.addPlaceRoutes()
 	s.addFenceRoutes()
-	s.addAirportRoutes()
 	s.addFareRoutes()
 	s.addEventRoutes()
 	s.addClusterRoutes()
 	s.addBackupRoutes()
 	s.addTokenRoutes()
 	s.addConsoleRoutes()
-	s.addProfileRoutes()
-	s.addPlain(route{pattern: "GET /metrics", id: "metrics", allow: monitors}, s.Monitor.Handler(s.Version).ServeHTTP)
-	s.addPages()
-	s.addPlain(route{pattern: unrouted, allow: public}, s.refuseUnrouted)
+	s.Finish()
 	return s
 }
 
-func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	id := requestid.Choose(r.Header.Get("X-Request-Id"))
-	w.Header().Set("X-Request-Id", id)
-	ctx := requestid.With(r.Context(), id)
-	defer func() {
-		if cause := recover(); cause != nil {
-			s.Log.Error("request panicked", requestid.Attr(ctx), "route", r.Pattern, "panic", cause, "stack", string(debug.Stack()))
-			s.Monitor.Failed(errInternal.Status)
-			errInternal.write(w)
-		}
-	}()
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if refusal := checkURL(r.URL); refusal != nil {
-		refusal.write(w)
-		return
-	}
-	matched := s.table.find(r)
-	caller, refusal := s.guard.admit(matched.allow, credentials{
-		authorization: r.Header.Get("Authorization"), host: r.Host, origin: r.Header.Get("Origin"), secFetchSite: r.Header.Get("Sec-Fetch-Site"),
-	}, time.Now())
-	if refusal != nil {
-		refusal.write(w)
-		return
-	}
-	r = r.WithContext(context.WithValue(ctx, callerKey{}, caller))
-	// Every body is JSON, whatever it is labelled: `curl -d` calls it a form.
-	if r.Header.Get("Content-Type") != jsonType {
-		r.Header.Del("Content-Type")
-	}
-	if s.Log.Enabled(ctx, slog.LevelDebug) {
-		s.Log.Debug("request", requestid.Attr(ctx), "route", matched.pattern, "role", caller.Role)
-	}
-	s.serveWithinLimits(w, r, matched, caller)
+// handler serves one request, on a node that belongs to a cluster. Most routes are its methods.
+type handler struct {
+	*Services
+	server *server
+	caller auth.Caller
 }
 
-// checkURL refuses what would otherwise be misread: the mux redirects an unclean
-// path to another route, and huma takes a badly escaped parameter for an absent one.
-func checkURL(u *url.URL) *problem {
-	if escaped := u.EscapedPath(); escaped != path.Clean(escaped) && escaped != pprofPath {
-		return newProblem(http.StatusNotFound, "unknown_route",
-			fmt.Sprintf("the path %.200q has an empty part, or a part of dots; in an id, write a dot as %%2E", escaped))
-	}
-	if _, err := url.QueryUnescape(u.RawQuery); err != nil {
-		return newProblem(http.StatusBadRequest, "malformed_request", "the query has an "+err.Error())
-	}
-	return nil
+type method[In, Out any] = func(handler, context.Context, *In) (*Out, error)
+
+// add is rest.Add for a method of handler.
+func add[In, Out any](s *server, r rest.Route, serve method[In, Out]) {
+	rest.Add(s.Server, r, bind(s, serve))
 }
 
-func (s *server) refuseUnrouted(w http.ResponseWriter, r *http.Request) {
-	var allowed []string
-	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
-		if pattern := s.table.find(&http.Request{Method: method, URL: r.URL}).pattern; pattern != unrouted && pattern != "" {
-			allowed = append(allowed, method)
+// addRaw is rest.AddRaw for a method of handler.
+func addRaw[In, Out any](s *server, r rest.Route, serve method[In, Out]) {
+	rest.AddRaw(s.Server, r, bind(s, serve))
+}
+
+// bind gives each request its handler, or refuses it until the node belongs to a cluster.
+func bind[In, Out any](s *server, serve method[In, Out]) func(context.Context, *In) (*Out, error) {
+	return func(ctx context.Context, in *In) (*Out, error) {
+		if s.Services() == nil {
+			if err := s.Cluster.Ready(); err != nil { // nil means that the services have just started
+				return nil, err
+			}
 		}
+		return serve(handler{s.Services(), s, rest.Caller(ctx)}, ctx, in)
 	}
-	if allowed == nil {
-		newProblem(http.StatusNotFound, "unknown_route",
-			fmt.Sprintf("there is no route %.200q; /openapi.json lists them", r.URL.EscapedPath())).write(w)
-		return
+}
+
+// actAs refuses a driver or rider who is not the one named. Staff pass every check of ownership.
+func (h handler) actAs(role auth.Role, id string) error {
+	if h.caller.Role.Staff() || h.caller == (auth.Caller{Role: role, Subject: id}) {
+		return nil
 	}
-	w.Header().Set("Allow", strings.Join(allowed, ", "))
-	newProblem(http.StatusMethodNotAllowed, "method_not_allowed",
-		fmt.Sprintf("this route takes %s, not %.20s", strings.Join(allowed, " or "), r.Method)).write(w)
+	return problem.Forbidden("the token is for %s %q only", h.caller.Role, h.caller.Subject)
+}
+
+func showTime(ms int64) time.Time { return time.UnixMilli(ms).UTC() }
+
+func showOptionalTime(ms int64) *time.Time {
+	if ms == 0 {
+		return nil
+	}
+	return new(showTime(ms))
 }

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"io"
 	"net/http"
 	"time"
 
@@ -10,6 +9,8 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/edge/api/rest"
+	"github.com/hailring/hailring/internal/ops/admission"
 )
 
 const (
@@ -17,38 +18,30 @@ const (
 	// cutTimeout is for the start of a backup, and restoreTimeout for a whole restore.
 	cutTimeout     = 30 * time.Second
 	restoreTimeout = 24 * time.Hour
-	// backupStall is how long a reader may take nothing, while the nodes keep its views.
+	// backupStall is how long a reader may stall, since the nodes hold snapshots open for it.
 	backupStall = time.Minute
 )
 
-// restoreInput has no Body, so that huma leaves the file to be streamed.
 type restoreInput struct {
+	upload
 	Key string `header:"Idempotency-Key" maxLength:"255" doc:"Makes a retry answer as the first request did."`
-
-	request  *http.Request
-	response http.ResponseWriter
-}
-
-func (in *restoreInput) Resolve(ctx huma.Context) []error {
-	in.request, in.response = humago.Unwrap(ctx)
-	return nil
 }
 
 func (s *server) addBackupRoutes() {
 	const tag = "Cluster"
-	addMember(s, route{pattern: "GET /v1/backup", id: "backUp", allow: staff, tag: tag, timeout: cutTimeout,
-		summary: "Download a consistent copy of the cluster"}, member.backUp)
-	addMember(s, route{pattern: "POST /v1/restore", id: "restore", allow: operators, tag: tag, timeout: restoreTimeout,
-		summary: "Load a backup into a newly founded cluster; a damaged one changes nothing"}, member.restore)
+	addRaw(s, rest.Route{Pattern: "GET /v1/backup", ID: "backUp", Allow: rest.Staff, Tag: tag, Timeout: cutTimeout,
+		Class: rest.Always(admission.Control), Summary: "Download a consistent copy of the cluster"}, handler.backUp)
+	add(s, rest.Route{Pattern: "POST /v1/restore", ID: "restore", Allow: rest.Operators, Tag: tag, Timeout: restoreTimeout,
+		Transfer: true, Summary: "Load a backup into a newly founded cluster; a damaged one changes nothing"}, handler.restore)
 
 	file := map[string]*huma.MediaType{backupType: {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}}
-	paths := s.huma.OpenAPI().Paths
+	paths := s.OpenAPI().Paths
 	paths["/v1/backup"].Get.Responses["200"].Content = file
 	paths["/v1/restore"].Post.RequestBody = &huma.RequestBody{Required: true, Description: "A backup.", Content: file}
 }
 
-func (m member) backUp(ctx context.Context, _ *struct{}) (*huma.StreamResponse, error) {
-	cut, err := m.Backups.Cut(ctx)
+func (h handler) backUp(ctx context.Context, _ *struct{}) (*huma.StreamResponse, error) {
+	cut, err := h.Backups.Cut(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -70,18 +63,9 @@ func (w steadyWriter) Write(p []byte) (int, error) {
 	return w.response.Write(p)
 }
 
-func (m member) restore(ctx context.Context, in *restoreInput) (*reply[client.BackupInfo], error) {
-	connection := http.NewResponseController(in.response)
-	_ = connection.SetWriteDeadline(time.Now().Add(restoreTimeout))
-	file := &uploadBody{ctx: ctx, body: in.request.Body, connection: connection}
-	summary, err := m.Backups.Restore(ctx, file, in.Key)
-	switch {
-	case err == nil:
-		return &reply[client.BackupInfo]{summary.BackupInfo}, nil
-	case file.failure != nil:
-		return nil, file.failure
-	}
-	// A client that is still sending would see a broken connection instead of the cause.
-	_, _ = io.Copy(io.Discard, file)
-	return nil, err
+func (h handler) restore(ctx context.Context, in *restoreInput) (*client.BackupInfo, error) {
+	_ = http.NewResponseController(in.response).SetWriteDeadline(time.Now().Add(restoreTimeout))
+	file := in.open(ctx, in.request.Body)
+	summary, err := h.Backups.Restore(ctx, file, in.Key)
+	return &summary.BackupInfo, file.finish(err)
 }

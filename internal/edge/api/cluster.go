@@ -3,10 +3,14 @@ package api
 import (
 	"context"
 	"net/http"
+	"net/http/pprof"
 	"time"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/base/settings"
+	"github.com/hailring/hailring/internal/edge/api/input"
+	"github.com/hailring/hailring/internal/edge/api/rest"
+	"github.com/hailring/hailring/internal/ops/admission"
 )
 
 // initTimeout lets a founding node wait 30 s for the others, and then say who is missing.
@@ -26,26 +30,31 @@ type health struct {
 
 func (s *server) addClusterRoutes() {
 	const tag = "Cluster"
-	add(s, route{pattern: "GET /v1/cluster", id: "getCluster", allow: staff, tag: tag,
-		summary: "List the nodes and partitions"}, s.getCluster)
-	add(s, route{pattern: "POST /v1/cluster/init", id: "initCluster", allow: operators, tag: tag, timeout: initTimeout,
-		summary: "Found a cluster from this node and those it was told to join"}, s.initCluster)
-	addMember(s, route{pattern: "DELETE /v1/cluster/nodes/{id}", id: "decommissionNode", allow: operators, tag: tag, status: http.StatusAccepted,
-		summary: "Start moving a node's replicas to the others"}, member.decommission)
-	addMember(s, route{pattern: "GET /v1/settings", id: "getSettings", allow: staff, tag: tag,
-		summary: "Read the settings"}, member.getSettings)
-	addMember(s, route{pattern: "PATCH /v1/settings", id: "patchSettings", allow: operators, tag: tag,
-		summary: "Change settings on every node"}, member.patchSettings)
-	add(s, route{pattern: "GET /healthz", id: "alive", allow: public, tag: tag, summary: "Check that the node runs"}, alive)
-	add(s, route{pattern: "GET /readyz", id: "ready", allow: public, tag: tag, summary: "Check that the node can serve"}, s.ready)
+	rest.Add(s.Server, rest.Route{Pattern: "GET /v1/cluster", ID: "getCluster", Allow: rest.Staff, Tag: tag,
+		Class: rest.Always(admission.Control), Summary: "List the nodes and partitions"}, s.getCluster)
+	rest.Add(s.Server, rest.Route{Pattern: "POST /v1/cluster/init", ID: "initCluster", Allow: rest.Operators, Tag: tag, Timeout: initTimeout,
+		Summary: "Found a cluster from this node and those it was told to join"}, s.initCluster)
+	add(s, rest.Route{Pattern: "DELETE /v1/cluster/nodes/{id}", ID: "decommissionNode", Allow: rest.Operators, Tag: tag, Status: http.StatusAccepted,
+		Summary: "Start moving a node's replicas to the others"}, handler.decommission)
+	add(s, rest.Route{Pattern: "GET /v1/settings", ID: "getSettings", Allow: rest.Staff, Tag: tag,
+		Class: rest.Always(admission.Control), Summary: "Read the settings"}, handler.getSettings)
+	add(s, rest.Route{Pattern: "PATCH /v1/settings", ID: "patchSettings", Allow: rest.Operators, Tag: tag,
+		Summary: "Change settings on every node"}, handler.patchSettings)
+	rest.Add(s.Server, rest.Route{Pattern: "GET /healthz", ID: "alive", Allow: rest.Public, Tag: tag, Summary: "Check that the node runs"}, alive)
+	rest.Add(s.Server, rest.Route{Pattern: "GET /readyz", ID: "ready", Allow: rest.Public, Tag: tag, Summary: "Check that the node can serve"}, s.ready)
+	s.AddPlain(rest.Route{Pattern: "GET /metrics", Allow: rest.Monitors, Class: rest.Always(admission.Control)}, s.Monitor.Handler(s.Version).ServeHTTP)
+	// pprof's cmdline is left out, since flags may hold keys.
+	s.AddPlain(rest.Route{Pattern: "GET " + rest.PprofPath, Allow: rest.Operators}, pprof.Index)
+	s.AddPlain(rest.Route{Pattern: "GET " + rest.PprofPath + "profile", Allow: rest.Operators}, pprof.Profile)
+	s.AddPlain(rest.Route{Pattern: "GET " + rest.PprofPath + "trace", Allow: rest.Operators}, pprof.Trace)
 }
 
-func (s *server) getCluster(ctx context.Context, _ *struct{}) (*reply[client.Cluster], error) {
+func (s *server) getCluster(ctx context.Context, _ *struct{}) (*client.Cluster, error) {
 	status, err := s.Cluster.Status(ctx)
-	return &reply[client.Cluster]{status}, err
+	return &status, err
 }
 
-func (s *server) initCluster(ctx context.Context, in *initInput) (*reply[client.Cluster], error) {
+func (s *server) initCluster(ctx context.Context, in *initInput) (*client.Cluster, error) {
 	var partitions int
 	if in.Body != nil {
 		partitions = in.Body.Partitions
@@ -56,31 +65,30 @@ func (s *server) initCluster(ctx context.Context, in *initInput) (*reply[client.
 	return s.getCluster(ctx, nil)
 }
 
-func (m member) decommission(ctx context.Context, in *nodeInput) (*reply[client.Cluster], error) {
-	if p := checkID("id", in.ID); p != nil {
+func (h handler) decommission(ctx context.Context, in *nodeInput) (*client.Cluster, error) {
+	if p := input.CheckID("id", in.ID); p != nil {
 		return nil, p
 	}
-	if err := m.cluster.Decommission(ctx, in.ID); err != nil {
+	if err := h.server.Cluster.Decommission(ctx, in.ID); err != nil {
 		return nil, err
 	}
-	status, err := m.cluster.Status(ctx)
-	return &reply[client.Cluster]{status}, err
+	return h.server.getCluster(ctx, nil)
 }
 
-func (m member) getSettings(context.Context, *struct{}) (*reply[client.Settings], error) {
-	return &reply[client.Settings]{client.Settings(m.cluster.Settings())}, nil
+func (h handler) getSettings(context.Context, *struct{}) (*client.Settings, error) {
+	return new(client.Settings(h.server.Cluster.Settings())), nil
 }
 
-func (m member) patchSettings(ctx context.Context, in *patchInput) (*reply[client.Settings], error) {
-	values, err := m.cluster.PatchSettings(ctx, settings.Patch(in.Body))
-	return &reply[client.Settings]{client.Settings(values)}, err
+func (h handler) patchSettings(ctx context.Context, in *patchInput) (*client.Settings, error) {
+	values, err := h.server.Cluster.PatchSettings(ctx, settings.Patch(in.Body))
+	return new(client.Settings(values)), err
 }
 
-func alive(context.Context, *struct{}) (*reply[health], error) {
-	return &reply[health]{health{Status: "ok"}}, nil
+func alive(context.Context, *struct{}) (*health, error) {
+	return &health{Status: "ok"}, nil
 }
 
-func (s *server) ready(ctx context.Context, _ *struct{}) (*reply[health], error) {
+func (s *server) ready(ctx context.Context, _ *struct{}) (*health, error) {
 	if err := s.Cluster.Ready(); err != nil {
 		return nil, err
 	}

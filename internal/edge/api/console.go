@@ -5,6 +5,9 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/hailring/hailring/internal/edge/api/input"
+	"github.com/hailring/hailring/internal/edge/api/problem"
+	"github.com/hailring/hailring/internal/edge/api/rest"
 	"github.com/hailring/hailring/internal/edge/console"
 	"github.com/hailring/hailring/internal/ops/overview"
 )
@@ -18,39 +21,39 @@ type mapInput struct {
 
 func (s *server) addConsoleRoutes() {
 	const tag = "Console"
-	addMember(s, route{pattern: "GET /v1/console/map", id: "getMap", allow: operators, tag: tag,
-		summary: "List the drivers, open trips and shards in a box"}, member.getMap)
-	addMember(s, route{pattern: "GET /v1/console/activity", id: "getActivity", allow: operators, tag: tag,
-		summary: "Read every node's running totals"}, member.getActivity)
-	addMember(s, route{pattern: "GET /v1/console/stuck", id: "listStuckTrips", allow: operators, tag: tag,
-		summary: "List the open trips that need attention"}, member.listStuckTrips)
-	s.addPlain(route{pattern: "GET /{$}", allow: public}, s.serveConsole)
-	s.addPlain(route{pattern: "GET /console/{file}", allow: public}, s.serveConsole)
+	add(s, rest.Route{Pattern: "GET /v1/console/map", ID: "getMap", Allow: rest.Operators, Tag: tag,
+		Summary: "List the drivers, open trips and shards in a box"}, handler.getMap)
+	add(s, rest.Route{Pattern: "GET /v1/console/activity", ID: "getActivity", Allow: rest.Operators, Tag: tag,
+		Summary: "Read every node's running totals"}, handler.getActivity)
+	add(s, rest.Route{Pattern: "GET /v1/console/stuck", ID: "listStuckTrips", Allow: rest.Operators, Tag: tag,
+		Summary: "List the open trips that need attention"}, handler.listStuckTrips)
+	s.AddPlain(rest.Route{Pattern: "GET /{$}", Allow: rest.Public}, s.serveConsole)
+	s.AddPlain(rest.Route{Pattern: "GET /console/{file}", Allow: rest.Public}, s.serveConsole)
 }
 
 func (s *server) serveConsole(w http.ResponseWriter, r *http.Request) {
 	if !console.Serve(w, cmp.Or(r.PathValue("file"), console.Page), s.Cluster.Settings().TileOrigin()) {
-		newProblem(http.StatusNotFound, "unknown_route", "the console has no such file; its page is at /").write(w)
+		rest.Refuse(w, problem.New(http.StatusNotFound, "unknown_route", "the console has no such file; its page is at /"))
 	}
 }
 
-func (m member) getMap(ctx context.Context, in *mapInput) (*reply[overview.Map], error) {
-	if err := firstOf(checkNumber("south", in.South), checkNumber("west", in.West), checkNumber("north", in.North), checkNumber("east", in.East)); err != nil {
+func (h handler) getMap(ctx context.Context, in *mapInput) (*overview.Map, error) {
+	if err := problem.First(input.CheckNumber("south", in.South), input.CheckNumber("west", in.West), input.CheckNumber("north", in.North), input.CheckNumber("east", in.East)); err != nil {
 		return nil, err
 	}
 	if in.South > in.North {
-		return nil, invalid("south", "must be at most north")
+		return nil, problem.Invalid("south", "must be at most north")
 	}
 	if in.West > in.East {
-		return nil, invalid("west", "must be at most east; ask for each side of the antimeridian by itself")
+		return nil, problem.Invalid("west", "must be at most east; ask for each side of the antimeridian by itself")
 	}
-	return &reply[overview.Map]{m.Overview.Map(ctx, overview.Box(*in))}, nil
+	return new(h.Overview.Map(ctx, overview.Box(*in))), nil
 }
 
-func (m member) getActivity(ctx context.Context, _ *struct{}) (*reply[overview.Activity], error) {
-	return &reply[overview.Activity]{m.Overview.Activity(ctx)}, nil
+func (h handler) getActivity(ctx context.Context, _ *struct{}) (*overview.Activity, error) {
+	return new(h.Overview.Activity(ctx)), nil
 }
 
-func (m member) listStuckTrips(ctx context.Context, _ *struct{}) (*reply[overview.StuckTrips], error) {
-	return &reply[overview.StuckTrips]{m.Overview.Stuck(ctx)}, nil
+func (h handler) listStuckTrips(ctx context.Context, _ *struct{}) (*overview.StuckTrips, error) {
+	return new(h.Overview.Stuck(ctx)), nil
 }

@@ -3,15 +3,21 @@ package api
 import (
 	"cmp"
 	"context"
-	"strings"
+	"math"
+	"strconv"
 	"time"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/hailring/hailring/internal/base/fault"
+	"github.com/hailring/hailring/internal/base/settings"
+	"github.com/hailring/hailring/internal/edge/api/input"
+	"github.com/hailring/hailring/internal/edge/api/problem"
+	"github.com/hailring/hailring/internal/edge/api/rest"
+	"github.com/hailring/hailring/internal/service/airport"
 	"github.com/hailring/hailring/internal/service/positions"
-	"github.com/hailring/hailring/internal/service/trips"
+	"github.com/hailring/hailring/internal/service/travel"
 )
 
 type driverInput struct {
@@ -24,84 +30,74 @@ type updateDriverInput struct {
 	Body client.DriverUpdate
 }
 
-type nearbyInput struct {
-	PointQuery
-	RadiusM  float64 `query:"radius_m" default:"3000" minimum:"0" maximum:"50000"`
-	Limit    int     `query:"limit" default:"10" minimum:"1" maximum:"1000"`
-	Requires string  `query:"requires" doc:"Tags that the vehicle must have, separated by commas. Not for a rider."`
-}
-
 func (s *server) addDriverRoutes() {
 	const tag = "Drivers"
-	addMember(s, route{pattern: "GET /v1/drivers/{id}", id: "getDriver", allow: drivers, tag: tag,
-		summary: "Read a driver"}, member.getDriver)
-	addMember(s, route{pattern: "PUT /v1/drivers/{id}", id: "updateDriver", allow: drivers, tag: tag,
-		summary: "Start or end a driver's shift, or change vehicle"}, member.updateDriver)
+	add(s, rest.Route{Pattern: "GET /v1/drivers/{id}", ID: "getDriver", Allow: rest.Drivers, Tag: tag,
+		Summary: "Read a driver"}, handler.getDriver)
+	add(s, rest.Route{Pattern: "PUT /v1/drivers/{id}", ID: "updateDriver", Allow: rest.Drivers, Tag: tag,
+		Summary: "Start or end a driver's shift, or change vehicle"}, handler.updateDriver)
 	// Any status that a GET shows can be sent back.
-	schemas := s.huma.OpenAPI().Components.Schemas.Map()
+	schemas := s.OpenAPI().Components.Schemas.Map()
 	status := schemas["DriverUpdate"].Properties["status"]
 	status.Enum, status.Description = schemas["Driver"].Properties["status"].Enum, "Available or offline. Any other must be the present one, and changes nothing."
 	status.PrecomputeMessages()
-	addMember(s, route{pattern: nearbyPattern, id: "nearby", allow: riders, tag: tag,
-		summary: "Find the nearest available drivers; a rider gets up to five, at coarse positions"}, member.nearby)
 }
 
-func (m member) getDriver(ctx context.Context, in *driverInput) (*reply[client.Driver], error) {
-	if err := m.actAs(auth.Driver, in.ID); err != nil {
+// ownDriver admits staff and the driver who is named, and then checks the id.
+func (h handler) ownDriver(id string) error {
+	return cmp.Or(h.actAs(auth.Driver, id), problem.First(input.CheckID("id", id)))
+}
+
+func (h handler) getDriver(ctx context.Context, in *driverInput) (*client.Driver, error) {
+	if err := h.ownDriver(in.ID); err != nil {
 		return nil, err
 	}
-	if p := checkID("id", in.ID); p != nil {
-		return nil, p
-	}
-	record, err := m.Trips.Driver(ctx, in.ID)
+	record, err := h.Trips.Driver(ctx, in.ID)
 	if err != nil {
 		return nil, err
 	}
-	return m.withLocation(ctx, in.ID, record)
+	return h.withLocation(ctx, in.ID, record)
 }
 
-func (m member) updateDriver(ctx context.Context, in *updateDriverInput) (*reply[client.Driver], error) {
-	if err := m.actAs(auth.Driver, in.ID); err != nil {
+func (h handler) updateDriver(ctx context.Context, in *updateDriverInput) (*client.Driver, error) {
+	if err := h.ownDriver(in.ID); err != nil {
 		return nil, err
 	}
-	if p := checkID("id", in.ID); p != nil {
-		return nil, p
-	}
 	if in.Body.VehicleID != "" {
-		if p := checkID("vehicle_id", in.Body.VehicleID); p != nil {
+		if p := input.CheckID("vehicle_id", in.Body.VehicleID); p != nil {
 			return nil, p
 		}
 	}
 	if status := in.Body.Status; status != client.DriverAvailable && status != client.DriverOffline {
-		return m.keepDriver(ctx, in)
+		return h.keepDriver(ctx, in)
 	}
-	record, err := m.Trips.SetShift(ctx, in.ID, dispatch.DriverStatus(in.Body.Status), in.Body.VehicleID, in.Key)
+	record, err := h.Trips.SetShift(ctx, in.ID, dispatch.DriverStatus(in.Body.Status), in.Body.VehicleID, in.Key)
 	if err != nil {
 		return nil, err
 	}
-	return m.withLocation(ctx, in.ID, record)
+	return h.withLocation(ctx, in.ID, record)
 }
 
 // keepDriver answers a PUT that repeats a status which only dispatch can give.
-func (m member) keepDriver(ctx context.Context, in *updateDriverInput) (*reply[client.Driver], error) {
-	record, err := m.Trips.Driver(ctx, in.ID)
+func (h handler) keepDriver(ctx context.Context, in *updateDriverInput) (*client.Driver, error) {
+	record, err := h.Trips.Driver(ctx, in.ID)
 	if err != nil {
 		return nil, err
 	}
-	refusal := invalid("status", "must be one of available, offline, unless the status and vehicle_id are the driver's present ones")
+	refusal := problem.Invalid("status", "must be one of available, offline, unless the status and vehicle_id are the driver's present ones")
 	if record == nil {
 		return nil, refusal
 	}
-	now, err := m.withLocation(ctx, in.ID, record)
-	if err == nil && (now.Body.Status != in.Body.Status || in.Body.VehicleID != "" && in.Body.VehicleID != string(now.Body.VehicleID)) {
+	now, err := h.withLocation(ctx, in.ID, record)
+	if err == nil && (now.Status != in.Body.Status || in.Body.VehicleID != "" && in.Body.VehicleID != string(now.VehicleID)) {
 		return nil, refusal
 	}
 	return now, err
 }
 
 // withLocation shows a durable record, which may be nil, with the driver's live position.
-func (m member) withLocation(ctx context.Context, id string, record *dispatch.Driver) (*reply[client.Driver], error) {
-	live, err := m.Tracker.Driver(ctx, id)
+func (h handler) withLocation(ctx context.Context, id string, record *dispatch.Driver) (*client.Driver, error) {
+	live, err := h.Tracker.Driver(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -109,33 +105,83 @@ func (m member) withLocation(ctx context.Context, id string, record *dispatch.Dr
 		return nil, fault.New(fault.NotFound, "driver_not_found", "there is no driver %q", id)
 	}
 	live.Record = record
-	return &reply[client.Driver]{m.showQueuedDriver(ctx, live)}, nil
+	return new(h.showQueuedDriver(ctx, live)), nil
 }
 
-func (m member) nearby(ctx context.Context, in *nearbyInput) (*reply[client.Nearby], error) {
-	center, err := in.point()
-	if err != nil {
-		return nil, err
+// showQueuedDriver is showDriver with the driver's place in a queue.
+func (h handler) showQueuedDriver(ctx context.Context, d positions.Driver) client.Driver {
+	shown := h.showDriver(d)
+	if d.Record.Queued().AirportID != "" {
+		shown.Queue = showStanding(h.Airports.Standings(ctx, d.Record)[0])
 	}
-	var requires []string
-	if in.Requires != "" {
-		requires = strings.SplitN(in.Requires, ",", trips.MaxTags+1)
+	return shown
+}
+
+func (h handler) showDriver(d positions.Driver) client.Driver {
+	shown := client.Driver{ID: d.ID, Status: client.DriverStatus(d.Record.Status()), Location: showFix(d.Location)}
+	// A silent driver gets no offers, so is not available, unless the shift has only just begun.
+	if shown.Status == client.DriverAvailable && d.Location == nil &&
+		(d.Record == nil || time.Since(showTime(d.Record.ChangedAt)) > settings.Seconds(h.server.Cluster.Settings().PositionTTLS)) {
+		shown.Status = client.DriverOffline
 	}
-	if err := firstOf(checkNumber("radius_m", in.RadiusM), checkTags("requires", requires)); err != nil {
-		return nil, err
+	// The record may be the newer, as in the reply to the PUT that ends a pause.
+	if d.Paused && shown.Status == client.DriverAvailable && (d.Record == nil || d.Record.ChangedAt == 0 || d.Record.PausedAt != 0) {
+		shown.Status = client.DriverPaused
 	}
-	query := positions.Query{Center: center, RadiusM: in.RadiusM, Limit: in.Limit, Requires: requires}
-	if !m.caller.Role.Staff() {
-		shown, err := m.coarse.nearby(ctx, m.Tracker.Nearby, query, time.Now())
-		return &reply[client.Nearby]{shown}, cmp.Or(err, m.Tracker.CheckClock())
+	shown.VehicleID = client.Optional(d.Record.VehicleID())
+	if shown.Status == client.DriverAvailable {
+		shown.MoveTo = (*client.Point)(d.MoveTo)
 	}
-	answer, err := m.Tracker.Nearby(ctx, query)
-	if err != nil {
-		return nil, err
+	if offer := d.Record.Offer(); offer != nil {
+		shown.Offer = &client.Offer{
+			ID: offer.ID, TripID: offer.TripID, ExpiresAt: showTime(offer.ExpiresAt),
+			Pickup: client.Point(offer.Pickup), Dropoff: client.Point(offer.Dropoff),
+		}
 	}
-	shown := client.Nearby{Drivers: make([]client.Neighbor, len(answer.Drivers)), Partial: answer.Partial}
-	for i, d := range answer.Drivers {
-		shown.Drivers[i] = client.Neighbor{ID: d.ID, Point: client.Point(d.Point), DistanceM: d.DistanceM, Time: showTime(d.TimeMs)}
+	for _, stop := range d.Record.Stops() {
+		shown.Stops = append(shown.Stops, client.Stop{TripID: stop.TripID, Type: client.StopType(stop.Type), Point: client.Point(stop.Point)})
 	}
-	return &reply[client.Nearby]{shown}, nil
+	h.showEstimates(&shown, d)
+	return shown
+}
+
+// showEstimates adds times to a driver's offer and stops.
+func (h handler) showEstimates(shown *client.Driver, d positions.Driver) {
+	if d.Location == nil || shown.Offer == nil && len(shown.Stops) == 0 {
+		return
+	}
+	car := travel.Driver{Record: d.Record, Point: d.Location.Point, NowMs: time.Now().UnixMilli(), Travel: travel.Travel(h.server.Cluster.Settings())}
+	for i, at := range car.Stops() {
+		shown.Stops[i].Eta = showOptionalTime(at)
+	}
+	if offer := shown.Offer; offer != nil {
+		estimate := car.Trip(offer.TripID)
+		offer.PickupEta, offer.DropoffEta = showOptionalTime(estimate.PickupAt), showOptionalTime(estimate.DropoffAt)
+	}
+}
+
+func showFix(f *positions.Fix) *client.Fix {
+	if f == nil {
+		return nil
+	}
+	return &client.Fix{
+		Lat: f.Point.Lat, Lng: f.Point.Lng, Time: showTime(f.TimeMs),
+		Heading: showReading(f.Heading), SpeedMps: showReading(f.SpeedMps), AccuracyM: showReading(f.AccuracyM),
+	}
+}
+
+// showReading goes through decimal, so that 12.3 comes back as 12.3 and not as 12.300000190734863.
+func showReading(reading float32) *float64 {
+	if math.IsNaN(float64(reading)) {
+		return nil
+	}
+	value, _ := strconv.ParseFloat(strconv.FormatFloat(float64(reading), 'g', -1, 32), 64)
+	return &value
+}
+
+func showStanding(s airport.Standing) *client.QueuePlace {
+	if s.AirportID == "" {
+		return nil
+	}
+	return new(client.QueuePlace(s))
 }

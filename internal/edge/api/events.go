@@ -6,6 +6,8 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/base/settings"
+	"github.com/hailring/hailring/internal/edge/api/input"
+	"github.com/hailring/hailring/internal/edge/api/rest"
 	"github.com/hailring/hailring/internal/service/events"
 	"github.com/hailring/hailring/internal/service/trips"
 	"github.com/hailring/hailring/internal/state/partition"
@@ -18,36 +20,36 @@ type eventsInput struct {
 }
 
 func (s *server) addEventRoutes() {
-	addMember(s, route{pattern: "GET /v1/events", id: "listEvents", allow: staff, tag: "Events", timeout: maxWait + requestTimeout,
-		summary: "Read every change of every trip, from a cursor on"}, member.listEvents)
+	add(s, rest.Route{Pattern: "GET /v1/events", ID: "listEvents", Allow: rest.Staff, Tag: "Events", Timeout: maxWait + rest.RequestTimeout,
+		Class: rest.PollIfGiven("wait_s"), Summary: "Read every change of every trip, from a cursor on"}, handler.listEvents)
 }
 
-func (m member) listEvents(ctx context.Context, in *eventsInput) (*reply[client.EventPage], error) {
-	if p := checkNumber("wait_s", in.WaitS); p != nil {
+func (h handler) listEvents(ctx context.Context, in *eventsInput) (*client.EventPage, error) {
+	if p := input.CheckNumber("wait_s", in.WaitS); p != nil {
 		return nil, p
 	}
 	wait := settings.Seconds(in.WaitS)
-	ctx, cancel := context.WithTimeout(ctx, wait+requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, wait+rest.RequestTimeout)
 	defer cancel()
-	if err := m.Layers.AwaitLoaded(ctx); err != nil {
+	if err := h.Layers.AwaitLoaded(ctx); err != nil {
 		return nil, err
 	}
-	page, err := m.Feed.Read(ctx, events.Query{After: in.After, Limit: in.Limit, Wait: wait})
+	page, err := h.Feed.Read(ctx, events.Query{After: in.After, Limit: in.Limit, Wait: wait})
 	if err != nil {
 		return nil, err
 	}
 	shown := client.EventPage{Events: make([]client.Event, len(page.Events)), Cursor: page.Cursor}
 	for i, event := range page.Events {
-		shown.Events[i] = m.showEvent(event)
+		shown.Events[i] = h.showEvent(event)
 	}
-	return &reply[client.EventPage]{shown}, nil
+	return &shown, nil
 }
 
-func (m member) showEvent(e partition.Event) client.Event {
-	trip := m.showTripInCity(trips.View{Trip: e.Trip})
+func (s *Services) showEvent(e partition.Event) client.Event {
+	trip := s.showTrip(trips.View{Trip: e.Trip})
 	return client.Event{
 		SpecVersion: "1.0", ID: e.ID(), Source: "/hailring", Type: e.Type(), Subject: trip.ID,
-		Time: trip.History[len(trip.History)-1].Time, DataContentType: jsonType, Data: trip,
+		Time: trip.History[len(trip.History)-1].Time, DataContentType: rest.JSONType, Data: trip,
 	}
 }
 
@@ -57,6 +59,6 @@ func (s *Services) EncodeEvent(ctx context.Context, e partition.Event) ([]byte, 
 		return nil, err
 	}
 	var body bytes.Buffer
-	err := encodeJSON(&body, member{Services: s}.showEvent(e))
+	err := rest.EncodeJSON(&body, s.showEvent(e))
 	return body.Bytes(), err
 }

@@ -4,30 +4,24 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/edge/api/problem"
+	"github.com/hailring/hailring/internal/edge/api/rest"
 	"github.com/hailring/hailring/internal/service/fences"
 	"github.com/hailring/hailring/internal/service/fences/fencefile"
 )
 
-const (
-	geoJSONType = "application/geo+json"
-	// transferTimeout bounds a whole upload or download, and stallTimeout a pause in an upload.
-	transferTimeout = 10 * time.Minute
-	stallTimeout    = 20 * time.Second
-)
+const geoJSONType = "application/geo+json"
 
-var errFileTooLarge = newProblem(http.StatusRequestEntityTooLarge, "too_large",
-	fmt.Sprintf("the file is over the limit of %d MiB", fencefile.MaxBytes>>20))
+var errFileTooLarge = problem.TooLarge("the file is over the limit of %d MiB", fencefile.MaxBytes>>20)
 
 // LayerPath is exported because huma reads only exported embedded structs.
 type LayerPath struct {
@@ -39,34 +33,26 @@ type deleteFencesInput struct {
 	Key string `header:"Idempotency-Key" maxLength:"255" doc:"Makes a retry answer as the first request did."`
 }
 
-// putFencesInput has no Body, so that huma leaves the file to be streamed.
 type putFencesInput struct {
+	upload
 	LayerPath
 	IDProperty   string `query:"id_property" doc:"The property that holds a fence's id. Else it is the feature's id, or its position from 0."`
 	NameProperty string `query:"name_property" doc:"The property that holds a fence's name."`
 	Key          string `header:"Idempotency-Key" maxLength:"255" doc:"Makes a retry answer as the first request did."`
-
-	request  *http.Request
-	response http.ResponseWriter
-}
-
-func (in *putFencesInput) Resolve(ctx huma.Context) []error {
-	in.request, in.response = humago.Unwrap(ctx)
-	return nil
 }
 
 func (s *server) addFenceRoutes() {
 	const path, tag = "/v1/fences/{layer}", "Places"
-	addMember(s, route{pattern: "GET /v1/fences", id: "listLayers", allow: staff, tag: tag,
-		summary: "List the layers of fences"}, member.listLayers)
-	addMember(s, route{pattern: "PUT " + path, id: "putFences", allow: operators, tag: tag, timeout: transferTimeout,
-		summary: "Replace a layer on every node; a bad file changes nothing"}, member.putFences)
-	addMember(s, route{pattern: "GET " + path, id: "getFences", allow: staff, tag: tag,
-		summary: "Read a layer as GeoJSON"}, member.getFences)
-	addMember(s, route{pattern: "DELETE " + path, id: "deleteFences", allow: operators, tag: tag, status: http.StatusNoContent,
-		summary: "Remove a layer"}, member.deleteFences)
+	add(s, rest.Route{Pattern: "GET /v1/fences", ID: "listLayers", Allow: rest.Staff, Tag: tag,
+		Summary: "List the layers of fences"}, handler.listLayers)
+	add(s, rest.Route{Pattern: "PUT " + path, ID: "putFences", Allow: rest.Operators, Tag: tag, Timeout: rest.TransferTimeout,
+		Transfer: true, Summary: "Replace a layer on every node; a bad file changes nothing"}, handler.putFences)
+	addRaw(s, rest.Route{Pattern: "GET " + path, ID: "getFences", Allow: rest.Staff, Tag: tag,
+		Transfer: true, Summary: "Read a layer as GeoJSON"}, handler.getFences)
+	addRaw(s, rest.Route{Pattern: "DELETE " + path, ID: "deleteFences", Allow: rest.Operators, Tag: tag, Status: http.StatusNoContent,
+		Summary: "Remove a layer"}, handler.deleteFences)
 
-	item := s.huma.OpenAPI().Paths[path]
+	item := s.OpenAPI().Paths[path]
 	item.Put.RequestBody = &huma.RequestBody{
 		Required:    true,
 		Description: fmt.Sprintf("GeoJSON of up to %d MiB and %d fences, plain or gzipped.", fencefile.MaxBytes>>20, fencefile.MaxFences),
@@ -77,96 +63,50 @@ func (s *server) addFenceRoutes() {
 	}
 	item.Get.Responses["200"].Content = map[string]*huma.MediaType{geoJSONType: {Schema: &huma.Schema{
 		Description: "A FeatureCollection that also has the layer's name, version and count.",
-		AllOf:       []*huma.Schema{jsonContent[client.Layer](s)[jsonType].Schema},
+		AllOf:       []*huma.Schema{rest.JSONContent[client.Layer](s.Server)[rest.JSONType].Schema},
 	}}}
 }
 
-func (m member) listLayers(ctx context.Context, _ *struct{}) (*reply[client.LayerList], error) {
-	if err := m.Layers.AwaitLoaded(ctx); err != nil {
+func (h handler) listLayers(ctx context.Context, _ *struct{}) (*client.LayerList, error) {
+	if err := h.Layers.AwaitLoaded(ctx); err != nil {
 		return nil, err
 	}
 	var list client.LayerList
-	for _, layer := range m.Layers.List() {
+	for _, layer := range h.Layers.List() {
 		list.Layers = append(list.Layers, showLayer(layer))
 	}
-	return &reply[client.LayerList]{list}, nil
+	return &list, nil
 }
 
 func showLayer(layer fences.Indexed) client.Layer {
 	return client.Layer{Name: layer.Name, Version: layer.Version, Count: layer.Count}
 }
 
-func (m member) putFences(ctx context.Context, in *putFencesInput) (*reply[client.Layer], error) {
+func (h handler) putFences(ctx context.Context, in *putFencesInput) (*client.Layer, error) {
 	if in.request.ContentLength > fencefile.MaxBytes {
 		return nil, errFileTooLarge
 	}
-	file := &uploadBody{
-		ctx:        ctx,
-		body:       http.MaxBytesReader(in.response, in.request.Body, fencefile.MaxBytes),
-		connection: http.NewResponseController(in.response),
-	}
-	stored, err := m.Layers.Put(ctx, fences.Upload{
-		Name: in.Layer, Key: in.Key, File: file,
-		Options: fencefile.Options{IDProperty: in.IDProperty, NameProperty: in.NameProperty},
-	})
-	switch {
-	case err == nil:
-		return &reply[client.Layer]{client.Layer{Name: in.Layer, Version: stored.Version, Count: stored.Count, Skipped: stored.Skipped}}, nil
-	case file.failure != nil:
-		return nil, file.failure
-	}
-	// A client that is still sending would see a broken connection instead of the cause.
-	_, _ = io.Copy(io.Discard, file)
-	return nil, err
+	file := in.open(ctx, http.MaxBytesReader(in.response, in.request.Body, fencefile.MaxBytes))
+	options := fencefile.Options{IDProperty: in.IDProperty, NameProperty: in.NameProperty}
+	stored, err := h.Layers.Put(ctx, fences.Upload{Name: in.Layer, Key: in.Key, File: file, Options: options})
+	return &client.Layer{Name: in.Layer, Version: stored.Version, Count: stored.Count, Skipped: stored.Skipped}, file.finish(err)
 }
 
-// uploadBody gives up on a sender that stalls, and tells a failed transfer from a bad file.
-type uploadBody struct {
-	ctx        context.Context
-	body       io.Reader
-	connection *http.ResponseController
-	failure    *problem
-}
-
-func (u *uploadBody) Read(p []byte) (int, error) {
-	if u.failure != nil {
-		return 0, u.failure
-	}
-	_ = u.connection.SetReadDeadline(time.Now().Add(stallTimeout))
-	n, err := u.body.Read(p)
-	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
-	switch {
-	case tooLarge:
-		u.failure = errFileTooLarge
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		u.failure = newProblem(http.StatusRequestTimeout, "slow_request", fmt.Sprintf("no part of the file arrived for %v", stallTimeout))
-	case err != nil && !errors.Is(err, io.EOF):
-		u.failure = newProblem(http.StatusBadRequest, "malformed_request", "the file broke off: "+err.Error())
-	case u.ctx.Err() != nil:
-		u.failure = errTimeout
-	default:
-		// Left in place, the deadline would cancel the request while the layer spreads.
-		_ = u.connection.SetReadDeadline(time.Time{})
-		return n, err
-	}
-	return n, u.failure
-}
-
-func (m member) getFences(ctx context.Context, in *LayerPath) (*huma.StreamResponse, error) {
-	if err := m.Layers.AwaitLoaded(ctx); err != nil {
+func (h handler) getFences(ctx context.Context, in *LayerPath) (*huma.StreamResponse, error) {
+	if err := h.Layers.AwaitLoaded(ctx); err != nil {
 		return nil, err
 	}
-	layer, err := m.Layers.Get(in.Layer)
+	layer, err := h.Layers.Get(in.Layer)
 	if err != nil {
 		return nil, err
 	}
 	var head bytes.Buffer
-	if err := encodeJSON(&head, showLayer(layer)); err != nil {
+	if err := rest.EncodeJSON(&head, showLayer(layer)); err != nil {
 		return nil, err
 	}
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
 		_, w := humago.Unwrap(ctx)
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(rest.TransferTimeout))
 		w.Header().Set("Content-Type", geoJSONType)
 		// One object: the layer's members, and then the collection's.
 		out := bufio.NewWriter(w)
@@ -192,6 +132,6 @@ func (w *afterBrace) Write(p []byte) (int, error) {
 	return len(p) - len(rest) + n, err
 }
 
-func (m member) deleteFences(ctx context.Context, in *deleteFencesInput) (*struct{}, error) {
-	return nil, m.Layers.Delete(ctx, in.Layer, in.Key)
+func (h handler) deleteFences(ctx context.Context, in *deleteFencesInput) (*struct{}, error) {
+	return nil, h.Layers.Delete(ctx, in.Layer, in.Key)
 }

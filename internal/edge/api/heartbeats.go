@@ -4,13 +4,17 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"slices"
 
 	"github.com/hailring/hailring/client"
-	"github.com/hailring/hailring/internal/base/auth"
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/edge/api/fixjson"
+	"github.com/hailring/hailring/internal/edge/api/problem"
+	"github.com/hailring/hailring/internal/edge/api/rest"
 	"github.com/hailring/hailring/internal/ops/admission"
 	"github.com/hailring/hailring/internal/service/positions"
 )
+
+const heartbeatPath, batchPath = "/v1/drivers/{id}/location", "/v1/locations"
 
 // maxBatchBytes holds a full batch with the longest ids, indented.
 const maxBatchBytes = 8 << 20
@@ -24,107 +28,74 @@ type batchInput struct {
 	RawBody []byte `contentType:"application/json"`
 }
 
-var errHomeUnreachable = newProblem(http.StatusServiceUnavailable, "unavailable",
+var errHomeUnreachable = problem.New(http.StatusServiceUnavailable, "unavailable",
 	"the driver's nodes could not be reached; the fix is safe to send again")
 
 func (s *server) addHeartbeatRoutes() {
-	const single, batch = "/v1/drivers/{id}/location", "/v1/locations"
-	addMember(s, route{pattern: heartbeatPattern, id: "heartbeat", allow: drivers, tag: "Drivers", rawBody: true,
-		summary: "Report a driver's position, and get the offer and stops"}, member.heartbeat)
-	addMember(s, route{pattern: heartbeatsPattern, id: "heartbeats", allow: staff, tag: "Drivers", rawBody: true, maxBody: maxBatchBytes,
-		summary: "Report many positions; a bad one is rejected alone"}, member.heartbeats)
-	paths := s.huma.OpenAPI().Paths
-	paths[single].Post.RequestBody.Content = jsonContent[client.Fix](s)
-	paths[batch].Post.RequestBody.Content = jsonContent[client.Batch](s)
+	add(s, rest.Route{Pattern: "POST " + heartbeatPath, ID: "heartbeat", Allow: rest.Drivers, Tag: "Drivers", RawBody: true,
+		Class: rest.Always(admission.Position), Summary: "Report a driver's position, and get the offer and stops"}, handler.heartbeat)
+	add(s, rest.Route{Pattern: "POST " + batchPath, ID: "heartbeats", Allow: rest.Staff, Tag: "Drivers", RawBody: true, MaxBody: maxBatchBytes,
+		Class: rest.Always(admission.Batch), Summary: "Report many positions; a bad one is rejected alone"}, handler.heartbeats)
+	paths := s.OpenAPI().Paths
+	paths[heartbeatPath].Post.RequestBody.Content = rest.JSONContent[client.Fix](s.Server)
+	paths[batchPath].Post.RequestBody.Content = rest.JSONContent[client.Batch](s.Server)
 }
 
-func (m member) heartbeat(ctx context.Context, in *heartbeatInput) (*reply[client.Driver], error) {
-	if err := m.actAs(auth.Driver, in.ID); err != nil {
+func (h handler) heartbeat(ctx context.Context, in *heartbeatInput) (*client.Driver, error) {
+	if err := h.ownDriver(in.ID); err != nil {
 		return nil, err
 	}
-	fix, refusal := readFix(in.ID, in.RawBody)
-	if err := firstOf(checkID("id", in.ID), refusal); err != nil {
-		return nil, err
+	fix, refusal := fixjson.Decode(in.ID, in.RawBody)
+	if refusal != nil {
+		return nil, refusal
 	}
-	driver, err := m.Tracker.Report(ctx, fix)
+	driver, err := h.Tracker.Report(ctx, fix)
 	if err != nil {
 		return nil, err
 	}
-	return &reply[client.Driver]{m.showQueuedDriver(ctx, driver)}, nil
+	return new(h.showQueuedDriver(ctx, driver)), nil
 }
 
-func (m member) heartbeats(ctx context.Context, in *batchInput) (*reply[client.BatchResult], error) {
-	var batch siftedBatch
-	var refusal *problem
-	if !m.gate.Decode(ctx, func() { batch, refusal = readBatch(in.RawBody) }) {
-		return nil, refusalOf[admission.Overloaded]
+func (h handler) heartbeats(ctx context.Context, in *batchInput) (*client.BatchResult, error) {
+	var batch fixjson.Batch
+	var refusal *problem.Problem
+	if !h.server.Gate.Decode(ctx, func() { batch, refusal = fixjson.DecodeBatch(in.RawBody) }) {
+		return nil, rest.ErrOverloaded
 	}
 	if refusal != nil {
 		return nil, refusal
 	}
-	fixes, rejected := batch.fixes, batch.rejected
-	if len(fixes) == 0 {
-		return &reply[client.BatchResult]{client.BatchResult{Rejected: rejected}}, nil
+	if len(batch.Fixes) == 0 {
+		return &client.BatchResult{Rejected: batch.Rejected}, nil
 	}
-
-	drivers, failed := m.Tracker.ReportBatch(ctx, fixes)
-	if len(failed) == len(fixes) {
-		return nil, cmp.Or(m.Tracker.CheckClock(), error(errHomeUnreachable))
+	drivers, failed := h.Tracker.ReportBatch(ctx, batch.Fixes)
+	if len(failed) == len(batch.Fixes) {
+		return nil, cmp.Or(h.Tracker.CheckClock(), error(errHomeUnreachable))
 	}
-	for _, i := range failed {
-		rejected = append(rejected, rejection(batch.indexOf(i), errHomeUnreachable))
-	}
-	slices.SortFunc(rejected, func(a, b client.Rejection) int { return cmp.Compare(a.Index, b.Index) })
-	result := client.BatchResult{Accepted: len(fixes) - len(failed), Rejected: rejected}
-	result.Drivers, result.Queues = m.showBatch(ctx, drivers)
-	result.Moves = showMoves(drivers)
-	return &reply[client.BatchResult]{result}, nil
+	result := h.showBatch(ctx, drivers)
+	result.Accepted, result.Rejected = len(batch.Fixes)-len(failed), batch.Rejections(failed, errHomeUnreachable)
+	return &result, nil
 }
 
-func readFix(driverID string, body []byte) (positions.Fix, *problem) {
-	if fix, ok := readPlainFix(driverID, body); ok {
-		return fix, nil
-	}
-	return decodeFix(driverID, body)
-}
-
-// siftedBatch is a batch's good fixes, and the reasons for the rest.
-type siftedBatch struct {
-	fixes    []positions.Fix
-	indexes  []int // as sift gives them, if any entry was rejected
-	rejected []client.Rejection
-}
-
-func (b siftedBatch) indexOf(fix int) int {
-	if len(b.rejected) == 0 {
-		return fix
-	}
-	return b.indexes[fix]
-}
-
-func readBatch(body []byte) (batch siftedBatch, refusal *problem) {
-	if fixes, ok := readPlainBatch(body); ok {
-		return siftedBatch{fixes: fixes}, nil
-	}
-	entries, refusal := decodeBatch(body)
-	batch.fixes, batch.indexes, batch.rejected = sift(entries)
-	return batch, refusal
-}
-
-// sift separates the good fixes from the bad. Fix i was entry indexes[i].
-func sift(entries []entry) (fixes []positions.Fix, indexes []int, rejected []client.Rejection) {
-	fixes, indexes = make([]positions.Fix, 0, len(entries)), make([]int, 0, len(entries))
-	for i := range entries {
-		fix, refusal := entries[i].checked()
-		if refusal != nil {
-			rejected = append(rejected, rejection(i, refusal))
-			continue
+// showBatch lists those of a batch's drivers who are busy or paused, queued at an airport, or needed elsewhere.
+func (h handler) showBatch(ctx context.Context, drivers []positions.Driver) (result client.BatchResult) {
+	records := make([]*dispatch.Driver, len(drivers))
+	for i, d := range drivers {
+		records[i] = d.Record
+		if d.MoveTo != nil {
+			result.Moves = append(result.Moves, client.Move{DriverID: d.ID, Point: client.Point(*d.MoveTo)})
 		}
-		fixes, indexes = append(fixes, fix), append(indexes, i)
 	}
-	return fixes, indexes, rejected
-}
-
-func rejection(index int, p *problem) client.Rejection {
-	return client.Rejection{Index: index, Code: p.Code, Detail: p.Detail}
+	for i, standing := range h.Airports.Standings(ctx, records...) {
+		place := showStanding(standing)
+		if place != nil {
+			result.Queues = append(result.Queues, client.DriverQueuePlace{DriverID: drivers[i].ID, QueuePlace: *place})
+		}
+		if drivers[i].Paused || len(records[i].Holds) > 0 {
+			shown := h.showDriver(drivers[i])
+			shown.Queue = place
+			result.Drivers = append(result.Drivers, shown)
+		}
+	}
+	return result
 }

@@ -1,12 +1,19 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/fare"
+	"github.com/hailring/hailring/internal/base/currency"
+	"github.com/hailring/hailring/internal/edge/api/input"
+	"github.com/hailring/hailring/internal/edge/api/problem"
+	"github.com/hailring/hailring/internal/edge/api/rest"
+	"github.com/hailring/hailring/internal/ops/admission"
 	"github.com/hailring/hailring/internal/service/trips"
 	"github.com/hailring/hailring/internal/state/partition"
 )
@@ -32,69 +39,79 @@ type amendInput[Body any] struct {
 
 func (s *server) addLedgerRoutes() {
 	const tag = "Money"
-	add(s, route{pattern: "GET /v1/currencies", id: "listCurrencies", allow: parties, tag: tag,
-		summary: "List the currencies, with the decimals of their minor units"}, listCurrencies)
-	addMember(s, route{pattern: "GET /v1/ledger", id: "listLedger", allow: parties, tag: tag,
-		summary: "List the entries of a trip, of an account, or of the whole ledger"}, member.listLedger)
-	addMember(s, route{pattern: "GET /v1/balances", id: "getBalances", allow: parties, tag: tag,
-		summary: "Read an account's balance in each currency"}, member.getBalances)
-	addMember(s, route{pattern: "POST /v1/trips/{id}/tips", id: "tipTrip", allow: riders, tag: tag,
-		summary: "Tip the driver of a completed trip"}, member.tipTrip)
-	addMember(s, route{pattern: "POST /v1/trips/{id}/refunds", id: "refundTrip", allow: staff, tag: tag,
-		summary: "Give back up to what the rider has paid"}, member.refundTrip)
-	addMember(s, route{pattern: "POST /v1/trips/{id}/adjustments", id: "adjustTrip", allow: staff, tag: tag,
-		summary: "Credit or debit a trip's driver or rider, in the ledger only"}, member.adjustTrip)
-	addMember(s, route{pattern: "POST /v1/trips/{id}/payment/retry", id: "retryPayment", allow: riders, tag: tag,
-		summary: "Try a trip's failed charges and refunds again"}, member.retryPayment)
-	addMember(s, route{pattern: "POST /v1/trips/{id}/payment/waive", id: "waivePayment", allow: staff, tag: tag,
-		summary: "Give up on a trip's failed transfers, or on what is owed with no card"}, member.waivePayment)
-	addMember(s, route{pattern: "POST /v1/trips/{id}/payment/cash", id: "postCash", allow: operators, tag: tag,
-		summary: "Post the cash that the ledger lacks for a trip from before cluster version 2"}, member.postCash)
-	addMember(s, route{pattern: "POST /v1/trips/{id}/receipts", id: "recordReceipt", allow: staff, tag: tag,
-		summary: "Record that the rider has paid what was owed"}, recordSettlement(fare.ForReceipt))
-	addMember(s, route{pattern: "POST /v1/trips/{id}/payouts", id: "recordPayout", allow: staff, tag: tag,
-		summary: "Record that the firm has handed the rider a refund"}, recordSettlement(fare.ForPayout))
-	addMember(s, route{pattern: "GET /v1/payments", id: "listPayments", allow: staff, tag: tag,
-		summary: "List the trips with a failed or a pending transfer"}, member.listPayments)
-	addMember(s, route{pattern: "POST /v1/payments/retry", id: "retryPayments", allow: staff, tag: tag,
-		summary: "Try the failed transfers of many trips again"}, member.retryPayments)
+	rest.Add(s.Server, rest.Route{Pattern: "GET /v1/currencies", ID: "listCurrencies", Allow: rest.Parties, Tag: tag,
+		Summary: "List the currencies, with the decimals of their minor units"}, listCurrencies)
+	add(s, rest.Route{Pattern: "GET /v1/ledger", ID: "listLedger", Allow: rest.Parties, Tag: tag,
+		Class: rest.Always(admission.Query), Summary: "List the entries of a trip, of an account, or of the whole ledger"}, handler.listLedger)
+	add(s, rest.Route{Pattern: "GET /v1/balances", ID: "getBalances", Allow: rest.Parties, Tag: tag,
+		Class: rest.Always(admission.Query), Summary: "Read an account's balance in each currency"}, handler.getBalances)
+	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/tips", ID: "tipTrip", Allow: rest.Riders, Tag: tag,
+		Summary: "Tip the driver of a completed trip"}, handler.tipTrip)
+	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/refunds", ID: "refundTrip", Allow: rest.Staff, Tag: tag,
+		Summary: "Give back up to what the rider has paid"}, handler.refundTrip)
+	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/adjustments", ID: "adjustTrip", Allow: rest.Staff, Tag: tag,
+		Summary: "Credit or debit a trip's driver or rider, in the ledger only"}, handler.adjustTrip)
+	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/payment/cash", ID: "postCash", Allow: rest.Operators, Tag: tag,
+		Summary: "Post the cash that the ledger lacks for a trip from before cluster version 2"}, handler.postCash)
+	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/receipts", ID: "recordReceipt", Allow: rest.Staff, Tag: tag,
+		Summary: "Record that the rider has paid what was owed"}, recordSettlement(fare.ForReceipt))
+	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/payouts", ID: "recordPayout", Allow: rest.Staff, Tag: tag,
+		Summary: "Record that the firm has handed the rider a refund"}, recordSettlement(fare.ForPayout))
 }
 
-func (m member) listLedger(ctx context.Context, in *ledgerInput) (*reply[client.LedgerPage], error) {
-	if err := m.narrowLedger(ctx, in); err != nil {
+// ownAccount parses an account's name. A driver's or rider's own is named as the caller is.
+func (h handler) ownAccount(name string) (fare.Account, error) {
+	account, err := trips.ParseAccount(name)
+	if err == nil && !h.caller.Role.Staff() && string(account) != h.caller.String() {
+		return "", problem.Forbidden("the token is for account %q only", h.caller.String())
+	}
+	return account, err
+}
+
+// narrowLedger limits a driver's or rider's entries to its own account.
+func (h handler) narrowLedger(ctx context.Context, in *ledgerInput) error {
+	if h.caller.Role.Staff() {
+		return nil
+	}
+	in.Account = cmp.Or(in.Account, h.caller.String())
+	if _, err := h.ownAccount(in.Account); err != nil || in.TripID == "" {
+		return err
+	}
+	return h.ownTrip(ctx, in.TripID)
+}
+
+func listCurrencies(context.Context, *struct{}) (*client.CurrencyList, error) {
+	var list client.CurrencyList
+	for _, code := range currency.Codes() {
+		list.Currencies = append(list.Currencies, client.Currency{Code: code, Digits: currency.Digits(code)})
+	}
+	return &list, nil
+}
+
+func (h handler) listLedger(ctx context.Context, in *ledgerInput) (*client.LedgerPage, error) {
+	if err := h.narrowLedger(ctx, in); err != nil {
 		return nil, err
 	}
-	from, badFrom := parseBound("from", in.From)
-	to, badTo := parseBound("to", in.To)
-	if err := firstOf(badFrom, badTo); err != nil {
+	from, badFrom := input.QueryTime("from", in.From)
+	to, badTo := input.QueryTime("to", in.To)
+	if err := problem.First(badFrom, badTo); err != nil {
 		return nil, err
 	}
-	page, err := m.Trips.Ledger(ctx, trips.LedgerQuery{
+	page, err := h.Trips.Ledger(ctx, trips.LedgerQuery{
 		TripID: in.TripID, Account: in.Account, FromMs: from, ToMs: to, Cursor: in.Cursor, Limit: in.Limit,
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &reply[client.LedgerPage]{client.LedgerPage{Entries: showEntries(page.Entries), Cursor: client.Optional(page.Cursor)}}, nil
+	return &client.LedgerPage{Entries: showEntries(page.Entries), Cursor: client.Optional(page.Cursor)}, nil
 }
 
-// parseBound reads one end of a statement, as 0 if it is absent.
-func parseBound(field, text string) (int64, *problem) {
-	if text == "" {
-		return 0, nil
-	}
-	return queryTime(field, text)
-}
-
-func (m member) getBalances(ctx context.Context, in *balancesInput) (*reply[client.Balances], error) {
-	if err := m.ownAccount(in.Account); err != nil {
-		return nil, err
-	}
-	account, err := trips.ParseAccount(in.Account)
+func (h handler) getBalances(ctx context.Context, in *balancesInput) (*client.Balances, error) {
+	account, err := h.ownAccount(in.Account)
 	if err != nil {
 		return nil, err
 	}
-	balances, err := m.Trips.Balances(ctx, account)
+	balances, err := h.Trips.Balances(ctx, account)
 	if err != nil {
 		return nil, err
 	}
@@ -102,41 +119,45 @@ func (m member) getBalances(ctx context.Context, in *balancesInput) (*reply[clie
 	for i, b := range balances {
 		shown.Balances[i] = client.Balance{Currency: b.Currency, Amount: b.Amount}
 	}
-	return &reply[client.Balances]{shown}, nil
+	return &shown, nil
 }
 
-func (m member) tipTrip(ctx context.Context, in *amendInput[client.Tip]) (*reply[client.Posting], error) {
-	if err := m.ownTrip(ctx, in.ID); err != nil {
+func (h handler) tipTrip(ctx context.Context, in *amendInput[client.Tip]) (*client.Posting, error) {
+	if err := h.ownTrip(ctx, in.ID); err != nil {
 		return nil, err
 	}
-	return m.showPosting(m.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForTip, Amount: in.Body.Amount, Reason: in.Body.Reason}))
+	return h.showPosting(h.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForTip, Amount: in.Body.Amount, Reason: in.Body.Reason}))
 }
 
-func (m member) refundTrip(ctx context.Context, in *amendInput[client.Refund]) (*reply[client.Posting], error) {
-	return m.showPosting(m.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForRefund, Amount: in.Body.Amount, Reason: in.Body.Reason}))
+func (h handler) refundTrip(ctx context.Context, in *amendInput[client.Refund]) (*client.Posting, error) {
+	return h.showPosting(h.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForRefund, Amount: in.Body.Amount, Reason: in.Body.Reason}))
 }
 
-func (m member) adjustTrip(ctx context.Context, in *amendInput[client.Adjustment]) (*reply[client.Posting], error) {
-	return m.showPosting(m.Trips.Amend(ctx, dispatch.Amend{
+func (h handler) adjustTrip(ctx context.Context, in *amendInput[client.Adjustment]) (*client.Posting, error) {
+	return h.showPosting(h.Trips.Amend(ctx, dispatch.Amend{
 		TripID: in.ID, Key: in.Key, Cause: fare.ForAdjustment, Amount: in.Body.Amount, Reason: in.Body.Reason, Party: dispatch.Party(in.Body.Party),
 	}))
 }
 
-func recordSettlement(cause fare.Cause) func(member, context.Context, *amendInput[client.Settlement]) (*reply[client.Posting], error) {
-	return func(m member, ctx context.Context, in *amendInput[client.Settlement]) (*reply[client.Posting], error) {
-		return m.showPosting(m.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: cause, Amount: in.Body.Amount, Reason: in.Body.Reason}))
+func recordSettlement(cause fare.Cause) method[amendInput[client.Settlement], client.Posting] {
+	return func(h handler, ctx context.Context, in *amendInput[client.Settlement]) (*client.Posting, error) {
+		return h.showPosting(h.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: cause, Amount: in.Body.Amount, Reason: in.Body.Reason}))
 	}
 }
 
-func (m member) postCash(ctx context.Context, in *amendInput[*struct{}]) (*reply[client.Posting], error) {
-	return m.showPosting(m.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForCash}))
+func (h handler) postCash(ctx context.Context, in *amendInput[*struct{}]) (*client.Posting, error) {
+	return h.showPosting(h.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForCash}))
 }
 
-func (m member) showPosting(amended trips.Amended, err error) (*reply[client.Posting], error) {
+func (h handler) showPosting(amended trips.Amended, err error) (*client.Posting, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &reply[client.Posting]{client.Posting{Entries: m.ownEntries(showEntries(amended.Entries)), Payment: showPayment(amended.Trip)}}, nil
+	entries := showEntries(amended.Entries)
+	if !h.caller.Role.Staff() {
+		entries = slices.DeleteFunc(entries, func(e client.LedgerEntry) bool { return e.Account != h.caller.String() })
+	}
+	return &client.Posting{Entries: entries, Payment: showPayment(amended.Trip)}, nil
 }
 
 func showEntries(entries []partition.Entry) []client.LedgerEntry {

@@ -14,11 +14,13 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/fare"
 	"github.com/hailring/hailring/internal/base/fault"
+	"github.com/hailring/hailring/internal/edge/api/problem"
+	"github.com/hailring/hailring/internal/edge/api/rest"
 	"github.com/hailring/hailring/internal/service/payment"
 	"github.com/hailring/hailring/internal/service/trips"
 )
 
-// A bulk retry takes so many trips, so many at a time.
+// A bulk retry takes retryPage trips, retryParallel at a time.
 const retryPage, retryParallel = 100, 16
 
 type listPaymentsInput struct {
@@ -33,70 +35,82 @@ type bulkRetryInput struct {
 	Body *client.BulkRetry
 }
 
+func (s *server) addPaymentRoutes() {
+	const tag = "Money"
+	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/payment/retry", ID: "retryPayment", Allow: rest.Riders, Tag: tag,
+		Summary: "Try a trip's failed charges and refunds again"}, handler.retryPayment)
+	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/payment/waive", ID: "waivePayment", Allow: rest.Staff, Tag: tag,
+		Summary: "Give up on a trip's failed transfers, or on what is owed with no card"}, handler.waivePayment)
+	add(s, rest.Route{Pattern: "GET /v1/payments", ID: "listPayments", Allow: rest.Staff, Tag: tag,
+		Summary: "List the trips with a failed or a pending transfer"}, handler.listPayments)
+	add(s, rest.Route{Pattern: "POST /v1/payments/retry", ID: "retryPayments", Allow: rest.Staff, Tag: tag,
+		Summary: "Try the failed transfers of many trips again"}, handler.retryPayments)
+}
+
 // stripeID needs a prefix, and so keeps a card's number out of the cluster.
 var stripeID = regexp.MustCompile(`^[a-z]+_[\w-]+$`)
 
 // card checks a request's payment field. Nil is cash.
-func (m member) card(given *client.Card) (*dispatch.Card, error) {
+func (h handler) card(given *client.Card) (*dispatch.Card, error) {
 	if given == nil {
 		return nil, nil
 	}
 	card := &dispatch.Card{Customer: strings.TrimSpace(given.Customer), PaymentMethod: strings.TrimSpace(given.PaymentMethod)}
 	switch {
-	case !m.caller.Role.Staff():
-		return nil, forbidden("only a backend can name a card, since only it knows whose the card is")
+	case !h.caller.Role.Staff():
+		return nil, problem.Forbidden("only a backend can name a card, since only it knows whose the card is")
 	case given.Method == client.PayAccount:
-		return nil, invalid("payment.method", "can be account only in a booking, with no customer or payment_method")
-	case !m.Payer.Enabled():
+		return nil, problem.Invalid("payment.method", "can be account only in a booking, with no customer or payment_method")
+	case !h.Payer.Enabled():
 		return nil, fault.New(fault.Invalid, "payments_disabled", "this node cannot charge a card: start every node with --stripe-key, or leave payment out for cash")
 	case !stripeID.MatchString(card.Customer):
-		return nil, invalid("payment.customer", "must be a Stripe id, such as cus_NffrFeUfNV2Hib")
+		return nil, problem.Invalid("payment.customer", "must be a Stripe id, such as cus_NffrFeUfNV2Hib")
 	case !stripeID.MatchString(card.PaymentMethod):
-		return nil, invalid("payment.payment_method", "must be a Stripe id, such as pm_1MqLiJLkdIwHu7ix")
+		return nil, problem.Invalid("payment.payment_method", "must be a Stripe id, such as pm_1MqLiJLkdIwHu7ix")
 	}
 	return card, nil
 }
 
 // choosePayment says how a booking is to be paid for.
-func (m member) choosePayment(request *dispatch.Request, given client.TripRequest) (err error) {
+func (h handler) choosePayment(request *dispatch.Request, given client.TripRequest) (err error) {
 	if given.Payment == nil || *given.Payment != *client.OnAccount() {
-		request.Card, err = m.card(given.Payment)
+		request.Card, err = h.card(given.Payment)
 		return err
 	}
-	if !m.caller.Role.Staff() {
-		return forbidden("only a backend can book on account, since only it knows who has one")
+	if !h.caller.Role.Staff() {
+		return problem.Forbidden("only a backend can book on account, since only it knows who has one")
 	}
 	request.OnAccount = true
-	return m.Trips.RequireAccounts()
+	return h.Trips.RequireAccounts()
 }
 
-func (m member) retryPayment(ctx context.Context, in *amendInput[*client.PaymentRetry]) (*reply[client.Payment], error) {
-	if err := m.ownTrip(ctx, in.ID); err != nil {
+func (h handler) retryPayment(ctx context.Context, in *amendInput[*client.PaymentRetry]) (*client.Payment, error) {
+	if err := h.ownTrip(ctx, in.ID); err != nil {
 		return nil, err
 	}
 	retry := dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForPayment}
 	var err error
 	if in.Body != nil {
-		if retry.Card, err = m.card(in.Body.Payment); err != nil {
+		if retry.Card, err = h.card(in.Body.Payment); err != nil {
 			return nil, err
 		}
 	}
-	return showAmended(m.Trips.Amend(ctx, retry))
+	return showAmended(h.Trips.Amend(ctx, retry))
 }
 
-func (m member) waivePayment(ctx context.Context, in *amendInput[client.Waiver]) (*reply[client.Payment], error) {
-	return showAmended(m.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForWaiver, Reason: in.Body.Reason, Transfer: in.Body.Transfer}))
+func (h handler) waivePayment(ctx context.Context, in *amendInput[client.Waiver]) (*client.Payment, error) {
+	return showAmended(h.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForWaiver, Reason: in.Body.Reason, Transfer: in.Body.Transfer}))
 }
 
-func showAmended(amended trips.Amended, err error) (*reply[client.Payment], error) {
+func showAmended(amended trips.Amended, err error) (*client.Payment, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &reply[client.Payment]{showPayment(amended.Trip)}, nil
+	return new(showPayment(amended.Trip)), nil
 }
 
-func (m member) listPayments(ctx context.Context, in *listPaymentsInput) (*reply[client.PaymentPage], error) {
-	page, err := m.Payer.List(ctx, payment.Query{Status: dispatch.TransferStatus(in.Status), Code: in.Code, Before: in.Cursor, Limit: in.Limit})
+func (h handler) listPayments(ctx context.Context, in *listPaymentsInput) (*client.PaymentPage, error) {
+	page, err := h.Payer.List(ctx, payment.Query{Status: dispatch.TransferStatus(in.Status), Code: in.Code, Before: in.Cursor, Limit: in.Limit})
 	if err != nil {
 		return nil, err
 	}
@@ -104,9 +118,9 @@ func (m member) listPayments(ctx context.Context, in *listPaymentsInput) (*reply
 }
 
 // retryPayments leaves out of its reply the trips that refuse, such as one that was retried meanwhile.
-func (m member) retryPayments(ctx context.Context, in *bulkRetryInput) (*reply[client.PaymentPage], error) {
+func (h handler) retryPayments(ctx context.Context, in *bulkRetryInput) (*client.PaymentPage, error) {
 	given := cmp.Or(in.Body, &client.BulkRetry{})
-	page, err := m.Payer.List(ctx, payment.Query{Status: dispatch.TransferFailed, Code: given.Code, Before: given.Cursor, Limit: retryPage})
+	page, err := h.Payer.List(ctx, payment.Query{Status: dispatch.TransferFailed, Code: given.Code, Before: given.Cursor, Limit: retryPage})
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +128,7 @@ func (m member) retryPayments(ctx context.Context, in *bulkRetryInput) (*reply[c
 	calls.SetLimit(retryParallel)
 	for i, t := range page.Trips {
 		calls.Go(func() error {
-			amended, err := m.Trips.Amend(ctx, dispatch.Amend{TripID: t.ID, Key: in.Key, Cause: fare.ForPayment})
+			amended, err := h.Trips.Amend(ctx, dispatch.Amend{TripID: t.ID, Key: in.Key, Cause: fare.ForPayment})
 			page.Trips[i] = amended.Trip
 			if refusal, ok := errors.AsType[*fault.Error](err); ok && refusal.Kind == fault.Conflict {
 				return nil
@@ -126,4 +140,12 @@ func (m member) retryPayments(ctx context.Context, in *bulkRetryInput) (*reply[c
 		return nil, err
 	}
 	return showPayments(slices.DeleteFunc(page.Trips, func(t *dispatch.Trip) bool { return t == nil }), page.Floor), nil
+}
+
+func showPayments(trips []*dispatch.Trip, cursor string) *client.PaymentPage {
+	page := client.PaymentPage{Payments: make([]client.TripPayment, len(trips)), Cursor: client.Optional(cursor)}
+	for i, t := range trips {
+		page.Payments[i] = client.TripPayment{TripID: t.ID, RiderID: t.RiderID, Currency: t.Fare.Currency, Payment: showPayment(t)}
+	}
+	return &page
 }

@@ -1,14 +1,22 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/fare"
+	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/base/fault"
+	"github.com/hailring/hailring/internal/edge/api/input"
+	"github.com/hailring/hailring/internal/edge/api/problem"
+	"github.com/hailring/hailring/internal/edge/api/rest"
 	"github.com/hailring/hailring/internal/service/fences"
 	"github.com/hailring/hailring/internal/service/pricing"
 )
@@ -22,7 +30,7 @@ func (p TariffPath) city() (string, error) {
 	if strings.EqualFold(p.City, pricing.Default) {
 		return pricing.Default, nil
 	}
-	return p.City, firstOf(checkID("city", p.City))
+	return p.City, problem.First(input.CheckID("city", p.City))
 }
 
 type deleteTariffInput struct {
@@ -38,19 +46,19 @@ type putTariffInput struct {
 
 func (s *server) addFareRoutes() {
 	const path, tag = "/v1/tariffs/{city}", "Fares"
-	addMember(s, route{pattern: "GET /v1/tariffs", id: "listTariffs", allow: staff, tag: tag,
-		summary: "List the tariffs"}, member.listTariffs)
-	addMember(s, route{pattern: "PUT " + path, id: "putTariff", allow: operators, tag: tag,
-		summary: "Set a city's prices, for trips booked from now on"}, member.putTariff)
-	addMember(s, route{pattern: "GET " + path, id: "getTariff", allow: staff, tag: tag,
-		summary: "Read a tariff"}, member.getTariff)
-	addMember(s, route{pattern: "DELETE " + path, id: "deleteTariff", allow: operators, tag: tag, status: http.StatusNoContent,
-		summary: "Remove a tariff; trips booked under it keep it"}, member.deleteTariff)
-	addMember(s, route{pattern: "POST /v1/quotes", id: "quote", allow: riders, tag: tag, maxBody: maxQuoteBytes,
-		summary: "Price a trip without booking it, or a recorded drive"}, member.quote)
+	add(s, rest.Route{Pattern: "GET /v1/tariffs", ID: "listTariffs", Allow: rest.Staff, Tag: tag,
+		Summary: "List the tariffs"}, handler.listTariffs)
+	add(s, rest.Route{Pattern: "PUT " + path, ID: "putTariff", Allow: rest.Operators, Tag: tag,
+		Summary: "Set a city's prices, for trips booked from now on"}, handler.putTariff)
+	add(s, rest.Route{Pattern: "GET " + path, ID: "getTariff", Allow: rest.Staff, Tag: tag,
+		Summary: "Read a tariff"}, handler.getTariff)
+	addRaw(s, rest.Route{Pattern: "DELETE " + path, ID: "deleteTariff", Allow: rest.Operators, Tag: tag, Status: http.StatusNoContent,
+		Summary: "Remove a tariff; trips booked under it keep it"}, handler.deleteTariff)
+	add(s, rest.Route{Pattern: "POST /v1/quotes", ID: "quote", Allow: rest.Riders, Tag: tag, MaxBody: maxQuoteBytes,
+		Summary: "Price a trip without booking it, or a recorded drive"}, handler.quote)
 }
 
-func (m member) putTariff(ctx context.Context, in *putTariffInput) (*reply[client.Tariff], error) {
+func (h handler) putTariff(ctx context.Context, in *putTariffInput) (*client.Tariff, error) {
 	city, err := in.city()
 	if err != nil {
 		return nil, err
@@ -59,47 +67,47 @@ func (m member) putTariff(ctx context.Context, in *putTariffInput) (*reply[clien
 	if err != nil {
 		return nil, err
 	}
-	if err := m.Pricing.Put(ctx, city, in.Key, tariff); err != nil {
+	if err := h.Pricing.Put(ctx, city, in.Key, tariff); err != nil {
 		return nil, err
 	}
-	return &reply[client.Tariff]{m.showTariff(city, tariff)}, nil
+	return new(h.showTariff(city, tariff)), nil
 }
 
-func (m member) getTariff(_ context.Context, in *TariffPath) (*reply[client.Tariff], error) {
+func (h handler) getTariff(_ context.Context, in *TariffPath) (*client.Tariff, error) {
 	city, err := in.city()
 	if err != nil {
 		return nil, err
 	}
-	tariff, err := m.Pricing.Get(city)
+	tariff, err := h.Pricing.Get(city)
 	if err != nil {
 		return nil, err
 	}
-	return &reply[client.Tariff]{m.showTariff(city, tariff)}, nil
+	return new(h.showTariff(city, tariff)), nil
 }
 
-func (m member) deleteTariff(ctx context.Context, in *deleteTariffInput) (*struct{}, error) {
+func (h handler) deleteTariff(ctx context.Context, in *deleteTariffInput) (*struct{}, error) {
 	city, err := in.city()
 	if err != nil {
 		return nil, err
 	}
-	return nil, m.Pricing.Delete(ctx, city, in.Key)
+	return nil, h.Pricing.Delete(ctx, city, in.Key)
 }
 
-func (m member) listTariffs(context.Context, *struct{}) (*reply[client.TariffList], error) {
+func (h handler) listTariffs(context.Context, *struct{}) (*client.TariffList, error) {
 	var list client.TariffList
-	for _, t := range m.Pricing.List() {
-		list.Tariffs = append(list.Tariffs, m.showTariff(t.City, t.Tariff))
+	for _, t := range h.Pricing.List() {
+		list.Tariffs = append(list.Tariffs, h.showTariff(t.City, t.Tariff))
 	}
-	return &reply[client.TariffList]{list}, nil
+	return &list, nil
 }
 
-func (m member) showTariff(city string, t *fare.Tariff) client.Tariff {
+func (h handler) showTariff(city string, t *fare.Tariff) client.Tariff {
 	shown := client.Tariff{
 		City: city, Currency: t.Currency, TimeZone: t.TimeZone,
 		Base: t.Base, PerKm: t.PerKm, PerMinute: t.PerMinute, Minimum: t.Minimum, BookingFee: t.BookingFee,
 		CancelFee: t.CancelFee, CancelGraceS: t.CancelGraceS, NoShowFee: new(t.NoShowFee), NoShowWaitS: t.NoShowWaitS,
 		CommissionPercent: showRatio(100 * t.Commission), PoolDiscountPercent: showRatio(100 * t.PoolDiscount),
-		Warnings: m.missingFences(city, t),
+		Warnings: h.missingFences(city, t),
 	}
 	for _, p := range t.Periods {
 		period := client.Period{From: showClock(p.From), To: showClock(p.To), Factor: showRatio(p.Factor)}
@@ -118,8 +126,8 @@ func (m member) showTariff(city string, t *fare.Tariff) client.Tariff {
 }
 
 // missingFences warns instead of refusing, since tariffs and fences may be set in either order.
-func (m member) missingFences(city string, t *fare.Tariff) (warnings []string) {
-	if city != pricing.Default && m.Layers.Layer(fences.Cities).ByID(city) == nil {
+func (h handler) missingFences(city string, t *fare.Tariff) (warnings []string) {
+	if city != pricing.Default && h.Layers.Layer(fences.Cities).ByID(city) == nil {
 		warnings = append(warnings, fmt.Sprintf("no city has the id %q, so this tariff applies to no trip; ids are case-sensitive", city))
 	}
 	var zones []string
@@ -131,7 +139,7 @@ func (m member) missingFences(city string, t *fare.Tariff) (warnings []string) {
 	}
 	slices.Sort(zones)
 	for _, zone := range slices.Compact(zones) {
-		if layer, id, _ := strings.Cut(zone, "/"); m.Layers.Layer(layer).ByID(id) == nil {
+		if layer, id, _ := strings.Cut(zone, "/"); h.Layers.Layer(layer).ByID(id) == nil {
 			warnings = append(warnings, fmt.Sprintf("there is no fence %q, so its prices apply to no trip; ids are case-sensitive", zone))
 		}
 	}
@@ -141,3 +149,47 @@ func (m member) missingFences(city string, t *fare.Tariff) (warnings []string) {
 func showClock(minutes int) string { return fmt.Sprintf("%02d:%02d", minutes/60, minutes%60) }
 
 func showRatio(r fare.Ratio) float64 { return float64(r) / float64(fare.One) }
+
+const maxQuoteBytes = 8 << 20
+
+type quoteInput struct{ Body client.QuoteRequest }
+
+func (h handler) quote(ctx context.Context, in *quoteInput) (*client.Fare, error) {
+	q := in.Body
+	fixes := make([]fare.Fix, len(q.Trail))
+	for i, f := range q.Trail {
+		fixes[i] = fare.Fix{At: f.Time.UnixMilli(), Point: geo.Point{Lat: f.Lat, Lng: f.Lng}, AccuracyM: f.AccuracyM}
+	}
+	start := time.Now()
+	if first, last, ok := fare.Ends(fixes); ok {
+		q.Pickup, q.Dropoff = cmp.Or(q.Pickup, (*client.Point)(&first.Point)), cmp.Or(q.Dropoff, (*client.Point)(&last.Point))
+		start = time.UnixMilli(first.At)
+	}
+	if !q.PickupAt.IsZero() {
+		start = q.PickupAt
+	}
+	if err := problem.First(checkEnd("pickup", q.Pickup), checkEnd("dropoff", q.Dropoff)); err != nil {
+		return nil, err
+	}
+	if err := h.Layers.AwaitLoaded(ctx); err != nil {
+		return nil, err
+	}
+	terms, err := h.Pricing.Terms(dispatch.Request{Kind: dispatch.Kind(q.Kind), Pickup: geo.Point(*q.Pickup), Dropoff: geo.Point(*q.Dropoff)}, start)
+	switch {
+	case err != nil:
+		return nil, err
+	case terms == nil:
+		return nil, fault.New(fault.NotFound, "tariff_not_found", "no tariff covers the pickup: set one for its city, or PUT /v1/tariffs/default")
+	case q.Trail == nil:
+		return h.ownFare(showQuote(terms)), nil
+	default:
+		return h.ownFare(showFare(terms.Metered(new(fare.Meter(fixes)), terms.Factor))), nil
+	}
+}
+
+func checkEnd(field string, p *client.Point) *problem.Problem {
+	if p == nil {
+		return problem.Invalid(field, problem.IsRequired+" unless trail has at least two usable points")
+	}
+	return input.CheckPoint(field, *p)
+}

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"strconv"
@@ -13,6 +14,10 @@ import (
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/hailring/hailring/internal/base/settings"
+	"github.com/hailring/hailring/internal/edge/api/input"
+	"github.com/hailring/hailring/internal/edge/api/problem"
+	"github.com/hailring/hailring/internal/edge/api/rest"
+	"github.com/hailring/hailring/internal/ops/admission"
 	"github.com/hailring/hailring/internal/service/trips"
 )
 
@@ -33,16 +38,14 @@ type pendingTrip struct {
 	ID string `json:"id"`
 }
 
+type tripInput struct {
+	ID string `path:"id" doc:"The trip's id."`
+}
+
 type getTripInput struct {
 	ID           string  `path:"id" doc:"The trip's id."`
 	AfterVersion int64   `query:"after_version" minimum:"0" doc:"Wait until the trip's version is above this."`
 	WaitS        float64 `query:"wait_s" default:"20" minimum:"0" maximum:"60" doc:"How long to wait before answering with the unchanged trip."`
-}
-
-type actionInput[Body any] struct {
-	ID   string `path:"id" doc:"The trip's id."`
-	Key  string `header:"Idempotency-Key" maxLength:"255" doc:"With it, a retry succeeds even if the trip has moved on."`
-	Body Body
 }
 
 type listTripsInput struct {
@@ -57,63 +60,69 @@ type listTripsInput struct {
 
 func (s *server) addTripRoutes() {
 	const tag = "Trips"
-	addMember(s, route{pattern: "POST /v1/trips", id: "requestTrip", allow: riders, tag: tag, status: http.StatusCreated,
-		summary: "Request a trip"}, member.requestTrip)
-	responses := s.huma.OpenAPI().Paths["/v1/trips"].Post.Responses
-	responses[strconv.Itoa(http.StatusCreated)].Content = jsonContent[client.Trip](s)
+	addRaw(s, rest.Route{Pattern: "POST /v1/trips", ID: "requestTrip", Allow: rest.Riders, Tag: tag, Status: http.StatusCreated,
+		Summary: "Request a trip"}, handler.requestTrip)
+	responses := s.OpenAPI().Paths["/v1/trips"].Post.Responses
+	responses[strconv.Itoa(http.StatusCreated)].Content = rest.JSONContent[client.Trip](s.Server)
 	responses[strconv.Itoa(http.StatusAccepted)] = &huma.Response{
-		Description: "The trip is safe, but not yet readable.", Content: jsonContent[pendingTrip](s),
+		Description: "The trip is safe, but not yet readable.", Content: rest.JSONContent[pendingTrip](s.Server),
 	}
 
-	addMember(s, route{pattern: "GET /v1/trips", id: "listTrips", allow: parties, tag: tag,
-		summary: "List trips, newest first"}, member.listTrips)
-	addMember(s, route{pattern: "GET /v1/trips/{id}", id: "getTrip", allow: parties, tag: tag, timeout: maxWait + requestTimeout,
-		summary: "Read a trip, or wait for it to change"}, member.getTrip)
-	addMember(s, route{pattern: "POST /v1/trips/{id}/cancel", id: "cancelTrip", allow: parties, tag: tag,
-		summary: "Cancel a trip; a driver's cancel sends it back to searching, unless for a no_show"}, member.cancelTrip)
-	addMember(s, route{pattern: "POST /v1/trips/{id}/fail", id: "failTrip", allow: drivers, tag: tag,
-		summary: "End a delivery that could not be handed over"}, member.failTrip)
-	addMember(s, route{pattern: "POST /v1/trips/{id}/force-complete", id: "forceCompleteTrip", allow: staff, tag: tag,
-		summary: "End a started trip that its driver cannot, and bill the quoted route"}, member.forceComplete)
-	addMember(s, route{pattern: "POST /v1/trips/{id}/review", id: "reviewFare", allow: staff, tag: tag,
-		summary: "Charge or waive a fare that is held for review"}, member.reviewFare)
-	addMember(s, route{pattern: "GET /v1/trips/{id}/explain", id: "explainTrip", allow: staff, tag: tag,
-		summary: "List the drivers considered, and why each was chosen or passed over"}, member.explainTrip)
-	for action, summary := range map[dispatch.Action]string{
-		dispatch.Accept:   "Accept an offer",
-		dispatch.Decline:  "Decline an offer",
-		dispatch.Arrive:   "Say that the driver is at the pickup",
-		dispatch.Start:    "Say that the rider is on board",
-		dispatch.Complete: "End a trip that was started",
-	} {
-		addMember(s, route{pattern: "POST /v1/trips/{id}/" + string(action), id: string(action) + "Trip", allow: drivers, tag: tag, summary: summary},
-			func(m member, ctx context.Context, in *actionInput[client.DriverAction]) (*reply[client.Trip], error) {
-				return m.act(ctx, trips.Action{
-					TripID: in.ID, Action: action, DriverID: in.Body.DriverID, OfferID: in.Body.OfferID, PhoneAt: in.Body.Time, Key: in.Key,
-				})
-			})
-	}
+	add(s, rest.Route{Pattern: "GET /v1/trips", ID: "listTrips", Allow: rest.Parties, Tag: tag,
+		Class: rest.Always(admission.Query), Summary: "List trips, newest first"}, handler.listTrips)
+	add(s, rest.Route{Pattern: "GET /v1/trips/{id}", ID: "getTrip", Allow: rest.Parties, Tag: tag, Timeout: maxWait + rest.RequestTimeout,
+		Class: rest.PollIfGiven("after_version"), Summary: "Read a trip, or wait for it to change"}, handler.getTrip)
+	add(s, rest.Route{Pattern: "GET /v1/trips/{id}/explain", ID: "explainTrip", Allow: rest.Staff, Tag: tag,
+		Summary: "List the drivers considered, and why each was chosen or passed over"}, handler.explainTrip)
+	add(s, rest.Route{Pattern: "GET /v1/trips/{id}/trail", ID: "getTrail", Allow: rest.Parties, Tag: tag,
+		Summary: "Read where a trip went, as GeoJSON"}, handler.getTrail)
 }
 
-func (m member) requestTrip(ctx context.Context, in *requestTripInput) (*requestTripOutput, error) {
-	if err := m.actAs(auth.Rider, in.Body.RiderID); err != nil {
+var errNotOwnTrip = problem.Forbidden("the trip is not this token's own")
+
+// ownTrip admits a trip's rider and its present, or last, driver.
+func (h handler) ownTrip(ctx context.Context, id string) error {
+	return h.checkTrip(ctx, id, h.isParty)
+}
+
+func (h handler) isParty(t *dispatch.Trip) bool {
+	if h.caller.Role == auth.Rider {
+		return t.RiderID == h.caller.Subject
+	}
+	// A heartbeat's reply shows an offer just before the trip does.
+	return t.DriverID == h.caller.Subject || t.Attempt.Live() && t.Attempt.DriverID == h.caller.Subject
+}
+
+func (h handler) checkTrip(ctx context.Context, id string, admits func(*dispatch.Trip) bool) error {
+	if h.caller.Role.Staff() {
+		return nil
+	}
+	t, err := h.Trips.Record(ctx, id)
+	if err == nil && !admits(t) {
+		return errNotOwnTrip
+	}
+	return err
+}
+
+func (h handler) requestTrip(ctx context.Context, in *requestTripInput) (*requestTripOutput, error) {
+	if err := h.actAs(auth.Rider, in.Body.RiderID); err != nil {
 		return nil, err
 	}
 	r := in.Body
-	if err := firstOf(checkPlace("pickup", r.Pickup), checkPlace("dropoff", r.Dropoff), checkTags("requires", r.Requires)); err != nil {
+	if err := problem.First(input.CheckPoint("pickup", r.Pickup), input.CheckPoint("dropoff", r.Dropoff), input.CheckTags("requires", r.Requires)); err != nil {
 		return nil, err
 	}
 	request := dispatch.Request{
 		RiderID: r.RiderID, Kind: dispatch.Kind(r.Kind), Pickup: geo.Point(r.Pickup), Dropoff: geo.Point(r.Dropoff),
-		Seats: r.Seats, Requires: r.Requires, PickupAt: unixMs(r.PickupAt), ReadyAt: unixMs(r.ReadyAt), DeliverBy: unixMs(r.DeliverBy),
+		Seats: r.Seats, Requires: r.Requires, PickupAt: input.UnixMs(r.PickupAt), ReadyAt: input.UnixMs(r.ReadyAt), DeliverBy: input.UnixMs(r.DeliverBy),
 	}
-	if err := m.choosePayment(&request, r); err != nil {
+	if err := h.choosePayment(&request, r); err != nil {
 		return nil, err
 	}
-	if err := m.Layers.AwaitLoaded(ctx); err != nil {
+	if err := h.Layers.AwaitLoaded(ctx); err != nil {
 		return nil, err
 	}
-	booking, err := m.Trips.Request(ctx, in.Key, request)
+	booking, err := h.Trips.Request(ctx, in.Key, request)
 	if err != nil {
 		return nil, err
 	}
@@ -121,56 +130,30 @@ func (m member) requestTrip(ctx context.Context, in *requestTripInput) (*request
 	if booking.Trip == nil {
 		return &requestTripOutput{Status: http.StatusAccepted, Location: location, Body: pendingTrip{ID: booking.ID}}, nil
 	}
-	return &requestTripOutput{Status: http.StatusCreated, Location: location, Body: m.showOwnTrip(booking.View)}, nil
+	return &requestTripOutput{Status: http.StatusCreated, Location: location, Body: h.showOwnTrip(booking.View)}, nil
 }
 
-func (m member) getTrip(ctx context.Context, in *getTripInput) (*reply[client.Trip], error) {
-	if err := m.ownTrip(ctx, in.ID); err != nil {
+func (h handler) getTrip(ctx context.Context, in *getTripInput) (*client.Trip, error) {
+	if err := h.ownTrip(ctx, in.ID); err != nil {
 		return nil, err
 	}
-	if p := checkNumber("wait_s", in.WaitS); p != nil {
+	if p := input.CheckNumber("wait_s", in.WaitS); p != nil {
 		return nil, p
 	}
 	var wait time.Duration
 	if in.AfterVersion > 0 {
 		wait = settings.Seconds(in.WaitS)
 	}
-	ctx, cancel := context.WithTimeout(ctx, wait+requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, wait+rest.RequestTimeout)
 	defer cancel()
-	return m.tripReply(m.Trips.Wait(ctx, in.ID, in.AfterVersion, wait))
+	return h.tripReply(h.Trips.Wait(ctx, in.ID, in.AfterVersion, wait))
 }
 
-func (m member) cancelTrip(ctx context.Context, in *actionInput[client.Cancellation]) (*reply[client.Trip], error) {
-	c := in.Body
-	if c.By == client.ByDriver && c.DriverID == "" {
-		return nil, invalid("driver_id", isRequired+" when by is driver")
-	}
-	return m.act(ctx, trips.Action{
-		TripID: in.ID, Action: dispatch.Cancel, By: dispatch.Party(c.By), DriverID: c.DriverID, Reason: c.Reason, PhoneAt: c.Time, Key: in.Key,
-	})
-}
-
-func (m member) forceComplete(ctx context.Context, in *actionInput[client.ForcedCompletion]) (*reply[client.Trip], error) {
-	return m.act(ctx, trips.Action{TripID: in.ID, Action: dispatch.Complete, By: dispatch.ByOperator, Reason: in.Body.Reason, Key: in.Key})
-}
-
-// act performs an action that is the caller's to take. It records who stood in for an operator,
-// and a named operator who stood in for anyone.
-func (m member) act(ctx context.Context, a trips.Action) (*reply[client.Trip], error) {
-	if err := m.ownAction(ctx, a); err != nil {
+func (h handler) listTrips(ctx context.Context, in *listTripsInput) (*client.TripPage, error) {
+	if err := h.narrowTrips(in); err != nil {
 		return nil, err
 	}
-	if a.By == dispatch.ByOperator || m.caller.Role == auth.Operator && m.caller.Subject != "" {
-		a.Actor = m.caller.String()
-	}
-	return m.tripReply(m.Trips.Act(ctx, a))
-}
-
-func (m member) listTrips(ctx context.Context, in *listTripsInput) (*reply[client.TripPage], error) {
-	if err := m.narrowTrips(in); err != nil {
-		return nil, err
-	}
-	page, err := m.Trips.List(ctx, trips.Query{
+	page, err := h.Trips.List(ctx, trips.Query{
 		Status: dispatch.Status(in.Status), City: in.City, RiderID: in.RiderID, DriverID: in.DriverID,
 		Review: dispatch.ReviewStatus(in.Review), Cursor: in.Cursor, Limit: in.Limit,
 	})
@@ -179,14 +162,57 @@ func (m member) listTrips(ctx context.Context, in *listTripsInput) (*reply[clien
 	}
 	shown := client.TripPage{Trips: make([]client.Trip, len(page.Trips)), Cursor: client.Optional(page.Cursor)}
 	for i, view := range page.Trips {
-		shown.Trips[i] = m.showOwnTrip(view)
+		shown.Trips[i] = h.showOwnTrip(view)
 	}
-	return &reply[client.TripPage]{shown}, nil
+	return &shown, nil
 }
 
-func (m member) tripReply(view trips.View, err error) (*reply[client.Trip], error) {
+// narrowTrips limits a driver's or rider's list to its own trips.
+func (h handler) narrowTrips(in *listTripsInput) error {
+	if h.caller.Role.Staff() {
+		return nil
+	}
+	id := &in.RiderID
+	if h.caller.Role == auth.Driver {
+		id = &in.DriverID
+	}
+	*id = cmp.Or(*id, h.caller.Subject)
+	return h.actAs(h.caller.Role, *id)
+}
+
+func (h handler) explainTrip(ctx context.Context, in *tripInput) (*client.Explanation, error) {
+	candidates, err := h.Trips.Explain(ctx, in.ID)
 	if err != nil {
 		return nil, err
 	}
-	return &reply[client.Trip]{m.showOwnTrip(view)}, nil
+	var shown client.Explanation
+	for _, c := range candidates {
+		shown.Candidates = append(shown.Candidates, client.Candidate{DriverID: c.DriverID, EtaS: float64(c.EtaMs) / 1000, Outcome: c.Outcome})
+	}
+	return &shown, nil
+}
+
+func (h handler) getTrail(ctx context.Context, in *tripInput) (*client.Trail, error) {
+	if err := h.ownTrip(ctx, in.ID); err != nil {
+		return nil, err
+	}
+	trail, err := h.Trips.Trail(ctx, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	fixes := trail.Fixes
+	if len(fixes) == 1 { // a LineString needs two
+		fixes = append(fixes, fixes[0])
+	}
+	times, coordinates := make([]time.Time, len(fixes)), make([][2]float64, len(fixes))
+	for i, f := range fixes {
+		times[i], coordinates[i] = showTime(f.At), [2]float64{f.Point.Lng, f.Point.Lat}
+	}
+	shown := client.Trail{Type: "Feature", ID: in.ID, Properties: client.TrailProperties{
+		Times: times, DistanceM: float64(trail.Reading.DistanceM), DurationS: float64(trail.Reading.DurationS), Flaw: string(trail.Reading.Flaw),
+	}}
+	if len(fixes) > 0 {
+		shown.Geometry = &client.TrailLine{Type: "LineString", Coordinates: coordinates}
+	}
+	return &shown, nil
 }

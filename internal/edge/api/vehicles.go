@@ -5,7 +5,9 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
-	"github.com/hailring/hailring/internal/service/positions"
+	"github.com/hailring/hailring/internal/edge/api/input"
+	"github.com/hailring/hailring/internal/edge/api/problem"
+	"github.com/hailring/hailring/internal/edge/api/rest"
 )
 
 type vehicleInput struct {
@@ -20,38 +22,29 @@ type putVehicleInput struct {
 
 func (s *server) addVehicleRoutes() {
 	const tag = "Drivers"
-	addMember(s, route{pattern: "GET /v1/vehicles/{id}", id: "getVehicle", allow: staff, tag: tag,
-		summary: "Read a vehicle"}, member.getVehicle)
-	addMember(s, route{pattern: "PUT /v1/vehicles/{id}", id: "putVehicle", allow: staff, tag: tag,
-		summary: "Register a vehicle, or replace its seats and tags"}, member.putVehicle)
+	add(s, rest.Route{Pattern: "GET /v1/vehicles/{id}", ID: "getVehicle", Allow: rest.Staff, Tag: tag,
+		Summary: "Read a vehicle"}, handler.getVehicle)
+	add(s, rest.Route{Pattern: "PUT /v1/vehicles/{id}", ID: "putVehicle", Allow: rest.Staff, Tag: tag,
+		Summary: "Register a vehicle, or replace its seats and tags"}, handler.putVehicle)
 }
 
-func (m member) getVehicle(ctx context.Context, in *vehicleInput) (*reply[client.FleetVehicle], error) {
-	if p := checkID("id", in.ID); p != nil {
+func (h handler) getVehicle(ctx context.Context, in *vehicleInput) (*client.FleetVehicle, error) {
+	if p := input.CheckID("id", in.ID); p != nil {
 		return nil, p
 	}
-	return showRegistration(m.Trips.Vehicle(ctx, in.ID))
+	return showRegistration(h.Trips.Vehicle(ctx, in.ID))
 }
 
-func (m member) putVehicle(ctx context.Context, in *putVehicleInput) (*reply[client.FleetVehicle], error) {
-	if err := firstOf(checkID("id", in.ID), checkTags("tags", in.Body.Tags)); err != nil {
+func (h handler) putVehicle(ctx context.Context, in *putVehicleInput) (*client.FleetVehicle, error) {
+	if err := problem.First(input.CheckID("id", in.ID), input.CheckTags("tags", in.Body.Tags)); err != nil {
 		return nil, err
 	}
-	return showRegistration(m.Trips.PutVehicle(ctx, dispatch.Vehicle{ID: in.ID, Seats: in.Body.Seats, Tags: in.Body.Tags}, in.Key))
+	return showRegistration(h.Trips.PutVehicle(ctx, dispatch.Vehicle{ID: in.ID, Seats: in.Body.Seats, Tags: in.Body.Tags}, in.Key))
 }
 
-func showRegistration(r *dispatch.Registration, err error) (*reply[client.FleetVehicle], error) {
+func showRegistration(r *dispatch.Registration, err error) (*client.FleetVehicle, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &reply[client.FleetVehicle]{client.FleetVehicle{Vehicle: client.Vehicle(r.Vehicle), DriverID: client.Optional(r.DriverID)}}, nil
-}
-
-func showMoves(drivers []positions.Driver) (moves []client.Move) {
-	for _, d := range drivers {
-		if d.MoveTo != nil {
-			moves = append(moves, client.Move{DriverID: d.ID, Point: client.Point(*d.MoveTo)})
-		}
-	}
-	return moves
+	return &client.FleetVehicle{Vehicle: client.Vehicle(r.Vehicle), DriverID: client.Optional(r.DriverID)}, nil
 }

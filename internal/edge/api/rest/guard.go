@@ -1,0 +1,121 @@
+package rest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hailring/hailring/internal/base/auth"
+	"github.com/hailring/hailring/internal/edge/api/problem"
+)
+
+// Roles lists who may call a route. Where it includes drivers or riders,
+// the handler holds them to what is their own.
+type Roles []auth.Role
+
+// The usual sets of roles. A route with none serves operators only, and fails the tests.
+var (
+	Operators = Roles{auth.Operator}
+	Staff     = Roles{auth.Operator, auth.Backend}
+	Monitors  = Roles{auth.Operator, auth.Backend, auth.Monitor}
+	Drivers   = Roles{auth.Operator, auth.Backend, auth.Driver}
+	Riders    = Roles{auth.Operator, auth.Backend, auth.Rider}
+	Parties   = Roles{auth.Operator, auth.Backend, auth.Driver, auth.Rider}
+	Public    = Roles{nobody}
+)
+
+// nobody is the role of a caller whose token was not asked for.
+const nobody auth.Role = ""
+
+func (r Roles) isPublic() bool { return slices.Contains(r, nobody) }
+
+var errNoToken = problem.New(http.StatusUnauthorized, "token_required",
+	"this cluster has a secret: send Authorization: Bearer TOKEN (--token on the command line), with a token from hailring token")
+
+// guard decides who a request is from, and whether it may go on. It knows
+// nothing of the server that read the request.
+type guard struct {
+	tokens *auth.Verifier // nil with no secret
+	host   string         // as in Config
+}
+
+func newGuard(keys [][]byte, host string) guard {
+	if len(keys) == 0 {
+		return guard{host: host}
+	}
+	return guard{tokens: auth.NewVerifier(keys)}
+}
+
+// credentials are the request's headers of the same names.
+type credentials struct{ authorization, host, origin, secFetchSite string }
+
+// authorize allocates nothing for a request that it lets in with a known token. With
+// no secret, every program on the machine is an operator.
+func (g guard) authorize(allow Roles, c credentials, now time.Time) (auth.Caller, *problem.Problem) {
+	if g.tokens == nil {
+		return auth.Caller{Role: auth.Operator}, checkOrigin(c, g.host, allow.isPublic())
+	}
+	if allow.isPublic() {
+		return auth.Caller{}, nil
+	}
+	scheme, text, _ := strings.Cut(c.authorization, " ")
+	if text = strings.TrimSpace(text); text == "" || !strings.EqualFold(scheme, "Bearer") {
+		return auth.Caller{}, errNoToken
+	}
+	caller, err := g.tokens.Verify(text, now)
+	switch {
+	case errors.Is(err, auth.ErrExpired):
+		return caller, problem.New(http.StatusUnauthorized, "token_expired", err.Error())
+	case err != nil:
+		return caller, problem.New(http.StatusUnauthorized, "token_invalid", err.Error())
+	case caller.Role != auth.Operator && !slices.Contains(allow, caller.Role):
+		return caller, problem.Forbidden("a %s's token cannot use this route", caller.Role)
+	}
+	return caller, nil
+}
+
+type callerKey struct{}
+
+// Caller gives the caller that the guard authorized.
+func Caller(ctx context.Context) auth.Caller {
+	caller, _ := ctx.Value(callerKey{}).(auth.Caller)
+	return caller
+}
+
+var errCrossOrigin = problem.New(http.StatusForbidden, "cross_origin",
+	"a node with no secret takes no request from a web page of another origin; serve the page and the API from one origin")
+
+// checkOrigin keeps web pages from driving a node that has no secret through a
+// browser on its machine. ownHost is the host that the node was told to listen on.
+func checkOrigin(c credentials, ownHost string, public bool) *problem.Problem {
+	// A site that points its own name at 127.0.0.1 is same-origin to the browser.
+	if name := (&url.URL{Host: c.host}).Hostname(); !isLoopbackName(name) && !strings.EqualFold(name, ownHost) {
+		return problem.New(http.StatusForbidden, "unknown_host", fmt.Sprintf(
+			"a node with no secret answers to localhost and loopback addresses, not to %.100q; to use another name, start it with --secret-file", name))
+	}
+	switch _, originHost, _ := strings.Cut(c.origin, "://"); {
+	case public: // a link may lead here: it changes nothing, and the other page cannot read the reply
+		return nil
+	case c.origin != "" && !strings.EqualFold(originHost, c.host),
+		c.secFetchSite != "" && c.secFetchSite != "same-origin" && c.secFetchSite != "none":
+		return errCrossOrigin
+	}
+	return nil
+}
+
+// isLoopbackName asks no resolver, since the answer would be the site's to give.
+// No browser leaves the name out.
+func isLoopbackName(name string) bool {
+	name = strings.TrimSuffix(strings.ToLower(name), ".")
+	if name == "" || name == "localhost" || strings.HasSuffix(name, ".localhost") {
+		return true
+	}
+	ip, err := netip.ParseAddr(name)
+	return err == nil && ip.IsLoopback()
+}

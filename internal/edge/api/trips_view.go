@@ -1,0 +1,182 @@
+package api
+
+import (
+	"cmp"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/dispatch/fare"
+	"github.com/hailring/hailring/internal/base/auth"
+	"github.com/hailring/hailring/internal/service/fences"
+	"github.com/hailring/hailring/internal/service/trips"
+)
+
+func (h handler) tripReply(view trips.View, err error) (*client.Trip, error) {
+	if err != nil {
+		return nil, err
+	}
+	return new(h.showOwnTrip(view)), nil
+}
+
+// showOwnTrip is showTrip without what a driver or rider must not learn.
+func (h handler) showOwnTrip(view trips.View) client.Trip {
+	t := h.showTrip(view)
+	if h.caller.Role.Staff() {
+		return t
+	}
+	if t.Review != nil {
+		t.Review.Actor, t.Review.Reason = "", ""
+	}
+	switch {
+	case h.caller.Role == auth.Rider:
+		t.History = historyWith(t.History, view.DriverID)
+		t.Fare, t.Quote = h.ownFare(t.Fare), h.ownFare(t.Quote)
+		if t.Status == client.TripOffered { // the driver has not agreed to be followed
+			t.DriverLocation = nil
+		}
+		return t
+	case view.DriverID == h.caller.Subject:
+		t.History = historyWith(t.History, view.DriverID)
+		t.Payment.Code, t.Payment.Transfers = "", nil
+		return t
+	}
+	// A driver who has lost the trip keeps what the offer said, and learns nothing of the next driver.
+	return client.Trip{
+		ID: t.ID, Version: t.Version, Kind: t.Kind, Status: t.Status, RiderID: t.RiderID, Pickup: t.Pickup, Dropoff: t.Dropoff,
+		Seats: t.Seats, Requires: t.Requires, City: t.City, CreatedAt: t.CreatedAt, History: historyWith(t.History, h.caller.Subject),
+		Payment: client.Payment{Method: t.Payment.Method, Status: client.PaymentNone},
+	}
+}
+
+// historyWith keeps every step, but not what concerns another driver, nor an operator's name and notes.
+func historyWith(history []client.Change, driverID string) []client.Change {
+	for i := range history {
+		c := &history[i]
+		if c.By == client.ByOperator || c.Actor != "" {
+			c.Actor, c.Reason = "", ""
+		}
+		if c.DriverID != "" && c.DriverID != driverID {
+			c.DriverID, c.Reason = "", ""
+		}
+	}
+	return history
+}
+
+// showTrip is the whole trip, as staff and the events have it.
+func (s *Services) showTrip(t trips.View) client.Trip {
+	shown := client.Trip{
+		ID: t.ID, Version: t.Version, Kind: client.TripKind(t.Kind), Status: client.TripStatus(t.Status),
+		RiderID: t.RiderID, DriverID: client.Optional(t.DriverID),
+		Pickup: client.Point(t.Pickup), Dropoff: client.Point(t.Dropoff), City: s.showCity(t.City),
+		Seats: t.Seats, Requires: t.Requires, CreatedAt: showTime(t.CreatedAt),
+		History: make([]client.Change, len(t.History)),
+	}
+	shown.Vehicle = (*client.Vehicle)(t.Vehicle)
+	if car := t.DriverLocation; car != nil {
+		shown.DriverLocation = &client.Fix{Lat: car.Lat, Lng: car.Lng, Time: showTime(car.TimeMs)}
+	}
+	shown.PickupAt, shown.ReadyAt, shown.DeliverBy = showOptionalTime(t.PickupAt), showOptionalTime(t.ReadyAt), showOptionalTime(t.DeliverBy)
+	shown.PickupEta, shown.DropoffEta = showOptionalTime(t.Estimate.PickupAt), showOptionalTime(t.Estimate.DropoffAt)
+	shown.Promise = showPromise(t.Trip)
+	shown.Fare, shown.Quote = showFare(t.Fare), showQuote(t.Terms)
+	shown.Payment, shown.Review = showPayment(t.Trip), showReview(t.Review)
+	for i, c := range t.History {
+		shown.History[i] = client.Change{
+			Status: client.TripStatus(c.Status), Time: showTime(c.At),
+			DriverID: c.DriverID, By: client.Party(c.By), Actor: c.Actor, Reason: c.Reason,
+		}
+	}
+	return shown
+}
+
+// showCity gives the city that a trip was booked in. Only its id is stored, so
+// a city that has since been removed has no name.
+func (s *Services) showCity(id string) *client.City {
+	if id == "" {
+		return nil
+	}
+	shown := &client.City{ID: id}
+	if city := s.Layers.Layer(fences.Cities).ByID(id); city != nil {
+		shown.Name = city.Name
+	}
+	return shown
+}
+
+func showPromise(t *dispatch.Trip) *client.Promise {
+	p := t.Attempt.Promise
+	if t.DriverID == "" || p == (dispatch.Promise{}) {
+		return nil
+	}
+	shown := &client.Promise{PickupBy: showOptionalTime(p.PickupBy), DropoffBy: showOptionalTime(p.DropoffBy)}
+	if p.MaxOnBoardMs != 0 {
+		shown.MaxOnBoardS = new(float64(p.MaxOnBoardMs) / 1000)
+	}
+	return shown
+}
+
+func showReview(r *dispatch.Review) *client.Review {
+	if r == nil {
+		return nil
+	}
+	return &client.Review{Status: client.ReviewStatus(r.Status), DecidedAt: showOptionalTime(r.At), Actor: r.Actor, Reason: r.Reason}
+}
+
+func showQuote(terms *fare.Terms) *client.Fare {
+	if terms == nil {
+		return nil
+	}
+	return showFare(terms.Quote())
+}
+
+func showFare(f *fare.Fare) *client.Fare {
+	if f == nil {
+		return nil
+	}
+	shown := &client.Fare{
+		Currency: f.Currency, Total: f.Total, Items: make([]client.FareItem, len(f.Items)),
+		DistanceM: float64(f.DistanceM), DurationS: float64(f.DurationS),
+		Basis: string(f.Basis), Fallback: string(f.Fallback), Factor: showRatio(cmp.Or(f.Factor, fare.One)), Commission: f.Commission,
+	}
+	for i, item := range f.Items {
+		shown.Items[i] = client.FareItem(item)
+	}
+	return shown
+}
+
+// ownFare keeps the driver's pay from a rider.
+func (h handler) ownFare(f *client.Fare) *client.Fare {
+	if f != nil && h.caller.Role == auth.Rider {
+		f.Commission = 0
+	}
+	return f
+}
+
+func showPayment(t *dispatch.Trip) client.Payment {
+	p := &t.Payment
+	shown := client.Payment{
+		Method: client.PayCash, Status: client.PaymentNone,
+		Paid: t.Paid(), Owed: t.Owed(), Tipped: p.Tipped, Refunded: p.Refunded, Waived: p.Waived, UnpostedCash: t.UnpostedCash(),
+	}
+	if t.Card != nil {
+		shown.Method = client.PayCard
+	} else if t.OnAccount {
+		shown.Method = client.PayAccount
+	}
+	for _, status := range []dispatch.TransferStatus{dispatch.TransferPending, dispatch.TransferFailed, dispatch.TransferWaived, dispatch.TransferSucceeded} {
+		if p.Has(status) {
+			shown.Status = client.PaymentStatus(status)
+			break
+		}
+	}
+	shown.Transfers = make([]client.Transfer, len(p.Transfers))
+	for i, x := range p.Transfers {
+		if x.Status == dispatch.TransferFailed {
+			shown.Code = cmp.Or(shown.Code, x.Code)
+		}
+		shown.Transfers[i] = client.Transfer{
+			Kind: client.EntryKind(x.Cause), Amount: x.Amount, Status: client.PaymentStatus(x.Status),
+			Attempt: x.Attempt, Since: showTime(x.Since), Reference: x.Reference, Code: x.Code, Detail: x.Detail,
+		}
+	}
+	return shown
+}
