@@ -4,8 +4,6 @@ import (
 	"context"
 	"iter"
 	"net/http"
-	"net/url"
-	"strconv"
 	"time"
 )
 
@@ -43,11 +41,9 @@ type EventQuery struct {
 // Events reads one page of the feed. A cursor older than the retention gives a
 // [Problem] with status 410.
 func (c *Client) Events(ctx context.Context, q EventQuery) (EventPage, error) {
-	query := url.Values{"wait_s": {decimal(q.Wait.Seconds())}}
+	query := pageQuery("", q.Limit)
+	query.Set("wait_s", decimal(q.Wait.Seconds()))
 	setIfGiven(query, "after", q.After)
-	if q.Limit != 0 {
-		query.Set("limit", strconv.Itoa(q.Limit))
-	}
 	return call[EventPage](ctx, c, request{method: http.MethodGet, path: "/v1/events", query: query, wait: max(q.Wait, 0)})
 }
 

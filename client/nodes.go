@@ -6,20 +6,20 @@ import (
 	"time"
 )
 
-// restAfterFailure is how long a node that failed is left alone.
-const restAfterFailure = 2 * time.Second
+// cooldown is how long a node that failed is left alone.
+const cooldown = 2 * time.Second
 
-// nodePool hands out nodes in turn, passing over those that just failed.
+// nodePool picks nodes round-robin, passing over those that just failed.
 type nodePool struct {
 	nodes []node
-	turn  atomic.Uint32
+	next  atomic.Uint32
 	// probeTime is how long a request may take to show that a node is back.
 	probeTime time.Duration
 }
 
 type node struct {
 	url       string
-	restUntil atomic.Pointer[time.Time] // nil while the node works
+	coolUntil atomic.Pointer[time.Time] // nil while the node works
 }
 
 func newNodePool(urls []string, probeTime time.Duration) *nodePool {
@@ -28,22 +28,22 @@ func newNodePool(urls []string, probeTime time.Duration) *nodePool {
 		p.nodes[i].url = url
 	}
 	// Short-lived programs should not all begin with the first node.
-	p.turn.Store(rand.Uint32N(uint32(len(urls))))
+	p.next.Store(rand.Uint32N(uint32(len(urls))))
 	return p
 }
 
-// pick returns the index of a node that is not in tried, a resting one only if
+// pick returns the index of a node that is not in tried, one in cooldown only if
 // there is no other. At least one must be untried.
 func (p *nodePool) pick(tried []bool) int {
 	count := uint32(len(p.nodes))
 	// Passing over a node uses up its turn, or its neighbour would get both shares.
 	for range count {
-		if i := p.turn.Add(1) % count; !tried[i] && p.admits(&p.nodes[i]) {
+		if i := p.next.Add(1) % count; !tried[i] && p.admits(&p.nodes[i]) {
 			return int(i)
 		}
 	}
 	// Other goroutines took turns too, so the loop above may have missed a node.
-	resting, start := -1, p.turn.Add(1)%count
+	cooling, start := -1, p.next.Add(1)%count
 	for offset := range count {
 		i := (start + offset) % count
 		if tried[i] {
@@ -52,22 +52,22 @@ func (p *nodePool) pick(tried []bool) int {
 		if p.admits(&p.nodes[i]) {
 			return int(i)
 		}
-		resting = int(i)
+		cooling = int(i)
 	}
-	return resting
+	return cooling
 }
 
-// admits lets a single request through when a node's rest ends, so that a node
+// admits lets a single request through when a node's cooldown ends, so that a node
 // which is still frozen holds up one caller and not all of them.
 func (p *nodePool) admits(n *node) bool {
-	until := n.restUntil.Load()
+	until := n.coolUntil.Load()
 	if until == nil {
 		return true
 	}
 	now := time.Now()
-	return now.After(*until) && n.restUntil.CompareAndSwap(until, new(now.Add(p.probeTime)))
+	return now.After(*until) && n.coolUntil.CompareAndSwap(until, new(now.Add(p.probeTime)))
 }
 
-func (n *node) failed() { n.restUntil.Store(new(time.Now().Add(restAfterFailure))) }
+func (n *node) failed() { n.coolUntil.Store(new(time.Now().Add(cooldown))) }
 
-func (n *node) answered() { n.restUntil.Store(nil) }
+func (n *node) answered() { n.coolUntil.Store(nil) }

@@ -148,3 +148,94 @@ type TripPage struct {
 	Trips  []Trip   `json:"trips" doc:"Newest first. A page may be short, or empty, and not be the last."`
 	Cursor Optional `json:"cursor" nullable:"true" doc:"Leads to the next page; null on the last."`
 }
+
+// ReasonNoShow makes a driver's [Cancellation] after [Client.Arrive] end the
+// trip instead of sending it back to searching.
+const ReasonNoShow = "no_show"
+
+// Promise is what no trip that joins the same car later may break.
+type Promise struct {
+	PickupBy    *time.Time `json:"pickup_by" doc:"For a pooled trip."`
+	MaxOnBoardS *float64   `json:"max_on_board_s" doc:"For a pooled trip."`
+	DropoffBy   *time.Time `json:"dropoff_by" doc:"For a delivery."`
+}
+
+// Failure says why a delivery could not be handed over.
+type Failure struct {
+	DriverID string    `json:"driver_id" minLength:"1" maxLength:"128"`
+	Reason   string    `json:"reason" minLength:"1" maxLength:"1024"`
+	Time     time.Time `json:"time,omitzero" doc:"When the driver acted, by the clock that dates the fixes. The default is now."`
+	// IdempotencyKey is made up if empty.
+	IdempotencyKey string `json:"-"`
+}
+
+// Explanation says how a matching round dealt with a trip.
+type Explanation struct {
+	Candidates []Candidate `json:"candidates" doc:"Soonest first, or in the order of an airport's queue."`
+}
+
+// Candidate is a driver who was considered for a trip.
+type Candidate struct {
+	DriverID string  `json:"driver_id"`
+	EtaS     float64 `json:"eta_s" doc:"Seconds to the pickup."`
+	Outcome  string  `json:"outcome" example:"chosen" doc:"Why the driver was chosen or passed over."`
+}
+
+// ReviewStatus says what has become of a fare that was held back.
+type ReviewStatus string
+
+// The statuses of a review.
+const (
+	ReviewPending ReviewStatus = "pending"
+	ReviewCharged ReviewStatus = "charged"
+	ReviewWaived  ReviewStatus = "waived"
+)
+
+// Review belongs to a completed trip whose car was never at the pickup. While it
+// is pending, the trip has no fare, and nothing is posted or charged.
+type Review struct {
+	Status    ReviewStatus `json:"status" enum:"pending,charged,waived"`
+	DecidedAt *time.Time   `json:"decided_at"`
+	Actor     string       `json:"actor,omitempty" doc:"Whose token decided, as role:subject. For operators and backends only."`
+	Reason    string       `json:"reason,omitempty" doc:"For operators and backends only."`
+}
+
+// Decision is what to do with a fare that is held for review.
+type Decision string
+
+// The decisions.
+const (
+	ChargeFare Decision = "charge"
+	WaiveFare  Decision = "waive"
+)
+
+// FareDecision ends a review.
+type FareDecision struct {
+	Decision Decision `json:"decision" enum:"charge,waive"`
+	Amount   int64    `json:"amount,omitempty" minimum:"1" doc:"What to charge, in minor units. The default is the quote."`
+	Reason   string   `json:"reason" minLength:"1" maxLength:"1024"`
+	// IdempotencyKey is made up if empty.
+	IdempotencyKey string `json:"-"`
+}
+
+// Trail is where a trip went with its rider on board, as a GeoJSON Feature.
+type Trail struct {
+	Type       string          `json:"type" enum:"Feature"`
+	ID         string          `json:"id" doc:"The trip's id."`
+	Geometry   *TrailLine      `json:"geometry" doc:"Null until there is a point."`
+	Properties TrailProperties `json:"properties"`
+}
+
+// TrailLine is a GeoJSON LineString.
+type TrailLine struct {
+	Type        string       `json:"type" enum:"LineString"`
+	Coordinates [][2]float64 `json:"coordinates" doc:"Longitude and latitude, in order of time. A lone point comes twice."`
+}
+
+// TrailProperties is what a Trail's points measure.
+type TrailProperties struct {
+	Times     []time.Time `json:"times" doc:"One for each coordinate."`
+	DistanceM float64     `json:"distance_m" doc:"Metered, so without the spikes and jitter that the line shows."`
+	DurationS float64     `json:"duration_s" doc:"From the trip's start to its end, or to now."`
+	Flaw      string      `json:"flaw,omitempty" enum:"too_few_points,trail_incomplete" doc:"Why the trail cannot be billed."`
+}

@@ -104,4 +104,25 @@ func (c *Client) Trips(ctx context.Context, filter TripFilter) iter.Seq2[Trip, e
 	})
 }
 
+// Fail ends a delivery in progress as cancelled, with the reason in its history.
+func (c *Client) Fail(ctx context.Context, tripID string, failure Failure) (Trip, error) {
+	return sendOnce[Trip](ctx, c, http.MethodPost, tripPath(tripID)+"/fail", failure.IdempotencyKey, failure)
+}
+
+// Explain lists the drivers considered by the round that made a trip's offer or,
+// while it searches, by the latest round.
+func (c *Client) Explain(ctx context.Context, tripID string) (Explanation, error) {
+	return call[Explanation](ctx, c, request{method: http.MethodGet, path: tripPath(tripID) + "/explain"})
+}
+
+// ReviewFare charges or waives a fare that is held for review. [TripFilter] lists such trips.
+func (c *Client) ReviewFare(ctx context.Context, tripID string, decision FareDecision) (Trip, error) {
+	return sendOnce[Trip](ctx, c, http.MethodPost, tripPath(tripID)+"/review", decision.IdempotencyKey, decision)
+}
+
+// Trail reads a trip's trail, during the trip or after it.
+func (c *Client) Trail(ctx context.Context, tripID string) (Trail, error) {
+	return call[Trail](ctx, c, request{method: http.MethodGet, path: tripPath(tripID) + "/trail"})
+}
+
 func tripPath(id string) string { return "/v1/trips/" + segment(id) }
