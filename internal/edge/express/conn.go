@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// patience is how long the rest of a request is waited for. A slower client goes
+	// requestWait is how long the rest of a request is waited for. A slower client goes
 	// to net/http, and is held to its timeouts.
-	patience = 250 * time.Millisecond
-	// readBytes is the least room that a read is given.
+	requestWait = 250 * time.Millisecond
+	// readBytes is the least buffer space for a read.
 	readBytes = 1 << 10
 )
 
@@ -112,7 +112,7 @@ func (c *conn) readRequest() (size int, ok bool) {
 func (c *conn) readRest() bool {
 	if !c.waiting {
 		c.waiting = true
-		_ = c.socket.SetReadDeadline(time.Now().Add(patience))
+		_ = c.socket.SetReadDeadline(time.Now().Add(requestWait))
 	}
 	return c.read()
 }

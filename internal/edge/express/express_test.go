@@ -93,7 +93,7 @@ func (f fixture) taken(t *testing.T) client {
 
 func (c client) warm() {
 	c.Helper()
-	for range streakToTake {
+	for range hijackStreak {
 		c.send(post("/hot", "warm"))
 		if _, way, _ := c.receive(); way == "express" {
 			return

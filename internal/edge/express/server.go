@@ -17,10 +17,10 @@ import (
 	"time"
 )
 
-// streakToTake is the request, of those in a row for the routes, at which a
-// connection is taken. It keeps mixed traffic from moving it to and fro, and must
+// hijackStreak is how many requests in a row must be for the routes before a
+// connection is hijacked. It keeps mixed traffic from moving it to and fro, and must
 // be above 1 so that net/http serves a request that was declined.
-const streakToTake = 3
+const hijackStreak = 3
 
 // Routes are the requests that may be answered without net/http.
 type Routes interface {
@@ -31,7 +31,7 @@ type Routes interface {
 	Answer(ctx context.Context, r *Request, reply *Reply) bool
 }
 
-// Server is an http.Server with a shorter way for some routes.
+// Server is an http.Server with a fast path for some routes.
 type Server struct {
 	http     *http.Server
 	routes   Routes
@@ -54,7 +54,7 @@ func New(server *http.Server, routes Routes) *Server {
 	}
 	ordinary := server.Handler
 	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !s.extendsStreak(r) || !s.take(w, r) {
+		if !s.extendsStreak(r) || !s.hijack(w, r) {
 			ordinary.ServeHTTP(w, r)
 		}
 	})
@@ -70,7 +70,7 @@ func (s *Server) Serve(listener net.Listener) error {
 	return s.http.Serve(listener)
 }
 
-// extendsStreak counts a request, and says whether its connection is now worth taking.
+// extendsStreak counts a request, and says whether its connection is now worth hijacking.
 func (s *Server) extendsStreak(r *http.Request) bool {
 	streak := r.Context().Value(streakKey{}).(*int)
 	plain := r.Proto == "HTTP/1.1" && !r.Close && r.ContentLength >= 0 && r.ContentLength <= MaxBodyBytes && r.Header["Expect"] == nil
@@ -79,11 +79,11 @@ func (s *Server) extendsStreak(r *http.Request) bool {
 		return false
 	}
 	*streak++
-	return *streak >= streakToTake
+	return *streak >= hijackStreak
 }
 
-// take serves a connection from this request on, unless it returns false.
-func (s *Server) take(w http.ResponseWriter, r *http.Request) bool {
+// hijack serves a connection from this request on, unless it returns false.
+func (s *Server) hijack(w http.ResponseWriter, r *http.Request) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closing.Load() {

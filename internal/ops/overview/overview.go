@@ -1,4 +1,4 @@
-// Package overview looks over the whole cluster for the console: who is in a box
+// Package overview gathers views of the whole cluster for the console: who is in a box
 // on the map, how busy each node is, and which trips are stuck.
 //
 // Each view costs one call to each node, which answers from memory. None goes
@@ -31,7 +31,7 @@ type Service struct {
 	config   Config
 	scene    survey[Box, scenePart]
 	suspects survey[struct{}, []suspect]
-	activity survey[struct{}, totals]
+	activity survey[struct{}, NodeActivity]
 }
 
 // New makes a Service and registers its handlers.
@@ -43,14 +43,6 @@ func New(config Config) *Service {
 	return s
 }
 
-type totals struct {
-	Node       string  `cbor:"1,keyasint"`
-	Updates    uint64  `cbor:"2,keyasint"`
-	Matched    uint64  `cbor:"3,keyasint"`
-	MatchWaitS float64 `cbor:"4,keyasint"`
-	Unmatched  uint64  `cbor:"5,keyasint"`
-}
-
 // Activity reads the running totals of the nodes that answer.
 func (s *Service) Activity(ctx context.Context) (activity Activity) {
 	shares := map[string][]int{}
@@ -60,18 +52,15 @@ func (s *Service) Activity(ctx context.Context) (activity Activity) {
 		}
 	}
 	for _, reply := range s.activity.askEach(ctx, struct{}{}, shares) {
-		t := reply.Part
-		activity.Nodes = append(activity.Nodes, NodeActivity{
-			NodeID: t.Node, Updates: t.Updates, Matched: t.Matched, MatchWaitS: t.MatchWaitS, Unmatched: t.Unmatched,
-		})
+		activity.Nodes = append(activity.Nodes, reply.Part)
 	}
 	return activity
 }
 
-func (s *Service) readTotals(struct{}, map[int]*partition.Machine) totals {
+func (s *Service) readTotals(struct{}, map[int]*partition.Machine) NodeActivity {
 	trips := s.config.Monitor.Trips()
-	return totals{
-		Node: s.config.Router.Self(), Updates: s.config.Tracker.Stats().Updates,
+	return NodeActivity{
+		NodeID: s.config.Router.Self(), Updates: s.config.Tracker.Stats().Updates,
 		Matched: trips.ToMatch.Count, MatchWaitS: trips.ToMatch.SumS, Unmatched: trips.Unmatched,
 	}
 }

@@ -26,6 +26,7 @@ type scenePart struct {
 	Waiting  int                           `cbor:"4,keyasint"`
 }
 
+// driverDot and tripLine are what nodes send each other, so their encoding is fixed.
 type driverDot struct {
 	ID     string `cbor:"1,keyasint"`
 	LatE5  int32  `cbor:"2,keyasint"`

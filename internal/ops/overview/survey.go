@@ -15,7 +15,7 @@ import (
 // askTimeout leaves a request the time to try each replica of a partition.
 const askTimeout = 1500 * time.Millisecond
 
-// survey puts one question to many nodes, each about its share of the partitions.
+// survey is a scatter-gather: it asks many nodes one question, each about its share of the partitions.
 type survey[Query, Part any] struct {
 	config Config
 	method rpc.Method

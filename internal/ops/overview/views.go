@@ -65,11 +65,11 @@ type Activity struct {
 
 // NodeActivity counts from when the node started. Each thing is counted by one node.
 type NodeActivity struct {
-	NodeID     string  `json:"node_id"`
-	Updates    uint64  `json:"updates" doc:"Positions stored."`
-	Matched    uint64  `json:"matched" doc:"Trips that a driver accepted."`
-	MatchWaitS float64 `json:"match_wait_s" doc:"How long those had searched, in all."`
-	Unmatched  uint64  `json:"unmatched"`
+	NodeID     string  `json:"node_id" cbor:"1,keyasint"`
+	Updates    uint64  `json:"updates" cbor:"2,keyasint" doc:"Positions stored."`
+	Matched    uint64  `json:"matched" cbor:"3,keyasint" doc:"Trips that a driver accepted."`
+	MatchWaitS float64 `json:"match_wait_s" cbor:"4,keyasint" doc:"How long those had searched, in all."`
+	Unmatched  uint64  `json:"unmatched" cbor:"5,keyasint"`
 }
 
 // StuckTrips lists the open trips that need someone's attention.
