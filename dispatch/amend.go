@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -73,17 +72,6 @@ func (a *Amend) Since() Version {
 		return Version2
 	}
 	return 0
-}
-
-func (a *Amend) known() bool { return a.Since() != 0 }
-
-// hash tells bodies apart. Amendments store it, so its input never changes.
-func (a *Amend) hash() uint64 {
-	text := a.Card.appendTo(fmt.Appendf(nil, "%s %d %q %s", a.Cause, a.Amount, a.Reason, a.Party))
-	if a.Transfer != nil {
-		text = fmt.Appendf(text, " %d", *a.Transfer)
-	}
-	return xxhash.Sum64(text)
 }
 
 func (s *step) amend(a *Amend) Result {

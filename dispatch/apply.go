@@ -126,7 +126,7 @@ func Apply(store Store, c Command) (Result, []Message, error) {
 		result = s.board(c.Board)
 	case c.Register != nil:
 		result = s.register(c.Register)
-	case c.Amend != nil && c.Amend.known():
+	case c.Amend != nil && c.Amend.Since() != 0:
 		result = s.amend(c.Amend)
 	case c.Settle != nil:
 		s.settle(c.Settle)

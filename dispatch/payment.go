@@ -2,7 +2,6 @@ package dispatch
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/hailring/hailring/dispatch/fare"
@@ -12,13 +11,6 @@ import (
 type Card struct {
 	Customer      string `cbor:"1,keyasint"`
 	PaymentMethod string `cbor:"2,keyasint"`
-}
-
-func (c *Card) appendTo(text []byte) []byte {
-	if c == nil {
-		return text
-	}
-	return fmt.Appendf(text, " %q %q", c.Customer, c.PaymentMethod)
 }
 
 // Payment is what has happened to a trip's money besides the fare's posting.

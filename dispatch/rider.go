@@ -1,10 +1,7 @@
 package dispatch
 
 import (
-	"fmt"
 	"slices"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/hailring/hailring/dispatch/fare"
 )
@@ -140,17 +137,4 @@ func (s *step) closeTrip(m *Message) {
 	}
 	rider.Open = without(rider.Open, closed)
 	s.PutRider(&rider)
-}
-
-// hash tells requests apart. Receipts store it, so its input never changes.
-func (r Request) hash() uint64 {
-	text := fmt.Appendf(nil, "%s %v %v %v %v %d %q %d", r.Kind,
-		r.Pickup.Lat, r.Pickup.Lng, r.Dropoff.Lat, r.Dropoff.Lng, r.Seats, r.Requires, r.PickupAt)
-	if r.ReadyAt != 0 || r.DeliverBy != 0 {
-		text = fmt.Appendf(text, " %d %d", r.ReadyAt, r.DeliverBy)
-	}
-	if r.OnAccount {
-		text = append(text, " account"...)
-	}
-	return xxhash.Sum64(r.Card.appendTo(text))
 }
