@@ -20,7 +20,7 @@ var (
 		dispatch.Arrived:    {dispatch.Start},
 		dispatch.InProgress: {dispatch.Complete},
 	}
-	anyMove = []dispatch.Action{dispatch.Accept, dispatch.Decline, dispatch.Arrive, dispatch.Start, dispatch.Complete, dispatch.Cancel, dispatch.Fail}
+	anyMove = everyAction()
 )
 
 // TestGuaranteesUnderDelay runs a few people against each other while messages
