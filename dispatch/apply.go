@@ -29,6 +29,8 @@ type Store interface {
 	Dequeue(airportID, driverID string)
 	// Post adds to the ledger.
 	Post(p fare.Posting)
+	// Emit adds an event to the feed. PutTrip must itself emit the trip's Changes.
+	Emit(e Event)
 	// Clock is the time of the latest command.
 	Clock() int64
 	SetClock(now int64)

@@ -1,5 +1,26 @@
 package dispatch
 
+// Event is something that the feed reports. Its field numbers continue those of the stored event.
+type Event struct {
+	// Trip is the trip as the event left it, or nil if the event is about another record.
+	Trip *Trip `cbor:"3,keyasint,omitempty"`
+	// Kind is the event's type, such as "trip.edited", or empty for a change of the
+	// Trip's status. A new kind needs a new Version.
+	Kind string `cbor:"5,keyasint,omitempty"`
+	// RecordID names the record if it is no trip.
+	RecordID string `cbor:"6,keyasint,omitempty"`
+	// Number tells apart the events of one Kind and Subject.
+	Number int64 `cbor:"7,keyasint,omitempty"`
+}
+
+// Subject is the id of the record that the event is about. One subject's events keep their order.
+func (e Event) Subject() string {
+	if e.Trip != nil {
+		return e.Trip.ID
+	}
+	return e.RecordID
+}
+
 // Changes lists the trip as it stood after each change of status that led from
 // before to after, oldest first. For a new trip, before is nil. The copies leave
 // out the rules' own lists.

@@ -3,12 +3,12 @@ package dispatch_test
 import (
 	"cmp"
 	"maps"
-	"reflect"
 	"slices"
 	"testing"
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/fare"
+	"github.com/hailring/hailring/internal/base/wire"
 )
 
 // store is a dispatch.Store in memory.
@@ -29,6 +29,7 @@ func (s *store) Driver(id string) *dispatch.Driver { return s.drivers[id] }
 func (s *store) PutDriver(d *dispatch.Driver)      { s.drivers[d.ID] = d }
 func (s *store) Rider(id string) *dispatch.Rider   { return s.riders[id] }
 func (s *store) PutRider(r *dispatch.Rider)        { s.riders[r.ID] = r }
+func (s *store) Emit(dispatch.Event)               {}
 func (s *store) Clock() int64                      { return s.clock }
 func (s *store) SetClock(now int64)                { s.clock = now }
 
@@ -94,12 +95,12 @@ func (w *world) apply(at string, c dispatch.Command) dispatch.Result {
 	w.t.Helper()
 	c.At, c.Version = cmp.Or(c.At, w.now), cmp.Or(c.Version, dispatch.Newest)
 	trip, driver := w.trip(at), w.driver(at)
-	tripWas, driverWas := cloneTrip(trip), cloneDriver(driver)
+	tripWas, driverWas := wire.Marshal(trip), wire.Marshal(driver)
 	result, messages, err := dispatch.Apply(w.at(at), c)
 	if err != nil {
 		w.t.Fatal(err)
 	}
-	if !reflect.DeepEqual(trip, tripWas) || !reflect.DeepEqual(driver, driverWas) {
+	if !slices.Equal(wire.Marshal(trip), tripWas) || !slices.Equal(wire.Marshal(driver), driverWas) {
 		w.t.Fatalf("%+v changed a stored record in place", c)
 	}
 	for _, m := range messages {
@@ -152,26 +153,4 @@ func (w *world) booked(tripID string) *dispatch.Trip {
 		}
 	}
 	return nil
-}
-
-func cloneTrip(t *dispatch.Trip) *dispatch.Trip {
-	if t == nil {
-		return nil
-	}
-	c := *t
-	c.History, c.Excluded, c.Lapsed = slices.Clone(t.History), slices.Clone(t.Excluded), slices.Clone(t.Lapsed)
-	c.Done, c.Denied = slices.Clone(t.Done), slices.Clone(t.Denied)
-	return &c
-}
-
-func cloneDriver(d *dispatch.Driver) *dispatch.Driver {
-	if d == nil {
-		return nil
-	}
-	c := *d
-	c.Holds, c.Done = slices.Clone(d.Holds), slices.Clone(d.Done)
-	if d.Claims != nil {
-		c.Claims = new(*d.Claims)
-	}
-	return &c
 }

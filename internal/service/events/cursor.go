@@ -11,9 +11,9 @@ import (
 
 // mark is a reader's place in one partition: the last event that it has had.
 type mark struct {
-	_     struct{} `cbor:",toarray"`
-	Seq   uint64
-	Print uint32
+	_           struct{} `cbor:",toarray"`
+	Seq         uint64
+	Fingerprint uint32
 }
 
 // cursor has a mark for each partition.

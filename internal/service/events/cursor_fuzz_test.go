@@ -12,7 +12,7 @@ import (
 )
 
 func FuzzCursor(f *testing.F) {
-	f.Add(wire.Marshal(cursor{{Seq: 1, Print: 2}, {}}))
+	f.Add(wire.Marshal(cursor{{Seq: 1, Fingerprint: 2}, {}}))
 	f.Add([]byte{1, 0x9a, 0, 1, 0xff, 0xff}) // a long array, with nothing in it
 	f.Fuzz(func(t *testing.T, data []byte) {
 		// Anyone can compute the checksum, so the decoder behind it must hold too.

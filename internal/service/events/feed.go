@@ -114,13 +114,13 @@ func (s *Service) resolve(ctx context.Context, after string) (cursor, error) {
 func (s *Service) serveStart(m *partition.Machine, newest bool) (mark, error) {
 	feed := m.Feed()
 	if newest {
-		return mark{Seq: feed.Head, Print: feed.HeadPrint}, nil
+		return mark{Seq: feed.Head, Fingerprint: feed.HeadFingerprint}, nil
 	}
 	expired, err := m.LastEventBy(time.Now().Add(-settings.Seconds(s.config.Settings().EventRetentionS)).UnixMilli())
 	if err != nil {
 		return mark{}, err
 	}
 	oldest := mark{Seq: max(expired, feed.Floor)}
-	oldest.Print, err = m.EventPrint(oldest.Seq)
+	oldest.Fingerprint, err = m.EventFingerprint(oldest.Seq)
 	return oldest, err
 }

@@ -41,11 +41,11 @@ func serveRead(m *partition.Machine, request readRequest) (run, error) {
 	if after.Seq > feed.Head {
 		return run{}, errForeign
 	}
-	known, err := m.EventPrint(after.Seq)
+	known, err := m.EventFingerprint(after.Seq)
 	if err != nil {
 		return run{}, err
 	}
-	if known != after.Print {
+	if known != after.Fingerprint {
 		return run{}, errForeign
 	}
 	events, err := m.Events(after.Seq, request.Most, maxRunBytes)
@@ -118,7 +118,7 @@ func (s *Service) readPage(ctx context.Context, at cursor, limit int) ([]partiti
 	for p, size := earliest(sources), 0; p >= 0; p = earliest(sources) {
 		from := &sources[p]
 		events, size = append(events, from.first), size+len(from.Events[0])
-		at[p] = mark{Seq: at[p].Seq + 1, Print: from.first.Print}
+		at[p] = mark{Seq: at[p].Seq + 1, Fingerprint: from.first.Fingerprint}
 		if len(events) == limit || size >= maxPageBytes {
 			break
 		}

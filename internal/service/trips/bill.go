@@ -8,7 +8,6 @@ import (
 	"github.com/hailring/hailring/dispatch/fare"
 	"github.com/hailring/hailring/internal/base/currency"
 	"github.com/hailring/hailring/internal/base/fault"
-	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/internal/cluster/replica"
 	"github.com/hailring/hailring/internal/service/pricing"
 	"github.com/hailring/hailring/internal/service/trail"
@@ -60,16 +59,11 @@ func (s *Service) proposeAct(ctx context.Context, l leader, a dispatch.Act) (dis
 	case started && a.Action == dispatch.Complete && a.By == dispatch.ByDriver:
 		a.Reading = new(ride.Meter(e.Trail))
 	}
-	command := dispatch.Command{At: e.Now, Version: l.version, Act: &a}
-	encoded := partition.Command(command)
-	if len(tail.Points) > 0 {
-		encoded = partition.CommandWithTail(command, tail)
+	command := dispatch.Command{At: e.Now, Act: &a}
+	if len(tail.Points) == 0 {
+		return l.propose(ctx, command)
 	}
-	reply, err := l.host.Propose(ctx, l.id, encoded)
-	if err != nil {
-		return dispatch.Result{}, err
-	}
-	return wire.Unmarshal[dispatch.Result](reply)
+	return l.propose(ctx, command, tail)
 }
 
 // tripFor gives the open trip that an action is for, or nil.

@@ -6,6 +6,7 @@
 package trips
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -154,9 +155,10 @@ func route[Req, Reply any](s *Service, name string, serve func(context.Context, 
 	})
 }
 
-func (l leader) propose(ctx context.Context, c dispatch.Command) (dispatch.Result, error) {
-	c.At, c.Version = time.Now().UnixMilli(), l.version
-	reply, err := l.host.Propose(ctx, l.id, partition.Command(c))
+// propose commits a command, which is dated now unless it has a time.
+func (l leader) propose(ctx context.Context, c dispatch.Command, tail ...partition.Stretch) (dispatch.Result, error) {
+	c.At, c.Version = cmp.Or(c.At, time.Now().UnixMilli()), l.version
+	reply, err := l.host.Propose(ctx, l.id, partition.Command(c, tail...))
 	if err != nil {
 		return dispatch.Result{}, err
 	}

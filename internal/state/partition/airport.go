@@ -29,7 +29,7 @@ func (m *Machine) AirportQueue(airportID string) ([]dispatch.QueueEntry, error) 
 func (m *Machine) DriversWithPlaces() (drivers []*dispatch.Driver) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	for _, d := range m.drivers {
+	for _, d := range m.drivers.live {
 		if d.Place.AirportID != "" {
 			drivers = append(drivers, d)
 		}
@@ -44,6 +44,9 @@ func (d *draft) Enqueue(airportID string, e dispatch.QueueEntry) {
 func (d *draft) Dequeue(airportID, driverID string) { d.queueChanges(airportID)[driverID] = nil }
 
 func (d *draft) queueChanges(airportID string) queueChanges {
+	if d.airports == nil {
+		d.airports = map[string]queueChanges{}
+	}
 	if d.airports[airportID] == nil {
 		d.airports[airportID] = queueChanges{}
 	}
@@ -63,7 +66,7 @@ func (d *draft) flushAirports(w replica.Writer) {
 	}
 }
 
-// publishAirports replaces each changed queue, which readers may still hold. It needs mu.
+// publishAirports replaces each changed queue, which readers may still hold.
 func (m *Machine) publishAirports() {
 	for airportID, changes := range m.draft.airports {
 		queue := slices.DeleteFunc(slices.Clone(m.airports[airportID]), func(e dispatch.QueueEntry) bool {

@@ -23,9 +23,9 @@ var ErrPruned = errors.New("the event is no longer kept")
 type Feed struct {
 	Head  uint64 `cbor:"1,keyasint,omitempty"`
 	Floor uint64 `cbor:"2,keyasint,omitempty"`
-	// HeadPrint and FloorPrint are the Print of those two events.
-	HeadPrint  uint32 `cbor:"3,keyasint,omitempty"`
-	FloorPrint uint32 `cbor:"4,keyasint,omitempty"`
+	// HeadFingerprint and FloorFingerprint are those two events'.
+	HeadFingerprint  uint32 `cbor:"3,keyasint,omitempty"`
+	FloorFingerprint uint32 `cbor:"4,keyasint,omitempty"`
 	// Sent is the last event that the sink is done with.
 	Sent uint64 `cbor:"5,keyasint,omitempty"`
 	// Missed counts the events that expired before the sink had sent them.
@@ -34,27 +34,32 @@ type Feed struct {
 	epoch string // of new events; it has its own record
 }
 
-// Event is one change of a trip's status.
+// Event is a dispatch.Event as it is stored.
 type Event struct {
 	// At is the partition's clock, which never runs backwards.
 	At int64 `cbor:"1,keyasint"`
-	// Print tells this event from one with the same number in another cluster.
-	Print uint32         `cbor:"2,keyasint"`
-	Trip  *dispatch.Trip `cbor:"3,keyasint"`
+	// Fingerprint tells this event from one with the same number in another cluster.
+	Fingerprint uint32 `cbor:"2,keyasint"`
+	dispatch.Event
 	// Epoch names the last restore before the event, if there was one.
 	Epoch string `cbor:"4,keyasint,omitempty"`
 }
 
 // eventHead decodes an Event without its trip.
 type eventHead struct {
-	At    int64  `cbor:"1,keyasint"`
-	Print uint32 `cbor:"2,keyasint"`
+	At          int64  `cbor:"1,keyasint"`
+	Fingerprint uint32 `cbor:"2,keyasint"`
 }
 
 // ID names the event wherever, and however often, it is delivered. A restored
 // trip goes through versions that it may have had before, so the epoch is part of it.
 func (e Event) ID() string {
-	id := e.Trip.ID + "." + strconv.FormatInt(e.Trip.Version, 10)
+	var id string
+	if e.Kind == "" {
+		id = e.Trip.ID + "." + strconv.FormatInt(e.Trip.Version, 10)
+	} else {
+		id = e.Subject() + "." + e.Kind + "." + strconv.FormatInt(e.Number, 10)
+	}
 	if e.Epoch != "" {
 		id += "." + e.Epoch
 	}
@@ -62,7 +67,12 @@ func (e Event) ID() string {
 }
 
 // Type is the event's CloudEvents type.
-func (e Event) Type() string { return "trip." + string(e.Trip.Status) }
+func (e Event) Type() string {
+	if e.Kind == "" {
+		return "trip." + string(e.Trip.Status)
+	}
+	return e.Kind
+}
 
 func eventKey(seq uint64) []byte { return binary.BigEndian.AppendUint64([]byte{keyEvent}, seq) }
 
@@ -116,16 +126,16 @@ func (m *Machine) Events(after uint64, most, maxBytes int) ([][]byte, error) {
 	return events, m.readError(err)
 }
 
-// EventPrint is the Print of an event from Floor to Head, and 0 for number 0.
-func (m *Machine) EventPrint(seq uint64) (uint32, error) {
+// EventFingerprint is the Fingerprint of an event from Floor to Head, and 0 for number 0.
+func (m *Machine) EventFingerprint(seq uint64) (uint32, error) {
 	switch feed := m.Feed(); seq {
 	case feed.Head:
-		return feed.HeadPrint, nil
+		return feed.HeadFingerprint, nil
 	case feed.Floor:
-		return feed.FloorPrint, nil
+		return feed.FloorFingerprint, nil
 	}
 	head, err := m.eventHead(seq)
-	return head.Print, m.readError(err)
+	return head.Fingerprint, m.readError(err)
 }
 
 func (m *Machine) eventHead(seq uint64) (eventHead, error) {
@@ -160,20 +170,19 @@ func (m *Machine) LastEventBy(cutoff int64) (uint64, error) {
 
 // The rest runs on the Raft loop.
 
-// recordChanges makes the events of a trip that is about to be put.
-func (d *draft) recordChanges(t *dispatch.Trip) {
-	before := d.trips[t.ID]
-	if before == nil {
-		before = d.machine.trips[t.ID]
-	}
+func (d *draft) Emit(event dispatch.Event) {
+	e := Event{At: d.clock, Event: event, Epoch: d.feed.epoch}
+	e.Fingerprint = uint32(xxhash.Sum64String(e.ID()) + uint64(e.At))
+	d.events = append(d.events, e)
+	d.feed.Head, d.feed.HeadFingerprint = d.feed.Head+1, e.Fingerprint
+}
+
+func (d *draft) emitStatusChanges(before, t *dispatch.Trip) {
 	if before == nil && t.Status.Finished() {
 		return // it had ended already, since no trip begins that way
 	}
 	for _, changed := range dispatch.Changes(before, t) {
-		e := Event{At: d.clock, Trip: changed, Epoch: d.feed.epoch}
-		e.Print = uint32(xxhash.Sum64String(e.ID()) + uint64(e.At))
-		d.events = append(d.events, e)
-		d.feed.Head, d.feed.HeadPrint = d.feed.Head+1, e.Print
+		d.Emit(dispatch.Event{Trip: changed})
 	}
 }
 
@@ -189,11 +198,11 @@ func (d *draft) pruneEvents(p *prune) (missed uint64) {
 	}
 	d.feed.Floor, d.feed.Missed = p.Events, d.feed.Missed+missed
 	if stored := d.machine.feed.Head; p.Events > stored {
-		d.feed.FloorPrint = d.events[p.Events-stored-1].Print
+		d.feed.FloorFingerprint = d.events[p.Events-stored-1].Fingerprint
 	} else if head, err := d.machine.eventHead(p.Events); err != nil {
 		d.fail(fmt.Errorf("read event %d: %w", p.Events, err))
 	} else {
-		d.feed.FloorPrint = head.Print
+		d.feed.FloorFingerprint = head.Fingerprint
 	}
 	return missed
 }
@@ -212,7 +221,6 @@ func (d *draft) flushEvents(w replica.Writer) {
 	}
 }
 
-// publishEvents needs mu.
 func (m *Machine) publishEvents() {
 	m.feed = m.draft.feed
 	if len(m.draft.events) > 0 {

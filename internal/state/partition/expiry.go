@@ -159,7 +159,9 @@ func (d *draft) prune(p *prune) uint64 {
 		}
 		for _, key := range keys {
 			include(&d.expiry.pruned, string(key))
-			delete(d.receipts, string(key))
+			if id, ok := bytes.CutPrefix(key, []byte{keyReceipt}); ok {
+				delete(d.receipts.changed, string(id))
+			}
 		}
 		d.machine.prunedTo[e.Entry[1]].Store(int64(binary.BigEndian.Uint64(e.Entry[2:])))
 	}
@@ -178,7 +180,6 @@ func (d *draft) isMarked(entry []byte) bool {
 	return value != nil
 }
 
-// flushExpiry goes last, since it may delete keys that the same draft wrote.
 func (d *draft) flushExpiry(w replica.Writer) {
 	for entry := range d.expiry.marked {
 		w.Set([]byte(entry), []byte{wire.Version})

@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -43,6 +44,7 @@ const (
 	byDriver = 'd'
 	byCity   = 'c'
 	byStatus = 's'
+	byReview = 'v'
 )
 
 func key(prefix byte, id string) []byte {
@@ -53,8 +55,8 @@ func indexPrefix(field byte, value string) []byte {
 	return appendSized([]byte{keyIndex, field}, value)
 }
 
-func receiptKey(riderID, idempotencyKey string) []byte {
-	return append(appendSized([]byte{keyReceipt}, riderID), idempotencyKey...)
+func receiptID(riderID, idempotencyKey string) string {
+	return string(appendSized(nil, riderID)) + idempotencyKey
 }
 
 func linkKey(peer int) []byte { return binary.BigEndian.AppendUint16([]byte{keyLink}, uint16(peer)) }
@@ -85,11 +87,6 @@ func read[T any](disk replica.Reader, key []byte) (*T, error) {
 	if err != nil || data == nil {
 		return nil, err
 	}
-	return decode[T](data)
-}
-
-// decode never gives a nil record, which CBOR's null would make of a pointer.
-func decode[T any](data []byte) (*T, error) {
 	record, err := wire.Unmarshal[T](data)
 	if err != nil {
 		return nil, err
@@ -97,20 +94,20 @@ func decode[T any](data []byte) (*T, error) {
 	return &record, nil
 }
 
-// readRange visits the records from start up to, but not including, end.
-func readRange[T any](disk replica.Reader, start, end []byte, visit func(*T)) error {
+// scan visits the records from start up to, but not including, end, until visit returns false.
+// It decodes into a value, so CBOR's null never gives a nil record.
+func scan[T any](disk replica.Reader, start, end []byte, visit func(key []byte, record *T) bool) error {
 	var decodeErr error
-	err := disk.Scan(start, end, func(_, data []byte) bool {
-		var record *T
-		if record, decodeErr = decode[T](data); decodeErr == nil {
-			visit(record)
-		}
-		return decodeErr == nil
+	err := disk.Scan(start, end, func(key, data []byte) bool {
+		var record T
+		record, decodeErr = wire.Unmarshal[T](data)
+		return decodeErr == nil && visit(key, &record)
 	})
-	if err != nil {
-		return err
-	}
-	return decodeErr
+	return cmp.Or(err, decodeErr)
+}
+
+func readRange[T any](disk replica.Reader, start, end []byte, visit func(*T)) error {
+	return scan(disk, start, end, func(_ []byte, record *T) bool { visit(record); return true })
 }
 
 func readAll[T any](disk replica.Reader, prefix byte, visit func(*T)) error {

@@ -23,7 +23,6 @@ type Balance struct {
 
 // books is the ledger's part of a draft.
 type books struct {
-	postings           []fare.Posting // since the last Published
 	totals             []Balance
 	version            dispatch.Version // of the command being applied
 	index, storedIndex indexState
@@ -64,7 +63,7 @@ func (d *draft) Post(p fare.Posting) {
 	if len(d.books.totals) == 0 && d.books.version >= dispatch.Version2 {
 		d.books.index = indexComplete // no transfer is older than the first fare
 	}
-	d.books.postings = append(d.books.postings, p)
+	d.postings = append(d.postings, p)
 	for _, line := range p.Lines {
 		if hasTotal(line.Account) {
 			d.books.totals = AddBalance(d.books.totals, Balance{Account: line.Account, Currency: p.Currency, Amount: line.Amount})
@@ -73,7 +72,7 @@ func (d *draft) Post(p fare.Posting) {
 }
 
 func (d *draft) flushLedger(w replica.Writer) {
-	for _, p := range d.books.postings {
+	for _, p := range d.postings {
 		w.Set(postingKey(p.TripID, p.Number), wire.Marshal(p))
 		for i, line := range p.Lines {
 			at := Position{At: p.At, TripID: p.TripID, Posting: p.Number, Line: i + 1}
@@ -82,21 +81,11 @@ func (d *draft) flushLedger(w replica.Writer) {
 			}))
 		}
 	}
-	if len(d.books.postings) > 0 {
+	if len(d.postings) > 0 {
 		w.Set([]byte{keyTotals}, wire.Marshal(d.books.totals))
 	}
-	d.flushTransfers(w)
 }
 
 func (m *Machine) loadLedger() error {
-	if err := readAll(m.disk, keyTotals, func(totals *[]Balance) { m.draft.books.totals = *totals }); err != nil {
-		return err
-	}
-	return m.loadTransfers()
-}
-
-// publishLedger runs under mu.
-func (m *Machine) publishLedger() {
-	m.draft.books.postings = nil
-	m.publishTransfers()
+	return readAll(m.disk, keyTotals, func(totals *[]Balance) { m.draft.books.totals = *totals })
 }

@@ -6,10 +6,9 @@ import (
 	"slices"
 
 	"github.com/hailring/hailring/dispatch/fare"
-	"github.com/hailring/hailring/internal/base/wire"
 )
 
-// Position is an entry's place in the ledger. The zero one is before them all.
+// Position is where an entry stands in the ledger. The zero one is before them all.
 type Position struct {
 	At      int64  `cbor:"1,keyasint"`
 	TripID  string `cbor:"2,keyasint"`
@@ -72,7 +71,7 @@ func (m *Machine) scanPostings(q LedgerQuery, visit func(Entry) bool) error {
 	if q.TripID != "" {
 		end = key(keyPosting, q.TripID+afterEveryID)
 	}
-	return scanRecords(m, start, end, func(_ []byte, p fare.Posting) bool {
+	return scan(m.disk, start, end, func(_ []byte, p *fare.Posting) bool {
 		for i, line := range p.Lines {
 			seen := p.TripID == q.After.TripID && p.Number == q.After.Posting && i < q.After.Line
 			if !seen && cmp.Or(q.Account, line.Account) == line.Account && !visit(Entry{
@@ -88,22 +87,12 @@ func (m *Machine) scanPostings(q LedgerQuery, visit func(Entry) bool) error {
 
 func (m *Machine) scanStatement(account fare.Account, after Position, visit func(Entry) bool) error {
 	prefix := slices.Clip(statementPrefix(account))
-	return scanRecords(m, append(after.appendTo(prefix), 0), append(prefix, 0xFF), func(k []byte, line statementLine) bool {
+	return scan(m.disk, append(after.appendTo(prefix), 0), append(prefix, 0xFF), func(k []byte, line *statementLine) bool {
 		return visit(Entry{
 			Position: parsePosition(k[len(prefix):]),
 			Account:  account, Amount: line.Amount, Currency: line.Currency, Cause: line.Cause, Reason: line.Reason, Reference: line.Reference,
 		})
 	})
-}
-
-func scanRecords[T any](m *Machine, start, end []byte, visit func(key []byte, record T) bool) error {
-	var decodeErr error
-	err := m.disk.Scan(start, end, func(k, data []byte) bool {
-		var record T
-		record, decodeErr = wire.Unmarshal[T](data)
-		return decodeErr == nil && visit(k, record)
-	})
-	return cmp.Or(err, decodeErr)
 }
 
 // Balances sums an account's entries in this partition.

@@ -13,9 +13,6 @@ const maxScanned = 2000
 // afterEveryID sorts after any trip id.
 const afterEveryID = "~"
 
-// byReview indexes a finished trip by the status of its review.
-const byReview = 'v'
-
 var pendingReviews = indexPrefix(byReview, string(dispatch.ReviewPending))
 
 // Filter selects trips. An empty field matches any.

@@ -1,7 +1,6 @@
 package partition
 
 import (
-	"cmp"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -19,12 +18,12 @@ type Machine struct {
 	disk      replica.Reader
 	closed    chan struct{}
 
+	records
+	parts []part
 	draft draft // the Raft loop's alone
 
-	// Only the Raft loop writes trips, drivers and driven, so it reads them without mu.
+	// Only the Raft loop writes driven, so it reads that without mu.
 	mu       sync.RWMutex
-	trips    map[string]*dispatch.Trip    // the open ones
-	drivers  map[string]*dispatch.Driver  // those not atRest
 	driven   map[string]*dispatch.Vehicle // by driver
 	airports map[string][]dispatch.QueueEntry
 	clock    int64
@@ -54,36 +53,36 @@ type command struct {
 	Sent     uint64            `cbor:"71,keyasint,omitempty"`
 }
 
-// Command encodes a step of the rules for proposing. The reply is a dispatch.Result, its trip Unexplained.
-func Command(c dispatch.Command) []byte { return wire.Marshal(command{Dispatch: &c}) }
+// Command encodes a step of the rules for proposing, and with a completion the
+// tail of its trail. The reply is a dispatch.Result, its trip Unexplained.
+func Command(c dispatch.Command, tail ...Stretch) []byte {
+	return wire.Marshal(command{Dispatch: &c, Trails: tail})
+}
 
 func newMachine(set *Set, partition int, disk replica.Reader) *Machine {
 	m := &Machine{
 		set: set, partition: partition, disk: disk, closed: make(chan struct{}),
-		trips:    map[string]*dispatch.Trip{},
-		drivers:  map[string]*dispatch.Driver{},
 		driven:   map[string]*dispatch.Vehicle{},
 		airports: map[string][]dispatch.QueueEntry{},
 		queues:   map[int]*queue{},
 		waiting:  map[int]*queue{},
 		watchers: map[string]*watcher{},
 	}
-	m.draft = draft{machine: m, links: map[int]*link{}}
-	m.draft.reset()
+	m.draft = draft{records: &m.records, machine: m, links: map[int]*link{}, relinked: map[int]uint64{}}
+	m.parts = m.declareParts()
 	return m
 }
 
 func (m *Machine) load() error {
-	return cmp.Or(
-		readAll(m.disk, keyClock, func(now *int64) { m.clock, m.draft.clock = *now, *now }),
-		readAll(m.disk, keyOpenTrip, func(t *dispatch.Trip) { m.trips[t.ID] = t }),
-		readAll(m.disk, keyBusyDriver, func(d *dispatch.Driver) { m.drivers[d.ID] = d }),
-		m.loadAirports(),
-		m.loadVehicles(),
-		m.loadLedger(),
-		m.loadOutbox(),
-		m.loadFeed(),
-	)
+	for _, p := range m.parts {
+		if p.load == nil {
+			continue
+		}
+		if err := p.load(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Apply implements replica.Machine.
@@ -152,10 +151,9 @@ func (m *Machine) step(c dispatch.Command) (dispatch.Result, []dispatch.Message)
 
 // Flush implements replica.Machine.
 func (m *Machine) Flush(w replica.Writer) error {
-	m.draft.flush(w)
-	m.flushOutbox(w)
-	m.draft.flushEvents(w)
-	m.draft.flushExpiry(w)
+	for _, p := range m.parts {
+		p.flush(w)
+	}
 	return nil
 }
 
@@ -163,45 +161,41 @@ func (m *Machine) Flush(w replica.Writer) error {
 func (m *Machine) Published() {
 	d := &m.draft
 	m.mu.Lock()
-	m.clock = d.clock
-	for id, t := range d.trips {
-		if t.Status.Finished() {
-			delete(m.trips, id)
-		} else {
-			m.trips[id] = t
+	for _, p := range m.parts {
+		if p.publish != nil {
+			p.publish()
 		}
+	}
+	for id := range d.trips.changed {
 		if w := m.watchers[id]; w != nil {
 			w.changed.notify()
 		}
 	}
-	for id, driver := range d.drivers {
-		if atRest(driver) {
-			delete(m.drivers, id)
-		} else {
-			m.drivers[id] = driver
-		}
-	}
-	m.publishAirports()
-	m.publishVehicles()
-	m.publishLedger()
-	m.publishOutbox()
-	m.publishEvents()
 	m.mu.Unlock()
 
-	m.tellEvents()
-	for _, driver := range d.drivers {
+	for _, e := range d.events {
+		if e.Kind == "" {
+			m.set.onEvent(m.partition, e.Trip)
+		}
+	}
+	for _, driver := range d.drivers.changed {
 		m.set.onDriver(m.partition, driver)
 	}
-	if len(d.drivers) > 0 {
+	if len(d.drivers.changed) > 0 {
 		m.driversChanged.notify()
 	}
-	if len(d.trips) > 0 {
+	if len(d.trips.changed) > 0 {
 		m.tripsChanged.notify()
 	}
 	if len(d.outgoing) > 0 {
 		m.emitted.notify()
 	}
-	d.reset()
+	for _, p := range m.parts {
+		if p.reset != nil {
+			p.reset()
+		}
+	}
+	d.batch = batch{}
 }
 
 // Close implements replica.Machine. It keeps the drivers, which Set.Open
@@ -211,7 +205,7 @@ func (m *Machine) Close() {
 	defer m.mu.Unlock()
 	if !m.isClosed() {
 		close(m.closed)
-		m.trips, m.airports, m.queues, m.waiting = nil, nil, nil, nil
+		m.trips.live, m.airports, m.queues, m.waiting = nil, nil, nil, nil
 	}
 }
 

@@ -108,6 +108,16 @@ func (m *Machine) backlogged(least uint64) []int {
 	return destinations
 }
 
+// OutboxLength counts the messages that this node does not know to have been applied.
+func (m *Machine) OutboxLength() (count uint64) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for _, q := range m.queues {
+		count += q.emitted() - q.delivered
+	}
+	return count
+}
+
 // Undelivered returns the oldest messages waiting for a destination, if any.
 func (m *Machine) Undelivered(to, most int) Batch {
 	m.mu.RLock()

@@ -62,7 +62,6 @@ func (m *Machine) flushOutbox(w replica.Writer) {
 	}
 }
 
-// publishOutbox needs mu.
 func (m *Machine) publishOutbox() {
 	for _, out := range m.draft.outgoing {
 		if m.queues[out.to] == nil {

@@ -10,14 +10,7 @@ import (
 )
 
 // Trip is the trip as this replica knows it, or nil.
-func (m *Machine) Trip(id string) (*dispatch.Trip, error) {
-	if t := m.OpenTrip(id); t != nil {
-		return t, nil
-	}
-	// A trip that ends is on disk before it leaves memory, so none is missed.
-	t, err := read[dispatch.Trip](m.disk, key(keyFinishedTrip, id))
-	return t, m.readError(err)
-}
+func (m *Machine) Trip(id string) (*dispatch.Trip, error) { return m.trips.published(id) }
 
 // Unexplained is the trip, which may be nil, without its Candidates and its
 // Zoning. They are most of its bytes, and few who read it want them.
@@ -31,22 +24,14 @@ func Unexplained(t *dispatch.Trip) *dispatch.Trip {
 }
 
 // OpenTrip is the trip if it is open, else nil. It reads only memory.
-func (m *Machine) OpenTrip(id string) *dispatch.Trip {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	return m.trips[id]
-}
+func (m *Machine) OpenTrip(id string) *dispatch.Trip { return m.trips.inMemory(id) }
 
 // Driver is the driver's record as this replica knows it, or nil.
-func (m *Machine) Driver(id string) (*dispatch.Driver, error) {
-	m.mu.RLock()
-	d := m.drivers[id]
-	m.mu.RUnlock()
-	if d != nil {
-		return d, m.readError(nil)
-	}
-	d, err := read[dispatch.Driver](m.disk, key(keyFreeDriver, id))
-	return d, m.readError(err)
+func (m *Machine) Driver(id string) (*dispatch.Driver, error) { return m.drivers.published(id) }
+
+// Registration is the vehicle's record as this replica knows it, or nil.
+func (m *Machine) Registration(id string) (*dispatch.Registration, error) {
+	return m.vehicles.published(id)
 }
 
 // readError goes after a read: one that overlapped Close cannot be trusted.
@@ -61,7 +46,7 @@ func (m *Machine) readError(err error) error {
 func (m *Machine) OpenTrips() (trips []*dispatch.Trip, clock int64) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	return slices.AppendSeq(make([]*dispatch.Trip, 0, len(m.trips)), maps.Values(m.trips)), m.clock
+	return slices.AppendSeq(make([]*dispatch.Trip, 0, len(m.trips.live)), maps.Values(m.trips.live)), m.clock
 }
 
 // TripsChanged is closed when any trip next changes.
@@ -72,18 +57,28 @@ func (m *Machine) TripsChanged() <-chan struct{} { return m.tripsChanged.next() 
 func (m *Machine) AwaitTrip(ctx context.Context, id string, ready func(*dispatch.Trip) bool) (*dispatch.Trip, error) {
 	w := m.watch(id)
 	defer m.unwatch(id, w)
+	return m.trips.await(ctx, id, &w.changed, func(t *dispatch.Trip) bool { return t == nil || ready(t) })
+}
+
+// AwaitDriver returns the driver's record, which may be nil, once ready says so,
+// or as it is when ctx ends.
+func (m *Machine) AwaitDriver(ctx context.Context, id string, ready func(*dispatch.Driver) bool) (*dispatch.Driver, error) {
+	return m.drivers.await(ctx, id, &m.driversChanged, ready)
+}
+
+func (t *table[T]) await(ctx context.Context, id string, changes *signal, ready func(*T) bool) (*T, error) {
 	for {
-		changed := w.changed.next()
-		t, err := m.Trip(id)
-		if err != nil || t == nil || ready(t) {
-			return t, err
+		changed := changes.next()
+		record, err := t.published(id)
+		if err != nil || ready(record) {
+			return record, err
 		}
 		select {
 		case <-changed:
-		case <-m.closed:
+		case <-t.draft.machine.closed:
 			return nil, ErrClosed
 		case <-ctx.Done():
-			return t, nil
+			return record, nil
 		}
 	}
 }

@@ -38,9 +38,13 @@ func NewSet(partitions int, onDriver func(partition int, d *dispatch.Driver)) *S
 	}
 	return &Set{
 		machines: make([]atomic.Pointer[Machine], partitions), withheld: make([]atomic.Bool, partitions), onDriver: onDriver,
-		version: func() dispatch.Version { return dispatch.Newest },
+		onEvent: func(int, *dispatch.Trip) {}, version: func() dispatch.Version { return dispatch.Newest },
 	}
 }
+
+// OnEvent sets the function that is told of each change of a trip's status that a replica
+// applies. Call it before the Raft loop starts; hear runs there, and must not block.
+func (s *Set) OnEvent(hear func(partition int, t *dispatch.Trip)) { s.onEvent = hear }
 
 // Partitions is how many partitions the cluster has.
 func (s *Set) Partitions() int { return len(s.machines) }
@@ -58,15 +62,15 @@ func (s *Set) Open(partition int, state replica.Reader) (replica.Machine, error)
 			s.onDriver(partition, &dispatch.Driver{ID: id, Vehicle: vehicle})
 		}
 	}
-	for _, d := range m.drivers {
+	for _, d := range m.drivers.live {
 		s.onDriver(partition, d)
 	}
 	if old == nil {
 		return m, nil
 	}
 	// A snapshot skips the commands that freed these drivers.
-	for id := range old.drivers {
-		if m.drivers[id] != nil {
+	for id := range old.drivers.live {
+		if m.drivers.live[id] != nil {
 			continue
 		}
 		d, err := m.Driver(id)
@@ -100,7 +104,5 @@ func (s *Set) Driver(partition int, id string) *dispatch.Driver {
 	if m == nil {
 		return nil
 	}
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	return m.drivers[id]
+	return m.drivers.inMemory(id)
 }

@@ -1,7 +1,6 @@
 package partition
 
 import (
-	"cmp"
 	"encoding/binary"
 
 	"github.com/cespare/xxhash/v2"
@@ -56,11 +55,6 @@ func (s Stretch) stored() []byte {
 // TrailCommand encodes adding stretches to their trips' trails. It has no reply.
 func TrailCommand(stretches []Stretch) []byte { return wire.Marshal(command{Trails: stretches}) }
 
-// CommandWithTail is Command for a completion, which stores the end of the trail with it.
-func CommandWithTail(c dispatch.Command, tail Stretch) []byte {
-	return wire.Marshal(command{Dispatch: &c, Trails: []Stretch{tail}})
-}
-
 // takesStretch reports whether a stretch belongs in the trail of t, which may be
 // nil. A completed trip's is closed, so it stays the one that was billed.
 func takesStretch(t *dispatch.Trip, s Stretch) bool {
@@ -88,9 +82,8 @@ func (d *draft) addStretches(stretches []Stretch) {
 
 type storedStretch struct{ key, value []byte }
 
-// expireTrail starts the retention of a trail when its ride ends. It goes before the trip is put.
-func (d *draft) expireTrail(t *dispatch.Trip) {
-	before := cmp.Or(d.trips[t.ID], d.machine.trips[t.ID])
+// expireTrail starts the retention of a trail when its ride ends.
+func (d *draft) expireTrail(before, t *dispatch.Trip) {
 	if t.Status.Finished() && before != nil && before.Status == dispatch.InProgress {
 		d.expirePrefix(retainTrails, trailPrefix(t.ID))
 	}

@@ -51,7 +51,7 @@ func TestATrailFromStartToExpiry(t *testing.T) {
 	want(3)
 
 	complete := &dispatch.Act{TripID: tripID(1), Action: dispatch.Complete, By: dispatch.ByDriver, DriverID: "ann"}
-	n.Commit(0, partition.CommandWithTail(dispatch.Command{At: 100, Act: complete}, stretch(1, "ann", 90)))
+	n.Commit(0, partition.Command(dispatch.Command{At: 100, Act: complete}, stretch(1, "ann", 90)))
 	add(stretch(1, "ann", 95))
 	prune(99)
 	want(1, 10, 20, 90)

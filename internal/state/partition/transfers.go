@@ -60,7 +60,7 @@ func (d *draft) indexFailed(c *indexing) {
 	d.books.index = max(d.books.index, c.State)
 	for _, id := range c.Trips {
 		if t := d.Trip(id); t != nil {
-			d.trips[id] = t
+			d.trips.changed[id] = t
 		}
 	}
 }
@@ -76,7 +76,7 @@ func (d *draft) flushTransfers(w replica.Writer) {
 			w.Delete(key(prefix, t.ID))
 		}
 	}
-	for _, t := range d.trips {
+	for _, t := range d.trips.changed {
 		if index(keyUnsettled, t, dispatch.TransferPending); d.books.index != indexAbsent {
 			index(keyFailed, t, dispatch.TransferFailed)
 		}
@@ -101,7 +101,6 @@ func (m *Machine) loadTransfers() error {
 	return err
 }
 
-// publishTransfers runs under mu.
 func (m *Machine) publishTransfers() {
 	b := &m.draft.books
 	b.storedIndex = b.index
@@ -109,7 +108,7 @@ func (m *Machine) publishTransfers() {
 		m.transfers.indexed = indexed
 		m.indexChanged.notify()
 	}
-	for id, t := range m.draft.trips {
+	for id, t := range m.trips.changed {
 		if len(t.Payment.Transfers) == 0 {
 			continue
 		}
@@ -152,7 +151,7 @@ func (m *Machine) IndexFailures(propose func(command []byte) error) error {
 		}
 		c = indexing{State: indexComplete}
 		scanned := 0
-		err := scanRecords(m, from, []byte{keyFinishedTrip + 1}, func(_ []byte, t dispatch.Trip) bool {
+		err := scan(m.disk, from, []byte{keyFinishedTrip + 1}, func(_ []byte, t *dispatch.Trip) bool {
 			if t.Payment.Has(dispatch.TransferFailed) {
 				c.Trips = append(c.Trips, t.ID)
 			}

@@ -1,8 +1,6 @@
 package partition
 
 import (
-	"context"
-
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/internal/cluster/replica"
@@ -26,45 +24,8 @@ func (s *Set) Vehicle(partition int, driverID string) *dispatch.Vehicle {
 	return m.driven[driverID]
 }
 
-// Registration is the vehicle's record as this replica knows it, or nil.
-func (m *Machine) Registration(vehicleID string) (*dispatch.Registration, error) {
-	r, err := read[dispatch.Registration](m.disk, key(keyVehicle, vehicleID))
-	return r, m.readError(err)
-}
-
-// AwaitDriver returns the driver's record, which may be nil, once ready says so,
-// or as it is when ctx ends.
-func (m *Machine) AwaitDriver(ctx context.Context, id string, ready func(*dispatch.Driver) bool) (*dispatch.Driver, error) {
-	for {
-		changed := m.driversChanged.next()
-		d, err := m.Driver(id)
-		if err != nil || ready(d) {
-			return d, err
-		}
-		select {
-		case <-changed:
-		case <-m.closed:
-			return nil, ErrClosed
-		case <-ctx.Done():
-			return d, nil
-		}
-	}
-}
-
-func (d *draft) Registration(vehicleID string) *dispatch.Registration {
-	if r := d.vehicles[vehicleID]; r != nil {
-		return r
-	}
-	return fetch[dispatch.Registration](d, key(keyVehicle, vehicleID))
-}
-
-func (d *draft) PutRegistration(r *dispatch.Registration) { d.vehicles[r.ID] = r }
-
-func (d *draft) flushVehicles(w replica.Writer) {
-	for id, r := range d.vehicles {
-		w.Set(key(keyVehicle, id), wire.Marshal(r))
-	}
-	for id, driver := range d.drivers {
+func (d *draft) flushDriven(w replica.Writer) {
+	for id, driver := range d.drivers.changed {
 		switch {
 		case driver.Vehicle.Equal(d.machine.driven[id]):
 		case driver.Vehicle == nil:
@@ -75,9 +36,8 @@ func (d *draft) flushVehicles(w replica.Writer) {
 	}
 }
 
-// publishVehicles needs mu.
-func (m *Machine) publishVehicles() {
-	for id, driver := range m.draft.drivers {
+func (m *Machine) publishDriven() {
+	for id, driver := range m.drivers.changed {
 		if driver.Vehicle == nil {
 			delete(m.driven, id)
 		} else {
@@ -86,6 +46,6 @@ func (m *Machine) publishVehicles() {
 	}
 }
 
-func (m *Machine) loadVehicles() error {
+func (m *Machine) loadDriven() error {
 	return readAll(m.disk, keyDriven, func(d *driven) { m.driven[d.DriverID] = d.Vehicle })
 }

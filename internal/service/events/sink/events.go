@@ -69,14 +69,14 @@ func (s *Sink) sendEvents(ctx context.Context, to *stream, p int) {
 	}
 }
 
-// readWaves splits the next events so that no wave has two of one trip. A wave
-// is stored before the next is sent, so no failure can reorder a trip's events.
+// readWaves splits the next events so that no wave has two of one subject. A wave
+// is stored before the next is sent, so no failure can reorder a subject's events.
 func (s *Sink) readWaves(ctx context.Context, machine *partition.Machine, after uint64) (waves [][]*nats.Msg, count uint64, err error) {
 	stored, err := machine.Events(after, eventBatch, eventBatchBytes)
 	if err != nil {
 		return nil, 0, err
 	}
-	earlier := map[string]int{} // by trip
+	earlier := map[string]int{} // by subject
 	for _, data := range stored {
 		event, err := wire.Unmarshal[partition.Event](data)
 		if err != nil {
@@ -86,8 +86,8 @@ func (s *Sink) readWaves(ctx context.Context, machine *partition.Machine, after 
 		if err != nil {
 			return nil, 0, err
 		}
-		wave := earlier[event.Trip.ID]
-		if earlier[event.Trip.ID]++; wave == len(waves) {
+		wave := earlier[event.Subject()]
+		if earlier[event.Subject()]++; wave == len(waves) {
 			waves = append(waves, nil)
 		}
 		waves[wave] = append(waves[wave], message(eventSubjects+event.Type(), event.ID(), "application/cloudevents+json", body))

@@ -1,0 +1,105 @@
+package partition
+
+import (
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/base/wire"
+	"github.com/hailring/hailring/internal/cluster/replica"
+)
+
+// records has a table for each kind of record that the rules get and put by id.
+type records struct {
+	trips    table[dispatch.Trip]
+	drivers  table[dispatch.Driver]
+	riders   table[dispatch.Rider]
+	receipts table[dispatch.Receipt] // by receiptID
+	vehicles table[dispatch.Registration]
+}
+
+// part is one kind of a partition's state. Any step but flush may be nil.
+type part struct {
+	load    func() error
+	flush   func(replica.Writer)
+	publish func() // runs under mu
+	reset   func() // runs once every part has published
+}
+
+// declareParts lists all of a partition's state, in the order in which it is flushed.
+func (m *Machine) declareParts() []part {
+	d := &m.draft
+	return []part{
+		m.trips.declare(d, layout[dispatch.Trip]{prefix: keyFinishedTrip, write: d.writeFinishedTrip, livePrefix: keyOpenTrip, isLive: isOpen}),
+		m.drivers.declare(d, layout[dispatch.Driver]{prefix: keyFreeDriver, livePrefix: keyBusyDriver, isLive: isBusy}),
+		m.riders.declare(d, layout[dispatch.Rider]{prefix: keyRider, write: writeRider}),
+		m.receipts.declare(d, layout[dispatch.Receipt]{prefix: keyReceipt}),
+		m.vehicles.declare(d, layout[dispatch.Registration]{prefix: keyVehicle}),
+		{load: m.loadClock, flush: d.flushClock, publish: func() { m.clock = d.clock }},
+		{load: m.loadAirports, flush: d.flushAirports, publish: m.publishAirports},
+		{load: m.loadDriven, flush: d.flushDriven, publish: m.publishDriven},
+		{flush: d.flushTrails},
+		{load: m.loadLedger, flush: d.flushLedger},
+		{load: m.loadTransfers, flush: d.flushTransfers, publish: m.publishTransfers},
+		{load: m.loadOutbox, flush: m.flushOutbox, publish: m.publishOutbox, reset: func() { renew(&d.relinked) }},
+		{load: m.loadFeed, flush: d.flushEvents, publish: m.publishEvents},
+		{flush: d.flushExpiry}, // last, since it may delete keys that the others wrote
+	}
+}
+
+func (d *draft) Driver(id string) *dispatch.Driver             { return d.drivers.get(id) }
+func (d *draft) PutDriver(driver *dispatch.Driver)             { d.drivers.changed[driver.ID] = driver }
+func (d *draft) Rider(id string) *dispatch.Rider               { return d.riders.get(id) }
+func (d *draft) PutRider(r *dispatch.Rider)                    { d.riders.changed[r.ID] = r }
+func (d *draft) Registration(id string) *dispatch.Registration { return d.vehicles.get(id) }
+func (d *draft) PutRegistration(r *dispatch.Registration)      { d.vehicles.changed[r.ID] = r }
+
+func (d *draft) Trip(id string) *dispatch.Trip {
+	if t := d.trips.cached(id); t != nil || id > d.lastFinishedID() { // nearly every new trip's id is above it
+		return t
+	}
+	return d.trips.get(id)
+}
+
+func (d *draft) PutTrip(t *dispatch.Trip) {
+	before := d.trips.cached(t.ID)
+	d.emitStatusChanges(before, t)
+	d.expireTrail(before, t)
+	d.trips.changed[t.ID] = t
+}
+
+func (d *draft) Receipt(riderID, idempotencyKey string) *dispatch.Receipt {
+	return d.receipts.get(receiptID(riderID, idempotencyKey))
+}
+
+func (d *draft) PutReceipt(riderID, idempotencyKey string, r *dispatch.Receipt) {
+	id := receiptID(riderID, idempotencyKey)
+	d.receipts.changed[id] = r
+	if !r.Open {
+		d.expireKey(retainReceipts, key(keyReceipt, id))
+	}
+}
+
+func isOpen(t *dispatch.Trip) bool { return !t.Status.Finished() }
+
+// isBusy reports whether heartbeats need the driver's record.
+func isBusy(d *dispatch.Driver) bool { return !d.Available() || d.Place.AirportID != "" }
+
+func writeRider(w replica.Writer, key []byte, r *dispatch.Rider) {
+	if r.Empty() {
+		w.Delete(key)
+	} else {
+		setLater(w, key, false, r)
+	}
+}
+
+// writeFinishedTrip also indexes the trip. Open trips need no index: they are listed from memory.
+func (d *draft) writeFinishedTrip(w replica.Writer, key []byte, t *dispatch.Trip) {
+	if d.lastFinished != nil {
+		*d.lastFinished = max(*d.lastFinished, t.ID)
+	}
+	w.Set(key, wire.Marshal(t))
+	for _, prefix := range filterOf(t).indexes() {
+		w.Set(joined(prefix, t.ID), nil)
+	}
+	if t.Review != nil && t.Review.Status != dispatch.ReviewPending {
+		w.Delete(joined(pendingReviews, t.ID))
+	}
+}
