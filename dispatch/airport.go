@@ -75,7 +75,7 @@ func (s *step) sight(sightings []Sighting) {
 				d.Place = Place{AirportID: seen.AirportID, EnteredUs: seen.AtUs}
 			}
 		}
-		s.putPlace(d)
+		s.putAndRequeue(d)
 	}
 }
 
@@ -101,8 +101,8 @@ func (p *Place) forfeit(f forfeit, now int64) {
 	}
 }
 
-// putPlace stores a driver, and tells the airports whose queues that changes.
-func (s *step) putPlace(d *Driver) {
+// putAndRequeue stores a driver, and tells the airports whose queues that changes.
+func (s *step) putAndRequeue(d *Driver) {
 	switch {
 	case d.Offline || slices.ContainsFunc(d.Holds, func(h Hold) bool { return h.Stage == InProgress }):
 		d.Place = Place{}

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -95,11 +96,11 @@ const (
 	TooManyOpenRides Code = "too_many_open_rides"
 	OutOfOrder       Code = "out_of_order"
 	NoTariff         Code = "no_tariff"
-	// StaleBill is no verdict: judge the action again.
+	// StaleBill is not final: judge the action again.
 	StaleBill Code = "stale_bill"
-	// NotBoarded is no verdict: apply the command again after a Board.
+	// NotBoarded is not final: apply the command again after a Board.
 	NotBoarded Code = "not_boarded"
-	// OfferPending is no verdict: apply the command again once the attempt is answered.
+	// OfferPending is not final: apply the command again once the attempt is answered.
 	OfferPending Code = "offer_pending"
 )
 
@@ -170,6 +171,9 @@ func remember(tokens []Token, token Token) []Token {
 	}
 	return keepNewest(tokens, token, maxTokens)
 }
+
+// copyOr returns a copy of a stored record, or of blank if there is none.
+func copyOr[T any](stored *T, blank T) *T { return new(*cmp.Or(stored, &blank)) }
 
 // Stored records share their slices with their copies, so these helpers never
 // write to the slice that they are given.

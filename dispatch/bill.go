@@ -19,7 +19,7 @@ const (
 	absentMs = 60_000
 	idleMs   = 3 * 60_000
 	idleM    = 100
-	// NearM is how far from a place a car may be and still be finding its way in.
+	// NearM is how far from a point a car may be and still be finding its way in.
 	NearM = 500
 )
 
@@ -79,11 +79,11 @@ func (a *Act) Judge(t *Trip, e Evidence) *Bill {
 			bill.Fare = terms.Cancellation(max(0, e.Now-acceptedAt))
 		}
 	default:
-		place, waitMs := t.Pickup, terms.NoShowWaitS*1000
+		point, waitMs := t.Pickup, terms.NoShowWaitS*1000
 		if a.Action == Fail {
-			place = t.Dropoff
+			point = t.Dropoff
 		}
-		if track.Stayed(place, waitMs, max(t.entered(t.Status).At, t.NotBefore()), end) {
+		if track.Stayed(point, waitMs, max(t.entered(t.Status).At, t.NotBefore()), end) {
 			bill.Fare = terms.NoShow(waitMs)
 		}
 	}

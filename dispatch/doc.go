@@ -19,7 +19,7 @@
 //
 // A driver's holds make one plan. A trip joins it only if the plan is still the
 // one that the matcher saw and every leg stays drivable, and a trip that may
-// have company starts only after the home has agreed to a Board.
+// share the car starts only after the home has agreed to a Board.
 //
 // Records are immutable once stored: the rules change copies, so a pointer to
 // a record may be shared between goroutines. Times are Unix milliseconds.

@@ -33,14 +33,14 @@ type Driver struct {
 	ChangedAt   int64  `cbor:"5,keyasint"`
 	// Done holds the latest requests that set Offline.
 	Done []Token `cbor:"6,keyasint,omitempty"`
-	// Place is zero unless the driver has one at an airport.
+	// Place is zero unless the driver has a place in an airport's queue.
 	Place Place `cbor:"7,keyasint,omitzero"`
 	// SightedUs is the time of the latest Sighting. An earlier one changes nothing.
 	SightedUs int64 `cbor:"8,keyasint,omitempty"`
 	// Lapses counts the offers that have expired since the last answer, Shift or pause.
 	Lapses int `cbor:"9,keyasint,omitempty"`
 	// PausedAt is when lapses paused the driver, if there has been no answer or Shift
-	// since. A newer fix ends the pause too, which only the tracker knows.
+	// since. A newer fix ends the pause too, which only the positions service knows.
 	PausedAt int64 `cbor:"10,keyasint,omitempty"`
 	// Vehicle is nil for a driver with none, who has DefaultSeats and no tags.
 	Vehicle *Vehicle `cbor:"20,keyasint,omitempty"`
@@ -76,13 +76,10 @@ type Hold struct {
 	Alone bool `cbor:"16,keyasint,omitempty"`
 }
 
-// Offer is a trip that a driver may accept.
+// Offer is a Hold that the driver may accept.
 type Offer struct {
-	ID        string
-	TripID    string
-	ExpiresAt int64
-	Pickup    geo.Point
-	Dropoff   geo.Point
+	ID string
+	*Hold
 }
 
 // StopType says what happens at a stop.
@@ -94,7 +91,7 @@ const (
 	DropoffStop StopType = "dropoff"
 )
 
-// Stop is a place that a driver has agreed to go to.
+// Stop is a point that a driver has agreed to go to.
 type Stop struct {
 	TripID string
 	Type   StopType
@@ -120,17 +117,14 @@ func (d *Driver) Status() DriverStatus {
 	}
 }
 
-// Offer is the driver's open offer, or nil.
+// Offer is the driver's open offer, or nil. Do not change its Hold.
 func (d *Driver) Offer() *Offer {
-	if d == nil {
-		return nil
+	for i := 0; d != nil && i < len(d.Holds); i++ {
+		if h := &d.Holds[i]; h.onOffer() {
+			return &Offer{ID: offerID(h.TripID, h.Attempt), Hold: h}
+		}
 	}
-	i := slices.IndexFunc(d.Holds, Hold.onOffer)
-	if i < 0 {
-		return nil
-	}
-	h := d.Holds[i]
-	return &Offer{ID: offerID(h.TripID, h.Attempt), TripID: h.TripID, ExpiresAt: h.ExpiresAt, Pickup: h.Pickup, Dropoff: h.Dropoff}
+	return nil
 }
 
 func (h Hold) onOffer() bool { return h.Stage == Offered && !h.Withdrawn }

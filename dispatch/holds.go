@@ -93,13 +93,9 @@ func (m *Message) names(h Hold) bool { return h.TripID == m.TripID && h.Attempt 
 
 // editDriver returns a copy whose Holds may be changed in place.
 func (s *step) editDriver(id string) *Driver {
-	stored := s.Driver(id)
-	if stored == nil {
-		return &Driver{ID: id}
-	}
-	d := *stored
+	d := copyOr(s.Driver(id), Driver{ID: id})
 	d.Holds = slices.Clone(d.Holds)
-	return &d
+	return d
 }
 
 func (s *step) putPlan(d *Driver) {
@@ -107,5 +103,5 @@ func (s *step) putPlan(d *Driver) {
 	d.ChangedAt = s.now
 	d.noteSharing()
 	s.settleVehicle(d)
-	s.putPlace(d)
+	s.putAndRequeue(d)
 }

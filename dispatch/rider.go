@@ -69,10 +69,7 @@ func (s *step) book(b *Book) Result {
 		return Result{Refusal: refuse(NoTariff, "no tariff covers the pickup, so the trip could not be billed: set one for its city, or PUT /v1/tariffs/default")}
 	}
 
-	rider := Rider{ID: riderID}
-	if stored := s.Rider(riderID); stored != nil {
-		rider = *stored
-	}
+	rider := *copyOr(s.Rider(riderID), Rider{ID: riderID})
 	open := openTrip{ID: b.TripID, Kind: b.Request.Kind, SearchAt: b.Request.searchAt()}
 	if s.version >= Version2 {
 		if open.RequestHash = hash; b.Key != b.TripID {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/test/testkit"
 )
 
 var rewrite = flag.Bool("rewrite", false, "replace the expected output in testdata with what the rules do now")
@@ -41,10 +42,7 @@ func TestScripts(t *testing.T) {
 	}
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
-			want, err := os.ReadFile(path)
-			if err != nil {
-				t.Fatal(err)
-			}
+			want := testkit.Must(os.ReadFile(path))(t)
 			got := runScript(t, string(want))
 			if *rewrite {
 				if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
@@ -165,20 +163,10 @@ func (s *script) act(action dispatch.Action, tripID, who string, options map[str
 	return a
 }
 
-func (s *script) number(text string) int {
-	n, err := strconv.Atoi(text)
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	return n
-}
+func (s *script) number(text string) int { return testkit.Must(strconv.Atoi(text))(s.t) }
 
 func (s *script) milliseconds(text string) int64 {
-	d, err := time.ParseDuration(text)
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	return d.Milliseconds()
+	return testkit.Must(time.ParseDuration(text))(s.t).Milliseconds()
 }
 
 func (s *script) report(r dispatch.Result) {

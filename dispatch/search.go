@@ -226,10 +226,8 @@ func (t *Trip) actedAt(claimed, now int64) int64 {
 
 // editTrip returns a copy whose fields may be set, or nil.
 func (s *step) editTrip(id string) *Trip {
-	stored := s.Trip(id)
-	if stored == nil {
-		return nil
+	if stored := s.Trip(id); stored != nil {
+		return new(*stored)
 	}
-	t := *stored
-	return &t
+	return nil
 }

@@ -34,29 +34,24 @@ type Register struct {
 	Token   Token   `cbor:"2,keyasint"`
 }
 
-// Seats is how many riders fit in the driver's car.
-func (d *Driver) Seats() int {
+// noVehicle stands in for the car of a driver who has none on record.
+var noVehicle = Vehicle{Seats: DefaultSeats}
+
+func (d *Driver) vehicle() *Vehicle {
 	if d == nil || d.Vehicle == nil {
-		return DefaultSeats
+		return &noVehicle
 	}
-	return d.Vehicle.Seats
+	return d.Vehicle
 }
+
+// Seats is how many riders fit in the driver's car.
+func (d *Driver) Seats() int { return d.vehicle().Seats }
 
 // Tags lists the tags of the driver's car, sorted. Do not change the slice.
-func (d *Driver) Tags() []string {
-	if d == nil || d.Vehicle == nil {
-		return nil
-	}
-	return d.Vehicle.Tags
-}
+func (d *Driver) Tags() []string { return d.vehicle().Tags }
 
 // VehicleID is empty for a driver with no vehicle.
-func (d *Driver) VehicleID() string {
-	if d == nil || d.Vehicle == nil {
-		return ""
-	}
-	return d.Vehicle.ID
-}
+func (d *Driver) VehicleID() string { return d.vehicle().ID }
 
 // Fits reports whether the driver's car has the seats and the tags for one more
 // trip. Nothing fits while a Refit waits, or it could wait for ever.
@@ -69,10 +64,7 @@ func hasAll(tags, required []string) bool {
 }
 
 func (s *step) register(c *Register) Result {
-	var r Registration
-	if stored := s.Registration(c.Vehicle.ID); stored != nil {
-		r = *stored
-	}
+	r := *copyOr(s.Registration(c.Vehicle.ID), Registration{})
 	if slices.Contains(r.Done, c.Token) {
 		return Result{Registration: &r}
 	}

@@ -1,9 +1,6 @@
 package dispatch
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // A driver gets a vehicle as a trip gets a driver:
 //
@@ -23,7 +20,7 @@ const (
 	VehicleTaken    Code = "vehicle_taken"
 	// Superseded means that a later Shift came before the vehicle's home answered.
 	Superseded Code = "superseded"
-	// ClaimPending is no verdict: ask Shift.Verdict as the driver's record changes.
+	// ClaimPending is not final: ask Shift.Verdict as the driver's record changes.
 	ClaimPending Code = "claim_pending"
 )
 
@@ -153,7 +150,7 @@ func (s *step) returnVehicle(d *Driver) {
 
 // editClaims gives the driver a copy whose fields may be set.
 func (d *Driver) editClaims() *claims {
-	d.Claims = new(*cmp.Or(d.Claims, &claims{}))
+	d.Claims = copyOr(d.Claims, claims{})
 	return d.Claims
 }
 

@@ -42,6 +42,15 @@ func Meter(fixes []Fix) Reading {
 	return reading
 }
 
+// Ends gives the first and the last of the fixes that Meter believes, if there are two.
+func Ends(fixes []Fix) (first, last Fix, ok bool) {
+	track := withoutSpikes(withoutMisdated(usable(fixes)))
+	if len(track) < 2 {
+		return first, last, false
+	}
+	return track[0], track[len(track)-1], true
+}
+
 // inOrder returns the fixes by time, each once. Those of one instant keep their order.
 func inOrder(fixes []Fix) []Fix {
 	seen := make(map[Fix]bool, len(fixes))

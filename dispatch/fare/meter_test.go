@@ -183,15 +183,9 @@ func TestMeterOnGeneratedDrives(t *testing.T) {
 
 // A trace is clean if it moves, and never faster than 200 km/h.
 func TestMeterOnPortoTraces(t *testing.T) {
-	file, err := os.Open(testkit.RealData(t, "traces/porto_trips.csv"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	file := testkit.Must(os.Open(testkit.RealData(t, "traces/porto_trips.csv")))(t)
 	defer file.Close()
-	rows, err := csv.NewReader(file).ReadAll()
-	if err != nil {
-		t.Fatal(err)
-	}
+	rows := testkit.Must(csv.NewReader(file).ReadAll())(t)
 	var drives [][]fare.Fix
 	for _, row := range rows[1:] {
 		var line [][2]float64

@@ -32,11 +32,7 @@ func (t *Terms) Seen(r Reading, factor Ratio) *Fare {
 }
 
 // Set is a fare whose amount an operator has chosen.
-func (t *Terms) Set(amount int64) *Fare {
-	f := &Fare{Currency: t.Currency, Basis: SetByOperator}
-	f.add("fare", amount)
-	return t.total(f)
-}
+func (t *Terms) Set(amount int64) *Fare { return t.single(SetByOperator, "fare", amount) }
 
 // Cancellation is what a rider owes for cancelling this long after a driver accepted, or nil.
 func (t *Terms) Cancellation(sinceAcceptMs int64) *Fare {
@@ -52,9 +48,11 @@ func (t *Terms) fee(name string, amount int64, due bool) *Fare {
 	if !due || amount == 0 {
 		return nil
 	}
-	f := &Fare{Currency: t.Currency, Basis: Fee}
-	f.add(name, amount)
-	return t.total(f)
+	return t.single(Fee, name, amount)
+}
+
+func (t *Terms) single(basis Basis, name string, amount int64) *Fare {
+	return t.total(&Fare{Currency: t.Currency, Basis: basis, Items: []Item{{name, amount}}, Total: amount})
 }
 
 func (t *Terms) price(basis Basis, distanceM, durationS int64, factor Ratio) *Fare {

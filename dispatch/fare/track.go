@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// AtM is how near a place a car must be to be at it.
+	// AtM is how near a point a car must be to be at it.
 	AtM = 200
 	// fixLifeMs is how long a fix shows where a car is, if no other follows it.
 	fixLifeMs = 60_000
@@ -29,8 +29,8 @@ type Track []Fix
 // TrackOf leaves out the fixes that are too vague to place a car.
 func TrackOf(fixes ...[]Fix) Track { return usable(slices.Concat(fixes...)) }
 
-// DistanceM is how far the fix is from a place.
-func (f Fix) DistanceM(place geo.Point) float64 { return geo.DistanceM(f.Point, place) }
+// DistanceM is how far the fix is from a point.
+func (f Fix) DistanceM(point geo.Point) float64 { return geo.DistanceM(f.Point, point) }
 
 // Between is the part from one time to another, both included.
 func (t Track) Between(from, to int64) Track {
@@ -42,20 +42,20 @@ func (t Track) Since(from int64) Track {
 	return t[max(0, len(t.Between(math.MinInt64, from))-1):]
 }
 
-// NearestM is the nearest that the car came to a place. It is infinite for an empty track.
-func (t Track) NearestM(place geo.Point) float64 {
+// NearestM is the nearest that the car came to a point. It is infinite for an empty track.
+func (t Track) NearestM(point geo.Point) float64 {
 	nearest := math.Inf(1)
 	for _, f := range t {
-		nearest = min(nearest, f.DistanceM(place))
+		nearest = min(nearest, f.DistanceM(point))
 	}
 	return nearest
 }
 
-// Stayed reports whether the car was at a place for so long without a break, between two times.
-func (t Track) Stayed(place geo.Point, forMs, from, to int64) bool {
+// Stayed reports whether the car was at a point for so long without a break, between two times.
+func (t Track) Stayed(point geo.Point, forMs, from, to int64) bool {
 	var since, until int64 = 0, math.MinInt64
 	for i, f := range t {
-		if f.DistanceM(place) > AtM && !t.strays(i, place, forMs/strayShare) {
+		if f.DistanceM(point) > AtM && !t.strays(i, point, forMs/strayShare) {
 			until = math.MinInt64
 			continue
 		}
@@ -72,10 +72,10 @@ func (t Track) Stayed(place geo.Point, forMs, from, to int64) bool {
 	return false
 }
 
-// strays reports whether a fix lies between two that are at a place, and too close in time for a real absence.
-func (t Track) strays(i int, place geo.Point, mostMs int64) bool {
+// strays reports whether a fix lies between two that are at a point, and too close in time for a real absence.
+func (t Track) strays(i int, point geo.Point, mostMs int64) bool {
 	return i > 0 && i+1 < len(t) && t[i+1].At-t[i-1].At <= min(mostMs, strayMs) &&
-		max(t[i-1].DistanceM(place), t[i+1].DistanceM(place)) <= AtM
+		max(t[i-1].DistanceM(point), t[i+1].DistanceM(point)) <= AtM
 }
 
 // ReportedLate gives the ride whose start was claimed at StartedAt and received

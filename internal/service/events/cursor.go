@@ -9,7 +9,7 @@ import (
 	"github.com/hailring/hailring/internal/base/wire"
 )
 
-// mark is a reader's place in one partition: the last event that it has had.
+// mark is the last event that a reader has had from one partition.
 type mark struct {
 	_           struct{} `cbor:",toarray"`
 	Seq         uint64

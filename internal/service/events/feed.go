@@ -92,7 +92,7 @@ func (s *Service) Read(ctx context.Context, q Query) (Page, error) {
 		if len(events) > 0 || !time.Now().Before(until) {
 			return Page{Events: events, Cursor: at.String()}, nil
 		}
-		s.awaitNews(ctx, at, until)
+		s.awaitEvents(ctx, at, until)
 	}
 }
 

@@ -10,9 +10,9 @@ import (
 // watchTimeout is how long a watch may go unanswered before a read looks into why.
 const watchTimeout = 2 * forward.MaxWait
 
-// awaitNews returns when a read is worth making again. It costs one call a second
+// awaitEvents returns when a read is worth making again. It costs one call a second
 // to each node, however many partitions there are, and no Raft traffic.
-func (s *Service) awaitNews(ctx context.Context, at cursor, until time.Time) {
+func (s *Service) awaitEvents(ctx context.Context, at cursor, until time.Time) {
 	byLeader := map[string]map[int]uint64{}
 	for p, m := range at {
 		leader := s.config.Router.Leader(p)
@@ -34,7 +34,7 @@ func (s *Service) awaitNews(ctx context.Context, at cursor, until time.Time) {
 	<-ctx.Done()
 }
 
-// stayedQuiet lets its call run out, since the router takes a cancelled one for a lost leader.
+// stayedQuiet lets its call run out, since package forward takes a cancelled one for a lost leader.
 func (s *Service) stayedQuiet(ctx context.Context, seen map[int]uint64) bool {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), watchTimeout)
 	defer cancel()

@@ -134,7 +134,7 @@ func (s *Stripe) advance(ctx context.Context, a attempt) (dispatch.Outcome, erro
 	outcome, err := op.create(ctx, a)
 	refusal, answered := errors.AsType[*stripe.Error](err)
 	switch {
-	case !answered || passing(refusal):
+	case !answered || retryable(refusal):
 		return outcome, err
 	case refusal.Type == stripe.ErrorTypeCard && refusal.PaymentIntent != nil:
 		return failure(refusal.PaymentIntent.ID, refusal), nil

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/base/fault"
@@ -14,11 +12,8 @@ import (
 	"github.com/hailring/hailring/internal/state/partition"
 )
 
-const (
-	listParallel = 64
-	// indexPause is how long an index waits for the cluster's version, or after a failure.
-	indexPause = time.Second
-)
+// indexPause is how long an index waits for the cluster's version, or after a failure.
+const indexPause = time.Second
 
 // Query selects a page of the trips that have a pending or a failed transfer.
 type Query struct {
@@ -37,19 +32,8 @@ func (p *Payer) List(ctx context.Context, q Query) (partition.Page, error) {
 	if err := machines.Require(dispatch.Version2, "listing payments"); err != nil {
 		return partition.Page{}, err
 	}
-	pages := make([]partition.Page, machines.Partitions())
-	calls, ctx := errgroup.WithContext(ctx)
-	calls.SetLimit(listParallel)
-	for id := range pages {
-		calls.Go(func() (err error) {
-			pages[id], err = p.list.Call(ctx, id, q)
-			return err
-		})
-	}
-	if err := calls.Wait(); err != nil {
-		return partition.Page{}, err
-	}
-	return partition.Merge(pages, q.Limit), nil
+	pages, err := partition.AskAll(ctx, machines, p.list.Call, q)
+	return partition.Merge(pages, q.Limit), err
 }
 
 func (p *Payer) serveList(ctx context.Context, id int, q Query) (page partition.Page, err error) {

@@ -30,10 +30,10 @@ const (
 	// A trip's pause doubles with each try that leaves it pending.
 	firstPause = 250 * time.Millisecond
 	maxPause   = 5 * time.Minute
-	// maxRest is how long a try that went wrong may keep its slot. It makes the
+	// maxCooldown is how long a try that went wrong may keep its slot. It makes the
 	// whole node slow down in an outage or at a rate limit, however long the backlog.
-	maxRest = time.Second
-	// scanPause lets changes gather, since each look costs as much as the backlog is long.
+	maxCooldown = time.Second
+	// scanPause lets changes gather, since each scan reads the whole backlog.
 	scanPause      = 20 * time.Millisecond
 	proposeTimeout = 3 * time.Second
 	warnEvery      = time.Minute
@@ -87,39 +87,35 @@ func (p *Payer) Stats() Stats {
 }
 
 // Run pays until ctx ends.
-func (p *Payer) Run(ctx context.Context) { p.config.Host.Lead(ctx, p.lead) }
+func (p *Payer) Run(ctx context.Context) { p.config.Machines.Lead(ctx, p.config.Host, p.lead) }
 
-// turn is when a trip is next tried.
-type turn struct {
+// backoff says when a trip is next tried.
+type backoff struct {
 	revision int // see partition.Pending
 	due      time.Time
 	pause    time.Duration
 	busy     atomic.Bool // while set, due and pause belong to the goroutine that tries
 }
 
-func (p *Payer) lead(ctx context.Context, id int) {
-	machine, err := p.config.Machines.Machine(id)
-	if err != nil {
-		return // the replica is gone, and the leadership with it
-	}
+func (p *Payer) lead(ctx context.Context, id int, machine *partition.Machine) {
 	var tries sync.WaitGroup
 	defer tries.Wait()
 	tries.Go(func() { p.keepIndex(ctx, id, machine) })
-	turns, tried := map[string]*turn{}, make(chan struct{}, 1)
+	backoffs, tried := map[string]*backoff{}, make(chan struct{}, 1)
 
 	for {
 		unsettled, changed := machine.Unsettled()
-		due, alarm := schedule(turns, unsettled, time.Now())
+		due, alarm := schedule(backoffs, unsettled, time.Now())
 		for _, tripID := range due {
 			select {
 			case p.slots <- struct{}{}:
 			case <-ctx.Done():
 				return
 			}
-			t := turns[tripID]
+			t := backoffs[tripID]
 			t.busy.Store(true)
 			tries.Go(func() {
-				p.take(ctx, t, id, machine, tripID)
+				p.tryAndBackOff(ctx, t, id, machine, tripID)
 				<-p.slots
 				t.busy.Store(false)
 				select {
@@ -139,19 +135,19 @@ func (p *Payer) lead(ctx context.Context, id int) {
 	}
 }
 
-// schedule brings turns up to date. It lists the trips to try now, and gives an
+// schedule brings backoffs up to date. It lists the trips to try now, and gives an
 // alarm for the earliest of the others, if there are any.
-func schedule(turns map[string]*turn, unsettled map[string]partition.Pending, now time.Time) (due []string, alarm <-chan time.Time) {
-	maps.DeleteFunc(turns, func(tripID string, t *turn) bool {
+func schedule(backoffs map[string]*backoff, unsettled map[string]partition.Pending, now time.Time) (due []string, alarm <-chan time.Time) {
+	maps.DeleteFunc(backoffs, func(tripID string, t *backoff) bool {
 		pending, ok := unsettled[tripID]
 		return !t.busy.Load() && (!ok || pending.Revision != t.revision)
 	})
 	var next time.Time
 	for tripID, pending := range unsettled {
-		if turns[tripID] == nil {
-			turns[tripID] = &turn{revision: pending.Revision, pause: firstPause}
+		if backoffs[tripID] == nil {
+			backoffs[tripID] = &backoff{revision: pending.Revision, pause: firstPause}
 		}
-		switch t := turns[tripID]; {
+		switch t := backoffs[tripID]; {
 		case t.busy.Load():
 		case !t.due.After(now):
 			due = append(due, tripID)
@@ -165,8 +161,8 @@ func schedule(turns map[string]*turn, unsettled map[string]partition.Pending, no
 	return due, alarm
 }
 
-// take tries a trip, and sets its next turn in case it is still pending.
-func (p *Payer) take(ctx context.Context, t *turn, id int, machine *partition.Machine, tripID string) {
+// tryAndBackOff tries a trip, and sets the time of its next try in case it is still pending.
+func (p *Payer) tryAndBackOff(ctx context.Context, t *backoff, id int, machine *partition.Machine, tripID string) {
 	err := p.try(ctx, id, machine, tripID)
 	pause := t.pause/2 + rand.N(t.pause/2)
 	t.due, t.pause = time.Now().Add(pause), min(2*t.pause, maxPause)
@@ -179,7 +175,7 @@ func (p *Payer) take(ctx context.Context, t *turn, id int, machine *partition.Ma
 	if now, last := time.Now().UnixNano(), p.warnedAt.Load(); now-last > int64(warnEvery) && p.warnedAt.CompareAndSwap(last, now) {
 		p.config.Log.Warn("a payment is held up; it is kept and retried", "trip", tripID, "cause", describe(err))
 	}
-	async.Sleep(ctx, min(pause, maxRest))
+	async.Sleep(ctx, min(pause, maxCooldown))
 }
 
 // try advances each of a trip's pending transfers, and commits what it learns.
@@ -201,10 +197,9 @@ func (p *Payer) try(ctx context.Context, id int, machine *partition.Machine, tri
 	}
 	var failures []error
 	for i, x := range trip.Payment.Transfers {
-		if x.Status != dispatch.TransferPending {
-			continue
+		if x.Status == dispatch.TransferPending {
+			failures = append(failures, p.advance(ctx, id, attemptAt(trip, i, restoredAt)))
 		}
-		failures = append(failures, p.advance(ctx, id, attemptAt(trip, i, restoredAt)))
 	}
 	return errors.Join(failures...)
 }

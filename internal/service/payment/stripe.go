@@ -64,8 +64,8 @@ func keepsSecrets(address string) bool {
 	return u.Scheme == "https" || u.Scheme == "http" && (ip.IsLoopback() || u.Hostname() == "localhost")
 }
 
-// passing reports whether the same request may yet succeed. A wrong API key is no fault of the rider's.
-func passing(e *stripe.Error) bool {
+// retryable reports whether the same request may yet succeed. A wrong API key is no fault of the rider's.
+func retryable(e *stripe.Error) bool {
 	switch e.HTTPStatusCode {
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusConflict, http.StatusFailedDependency, http.StatusTooManyRequests:
 		return true

@@ -17,14 +17,12 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/fare"
 	"github.com/hailring/hailring/internal/service/payment/stripetest"
+	"github.com/hailring/hailring/internal/test/testkit"
 )
 
 func connect(t *testing.T, key, url string) *Stripe {
 	t.Helper()
-	s, err := NewStripe(key, url)
-	if err != nil {
-		t.Fatal(err)
-	}
+	s := testkit.Must(NewStripe(key, url))(t)
 	return s
 }
 
@@ -219,18 +217,9 @@ func TestBadFlags(t *testing.T) {
 // stripe-mock holds each request to Stripe's OpenAPI document, and answers with fixtures.
 func TestStripeMockTakesEveryRequest(t *testing.T) {
 	t.Parallel()
-	spec, err := server.LoadSpec(embedded.OpenAPISpec, "")
-	if err != nil {
-		t.Fatal(err)
-	}
-	fixtures, err := server.LoadFixtures(embedded.OpenAPIFixtures, "")
-	if err != nil {
-		t.Fatal(err)
-	}
-	stub, err := server.NewStubServer(fixtures, spec, false, false)
-	if err != nil {
-		t.Fatal(err)
-	}
+	spec := testkit.Must(server.LoadSpec(embedded.OpenAPISpec, ""))(t)
+	fixtures := testkit.Must(server.LoadFixtures(embedded.OpenAPIFixtures, ""))(t)
+	stub := testkit.Must(server.NewStubServer(fixtures, spec, false, false))(t)
 	mock := httptest.NewServer(http.HandlerFunc(stub.HandleRequest))
 	defer mock.Close()
 	api := connect(t, "sk_test_123", mock.URL).api

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/dispatch/fare"
+	"github.com/hailring/hailring/internal/test/testkit"
 )
 
 func TestPeriodsFollowTheWallClockThroughDaylightSaving(t *testing.T) {
@@ -26,14 +27,8 @@ func TestPeriodsFollowTheWallClockThroughDaylightSaving(t *testing.T) {
 		"2026-11-01T06:45:00Z": late,     // 01:45 again
 		"2026-11-01T10:59:00Z": night,    // 05:59
 	} {
-		at, err := time.Parse(time.RFC3339, instant)
-		if err != nil {
-			t.Fatal(err)
-		}
-		factorAt, err := Factors(schedule)
-		if err != nil {
-			t.Fatal(err)
-		}
+		at := testkit.Must(time.Parse(time.RFC3339, instant))(t)
+		factorAt := testkit.Must(Factors(schedule))(t)
 		if got := factorAt(at.UnixMilli()); got != want {
 			t.Errorf("%s: got %d, want %d", instant, got, want)
 		}

@@ -26,6 +26,21 @@ type Action struct {
 	Key string
 }
 
+// actStep is what a call of Act must do next. The trip's leader names the step by a
+// refusal's code, which nodes of every version understand.
+type actStep int
+
+const (
+	giveUp       actStep = iota // the refusal is final
+	resend                      // the Hold was unanswered, for two seconds at most, or the bill was stale
+	board                       // the driver's home must agree to the start
+	fetchBooking                // the trip's Create may still be in the outbox of the rider's home
+)
+
+var stepAfter = map[dispatch.Code]actStep{
+	dispatch.OfferPending: resend, dispatch.StaleBill: resend, dispatch.NotBoarded: board, dispatch.TripNotFound: fetchBooking,
+}
+
 // Act performs an action and returns the trip as the action left it. It waits,
 // briefly, until the driver's and the rider's homes have heard.
 func (s *Service) Act(ctx context.Context, a Action) (View, error) {
@@ -33,6 +48,34 @@ func (s *Service) Act(ctx context.Context, a Action) (View, error) {
 	if err != nil {
 		return View{}, err
 	}
+	act, err := s.command(a)
+	for fetched := false; err == nil; {
+		var result dispatch.Result
+		if result, err = s.act.Call(ctx, id.Partition, act); err != nil {
+			break
+		}
+		if result.Refusal == nil {
+			return s.view(ctx, result.Trip), nil
+		}
+		switch stepAfter[result.Refusal.Code] {
+		case giveUp:
+			err = refused(result.Refusal)
+		case resend:
+		case board:
+			act.Boarded, err = result.Trip.Attempt.Number, s.boardTrip(ctx, result.Trip)
+		case fetchBooking:
+			if fetched {
+				return View{}, notFound(a.TripID)
+			}
+			fetched = true
+			act.Booked, err = s.booked.Call(ctx, id.Home, a.TripID)
+		}
+	}
+	return View{}, err
+}
+
+// command checks an action, and gives it the tokens that make it take effect once.
+func (s *Service) command(a Action) (act dispatch.Act, err error) {
 	if a.Action.Rule(a.By) == nil && a.Action.Rule(dispatch.ByRider) == nil {
 		a.By = dispatch.ByDriver
 	}
@@ -40,53 +83,22 @@ func (s *Service) Act(ctx context.Context, a Action) (View, error) {
 		a.DriverID, a.OfferID = "", ""
 	}
 	a.Reason = normalizedReason(a.Reason)
-	if err := checkAction(a); err != nil {
-		return View{}, err
-	}
-	act := dispatch.Act{
+	act = dispatch.Act{
 		TripID: a.TripID, Action: a.Action, By: a.By, DriverID: a.DriverID, OfferID: a.OfferID, Reason: a.Reason, Actor: a.Actor,
 		Token: tokenFor(a.Key, string(a.Action), string(a.By), a.DriverID, a.OfferID), Call: randomToken(),
 	}
-	if !a.PhoneAt.IsZero() {
-		if err := s.config.Machines.Require(dispatch.Version2, "an action's time"); err != nil {
-			return View{}, err
-		}
-		act.PhoneAt = cmp.Or(a.PhoneAt.UnixMilli(), 1)
+	if err = checkAction(a); err != nil || a.PhoneAt.IsZero() {
+		return act, err
 	}
-
-	for askedHome := false; ; {
-		result, err := s.act.Call(ctx, id.Partition, act)
-		switch {
-		case err != nil:
-			return View{}, err
-		case result.Refusal == nil:
-			return s.view(ctx, result.Trip), nil
-		case result.Refusal.Code == dispatch.OfferPending:
-			// Ask again. An attempt is pending for two seconds at most.
-		case result.Refusal.Code == dispatch.StaleBill:
-			// Ask again, so that the trip is billed as it now is.
-		case result.Refusal.Code == dispatch.NotBoarded:
-			if err := s.boardTrip(ctx, result.Trip); err != nil {
-				return View{}, err
-			}
-			act.Boarded = result.Trip.Attempt.Number
-		case result.Refusal.Code != dispatch.TripNotFound:
-			return View{}, refused(result.Refusal)
-		case askedHome:
-			return View{}, notFound(a.TripID)
-		default:
-			askedHome = true
-			if act.Booked, err = s.booked.Call(ctx, id.Home, a.TripID); err != nil {
-				return View{}, err
-			}
-		}
-	}
+	act.PhoneAt = cmp.Or(a.PhoneAt.UnixMilli(), 1)
+	return act, s.config.Machines.Require(dispatch.Version2, "an action's time")
 }
 
+// serveAct waits for a pending Hold, asks for a Board if one is due, proposes, and waits for the homes.
 func (s *Service) serveAct(ctx context.Context, l leader, a dispatch.Act) (dispatch.Result, error) {
 	if t := l.OpenTrip(a.TripID); t != nil && a.MustWait(t) {
 		// Proposing now would spend a commit on being told to wait.
-		if _, err := l.AwaitTrip(l.patience, a.TripID, func(t *dispatch.Trip) bool { return !a.MustWait(t) }); err != nil {
+		if _, err := l.AwaitTrip(l.waitCtx, a.TripID, func(t *dispatch.Trip) bool { return !a.MustWait(t) }); err != nil {
 			return dispatch.Result{}, err
 		}
 	}
@@ -107,6 +119,6 @@ func (s *Service) serveAct(ctx context.Context, l leader, a dispatch.Act) (dispa
 	if t.Status.Finished() {
 		homes = append(homes, s.home(t.RiderID))
 	}
-	l.AwaitDelivery(l.patience, homes...)
+	l.AwaitDelivery(l.waitCtx, homes...)
 	return result, nil
 }

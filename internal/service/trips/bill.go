@@ -73,7 +73,7 @@ func (l leader) tripFor(ctx context.Context, a *dispatch.Act) (*dispatch.Trip, e
 		return t, nil
 	}
 	// This node may be a new leader that has not applied the last action yet, or a deposed one.
-	err := l.barrier(ctx)
+	err := l.host.Barrier(ctx, l.id)
 	return l.OpenTrip(a.TripID), err
 }
 

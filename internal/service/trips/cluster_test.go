@@ -90,11 +90,9 @@ func (c *cluster) setUp(n *forwardtest.Node, partitions int) {
 		values, quiet := func() settings.Values { return *c.settings.Load() }, slog.New(slog.DiscardHandler)
 		t := positions.New(positions.Config{Transport: n.Transport, Router: n.Router, Host: n.Host, Drivers: machines.Driver, Settings: values, Log: quiet})
 		tracker.Store(t)
-		rounds := matching.New(matching.Config{
-			Host: n.Host, Router: n.Router, Machines: machines, Settings: values, Tracker: t,
-			Place: func(p geo.Point) (string, string) { return "", p.Geohash()[:geo.ShardChars] },
-		})
-		service := trips.New(trips.Config{Trails: trail.New(trail.Config{Host: n.Host, Router: n.Router, Machines: machines}), Host: n.Host, Router: n.Router, Machines: machines, Settings: values, Locate: t.Driver, Considered: rounds.Considered})
+		place := func(p geo.Point) (string, string) { return "", p.Geohash()[:geo.ShardChars] }
+		rounds := matching.New(matching.Config{Host: n.Host, Router: n.Router, Machines: machines, Settings: values, Tracker: t, Place: place})
+		service := trips.New(trips.Config{Trails: trail.New(trail.Config{Host: n.Host, Router: n.Router, Machines: machines}), Host: n.Host, Router: n.Router, Machines: machines, Settings: values, Locate: t.Driver, Considered: rounds.Considered, Place: place})
 		relays := outbox.New(outbox.Config{Host: n.Host, Router: n.Router, Machines: machines, Log: quiet})
 		c.nodes[n.Index].Store(&node{Service: service, tracker: t, machines: machines})
 		n.Go(t.Run)
@@ -185,6 +183,16 @@ func (c *cluster) awaitDriver(id string, want dispatch.DriverStatus) {
 		d, err := c.node(0).Driver(c.ctx, id)
 		return err == nil && d.Status() == want
 	})
+}
+
+// listAll reads the pages through different nodes.
+func (c *cluster) listAll(t *testing.T, limit int) (views []trips.View) {
+	for q := (trips.Query{Limit: limit}); ; {
+		page := testkit.Must(c.node(1+len(views)/max(limit, 1)).List(c.ctx, q))(t)
+		if views, q.Cursor = append(views, page.Trips...), page.Cursor; q.Cursor == "" {
+			return views
+		}
+	}
 }
 
 func wantFault(t *testing.T, err error, kind fault.Kind, code string) {

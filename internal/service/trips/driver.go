@@ -18,11 +18,6 @@ const (
 	handoverTimeout = 2 * time.Second
 )
 
-// SetDriverStatus is SetShift with no change of vehicle.
-func (s *Service) SetDriverStatus(ctx context.Context, driverID string, status dispatch.DriverStatus, key string) (*dispatch.Driver, error) {
-	return s.SetShift(ctx, driverID, status, "", key)
-}
-
 // SetShift takes a driver offline, or makes it available in a vehicle: the
 // present one, if vehicleID is empty. Going offline withdraws an open offer and
 // frees the vehicle; on a trip, it shows when the trip ends. The key is the
@@ -64,7 +59,7 @@ func (s *Service) serveShift(ctx context.Context, home leader, shift dispatch.Sh
 	}
 	d := result.Driver
 	if result.Refusal != nil || withdrawing(d) {
-		d, err = home.AwaitDriver(home.patience, shift.DriverID, func(d *dispatch.Driver) bool {
+		d, err = home.AwaitDriver(home.waitCtx, shift.DriverID, func(d *dispatch.Driver) bool {
 			refusal := shift.Verdict(d)
 			return (refusal == nil || refusal.Code != dispatch.ClaimPending) && !withdrawing(d)
 		})
@@ -73,7 +68,7 @@ func (s *Service) serveShift(ctx context.Context, home leader, shift dispatch.Sh
 		}
 	}
 	if before != nil && before.ID != d.VehicleID() {
-		home.AwaitDelivery(home.patience, s.home(before.ID))
+		home.AwaitDelivery(home.waitCtx, s.home(before.ID))
 	}
 	return dispatch.Result{Driver: d, Refusal: shift.Verdict(d)}, nil
 }
@@ -90,11 +85,4 @@ func (s *Service) Driver(ctx context.Context, driverID string) (*dispatch.Driver
 		return nil, err
 	}
 	return s.driver.Call(ctx, s.home(driverID), driverID)
-}
-
-func (s *Service) serveDriver(ctx context.Context, home leader, driverID string) (*dispatch.Driver, error) {
-	if err := home.barrier(ctx); err != nil {
-		return nil, err
-	}
-	return home.Driver(driverID)
 }

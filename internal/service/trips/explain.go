@@ -16,17 +16,11 @@ func (s *Service) Explain(ctx context.Context, tripID string) ([]dispatch.Candid
 	if t.Status != dispatch.Scheduled && !t.Waiting() {
 		return t.Candidates, nil
 	}
-	id, err := s.parse(tripID)
-	if err != nil {
-		return nil, err
-	}
+	id, _ := s.parse(tripID) // find has checked it
 	return s.explain.Call(ctx, id.Partition, tripID)
 }
 
-func (s *Service) serveExplain(ctx context.Context, l leader, tripID string) ([]dispatch.Candidate, error) {
-	if err := l.barrier(ctx); err != nil {
-		return nil, err
-	}
+func (s *Service) serveExplain(_ context.Context, l leader, tripID string) ([]dispatch.Candidate, error) {
 	if candidates, ok := s.config.Considered(l.id, tripID); ok {
 		return candidates, nil
 	}

@@ -100,23 +100,14 @@ func TestNothingIsLostOrDoubledWhenLeadersStop(t *testing.T) {
 	for i := range 3 {
 		c.Restart(i)
 	}
-	var listed int64
-	for q := (trips.Query{}); ; {
-		page, err := c.node(1).List(c.ctx, q)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, view := range page.Trips {
-			if listed++; view.Status != dispatch.Completed || view.Version != 5 {
-				t.Errorf("after a restart: %+v", view.Trip)
-			}
-		}
-		if q.Cursor = page.Cursor; q.Cursor == "" {
-			break
+	listed := c.listAll(t, 0)
+	for _, view := range listed {
+		if view.Status != dispatch.Completed || view.Version != 5 {
+			t.Errorf("after a restart: %+v", view.Trip)
 		}
 	}
-	if listed != completed.Load() {
-		t.Errorf("%d trips were completed, and %d are stored", completed.Load(), listed)
+	if int64(len(listed)) != completed.Load() {
+		t.Errorf("%d trips were completed, and %d are stored", completed.Load(), len(listed))
 	}
 	for i := range drivers {
 		c.awaitDriver(fmt.Sprint("d", i), dispatch.DriverAvailable)

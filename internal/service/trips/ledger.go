@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/hailring/hailring/dispatch/fare"
 	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/internal/state/partition"
@@ -106,8 +104,8 @@ func (s *Service) tripEntries(ctx context.Context, q partition.LedgerQuery) ([]p
 }
 
 func (s *Service) statement(ctx context.Context, q partition.LedgerQuery, toMs int64) ([]partition.Entry, error) {
-	entries, err := gather(ctx, s, func(ctx context.Context, p int) ([]partition.Entry, error) { return s.entries.Call(ctx, p, q) })
-	entries = slices.DeleteFunc(entries, func(e partition.Entry) bool { return toMs != 0 && e.At >= toMs })
+	parts, err := partition.AskAll(ctx, s.config.Machines, s.entries.Call, q)
+	entries := slices.DeleteFunc(slices.Concat(parts...), func(e partition.Entry) bool { return toMs != 0 && e.At >= toMs })
 	slices.SortFunc(entries, func(a, b partition.Entry) int { return a.Compare(b.Position) })
 	return entries, err
 }
@@ -128,41 +126,10 @@ func (s *Service) allEntries(ctx context.Context, q partition.LedgerQuery) (entr
 
 // Balances sums an account's entries in each currency, in alphabetical order.
 func (s *Service) Balances(ctx context.Context, account fare.Account) (balances []partition.Balance, err error) {
-	parts, err := gather(ctx, s, func(ctx context.Context, p int) ([]partition.Balance, error) { return s.balances.Call(ctx, p, account) })
-	for _, part := range parts {
+	parts, err := partition.AskAll(ctx, s.config.Machines, s.balances.Call, account)
+	for _, part := range slices.Concat(parts...) {
 		balances = partition.AddBalance(balances, part)
 	}
 	slices.SortFunc(balances, func(a, b partition.Balance) int { return cmp.Compare(a.Currency, b.Currency) })
 	return balances, err
-}
-
-// gather joins the answers of all partitions.
-func gather[T any](ctx context.Context, s *Service, ask func(ctx context.Context, partition int) ([]T, error)) ([]T, error) {
-	answers := make([][]T, s.config.Machines.Partitions())
-	calls, ctx := errgroup.WithContext(ctx)
-	calls.SetLimit(listParallel)
-	for p := range answers {
-		calls.Go(func() (err error) {
-			answers[p], err = ask(ctx, p)
-			return err
-		})
-	}
-	if err := calls.Wait(); err != nil {
-		return nil, err
-	}
-	return slices.Concat(answers...), nil
-}
-
-func serveEntries(ctx context.Context, l leader, q partition.LedgerQuery) ([]partition.Entry, error) {
-	if err := l.barrier(ctx); err != nil {
-		return nil, err
-	}
-	return l.Entries(q)
-}
-
-func serveBalances(ctx context.Context, l leader, account fare.Account) ([]partition.Balance, error) {
-	if err := l.barrier(ctx); err != nil {
-		return nil, err
-	}
-	return l.Balances(account)
 }

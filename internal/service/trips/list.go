@@ -17,7 +17,7 @@ const (
 	maxPageSize     = 500
 )
 
-// listParallel is how many calls one List has in flight.
+// listParallel bounds the calls in flight to the drivers' homes of a list of trips.
 const listParallel = 64
 
 // Query selects a page of trips. An empty field matches any trip.
@@ -54,16 +54,8 @@ func (s *Service) List(ctx context.Context, q Query) (Page, error) {
 		Filter: partition.Filter{Status: q.Status, City: q.City, RiderID: q.RiderID, DriverID: q.DriverID, Review: q.Review},
 		Before: q.Cursor, Limit: cmp.Or(q.Limit, defaultPageSize),
 	}
-	pages := make([]partition.Page, s.config.Machines.Partitions())
-	calls, callCtx := errgroup.WithContext(ctx)
-	calls.SetLimit(listParallel)
-	for p := range pages {
-		calls.Go(func() (err error) {
-			pages[p], err = s.list.Call(callCtx, p, request)
-			return err
-		})
-	}
-	if err := calls.Wait(); err != nil {
+	pages, err := partition.AskAll(ctx, s.config.Machines, s.list.Call, request)
+	if err != nil {
 		return Page{}, err
 	}
 	merged := partition.Merge(pages, request.Limit)
@@ -102,11 +94,4 @@ func (s *Service) checkQuery(q Query) error {
 		return invalid("limit must be from 1 to %d, not %d", maxPageSize, q.Limit)
 	}
 	return cmp.Or(checkText("city", q.City, maxKeyBytes), checkText("rider_id", q.RiderID, MaxIDBytes), checkText("driver_id", q.DriverID, MaxIDBytes))
-}
-
-func (s *Service) serveList(ctx context.Context, l leader, request listRequest) (partition.Page, error) {
-	if err := l.barrier(ctx); err != nil {
-		return partition.Page{}, err
-	}
-	return l.List(request.Filter, request.Before, request.Limit)
 }

@@ -87,15 +87,12 @@ func (s *Service) find(ctx context.Context, request readRequest) (*dispatch.Trip
 	return nil, notFound(request.TripID)
 }
 
-func (s *Service) serveRead(ctx context.Context, l leader, request readRequest) (*dispatch.Trip, error) {
-	if err := l.barrier(ctx); err != nil {
-		return nil, err
-	}
+func (s *Service) serveRead(_ context.Context, l leader, request readRequest) (*dispatch.Trip, error) {
 	wait, ready := time.Duration(request.WaitMs)*time.Millisecond, request.satisfiedBy
 	if wait <= 0 {
 		wait, ready = heldWait, func(t *dispatch.Trip) bool { return t.Attempt.State != dispatch.AttemptPending }
 	}
-	ctx, cancel := context.WithTimeout(l.patience, wait)
+	ctx, cancel := context.WithTimeout(l.waitCtx, wait)
 	defer cancel()
 	t, err := l.AwaitTrip(ctx, request.TripID, ready)
 	if request.Explained {

@@ -81,16 +81,13 @@ func (s *Service) serveBook(ctx context.Context, home leader, b dispatch.Book) (
 	if id, err = s.parse(result.TripID); err != nil {
 		return booking{}, err
 	}
-	return booking{TripID: result.TripID, Trip: result.Trip, Landed: home.AwaitDelivery(home.patience, id.Partition)}, nil
+	return booking{TripID: result.TripID, Trip: result.Trip, Landed: home.AwaitDelivery(home.waitCtx, id.Partition)}, nil
 }
 
 // serveBooked finds a trip whose Create may not have reached its partition.
-func (s *Service) serveBooked(ctx context.Context, home leader, tripID string) (*dispatch.Trip, error) {
+func (s *Service) serveBooked(_ context.Context, home leader, tripID string) (*dispatch.Trip, error) {
 	id, err := s.parse(tripID)
 	if err != nil {
-		return nil, err
-	}
-	if err := home.barrier(ctx); err != nil {
 		return nil, err
 	}
 	return home.Booked(id.Partition, tripID)

@@ -51,7 +51,6 @@ type Config struct {
 	// Considered is the matcher's memory of a waiting trip's latest round.
 	Considered func(partition int, tripID string) (candidates []dispatch.Candidate, ok bool)
 	// Place names a pickup's city, or "", and the shard that stores its trips.
-	// Nil means no cities: the shard is the pickup's short geohash.
 	Place func(pickup geo.Point) (city, shard string)
 	// Pricing may be nil: trips then have no fare.
 	Pricing *pricing.Service
@@ -100,27 +99,24 @@ type Location struct {
 
 // New makes the service and registers its routes.
 func New(config Config) *Service {
-	if config.Place == nil {
-		config.Place = func(pickup geo.Point) (string, string) { return "", pickup.Geohash()[:geo.ShardChars] }
-	}
 	s := &Service{config: config}
 	s.book = route(s, "trips.book", s.serveBook)
-	s.booked = route(s, "trips.booked", s.serveBooked)
-	s.read = route(s, "trips.read", s.serveRead)
+	s.booked = route(s, "trips.booked", afterBarrier(s.serveBooked))
+	s.read = route(s, "trips.read", afterBarrier(s.serveRead))
 	s.act = route(s, "trips.act", s.serveAct)
 	s.board = route(s, "trips.board", s.serveBoard)
-	s.decide = route(s, "trips.decide", serveDecide)
-	s.explain = route(s, "trips.explain", s.serveExplain)
-	s.trail = route(s, "trips.trail", s.serveTrail)
-	s.list = route(s, "trips.list", s.serveList)
+	s.decide = route(s, "trips.decide", afterBarrier(serveDecide))
+	s.explain = route(s, "trips.explain", afterBarrier(s.serveExplain))
+	s.trail = route(s, "trips.trail", afterBarrier(s.serveTrail))
+	s.list = route(s, "trips.list", lookup(func(l leader, r listRequest) (partition.Page, error) { return l.List(r.Filter, r.Before, r.Limit) }))
 	s.shift = route(s, "trips.shift", s.serveShift)
-	s.driver = route(s, "trips.driver", s.serveDriver)
+	s.driver = route(s, "trips.driver", lookup(leader.Driver))
 	s.register = route(s, "trips.register", s.serveRegister)
-	s.vehicle = route(s, "trips.vehicle", s.serveVehicle)
-	s.handover = route(s, "trips.handover", s.serveHandover)
+	s.vehicle = route(s, "trips.vehicle", lookup(leader.Registration))
+	s.handover = route(s, "trips.handover", afterBarrier(s.serveHandover))
 	s.amend = route(s, "trips.amend", s.serveAmend)
-	s.entries = route(s, "trips.entries", serveEntries)
-	s.balances = route(s, "trips.balances", serveBalances)
+	s.entries = route(s, "trips.entries", lookup(leader.Entries))
+	s.balances = route(s, "trips.balances", lookup(leader.Balances))
 	return s
 }
 
@@ -131,22 +127,40 @@ type leader struct {
 	id   int
 	// version is the cluster's, read once so that a call is served by one set of rules.
 	version dispatch.Version
-	// patience ends when the call should stop waiting and answer with what it has.
-	patience context.Context
+	// waitCtx ends when the call should stop waiting and answer with what it has.
+	waitCtx context.Context
 }
 
-func route[Req, Reply any](s *Service, name string, serve func(context.Context, leader, Req) (Reply, error)) *forward.Route[Req, Reply] {
+// handler serves a route at a partition's leader.
+type handler[Req, Reply any] func(context.Context, leader, Req) (Reply, error)
+
+// afterBarrier makes a handler see every write that was acknowledged before the call.
+func afterBarrier[Req, Reply any](serve handler[Req, Reply]) handler[Req, Reply] {
+	return func(ctx context.Context, l leader, request Req) (reply Reply, err error) {
+		if err := l.host.Barrier(ctx, l.id); err != nil {
+			return reply, err
+		}
+		return serve(ctx, l, request)
+	}
+}
+
+// lookup serves one of the machine's reads, after a barrier.
+func lookup[Req, Reply any](read func(leader, Req) (Reply, error)) handler[Req, Reply] {
+	return afterBarrier(func(_ context.Context, l leader, request Req) (Reply, error) { return read(l, request) })
+}
+
+func route[Req, Reply any](s *Service, name string, serve handler[Req, Reply]) *forward.Route[Req, Reply] {
 	return forward.Register(s.config.Router, name, func(ctx context.Context, id int, request Req) (reply Reply, err error) {
 		wait := forward.MaxWait
 		if deadline, ok := ctx.Deadline(); ok {
 			wait = min(wait, time.Until(deadline)-replyMargin)
 		}
-		patience, cancel := context.WithTimeout(ctx, wait)
+		waitCtx, cancel := context.WithTimeout(ctx, wait)
 		defer cancel()
 
 		machine, err := s.config.Machines.Machine(id)
 		if err == nil {
-			reply, err = serve(ctx, leader{Machine: machine, host: s.config.Host, id: id, version: s.config.Machines.Version(), patience: patience}, request)
+			reply, err = serve(ctx, leader{Machine: machine, host: s.config.Host, id: id, version: s.config.Machines.Version(), waitCtx: waitCtx}, request)
 		}
 		if errors.Is(err, partition.ErrClosed) {
 			err = &replica.NotLeaderError{}
@@ -164,8 +178,6 @@ func (l leader) propose(ctx context.Context, c dispatch.Command, tail ...partiti
 	}
 	return wire.Unmarshal[dispatch.Result](reply)
 }
-
-func (l leader) barrier(ctx context.Context) error { return l.host.Barrier(ctx, l.id) }
 
 func (s *Service) home(id string) int { return ring.Partition(id, s.config.Machines.Partitions()) }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/base/settings"
+	"github.com/hailring/hailring/internal/state/partition"
 )
 
 const (
@@ -27,18 +28,16 @@ type lastHeard struct {
 
 // WatchDrivers has an accepted trip search again once its driver has been silent
 // for driver_silence_s, in the partitions that this node leads, until ctx ends.
-func (s *Service) WatchDrivers(ctx context.Context) { s.config.Host.Lead(ctx, s.watchDrivers) }
+func (s *Service) WatchDrivers(ctx context.Context) {
+	s.config.Machines.Lead(ctx, s.config.Host, s.watchDrivers)
+}
 
 // SilentTrips counts the trips in this node's partitions that keep a silent driver.
 func (s *Service) SilentTrips() int { return int(s.silent.Load()) }
 
 // watchDrivers asks after a driver only when the limit could have passed, so a
 // driver who keeps reporting costs one call in each driver_silence_s.
-func (s *Service) watchDrivers(ctx context.Context, id int) {
-	machine, err := s.config.Machines.Machine(id)
-	if err != nil {
-		return // the replica is gone, and the leadership with it
-	}
+func (s *Service) watchDrivers(ctx context.Context, id int, machine *partition.Machine) {
 	var known map[string]*lastHeard
 	var counted int64
 	defer func() { s.silent.Add(-counted) }()

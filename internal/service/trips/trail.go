@@ -30,17 +30,11 @@ func (s *Service) Trail(ctx context.Context, tripID string) (Trail, error) {
 	if kept := settings.Seconds(s.config.Settings().TrailRetentionS); time.Since(time.UnixMilli(ride.EndedAt)) > kept {
 		return Trail{}, fault.New(fault.Gone, "trail_expired", "the trip ended more than trail_retention_s (%v) ago", kept)
 	}
-	id, err := s.parse(tripID)
-	if err != nil {
-		return Trail{}, err
-	}
+	id, _ := s.parse(tripID) // find has checked it
 	return s.trail.Call(ctx, id.Partition, tripID)
 }
 
 func (s *Service) serveTrail(ctx context.Context, l leader, tripID string) (Trail, error) {
-	if err := l.barrier(ctx); err != nil {
-		return Trail{}, err
-	}
 	t, err := l.Trip(tripID)
 	if t == nil {
 		return Trail{}, err

@@ -84,7 +84,7 @@ func TestRematching(t *testing.T) {
 	offeredTo("quits")
 
 	c.set(func(v *settings.Values) { v.OfferTimeoutS = 0.2 })
-	if d, err := c.node(1).SetDriverStatus(c.ctx, "quits", dispatch.DriverOffline, ""); err != nil || d.Status() != dispatch.DriverOffline || d.Offer() != nil {
+	if d, err := c.node(1).SetShift(c.ctx, "quits", dispatch.DriverOffline, "", ""); err != nil || d.Status() != dispatch.DriverOffline || d.Offer() != nil {
 		t.Fatalf("offline: %+v, %v", d, err)
 	}
 	// The last two let it expire, in turn, until the search times out.
@@ -190,10 +190,7 @@ func TestKeysPagesAndBadInput(t *testing.T) {
 	var ids []string
 	for i := range 7 {
 		request := rideFrom(fmt.Sprint("r", i), north(porto, 50_000*float64(i)))
-		first, err := c.node(i).Request(c.ctx, "k", request)
-		if err != nil {
-			t.Fatal(err)
-		}
+		first := testkit.Must(c.node(i).Request(c.ctx, "k", request))(t)
 		request.Kind, request.Seats = dispatch.Ride, 1
 		if again, err := c.node(i+1).Request(c.ctx, "k", request); err != nil || again.ID != first.ID {
 			t.Fatalf("the same key gave %s, then %s, %v", first.ID, again.ID, err)
@@ -212,17 +209,8 @@ func TestKeysPagesAndBadInput(t *testing.T) {
 		return err == nil && len(page.Trips) >= len(ids)
 	})
 	var listed []string
-	for q := (trips.Query{Limit: 3}); ; {
-		page, err := c.node(len(listed)).List(c.ctx, q)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, view := range page.Trips {
-			listed = append(listed, view.ID)
-		}
-		if q.Cursor = page.Cursor; q.Cursor == "" {
-			break
-		}
+	for _, view := range c.listAll(t, 3) {
+		listed = append(listed, view.ID)
 	}
 	slices.Sort(ids)
 	if slices.Reverse(listed); !slices.Equal(listed, ids) {
@@ -242,7 +230,7 @@ func TestKeysPagesAndBadInput(t *testing.T) {
 	}
 	_, badKey := c.node(0).Request(c.ctx, "\xff", rideFrom("sam", porto))
 	_, badCursor := c.node(0).List(c.ctx, trips.Query{Cursor: "x"})
-	_, badStatus := c.node(0).SetDriverStatus(c.ctx, "dan", dispatch.DriverOnTrip, "")
+	_, badStatus := c.node(0).SetShift(c.ctx, "dan", dispatch.DriverOnTrip, "", "")
 	for field, err := range map[string]error{
 		"rider_id":        request(func(r *dispatch.Request) { r.RiderID = "a/b" }),
 		"dropoff":         request(func(r *dispatch.Request) { r.Dropoff.Lat = math.NaN() }),

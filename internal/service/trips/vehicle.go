@@ -28,7 +28,7 @@ func (s *Service) serveRegister(ctx context.Context, home leader, r dispatch.Reg
 		return nil, err
 	}
 	if driverID := result.Registration.DriverID; driverID != "" {
-		home.AwaitDelivery(home.patience, s.home(driverID))
+		home.AwaitDelivery(home.waitCtx, s.home(driverID))
 	}
 	return result.Registration, nil
 }
@@ -43,13 +43,6 @@ func (s *Service) Vehicle(ctx context.Context, id string) (*dispatch.Registratio
 		err = fault.New(fault.NotFound, string(dispatch.VehicleNotFound), "there is no vehicle %q", id)
 	}
 	return r, err
-}
-
-func (s *Service) serveVehicle(ctx context.Context, home leader, id string) (*dispatch.Registration, error) {
-	if err := home.barrier(ctx); err != nil {
-		return nil, err
-	}
-	return home.Registration(id)
 }
 
 func checkVehicle(v dispatch.Vehicle) error {
@@ -90,15 +83,12 @@ func (s *Service) handedOver(ctx context.Context, vehicleID string) bool {
 	return err == nil && givenUp
 }
 
-func (s *Service) serveHandover(ctx context.Context, home leader, h handover) (givenUp bool, err error) {
-	if err := home.barrier(ctx); err != nil {
-		return false, err
-	}
-	d, err := home.AwaitDriver(home.patience, h.DriverID, func(d *dispatch.Driver) bool {
+func (s *Service) serveHandover(_ context.Context, home leader, h handover) (givenUp bool, err error) {
+	d, err := home.AwaitDriver(home.waitCtx, h.DriverID, func(d *dispatch.Driver) bool {
 		return d.Claiming() != h.VehicleID && !withdrawing(d)
 	})
 	if err != nil || d.VehicleID() == h.VehicleID {
 		return false, err
 	}
-	return home.AwaitDelivery(home.patience, s.home(h.VehicleID)), nil
+	return home.AwaitDelivery(home.waitCtx, s.home(h.VehicleID)), nil
 }

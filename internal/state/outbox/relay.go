@@ -69,7 +69,7 @@ func (r *Relay) Run(ctx context.Context) {
 	for to := range r.wake {
 		workers.Go(func() { r.supply(ctx, to) })
 	}
-	r.config.Host.Lead(ctx, r.lead)
+	r.config.Machines.Lead(ctx, r.config.Host, r.lead)
 	workers.Wait()
 }
 
@@ -82,12 +82,8 @@ func (r *Relay) serveDeliver(ctx context.Context, to int, batches []partition.Ba
 }
 
 // lead wakes the destinations' workers whenever the partition's outbox grows.
-func (r *Relay) lead(ctx context.Context, id int) {
-	machine, err := r.config.Machines.Machine(id)
-	if err != nil {
-		return // the replica is gone, and the leadership with it
-	}
-	defer r.enlist(id, machine)()
+func (r *Relay) lead(ctx context.Context, id int, machine *partition.Machine) {
+	defer r.addSource(id, machine)()
 	var trimmer sync.WaitGroup
 	defer trimmer.Wait()
 	trimmer.Go(func() { r.trim(ctx, id, machine) })
@@ -106,7 +102,7 @@ func (r *Relay) lead(ctx context.Context, id int) {
 	}
 }
 
-func (r *Relay) enlist(id int, machine *partition.Machine) (leave func()) {
+func (r *Relay) addSource(id int, machine *partition.Machine) (remove func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.sources[id] = machine
@@ -167,7 +163,7 @@ func (r *Relay) trim(ctx context.Context, id int, machine *partition.Machine) {
 		if command := machine.TrimCommand(); command != nil {
 			r.pauses.wait(ctx)
 			call, cancel := context.WithTimeout(ctx, callTimeout)
-			_, _ = r.config.Host.Propose(call, id, command) // if it fails, the next turn tries again
+			_, _ = r.config.Host.Propose(call, id, command) // if it fails, the next pass tries again
 			cancel()
 		}
 	}

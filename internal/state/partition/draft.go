@@ -1,6 +1,8 @@
 package partition
 
 import (
+	"cmp"
+
 	"github.com/hailring/hailring/dispatch/fare"
 	"github.com/hailring/hailring/internal/cluster/replica"
 )
@@ -45,11 +47,7 @@ func renew[K comparable, V any](m *map[K]V) {
 	clear(*m)
 }
 
-func (d *draft) fail(err error) {
-	if d.err == nil {
-		d.err = err
-	}
-}
+func (d *draft) fail(err error) { d.err = cmp.Or(d.err, err) }
 
 // lastFinishedID is the highest id among the finished trips on disk.
 func (d *draft) lastFinishedID() string {

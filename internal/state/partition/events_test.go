@@ -13,14 +13,12 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/state/partition"
 	"github.com/hailring/hailring/internal/state/partition/partitiontest"
+	"github.com/hailring/hailring/internal/test/testkit"
 )
 
 func keptEvents(t *testing.T, m *partition.Machine) (events []partition.Event) {
 	t.Helper()
-	stored, err := m.Events(m.Feed().Floor, 1<<20, math.MaxInt)
-	if err != nil {
-		t.Fatal(err)
-	}
+	stored := testkit.Must(m.Events(m.Feed().Floor, 1<<20, math.MaxInt))(t)
 	for _, data := range stored {
 		events = append(events, partitiontest.Decode[partition.Event](t, data))
 	}
@@ -28,12 +26,13 @@ func keptEvents(t *testing.T, m *partition.Machine) (events []partition.Event) {
 }
 
 func pruneCommand(t *testing.T, m *partition.Machine, until partition.Cutoffs) []byte {
-	t.Helper()
-	command, err := m.PruneCommand(until, true)
-	if err != nil {
-		t.Fatal(err)
+	return testkit.Must(m.PruneCommand(until, true))(t)
+}
+
+func prune(t *testing.T, n *partitiontest.Node, until partition.Cutoffs) {
+	if command := testkit.Must(n.Machines[0].PruneCommand(until, false))(t); command != nil {
+		n.Commit(0, command)
 	}
-	return command
 }
 
 func bookAt(at int64, id, key string) []byte {
@@ -56,6 +55,17 @@ func TestEachChangeIsOneEventHoweverOftenItsCommandIsRepeated(t *testing.T) {
 	want := []string{"1 trip.searching", "2 trip.offered", "3 trip.accepted", "4 trip.in_progress", "5 trip.completed"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAnEventOfAnotherKindIsStoredLikeAnyOther(t *testing.T) {
+	node, profile := partitiontest.New(t, 1, nil), dispatch.Event{Kind: "rider.edited", RecordID: "rita", Number: 7}
+	node.Set.OnEvent(func(int, *dispatch.Trip) { t.Error("it was counted as a change of status") })
+	node.Machines[0].Store().Emit(profile)
+	node.Commit(0)
+	node.Reopen(0)
+	if got := keptEvents(t, node.Machines[0]); len(got) != 1 || got[0].Event != profile || got[0].ID() != "rita.rider.edited.7" {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -61,11 +61,7 @@ func (d *draft) expireKey(class retention, key []byte) {
 	d.markExpiring(class, scopeKey, key)
 }
 
-// expirePrefix is expireKey for all the keys that begin with prefix by then.
-func (d *draft) expirePrefix(class retention, prefix []byte) {
-	d.markExpiring(class, scopePrefix, prefix)
-}
-
+// markExpiring adds an entry to the index. With scopePrefix it covers all the keys that begin with target when it is due.
 func (d *draft) markExpiring(class retention, scope byte, target []byte) {
 	entry := string(slices.Concat(expiryAt(class, d.clock), []byte{scope}, target))
 	delete(d.expiry.pruned, entry)

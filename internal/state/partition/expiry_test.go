@@ -53,11 +53,7 @@ func TestABookingsKeyIsKeptFromItsTripsEnd(t *testing.T) {
 			TripID: tripID(trip), Key: "k", MaxOpenRides: 1, Request: dispatch.Request{RiderID: "rita", Kind: dispatch.Ride, Seats: 1},
 		}}).TripID
 	}
-	pruneUntil := func(cutoff int64) {
-		if command := pruneCommand(t, n.Machines[0], partition.Cutoffs{Receipts: cutoff}); command != nil {
-			n.Commit(0, command)
-		}
-	}
+	pruneUntil := func(cutoff int64) { prune(t, n, partition.Cutoffs{Receipts: cutoff}) }
 	first := book(0, 100)
 	if pruneUntil(400); book(1, 400) != first {
 		t.Error("the key of an open trip expired")

@@ -15,6 +15,7 @@ import (
 	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/internal/state/partition"
 	"github.com/hailring/hailring/internal/state/partition/partitiontest"
+	"github.com/hailring/hailring/internal/test/testkit"
 )
 
 func tripID(n int) string { return partition.TripID{TimeMs: int64(n)}.String() }
@@ -203,10 +204,5 @@ func TestListReadsABoundedNumberOfTrips(t *testing.T) {
 }
 
 func list(t *testing.T, n *partitiontest.Node, f partition.Filter, before string, limit int) partition.Page {
-	t.Helper()
-	page, err := n.Machines[0].List(f, before, limit)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return page
+	return testkit.Must(n.Machines[0].List(f, before, limit))(t)
 }

@@ -89,7 +89,7 @@ func (p *Pruner) sweep(ctx context.Context, v settings.Values) (behind bool) {
 		more := status != nil && status.Leading
 		for step := 0; more && step < maxSteps; step++ {
 			var err error
-			if more, err = p.step(ctx, id, until); err != nil && ctx.Err() == nil && !passing(err) {
+			if more, err = p.step(ctx, id, until); err != nil && ctx.Err() == nil && !transient(err) {
 				p.config.Log.Warn("cannot delete what has expired", "partition", id, "error", err)
 			}
 		}
@@ -98,8 +98,8 @@ func (p *Pruner) sweep(ctx context.Context, v settings.Values) (behind bool) {
 	return behind
 }
 
-// passing reports whether the error is only that of a leader that is changing, or of a restore.
-func passing(err error) bool {
+// transient reports whether the error is only that of a leader that is changing, or of a restore.
+func transient(err error) bool {
 	_, moved := errors.AsType[*replica.NotLeaderError](err)
 	return moved || errors.Is(err, ErrClosed) || errors.Is(err, ErrPruned) ||
 		errors.Is(err, ErrRestoring) || errors.Is(err, context.DeadlineExceeded)

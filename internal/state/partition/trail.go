@@ -85,7 +85,7 @@ type storedStretch struct{ key, value []byte }
 // expireTrail starts the retention of a trail when its ride ends.
 func (d *draft) expireTrail(before, t *dispatch.Trip) {
 	if t.Status.Finished() && before != nil && before.Status == dispatch.InProgress {
-		d.expirePrefix(retainTrails, trailPrefix(t.ID))
+		d.markExpiring(retainTrails, scopePrefix, trailPrefix(t.ID))
 	}
 }
 

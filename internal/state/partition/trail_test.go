@@ -30,16 +30,7 @@ func TestATrailFromStartToExpiry(t *testing.T) {
 			t.Fatalf("trip %d has %v, %v; want the times %v", trip, points, err, times)
 		}
 	}
-	prune := func(until int64) {
-		t.Helper()
-		command, err := n.Machines[0].PruneCommand(partition.Cutoffs{Trails: until}, false)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if command != nil {
-			n.Commit(0, command)
-		}
-	}
+	prune := func(until int64) { prune(t, n, partition.Cutoffs{Trails: until}) }
 	n.Commit(0, ride(tripID(1), "r1", "ann", "")[:4]...)
 	n.Commit(0, ride(tripID(2), "r2", "bob", "")[:4]...)
 

@@ -27,11 +27,7 @@ var eventStream = jetstream.StreamConfig{
 }
 
 // sendEvents runs while this node leads the partition. When idle it has no timer.
-func (s *Sink) sendEvents(ctx context.Context, to *stream, p int) {
-	machine, err := s.config.Machines.Machine(p)
-	if err != nil {
-		return // the term is over already
-	}
+func (s *Sink) sendEvents(ctx context.Context, to *stream, p int, machine *partition.Machine) {
 	health := condition{log: s.config.Log.With("partition", p), broken: "cannot read events for NATS", mended: "reading events for NATS again"}
 	var record <-chan time.Time
 	for ctx.Err() == nil {

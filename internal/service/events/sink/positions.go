@@ -65,7 +65,7 @@ type queue struct {
 	gathered
 }
 
-// Watch is a tracker.Watcher. It never blocks.
+// Watch is a positions.Watcher. It never blocks.
 func (s *Sink) Watch(_ int, fix positions.Fix, record *dispatch.Driver) {
 	q := &s.queue
 	q.mu.Lock()

@@ -125,7 +125,7 @@ func (s *Sink) Run(ctx context.Context) error {
 	defer positions.Wait()
 	positions.Go(func() { s.sendPositions(ctx, newStream(js, positionStream, s.config.Log)) })
 	events := newStream(js, eventStream, s.config.Log)
-	s.config.Host.Lead(ctx, func(ctx context.Context, p int) { s.sendEvents(ctx, events, p) })
+	s.config.Machines.Lead(ctx, s.config.Host, func(ctx context.Context, p int, m *partition.Machine) { s.sendEvents(ctx, events, p, m) })
 	return nil
 }
 

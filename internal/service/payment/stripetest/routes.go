@@ -64,11 +64,7 @@ func answer[T any](status int, body T) reply {
 	return reply{status: status, body: data}
 }
 
-func refusal(status int, e apiError) reply {
-	return answer(status, struct {
-		Error apiError `json:"error"`
-	}{e})
-}
+func refusal(status int, e apiError) reply { return answer(status, map[string]apiError{"error": e}) }
 
 func badRequest(code, message string) reply {
 	return refusal(http.StatusBadRequest, apiError{Type: invalidRequest, Code: code, Message: message})
@@ -215,41 +211,37 @@ func (s *Server) resolve(intentID, status string) bool {
 	return true
 }
 
-func (s *Server) cancel(w http.ResponseWriter, r *http.Request) {
-	result := badRequest("payment_intent_unexpected_state", "The PaymentIntent cannot be canceled.")
-	s.mu.Lock()
-	if s.resolve(r.PathValue("id"), "canceled") {
-		result = answer(http.StatusOK, s.byID[r.PathValue("id")])
+// locked serves a request that has no idempotency key and meets no fault.
+func (s *Server) locked(serve func(*http.Request) reply) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		s.mu.Lock()
+		result := serve(r)
+		s.mu.Unlock()
+		result.send(w)
 	}
-	s.mu.Unlock()
-	result.send(w)
 }
 
-func (s *Server) list(w http.ResponseWriter, r *http.Request) {
+func (s *Server) cancel(r *http.Request) reply {
+	if !s.resolve(r.PathValue("id"), "canceled") {
+		return badRequest("payment_intent_unexpected_state", "The PaymentIntent cannot be canceled.")
+	}
+	return answer(http.StatusOK, s.byID[r.PathValue("id")])
+}
+
+func (s *Server) list(r *http.Request) reply {
 	owner := cmp.Or(r.FormValue("customer"), r.FormValue("payment_intent"))
-	var page struct {
-		Data []*object `json:"data"`
-	}
-	s.mu.Lock()
-	for _, o := range slices.Backward(s.objects) {
-		if o.owner == owner {
-			page.Data = append(page.Data, o)
-		}
-	}
-	result := answer(http.StatusOK, page)
-	s.mu.Unlock()
-	result.send(w)
+	owned := slices.DeleteFunc(slices.Clone(s.objects), func(o *object) bool { return o.owner != owner })
+	slices.Reverse(owned)
+	return answer(http.StatusOK, map[string][]*object{"data": owned})
 }
 
-func (s *Server) retrieve(w http.ResponseWriter, r *http.Request) {
-	result := refusal(http.StatusNotFound, apiError{Type: invalidRequest, Code: "resource_missing", Message: "No such object."})
-	s.mu.Lock()
-	if o := s.byID[r.PathValue("id")]; o != nil {
-		if o.Status == processing {
-			o.Status = succeeded
-		}
-		result = answer(http.StatusOK, o)
+func (s *Server) retrieve(r *http.Request) reply {
+	o := s.byID[r.PathValue("id")]
+	if o == nil {
+		return refusal(http.StatusNotFound, apiError{Type: invalidRequest, Code: "resource_missing", Message: "No such object."})
 	}
-	s.mu.Unlock()
-	result.send(w)
+	if o.Status == processing {
+		o.Status = succeeded
+	}
+	return answer(http.StatusOK, o)
 }

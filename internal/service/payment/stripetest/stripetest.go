@@ -79,12 +79,12 @@ func Start() *Server {
 	s := &Server{closing: make(chan struct{}), replies: map[string]reply{}, byID: map[string]*object{}, requests: map[string][]string{}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/payment_intents", s.write(s.charge))
-	mux.HandleFunc("POST /v1/payment_intents/{id}/cancel", s.cancel)
+	mux.HandleFunc("POST /v1/payment_intents/{id}/cancel", s.locked(s.cancel))
 	mux.HandleFunc("POST /v1/refunds", s.write(s.refund))
-	mux.HandleFunc("GET /v1/payment_intents", s.list)
-	mux.HandleFunc("GET /v1/refunds", s.list)
-	mux.HandleFunc("GET /v1/payment_intents/{id}", s.retrieve)
-	mux.HandleFunc("GET /v1/refunds/{id}", s.retrieve)
+	mux.HandleFunc("GET /v1/payment_intents", s.locked(s.list))
+	mux.HandleFunc("GET /v1/refunds", s.locked(s.list))
+	mux.HandleFunc("GET /v1/payment_intents/{id}", s.locked(s.retrieve))
+	mux.HandleFunc("GET /v1/refunds/{id}", s.locked(s.retrieve))
 	s.http = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer "+Key {
 			refusal(http.StatusUnauthorized, apiError{Type: invalidRequest, Message: "Invalid API Key provided: " + r.Header.Get("Authorization")}).send(w)
