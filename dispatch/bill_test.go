@@ -44,11 +44,7 @@ func TestWhatEachEndingCostsWithNoBill(t *testing.T) {
 		{kind: "delivery", steps: started + "wait 300s; fail t ann reason=no_show", want: "700 fee"},
 		{kind: "delivery", steps: started + "wait 300s; fail t ann reason=spilt"},
 	} {
-		s := &script{world: newWorld(t), delayed: map[string]bool{}, copies: map[string]func(){}}
-		book := s.book("t", "bob", map[string]string{"kind": tc.kind})
-		book.Terms = terms
-		s.apply("bob", dispatch.Command{Book: book})
-		s.settle()
+		s := priced(t, terms, map[string]string{"kind": tc.kind})
 		for step := range strings.SplitSeq(tc.steps, ";") {
 			words := strings.Fields(step)
 			if action := dispatch.Action(words[0]); action == dispatch.Start || action == dispatch.Complete {

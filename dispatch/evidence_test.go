@@ -32,6 +32,16 @@ var plainTariff = fare.Tariff{Rates: fare.Rates{
 	Currency: "EUR", Base: 300, PerKm: 200, PerMinute: 50, CancelFee: 500, CancelGraceS: 60, NoShowFee: 700, NoShowWaitS: 60,
 }}
 
+// priced is a script in which bob has booked the trip "t", of 5 km, on these terms.
+func priced(t *testing.T, terms *fare.Terms, options map[string]string) *script {
+	s := &script{world: newWorld(t), delayed: map[string]bool{}, copies: map[string]func(){}}
+	book := s.book("t", "bob", options)
+	book.Terms, book.Request.Pickup, book.Request.Dropoff = terms, north(0), north(5000)
+	s.apply("bob", dispatch.Command{Book: book})
+	s.settle()
+	return s
+}
+
 // car plays a driver's phone, and the leader who judges by it.
 type car struct {
 	*script
@@ -49,11 +59,8 @@ type car struct {
 //	stay DURATION, vague, alone
 //	ACTION WHO [ago=DURATION reason=]
 func play(t *testing.T, tariff fare.Tariff, options map[string]string, fromM float64, steps string) *dispatch.Trip {
-	c := &car{script: &script{world: newWorld(t), delayed: map[string]bool{}, copies: map[string]func(){}}, atM: fromM}
-	book := c.book("t", "bob", options)
-	book.Request.Pickup, book.Request.Dropoff = north(0), north(5000)
-	book.Terms = tariff.Terms(fare.Journey{PickupZones: zonesAt(north(0)), DropoffZones: zonesAt(north(5000)), DistanceM: 5000, DurationS: 600, Factor: fare.One})
-	c.apply("bob", dispatch.Command{Book: book})
+	terms := tariff.Terms(fare.Journey{PickupZones: zonesAt(north(0)), DropoffZones: zonesAt(north(5000)), DistanceM: 5000, DurationS: 600, Factor: fare.One})
+	c := &car{script: priced(t, terms, options), atM: fromM}
 	c.fix()
 	for step := range strings.SplitSeq("wait 0s; match t ann; accept ann; "+steps, ";") {
 		c.settle()
@@ -85,11 +92,7 @@ func (c *car) step(words []string) {
 			}
 		}
 	default:
-		options := map[string]string{}
-		for _, word := range words[2:] {
-			name, value, _ := strings.Cut(word, "=")
-			options[name] = value
-		}
+		options := optionsIn(words)
 		act := c.act(dispatch.Action(words[0]), "t", words[1], options)
 		if options["ago"] != "" {
 			act.At = c.now - c.milliseconds(options["ago"])
@@ -218,11 +221,7 @@ func TestStayedAgreesWithLookingAtEachSecond(t *testing.T) {
 }
 
 func TestBillForAnEarlierStateIsJudgedAgain(t *testing.T) {
-	s := &script{world: newWorld(t), delayed: map[string]bool{}, copies: map[string]func(){}}
-	book := s.book("t", "bob", nil)
-	book.Terms = plainTariff.Terms(fare.Journey{Factor: fare.One})
-	s.apply("bob", dispatch.Command{Book: book})
-	s.settle()
+	s := priced(t, plainTariff.Terms(fare.Journey{Factor: fare.One}), nil)
 	cancel := s.act(dispatch.Cancel, "t", "rider", nil)
 	cancel.Bill = cancel.Judge(s.trip("t"), dispatch.Evidence{})
 	for _, step := range []string{"match t ann", "accept t ann"} {

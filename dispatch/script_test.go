@@ -81,14 +81,18 @@ func runScript(t *testing.T, text string) string {
 
 func (s *script) printf(format string, args ...any) { fmt.Fprintf(&s.out, "    "+format+"\n", args...) }
 
-func (s *script) run(words []string) {
+func optionsIn(words []string) map[string]string {
 	options := map[string]string{}
 	for _, word := range words {
 		if name, value, ok := strings.Cut(word, "="); ok {
 			options[name] = value
 		}
 	}
-	verb, subject := words[0], words[1]
+	return options
+}
+
+func (s *script) run(words []string) {
+	verb, subject, options := words[0], words[1], optionsIn(words)
 	propose := func(at string, c dispatch.Command) {
 		s.copies[options["as"]] = func() { s.report(s.boardIfAsked(at, c)) }
 		s.copies[options["as"]]()

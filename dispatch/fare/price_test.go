@@ -1,6 +1,7 @@
 package fare_test
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/big"
@@ -101,9 +102,7 @@ func TestPeriodsMatchAWeekPaintedMinuteByMinute(t *testing.T) {
 			for _, d := range random.Perm(7)[:1+random.IntN(7)] {
 				p.Days = append(p.Days, time.Weekday(d))
 				for m := d*day + p.From; ; {
-					if painted[m] == 0 {
-						painted[m] = p.Factor
-					}
+					painted[m] = cmp.Or(painted[m], p.Factor)
 					if m = (m + 1) % week; m%day == p.To {
 						break
 					}
@@ -112,9 +111,7 @@ func TestPeriodsMatchAWeekPaintedMinuteByMinute(t *testing.T) {
 			schedule.Periods = append(schedule.Periods, p)
 		}
 		for minute, want := range painted {
-			if want == 0 {
-				want = fare.One
-			}
+			want = cmp.Or(want, fare.One)
 			if at := sunday.Add(time.Duration(minute) * time.Minute); schedule.FactorAt(at) != want {
 				t.Fatalf("%+v at %v gives %d, want %d", schedule, at, schedule.FactorAt(at), want)
 			}

@@ -54,8 +54,8 @@ func (f *firm) balance(t *testing.T, account string) (sum int64) {
 }
 
 // curl sends no Idempotency-Key.
-func (f *firm) curl(t *testing.T, method, path, body string) string {
-	reply, err := http.DefaultClient.Do(testkit.Must(http.NewRequestWithContext(t.Context(), method, f.url+path, strings.NewReader(body)))(t))
+func curl(t *testing.T, method, url, body string) string {
+	reply, err := http.DefaultClient.Do(testkit.Must(http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body)))(t))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -107,7 +107,7 @@ func TestTheSameTipOrRefundTwiceWithNoKey(t *testing.T) {
 	for _, c := range [][2]string{{"tips", `{"amount":200}`}, {"refunds", `{"amount":1200,"reason":"x"}`}, {"adjustments", `{"amount":5,"party":"rider","reason":"x"}`}} {
 		f.settled(t, id, client.PaymentSucceeded)
 		path := "/v1/trips/" + id + "/" + c[0]
-		first, second := f.curl(t, "POST", path, c[1]), f.curl(t, "POST", path, c[1])
+		first, second := curl(t, "POST", f.url+path, c[1]), curl(t, "POST", f.url+path, c[1])
 		if !strings.HasPrefix(first, "200") || !strings.HasPrefix(second, "409") || !strings.Contains(second, "duplicate_request") {
 			t.Errorf("%s gave %s, and then %s", c[0], first, second)
 		}
@@ -167,7 +167,7 @@ func TestFailedTransfersAreListedRetriedAndWaived(t *testing.T) {
 		return ids
 	}
 	awaitMetric := func(line string) {
-		testkit.Await(t, line, func() bool { return strings.Contains(f.curl(t, "GET", "/metrics", ""), "\nhailring_"+line+"\n") })
+		testkit.Await(t, line, func() bool { return strings.Contains(curl(t, "GET", f.url+"/metrics", ""), "\nhailring_"+line+"\n") })
 	}
 	declined := f.ride(t, stripetest.Declined)
 	f.settled(t, declined, client.PaymentFailed)

@@ -3,8 +3,6 @@ package payment_test
 import (
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -138,12 +136,7 @@ func TestMoneyInACluster(t *testing.T) {
 
 	t.Run("a statement takes dates", func(t *testing.T) {
 		for from, want := range map[string]string{"2001-01-01": `"amount":200`, "2200-01-01": `"entries":[]`, "01/02/2026": "from must be a date"} {
-			reply, err := http.Get(cluster.URLs()[0] + "/v1/ledger?account=platform&from=" + from)
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer reply.Body.Close()
-			if body := testkit.Must(io.ReadAll(reply.Body))(t); !strings.Contains(string(body), want) {
+			if body := curl(t, "GET", cluster.URLs()[0]+"/v1/ledger?account=platform&from="+from, ""); !strings.Contains(body, want) {
 				t.Errorf("from=%s gave %s", from, body)
 			}
 		}

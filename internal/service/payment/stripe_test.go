@@ -20,11 +20,7 @@ import (
 	"github.com/hailring/hailring/internal/test/testkit"
 )
 
-func connect(t *testing.T, key, url string) *Stripe {
-	t.Helper()
-	s := testkit.Must(NewStripe(key, url))(t)
-	return s
-}
+func connect(t *testing.T, key, url string) *Stripe { return testkit.Must(NewStripe(key, url))(t) }
 
 func startFake(t *testing.T) (*stripetest.Server, *Stripe) {
 	fake := stripetest.Start()

@@ -142,9 +142,7 @@ func TestOneDriverAndTwoRidersInDifferentPartitions(t *testing.T) {
 	if view, err := c.node(0).Get(c.ctx, other); err != nil || view.Status != dispatch.Searching || view.Version != 1 {
 		t.Errorf("the other trip is %+v, %v", view.Trip, err)
 	}
-	if _, err := c.node(0).Act(c.ctx, trips.Action{TripID: offer.TripID, Action: dispatch.Cancel, By: dispatch.ByRider}); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Must(c.node(0).Act(c.ctx, trips.Action{TripID: offer.TripID, Action: dispatch.Cancel, By: dispatch.ByRider}))(t)
 	c.await(other, dispatch.Offered)
 }
 
@@ -199,9 +197,7 @@ func TestKeysPagesAndBadInput(t *testing.T) {
 	}
 	_, err := c.node(0).Request(c.ctx, "k", rideFrom("r1", porto))
 	wantFault(t, err, fault.Invalid, "idempotency_key_reused")
-	if _, err := c.node(0).Act(c.ctx, trips.Action{TripID: ids[3], Action: dispatch.Cancel, By: dispatch.ByOperator}); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Must(c.node(0).Act(c.ctx, trips.Action{TripID: ids[3], Action: dispatch.Cancel, By: dispatch.ByOperator}))(t)
 
 	// A trip can be read at its rider's home before its own partition lists it.
 	testkit.Await(t, "every trip to be listed", func() bool {

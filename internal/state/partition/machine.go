@@ -73,16 +73,13 @@ func newMachine(set *Set, partition int, disk replica.Reader) *Machine {
 	return m
 }
 
-func (m *Machine) load() error {
+func (m *Machine) load() (err error) {
 	for _, p := range m.parts {
-		if p.load == nil {
-			continue
-		}
-		if err := p.load(); err != nil {
-			return err
+		if p.load != nil && err == nil {
+			err = p.load()
 		}
 	}
-	return nil
+	return err
 }
 
 // Apply implements replica.Machine.

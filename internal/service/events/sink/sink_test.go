@@ -7,10 +7,10 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -85,23 +85,6 @@ func (b *broker) awaitFeed(t *testing.T, api *client.Client, count int) {
 	}
 }
 
-type logs struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (l *logs) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(p)
-}
-
-func (l *logs) has(text string) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return strings.Contains(l.text.String(), text)
-}
-
 // connected reports whether a node has NATS. Until then it drops positions.
 func connected(t *testing.T, url string) bool {
 	reply, err := http.Get(url + "/metrics")
@@ -114,7 +97,9 @@ func connected(t *testing.T, url string) bool {
 
 func TestSink(t *testing.T) {
 	// While the broker is down, any socket could take a port that the system had picked.
-	b, log := &broker{dir: t.TempDir(), port: testkit.Must(localcluster.FreePort(0))(t)}, &logs{}
+	b := &broker{dir: t.TempDir(), port: testkit.Must(localcluster.FreePort(0))(t)}
+	log := testkit.Must(os.CreateTemp(t.TempDir(), "log"))(t)
+	t.Cleanup(func() { log.Close() })
 	b.start(t)
 	t.Cleanup(b.stop)
 	url := b.ClientURL()
@@ -142,7 +127,8 @@ func TestSink(t *testing.T) {
 		testkit.Must(api.Heartbeat(t.Context(), "lost", client.Fix{Lat: 50, Lng: 50}))(t)
 		// The count varies: a new leader tells the sink of each driver's last fix again.
 		testkit.Await(t, "the outage and the drop are logged", func() bool {
-			return log.has("cannot reach NATS") && log.has("positions did not reach NATS")
+			text := string(testkit.Must(os.ReadFile(log.Name()))(t))
+			return strings.Contains(text, "cannot reach NATS") && strings.Contains(text, "positions did not reach NATS")
 		})
 		b.start(t)
 		b.awaitFeed(t, api, 2*made)
