@@ -51,7 +51,7 @@ func (h handler) backUp(ctx context.Context, _ *struct{}) (*huma.StreamResponse,
 		w.Header().Set("Content-Type", backupType)
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("Content-Disposition", `attachment; filename="hailring.backup"`)
-		_ = cut.Write(r.Context(), steadyWriter{w}) // the file itself ends in the cause
+		_ = cut.Write(r.Context(), steadyWriter{w}) // a failure is written at the end of the file
 	}}, nil
 }
 

@@ -18,58 +18,27 @@ var patient = client.SettingsPatch{
 	OfferTimeoutS: new(600.0), SearchTimeoutS: new(600.0), PositionTTLS: new(600.0), MatchIntervalMs: new(20),
 }
 
-type story struct {
-	name string
-	run  func(*world)
-}
-
-// TestCluster tells every story over HTTP to one cluster of three real nodes.
+// TestCluster runs the scenarios over HTTP, against one cluster of three real nodes.
 func TestCluster(t *testing.T) {
 	t.Parallel()
 	urls := testnode.Start(t, 3).URLs()
 	newWorld(t, urls).change(patient)
 
 	t.Run("together", func(t *testing.T) {
-		for _, s := range []story{
-			{"wholeRide", wholeRide},
-			{"twoRidersOneDriver", twoRidersOneDriver},
-			{"cancelRacesAccept", cancelRacesAccept},
-			{"driverCancels", driverCancels},
-			{"driverDeclines", driverDeclines},
-			{"actionsOutOfTurn", actionsOutOfTurn},
-			{"retriedActions", retriedActions},
-			{"idempotentRequests", idempotentRequests},
-			{"longPoll", longPoll},
-			{"tripList", tripList},
-			{"scheduledTrip", scheduledTrip},
-			{"batchWithBadFix", batchWithBadFix},
-			{"nearbyAcrossBorders", nearbyAcrossBorders},
-			{"fixesOutOfOrder", fixesOutOfOrder},
-			{"goingOffline", goingOffline},
-			{"driversRaceForOneCar", driversRaceForOneCar},
-			{"oneDriverRacesForTwoCars", oneDriverRacesForTwoCars},
-			{"tripInAVehicle", tripInAVehicle},
-			{"vehicleInputs", vehicleInputs},
-			{"movesInReplies", movesInReplies},
-			{"oddIDs", oddIDs},
-			{"plainCurl", plainCurl},
-			{"badInputs", badInputs},
-			{"locateExample", locateExample},
-			{"clusterStatus", clusterStatus},
-		} {
-			t.Run(s.name, func(t *testing.T) {
-				t.Parallel()
-				s.run(newWorld(t, urls))
-			})
-		}
+		runTogether(t, urls,
+			wholeRide, twoRidersOneDriver, cancelRacesAccept, driverCancels, driverDeclines, actionsOutOfTurn, retriedActions,
+			idempotentRequests, longPoll, tripList, scheduledTrip, batchWithBadFix, nearbyAcrossBorders, fixesOutOfOrder,
+			goingOffline, driversRaceForOneCar, oneDriverRacesForTwoCars, tripInAVehicle, vehicleInputs, movesInReplies,
+			oddIDs, plainCurl, badInputs, locateExample, clusterStatus,
+		)
 	})
 
 	// These change the settings, so each has the cluster to itself.
-	for _, s := range []story{{"offerExpires", offerExpires}, {"searchTimesOut", searchTimesOut}, {"silentDriver", silentDriver}} {
-		t.Run(s.name, func(t *testing.T) {
+	for _, run := range []scenario{offerExpires, searchTimesOut, silentDriver} {
+		t.Run(run.name(), func(t *testing.T) {
 			w := newWorld(t, urls)
 			defer w.change(patient)
-			s.run(w)
+			run(w)
 		})
 	}
 }

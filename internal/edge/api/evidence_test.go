@@ -22,17 +22,10 @@ func TestMoneyFollowsTheCar(t *testing.T) {
 	t.Cleanup(stripe.Close)
 	urls := testnode.Start(t, 3, func(_ int, config *node.Config) { config.StripeKey, config.StripeURL = stripetest.Key, stripe.URL }).URLs()
 	newWorld(t, urls).change(patient)
-	t.Run("noFreeRides", func(t *testing.T) { noFreeRides(newWorld(t, urls)) })
-	t.Run("silentDrivers", func(t *testing.T) { silentDrivers(newWorld(t, urls)) })
-	for _, s := range []story{
-		{"noShowNeedsTheCar", noShowNeedsTheCar}, {"carDrivesAway", carDrivesAway}, {"rideThatNeverWas", rideThatNeverWas},
-		{"realEnds", realEnds}, {"deliveries", deliveries}, {"lateReport", lateReport}, {"bookedTwice", bookedTwice},
-	} {
-		t.Run(s.name, func(t *testing.T) {
-			t.Parallel()
-			s.run(newWorld(t, urls))
-		})
-	}
+	runInOrder(t, urls, noFreeRides, silentDrivers)
+	runTogether(t, urls,
+		noShowNeedsTheCar, carDrivesAway, rideThatNeverWas, realEnds, deliveries, lateReport, bookedTwice,
+	)
 }
 
 var meteredTariff = client.Tariff{

@@ -14,7 +14,7 @@ import (
 
 // Heartbeats and searches on a busy connection come through package express, not
 // net/http and huma. They reach the same handlers. A request that huma would refuse
-// is declined, so that huma words the refusal. A test holds the two ways to the same replies.
+// is declined, so that huma words the refusal. A test checks that both paths reply alike.
 
 // expressPattern gives "" for any other route. The id is still escaped.
 func expressPattern(method, path string) (pattern, id string) {

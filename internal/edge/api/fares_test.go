@@ -16,12 +16,9 @@ func TestFares(t *testing.T) {
 	t.Parallel()
 	urls := testnode.Start(t, 3).URLs()
 	newWorld(t, urls).change(patient)
-	for _, s := range []story{
-		{"noTariff", noTariff}, {"tariffInputs", tariffInputs}, {"citiesAndZones", citiesAndZones},
-		{"recordedDrive", recordedDrive}, {"tripKeepsItsTariff", tripKeepsItsTariff},
-	} {
-		t.Run(s.name, func(t *testing.T) { s.run(newWorld(t, urls)) })
-	}
+	runInOrder(t, urls,
+		noTariff, tariffInputs, citiesAndZones, recordedDrive, tripKeepsItsTariff,
+	)
 }
 
 // setTariff waits until every node has a tariff, which it knows by its base.

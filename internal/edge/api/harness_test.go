@@ -6,6 +6,9 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"path"
+	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -86,6 +89,28 @@ type world struct {
 	town           client.Point
 }
 
+// scenario is a subtest with a world of its own, named after its function.
+type scenario func(*world)
+
+func (s scenario) name() string {
+	return path.Ext(runtime.FuncForPC(reflect.ValueOf(s).Pointer()).Name())[1:]
+}
+
+func runInOrder(t *testing.T, urls []string, scenarios ...scenario) {
+	for _, run := range scenarios {
+		t.Run(run.name(), func(t *testing.T) { run(newWorld(t, urls)) })
+	}
+}
+
+func runTogether(t *testing.T, urls []string, scenarios ...scenario) {
+	for _, run := range scenarios {
+		t.Run(run.name(), func(t *testing.T) {
+			t.Parallel()
+			run(newWorld(t, urls))
+		})
+	}
+}
+
 var towns atomic.Int64
 
 func newWorld(t *testing.T, urls []string) *world {
@@ -123,24 +148,29 @@ func (w *world) north(metres float64) client.Point {
 
 func fixAt(p client.Point) client.Fix { return client.Fix{Lat: p.Lat, Lng: p.Lng} }
 
+// keepReporting sends a heartbeat at each interval until the test ends.
+func (w *world) keepReporting(id string, interval time.Duration, fix func() client.Fix) {
+	var reporter sync.WaitGroup
+	w.Cleanup(reporter.Wait)
+	reporter.Go(func() {
+		for tick := time.Tick(interval); ; {
+			select {
+			case <-w.Context().Done():
+				return
+			case <-tick:
+				_, _ = w.Heartbeat(w.Context(), id, fix()) // the next one makes up for a failure
+			}
+		}
+	})
+}
+
 // park keeps a driver reporting from a point until the test ends, and returns
 // once every node can find it there, or a waiting trip has taken it.
 func (w *world) park(name string, at client.Point) client.DriverAction {
 	w.Helper()
 	id := w.id(name)
 	testkit.Must(w.Heartbeat(w.Context(), id, fixAt(at)))(w.T)
-	var reporter sync.WaitGroup
-	w.Cleanup(reporter.Wait)
-	reporter.Go(func() {
-		for tick := time.Tick(500 * time.Millisecond); ; {
-			select {
-			case <-w.Context().Done():
-				return
-			case <-tick:
-				_, _ = w.Heartbeat(w.Context(), id, fixAt(at)) // the next one makes up for a failure
-			}
-		}
-	})
+	w.keepReporting(id, 500*time.Millisecond, func() client.Fix { return fixAt(at) })
 	for _, node := range w.nodes {
 		eventually(w.T, id+" is found or taken", func() bool {
 			found := testkit.Must(node.Nearby(w.Context(), client.NearbyQuery{Center: at, RadiusM: 1}))(w.T).Drivers

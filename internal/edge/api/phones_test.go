@@ -20,16 +20,10 @@ func TestPhones(t *testing.T) {
 	w := newWorld(t, urls)
 	w.change(client.SettingsPatch{OfferTimeoutS: new(600.0)})
 	w.setTariff(client.DefaultTariff, client.Tariff{Base: 300, PerKm: 200, PerMinute: 50})
-	for _, s := range []story{
-		{"wrongClocksGetOffers", wrongClocksGetOffers}, {"parkedPhone", parkedPhone}, {"clockSetBack", clockSetBack},
-		{"fastClockNewestFirst", fastClockNewestFirst}, {"misdatedQuote", misdatedQuote},
-		{"unreliableFixStays", unreliableFixStays}, {"unreliableFixLosesOffers", unreliableFixLosesOffers},
-	} {
-		t.Run(s.name, func(t *testing.T) {
-			t.Parallel()
-			s.run(newWorld(t, urls))
-		})
-	}
+	runTogether(t, urls,
+		wrongClocksGetOffers, parkedPhone, clockSetBack, fastClockNewestFirst, misdatedQuote, unreliableFixStays,
+		unreliableFixLosesOffers,
+	)
 }
 
 func datedFix(p client.Point, at time.Time) client.Fix {
@@ -45,18 +39,7 @@ func (w *world) beat(id string, fix client.Fix) client.Driver {
 func (w *world) phone(name string, fix func() client.Fix) (id string) {
 	id = w.id(name)
 	w.beat(id, fix())
-	var reporter sync.WaitGroup
-	w.Cleanup(reporter.Wait)
-	reporter.Go(func() {
-		for tick := time.Tick(time.Second); ; {
-			select {
-			case <-w.Context().Done():
-				return
-			case <-tick:
-				_, _ = w.Heartbeat(w.Context(), id, fix()) // the next one makes up for a failure
-			}
-		}
-	})
+	w.keepReporting(id, time.Second, fix)
 	return id
 }
 

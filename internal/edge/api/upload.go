@@ -58,14 +58,14 @@ func (u *uploadBody) Read(p []byte) (int, error) {
 	case u.ctx.Err() != nil:
 		u.failure = problem.ErrTimeout
 	default:
-		// Left in place, the deadline would cancel the request while the layer spreads.
+		// Left in place, the deadline would cancel the request while the file is being applied.
 		_ = u.connection.SetReadDeadline(time.Time{})
 		return n, err
 	}
 	return n, u.failure
 }
 
-// finish takes the error of the file's reader, which may be nil, and gives the client's.
+// finish takes the outcome of storing the file. If the transfer failed, that is the cause to report.
 func (u *uploadBody) finish(err error) error {
 	switch {
 	case err == nil:

@@ -1,6 +1,6 @@
 // Package fixjson decodes and checks the bodies of heartbeats. They are nearly all of
 // the traffic, so they skip huma, which decodes a body twice and builds a map per object.
-// A test holds the checks here to the published schemas of client.Fix and client.DriverFix.
+// A test compares the checks here with the published schemas of client.Fix and client.DriverFix.
 package fixjson
 
 import (

@@ -12,7 +12,7 @@ import (
 // Nearly every fix is plain: only known fields, each once, none null, no escapes,
 // nothing wrong. Reading those here costs a third of what the JSON library takes.
 // Any other body goes to the library, which also words every refusal. A fuzz test
-// holds this reader to it.
+// checks that the two agree.
 
 // plainReader consumes JSON. Once a method gives false, the rest means nothing.
 type plainReader struct{ rest string }

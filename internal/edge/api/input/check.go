@@ -32,7 +32,7 @@ func CheckID(field, id string) *problem.Problem {
 	return nil
 }
 
-// CheckTags holds tags to the rules for ids, and keeps out the comma that separates them in a query.
+// CheckTags applies the rules for ids to tags, and keeps out the comma that separates them in a query.
 func CheckTags(field string, tags []string) *problem.Problem {
 	if len(tags) > trips.MaxTags {
 		return problem.Invalid(field, fmt.Sprintf("must have at most %d entries", trips.MaxTags))

@@ -16,7 +16,7 @@ import (
 )
 
 // Roles lists who may call a route. Where it includes drivers or riders,
-// the handler holds them to what is their own.
+// the handler must check ownership.
 type Roles []auth.Role
 
 // The usual sets of roles. A route with none serves operators only, and fails the tests.

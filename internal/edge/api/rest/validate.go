@@ -93,7 +93,7 @@ func invalidAll(complaints []string) *problem.Problem {
 	return problem.New(http.StatusUnprocessableEntity, "invalid_field", strings.Join(complaints, "; "))
 }
 
-// Bodies are held to their schemas here and not by huma, which cannot suggest the field
+// Bodies are validated here and not by huma, which cannot suggest the field
 // that an unknown one was meant to be, and takes only one spelling of a time.
 
 const bodyTimeout = 5 * time.Second
@@ -206,7 +206,7 @@ func (b *bodyWalk) visit(path string, value any, schema *huma.Schema) any {
 		}
 	case map[string]any:
 		if schema.Type == huma.TypeObject {
-			// A fix comes as its device made it, with a battery level and the like.
+			// A device may add fields of its own to a fix, such as a battery level.
 			b.visitFields(path, value, schema, goType == reflect.TypeFor[client.QuoteFix]())
 		}
 	}
