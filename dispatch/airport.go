@@ -8,9 +8,9 @@ import (
 // maxLapses is how many offers in a row may expire before a driver's place is lost.
 const maxLapses = 2
 
-// Place is a driver's claim on an airport's queue. The driver's home owns it;
+// QueuePlace is a driver's claim on an airport's queue. The driver's home owns it;
 // the queue, in the partition of the airport's id, is a copy kept by messages.
-type Place struct {
+type QueuePlace struct {
 	AirportID string `cbor:"1,keyasint"`
 	// EnteredUs orders the queue. It is in Unix microseconds, since two drivers
 	// can enter one after the other within a millisecond.
@@ -38,7 +38,7 @@ type Sighting struct {
 	AtUs      int64  `cbor:"3,keyasint"`
 }
 
-// forfeit is how the end of an attempt counts against the driver's Place.
+// forfeit is how the end of an attempt counts against the driver's QueuePlace.
 type forfeit uint8
 
 // The forfeits. Their numbers are stored and never change.
@@ -53,13 +53,13 @@ func (d *Driver) MayQueue() bool {
 	return d == nil || !d.Offline && !slices.ContainsFunc(d.Holds, func(h Hold) bool { return h.Stage != Offered })
 }
 
-// Queued is the driver's place if the queue lists it, else the zero Place. From
-// accepting a trip until its start, a driver has a Place but is not listed.
-func (d *Driver) Queued() Place {
+// Queued is the driver's place if the queue lists it, else the zero QueuePlace. From
+// accepting a trip until its start, a driver has a QueuePlace but is not listed.
+func (d *Driver) Queued() QueuePlace {
 	if d == nil || !d.MayQueue() {
-		return Place{}
+		return QueuePlace{}
 	}
-	return d.Place
+	return d.QueuePlace
 }
 
 func (s *step) sight(sightings []Sighting) {
@@ -69,10 +69,10 @@ func (s *step) sight(sightings []Sighting) {
 			continue
 		}
 		d.SightedUs = seen.AtUs
-		if seen.AirportID != d.Place.AirportID {
-			d.Place = Place{}
+		if seen.AirportID != d.QueuePlace.AirportID {
+			d.QueuePlace = QueuePlace{}
 			if seen.AirportID != "" && d.MayQueue() {
-				d.Place = Place{AirportID: seen.AirportID, EnteredUs: seen.AtUs}
+				d.QueuePlace = QueuePlace{AirportID: seen.AirportID, EnteredUs: seen.AtUs}
 			}
 		}
 		s.putAndRequeue(d)
@@ -91,13 +91,13 @@ func forfeitOf(c Change) forfeit {
 	}
 }
 
-func (p *Place) forfeit(f forfeit, now int64) {
+func (p *QueuePlace) forfeit(f forfeit, now int64) {
 	if p.AirportID == "" || f == forfeitNone {
 		return
 	}
 	if p.Lapses++; f == forfeitPlace || p.Lapses >= maxLapses {
 		// Behind everyone who has entered, in this millisecond too.
-		*p = Place{AirportID: p.AirportID, EnteredUs: max(now*1000+999, p.EnteredUs+1)}
+		*p = QueuePlace{AirportID: p.AirportID, EnteredUs: max(now*1000+999, p.EnteredUs+1)}
 	}
 }
 
@@ -105,9 +105,9 @@ func (p *Place) forfeit(f forfeit, now int64) {
 func (s *step) putAndRequeue(d *Driver) {
 	switch {
 	case d.Offline || slices.ContainsFunc(d.Holds, func(h Hold) bool { return h.Stage == InProgress }):
-		d.Place = Place{}
+		d.QueuePlace = QueuePlace{}
 	case !d.MayQueue():
-		d.Place.Lapses = 0
+		d.QueuePlace.Lapses = 0
 	}
 	was, is := s.Driver(d.ID).Queued(), d.Queued()
 	s.PutDriver(d)

@@ -29,14 +29,14 @@ func (w *world) checkQueues(drivers []string, airports ...string) {
 				continue
 			}
 			var wantUs int64
-			if status := d.Status(); d != nil && d.Place.AirportID == airportID && status != dispatch.DriverOnTrip {
-				wantUs = d.Place.EnteredUs
+			if status := d.Status(); d != nil && d.QueuePlace.AirportID == airportID && status != dispatch.DriverOnTrip {
+				wantUs = d.QueuePlace.EnteredUs
 			}
 			if gotUs := w.at(airportID).queue[id]; gotUs != wantUs {
 				w.t.Fatalf("%s lists %s from %d, but the home has %+v", airportID, id, gotUs, d)
 			}
 		}
-		if d != nil && d.Place.AirportID != "" && (d.Offline || len(d.Holds) > 0 && d.Holds[0].Stage == dispatch.InProgress) {
+		if d != nil && d.QueuePlace.AirportID != "" && (d.Offline || len(d.Holds) > 0 && d.Holds[0].Stage == dispatch.InProgress) {
 			w.t.Fatalf("%+v still has a place", d)
 		}
 	}

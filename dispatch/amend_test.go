@@ -27,7 +27,8 @@ func (w *world) amendAt(version dispatch.Version, a dispatch.Amend, want dispatc
 	return result
 }
 
-func (w *world) settle(transfer int, status dispatch.TransferStatus) {
+func (w *world) settleTip(status dispatch.TransferStatus) {
+	const transfer = 1 // after the fare's
 	attempt := w.trip("t").Payment.Transfers[transfer].Attempt
 	w.apply("t", dispatch.Command{Settle: &dispatch.Settle{TripID: "t", Transfer: transfer, Attempt: attempt, Outcome: dispatch.Outcome{Status: status}}})
 }
@@ -75,7 +76,7 @@ func TestVersion1KeepsItsResults(t *testing.T) {
 
 	w = paidTrip(t, &dispatch.Card{Customer: "a"})
 	w.amendAt(dispatch.Version1, tip, "")
-	w.settle(1, dispatch.TransferFailed)
+	w.settleTip(dispatch.TransferFailed)
 	w.amendAt(dispatch.Version1, dispatch.Amend{Cause: fare.ForPayment, Card: &dispatch.Card{Customer: "b"}}, "")
 	if p := w.trip("t").Payment; p.Transfers[1].Version != 0 || p.Transfers[1].Customers != nil || p.Amendments[0].At != 0 {
 		t.Errorf("an older node would not store %+v", p)
@@ -121,11 +122,11 @@ func TestAWaivedRefundStaysDueToTheRider(t *testing.T) {
 	payout := dispatch.Amend{Cause: fare.ForPayout, Amount: 300}
 	w.amend(dispatch.Amend{Cause: fare.ForRefund, Amount: 300}, "")
 	w.amend(dispatch.Amend{Cause: fare.ForWaiver}, dispatch.NothingOwed) // it is pending
-	w.settle(1, dispatch.TransferFailed)
+	w.settleTip(dispatch.TransferFailed)
 	w.amend(payout, dispatch.PaymentTooLarge) // a retry could still send it
 	w.amend(dispatch.Amend{Cause: fare.ForWaiver, Transfer: new(0)}, dispatch.NothingOwed)
 	w.amend(dispatch.Amend{Cause: fare.ForWaiver, Transfer: new(1)}, "")
-	w.settle(1, dispatch.TransferWaived)
+	w.settleTip(dispatch.TransferWaived)
 	w.wantPosted(300, 0, -300)
 	if trip := w.amend(payout, "").Trip; trip.Owed() != 0 {
 		t.Errorf("%d is owed", trip.Owed())

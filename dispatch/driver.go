@@ -33,8 +33,8 @@ type Driver struct {
 	ChangedAt   int64  `cbor:"5,keyasint"`
 	// Done holds the latest requests that set Offline.
 	Done []Token `cbor:"6,keyasint,omitempty"`
-	// Place is zero unless the driver has a place in an airport's queue.
-	Place Place `cbor:"7,keyasint,omitzero"`
+	// QueuePlace is zero unless the driver has a place in an airport's queue.
+	QueuePlace QueuePlace `cbor:"7,keyasint,omitzero"`
 	// SightedUs is the time of the latest Sighting. An earlier one changes nothing.
 	SightedUs int64 `cbor:"8,keyasint,omitempty"`
 	// Lapses counts the offers that have expired since the last answer, Shift or pause.

@@ -70,7 +70,7 @@ func (s *step) release(m *Message) {
 	d := s.editDriver(m.DriverID)
 	if i := slices.IndexFunc(d.Holds, m.names); i >= 0 {
 		d.Holds = slices.Delete(d.Holds, i, i+1)
-		d.Place.forfeit(m.Forfeit, s.now)
+		d.QueuePlace.forfeit(m.Forfeit, s.now)
 		if m.Forfeit == forfeitPlace {
 			d.resume()
 		} else if m.Forfeit == forfeitLapse && s.version >= Version2 {

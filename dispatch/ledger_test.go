@@ -109,6 +109,6 @@ func TestATripsAmendmentsAreBounded(t *testing.T) {
 	if got := tip(0); got.Posting != 2 || got.Trip.Payment.Tipped != 100 {
 		t.Errorf("a repeat of the first gave %+v", got)
 	}
-	w.settle(1, dispatch.TransferFailed)
+	w.settleTip(dispatch.TransferFailed)
 	w.amend(dispatch.Amend{Cause: fare.ForWaiver, Reason: "gone"}, "")
 }

@@ -127,7 +127,7 @@ func (c *crowd) visible(id string) string {
 		text += fmt.Sprint(", version ", t.Version)
 	}
 	if d := c.driver(id); d != nil {
-		text += fmt.Sprint(", plan ", d.PlanVersion, ", place ", d.Place)
+		text += fmt.Sprint(", plan ", d.PlanVersion, ", place ", d.QueuePlace)
 	}
 	return text
 }

@@ -40,15 +40,15 @@ func (d delegate) NotifyAlive(n *memberlist.Node) error {
 	if err := d.admit(n); err != nil || d.needed == nil {
 		return err
 	}
-	card, _ := wire.Unmarshal[Card](n.Meta) // admit has read it
-	newest, needed := max(1, card.Newest), d.needed()
+	meta, _ := wire.Unmarshal[Metadata](n.Meta) // admit has read it
+	newest, needed := max(1, meta.Newest), d.needed()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if newest >= needed || card.Boot < d.members[card.ID].Boot {
+	if newest >= needed || meta.Boot < d.members[meta.ID].Boot {
 		return nil
 	}
 	return d.refuse(n.Address(), fmt.Sprintf("refused node %s at %s: the cluster is at version %d and that node's build can do only %d; upgrade it",
-		card.ID, n.Address(), needed, newest))
+		meta.ID, n.Address(), needed, newest))
 }
 
 func (d delegate) NotifyMerge(nodes []*memberlist.Node) error {
@@ -64,23 +64,23 @@ func (d delegate) NotifyMerge(nodes []*memberlist.Node) error {
 }
 
 func (g *Gossip) record(n *memberlist.Node, alive bool) {
-	card, err := wire.Unmarshal[Card](n.Meta)
+	meta, err := wire.Unmarshal[Metadata](n.Meta)
 	if err != nil {
 		return // admit has refused it
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	old, known := g.members[card.ID]
-	if known && card.Boot < old.Boot {
+	old, known := g.members[meta.ID]
+	if known && meta.Boot < old.Boot {
 		return
 	}
-	g.members[card.ID] = Member{Card: card, Gossip: n.Address(), Alive: alive}
-	if (!known || old.Alive != alive) && card.ID != g.self.ID {
+	g.members[meta.ID] = Member{Metadata: meta, Gossip: n.Address(), Alive: alive}
+	if (!known || old.Alive != alive) && meta.ID != g.self.ID {
 		news := "node is down"
 		if alive {
 			news = "node is up"
 		}
-		g.log.Info(news, "node", card.ID, "http", card.HTTP)
+		g.log.Info(news, "node", meta.ID, "http", meta.HTTP)
 	}
 	select {
 	case g.changed <- struct{}{}:
@@ -90,16 +90,16 @@ func (g *Gossip) record(n *memberlist.Node, alive bool) {
 
 // admit refuses a node of another cluster, and says why once.
 func (g *Gossip) admit(n *memberlist.Node) error {
-	card, err := wire.Unmarshal[Card](n.Meta)
+	meta, err := wire.Unmarshal[Metadata](n.Meta)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	var reason string
 	switch {
 	case err != nil:
 		reason = fmt.Sprintf("refused the node gossiping at %s: %v", n.Address(), err)
-	case g.foreign(card):
+	case g.foreign(meta):
 		reason = fmt.Sprintf("refused node %s at %s: it belongs to cluster %s and this node to cluster %s; correct --join, or start the stray node with an empty data directory",
-			card.ID, n.Address(), card.Cluster, g.self.Cluster)
+			meta.ID, n.Address(), meta.Cluster, g.self.Cluster)
 	default:
 		return nil
 	}
@@ -115,7 +115,7 @@ func (g *Gossip) refuse(address, reason string) error {
 	return errors.New(reason)
 }
 
-func (g *Gossip) foreign(c Card) bool {
+func (g *Gossip) foreign(c Metadata) bool {
 	return c.Cluster != "" && g.self.Cluster != "" && c.Cluster != g.self.Cluster
 }
 

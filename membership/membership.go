@@ -20,8 +20,8 @@ import (
 	"github.com/hashicorp/memberlist"
 )
 
-// Card is the metadata that a node gossips about itself.
-type Card struct {
+// Metadata is the metadata that a node gossips about itself.
+type Metadata struct {
 	ID string `cbor:"1,keyasint"`
 	// Boot counts the node's starts. It is part of the gossip name, so that a node can
 	// return at a new address without a name conflict.
@@ -39,14 +39,14 @@ type Card struct {
 
 // Member is a node as gossip last saw it.
 type Member struct {
-	Card
+	Metadata
 	Gossip string
 	Alive  bool
 }
 
 // Config describes this node's part in the gossip.
 type Config struct {
-	Self Card
+	Self Metadata
 	// Bind is the host:port to listen on, over TCP and UDP.
 	Bind string
 	// AdvertiseIP is where peers reach that port.
@@ -67,7 +67,7 @@ type Gossip struct {
 	once    sync.Once
 
 	mu       sync.Mutex // taken under memberlist's lock, so never call memberlist with it
-	self     Card
+	self     Metadata
 	members  map[string]Member
 	refusals map[string]refusal // by gossip address
 	dialling map[string]bool
@@ -85,7 +85,7 @@ func Start(config Config) (*Gossip, error) {
 	if err != nil {
 		return nil, fmt.Errorf("gossip address: %w", err)
 	}
-	// Leave room for the cluster id and the version, which grow the card later.
+	// Leave room for the cluster id and the version, which grow the meta later.
 	if size := len(wire.Marshal(config.Self)); size > memberlist.MetaMaxSize-128 {
 		return nil, fmt.Errorf("the node's addresses and zone take %d bytes, too many to gossip: shorten them", size)
 	}
@@ -175,7 +175,7 @@ func (g *Gossip) Knows(address string) bool {
 func (g *Gossip) Members() []Member {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	members := slices.DeleteFunc(slices.Collect(maps.Values(g.members)), func(m Member) bool { return g.foreign(m.Card) })
+	members := slices.DeleteFunc(slices.Collect(maps.Values(g.members)), func(m Member) bool { return g.foreign(m.Metadata) })
 	slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
 	return members
 }

@@ -11,11 +11,11 @@ import (
 	"github.com/hailring/hailring/internal/test/testkit"
 )
 
-func config(self Card) Config {
+func config(self Metadata) Config {
 	return Config{Self: self, Bind: "127.0.0.1:0", AdvertiseIP: net.IPv4(127, 0, 0, 1), Log: slog.New(slog.DiscardHandler)}
 }
 
-func start(t *testing.T, self Card) *Gossip {
+func start(t *testing.T, self Metadata) *Gossip {
 	t.Helper()
 	g := testkit.Must(Start(config(self)))(t)
 	t.Cleanup(g.Close)
@@ -36,7 +36,7 @@ func awaitMember(t *testing.T, g *Gossip, what string, match func(Member) bool) 
 }
 
 func TestAnnouncementsAndGoodbyesSpread(t *testing.T) {
-	a, b := start(t, Card{ID: "a"}), start(t, Card{ID: "b", Zone: "east"})
+	a, b := start(t, Metadata{ID: "a"}), start(t, Metadata{ID: "b", Zone: "east"})
 	a.Seek([]string{b.address()})
 	awaitMember(t, a, "b is found", func(m Member) bool { return m.ID == "b" && m.Alive && m.Zone == "east" })
 	if _, port, _ := net.SplitHostPort(b.address()); !a.Knows("localhost:" + port) {
@@ -49,11 +49,11 @@ func TestAnnouncementsAndGoodbyesSpread(t *testing.T) {
 }
 
 func TestNodeReturnsAsItselfAtANewAddress(t *testing.T) {
-	a, before := start(t, Card{ID: "a"}), start(t, Card{ID: "b", Boot: 1})
+	a, before := start(t, Metadata{ID: "a"}), start(t, Metadata{ID: "b", Boot: 1})
 	if err := before.Join(a.address()); err != nil {
 		t.Fatal(err)
 	}
-	after := start(t, Card{ID: "b", Boot: 2})
+	after := start(t, Metadata{ID: "b", Boot: 2})
 	if err := after.Join(a.address()); err != nil {
 		t.Fatal(err)
 	}
@@ -65,7 +65,7 @@ func TestNodeReturnsAsItselfAtANewAddress(t *testing.T) {
 }
 
 func TestAnotherClusterIsRefusedWithTheReason(t *testing.T) {
-	a, stray := start(t, Card{ID: "a", Cluster: "one"}), start(t, Card{ID: "b", Cluster: "two"})
+	a, stray := start(t, Metadata{ID: "a", Cluster: "one"}), start(t, Metadata{ID: "b", Cluster: "two"})
 	const reason = "it belongs to cluster one and this node to cluster two"
 	if err := stray.Join(a.address()); err == nil || !strings.Contains(err.Error(), reason) {
 		t.Fatalf("got %v", err)
@@ -79,7 +79,7 @@ func TestAnotherClusterIsRefusedWithTheReason(t *testing.T) {
 }
 
 func TestOversizedCardIsAnErrorNotAPanic(t *testing.T) {
-	if _, err := Start(config(Card{ID: "a", Zone: strings.Repeat("z", 600)})); err == nil || !strings.Contains(err.Error(), "zone") {
+	if _, err := Start(config(Metadata{ID: "a", Zone: strings.Repeat("z", 600)})); err == nil || !strings.Contains(err.Error(), "zone") {
 		t.Fatalf("got %v", err)
 	}
 }

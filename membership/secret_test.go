@@ -11,7 +11,7 @@ import (
 func TestOnlyNodesWithTheKeyJoin(t *testing.T) {
 	one, two := bytes.Repeat([]byte{1}, 32), bytes.Repeat([]byte{2}, 32)
 	startWith := func(t *testing.T, id string, keys [][]byte) *Gossip {
-		c := config(Card{ID: id})
+		c := config(Metadata{ID: id})
 		c.Keys = keys
 		g := testkit.Must(Start(c))(t)
 		t.Cleanup(g.Close)

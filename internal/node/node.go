@@ -53,7 +53,7 @@ type Config struct {
 // Node is a node that is listening. Run makes it work.
 type Node struct {
 	config   Config
-	card     membership.Card
+	self     membership.Metadata
 	store    *store.Store
 	http     net.Listener
 	gate     *admission.Gate
@@ -100,13 +100,13 @@ func Open(config Config) (_ *Node, err error) {
 	if err != nil {
 		return nil, err
 	}
-	n.card = membership.Card{ID: self.ID, Boot: self.Boot, Zone: config.Zone, Newest: uint8(dispatch.Newest)}
+	n.self = membership.Metadata{ID: self.ID, Boot: self.Boot, Zone: config.Zone, Newest: uint8(dispatch.Newest)}
 
 	socket, address, err := n.listen("--http", config.HTTP)
 	if err != nil {
 		return nil, err
 	}
-	n.card.HTTP = address
+	n.self.HTTP = address
 	if n.http, err = listener.New(socket.(*net.TCPListener), https, config.Limits.Connections, config.Log); err != nil {
 		return nil, err
 	}
@@ -124,48 +124,48 @@ func (n *Node) openPeers() error {
 	if err != nil {
 		return err
 	}
-	n.card.RPC = address
+	n.self.RPC = address
 	peerTLS, err := n.config.Secret.PeerTLS()
 	if err != nil {
 		return err
 	}
-	versions := rpc.Versions{Reached: n.store.Format, Newest: n.card.Newest, Record: n.store.RaiseFormat}
-	transport, err := rpc.New(rpc.Config{Node: n.card.ID, Listener: socket, Address: address, TLS: peerTLS, Versions: versions})
+	versions := rpc.Versions{Reached: n.store.Format, Newest: n.self.Newest, Record: n.store.RaiseFormat}
+	transport, err := rpc.New(rpc.Config{Node: n.self.ID, Listener: socket, Address: address, TLS: peerTLS, Versions: versions})
 	if err != nil {
 		return err
 	}
 	n.onClose(transport.Close)
-	cache, err := catalog.OpenCache(n.card.ID, n.store, transport)
+	cache, err := catalog.OpenCache(n.self.ID, n.store, transport)
 	if err != nil {
 		return err
 	}
 	if view := cache.View(); view != nil {
-		if self, _ := view.Node(n.card.ID); self.State == catalog.Removed {
+		if self, _ := view.Node(n.self.ID); self.State == catalog.Removed {
 			return placement.ErrRemoved
 		}
-		n.card.Cluster, n.card.Version = view.Cluster, view.Version
+		n.self.Cluster, n.self.Version = view.Cluster, view.Version
 	}
 	ip, err := advertisedIP(n.config.Gossip, n.config.Advertise)
 	if err != nil {
 		return err
 	}
 	gossip, err := membership.Start(membership.Config{
-		Self: n.card, Bind: n.config.Gossip, AdvertiseIP: ip, Keys: n.config.Secret.GossipKeys(), Needed: transport.Version, Log: n.config.Log,
+		Self: n.self, Bind: n.config.Gossip, AdvertiseIP: ip, Keys: n.config.Secret.GossipKeys(), Needed: transport.Version, Log: n.config.Log,
 	})
 	if err != nil {
 		return err
 	}
 	n.onClose(gossip.Close)
-	n.peers = &placement.Peers{Self: n.card.ID, Join: n.config.Join, Gossip: gossip, Transport: transport, Cache: cache, Log: n.config.Log}
+	n.peers = &placement.Peers{Self: n.self.ID, Join: n.config.Join, Gossip: gossip, Transport: transport, Cache: cache, Log: n.config.Log}
 	return nil
 }
 
 // URL is where the node serves the API.
 func (n *Node) URL() string {
 	if n.config.TLSCert != "" {
-		return "https://" + n.card.HTTP
+		return "https://" + n.self.HTTP
 	}
-	return "http://" + n.card.HTTP
+	return "http://" + n.self.HTTP
 }
 
 // GossipAddress is what other nodes name in --join.
@@ -175,7 +175,7 @@ func (n *Node) GossipAddress() string { return n.peers.Entry().Gossip }
 // stops when the node is decommissioned, or with an error when it cannot go on.
 func (n *Node) Run(ctx context.Context) error {
 	defer n.close()
-	n.config.Log.Info("listening", "node", n.card.ID, "http", n.card.HTTP, "rpc", n.card.RPC, "gossip", n.GossipAddress())
+	n.config.Log.Info("listening", "node", n.self.ID, "http", n.self.HTTP, "rpc", n.self.RPC, "gossip", n.GossipAddress())
 	if n.peers.Cache.View() == nil {
 		n.config.Log.Info("waiting to join a cluster; to found one, run: hailring init --url " + n.URL())
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/geo/fence"
 	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/cluster/catalog"
@@ -37,7 +36,6 @@ type services struct {
 	host     *replica.Host
 	machines *partition.Set
 	editor   *catalog.Editor
-	layers   *fences.Set
 	placer   *placement.Placer
 	trails   *trail.Service
 	relay    *outbox.Relay
@@ -65,7 +63,7 @@ func (n *Node) runServices(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.host.Run(ctx) })
 	group.Go(func() error { return cache.Persist(ctx) })
-	group.Go(func() error { return s.layers.Run(ctx) })
+	group.Go(func() error { return s.Fences.Run(ctx) })
 	if s.sink != nil {
 		group.Go(func() error { return s.sink.Run(ctx) })
 	}
@@ -88,51 +86,39 @@ func (n *Node) newServices() (*services, error) {
 		minVoters = 1
 	}
 
-	s := &services{warm: make(chan struct{})}
-	var loaded []func() // the tracker needs the host, which loads drivers first
-	s.machines = partition.NewSet(view.Partitions, func(p int, d *dispatch.Driver) {
-		if s.Tracker == nil {
-			loaded = append(loaded, func() { s.Tracker.DriverChanged(p, d) })
-			return
-		}
-		s.Tracker.DriverChanged(p, d)
-	})
+	s := &services{warm: make(chan struct{}), machines: partition.NewSet(view.Partitions)}
 	s.machines.FollowVersion(cache.Version)
 	restorable := backup.NewMachines(s.machines)
 	var err error
 	s.host, err = replica.New(replica.Config{
-		Node: n.card.ID, Partitions: view.Partitions, Store: n.store, Network: transport,
-		Open: cache.Beside(restorable.Open), Nodes: members, MinVoters: minVoters, Log: log,
+		Node: n.self.ID, Partitions: view.Partitions, Store: n.store, Network: transport,
+		Open: cache.WithCatalog(restorable.Open), Nodes: members, MinVoters: minVoters, Log: log,
 	})
 	if err != nil {
 		return nil, err
 	}
-	s.host.Abstain(true)
+	s.host.DeclineLeadership(true)
 	n.countTrips(s)
 	transport.OnGone(s.host.NodeGone)
 
 	s.Router = forward.New(forward.Config{
-		Self: n.card.ID, Network: transport, Host: s.host, Nodes: members, Log: log,
+		Self: n.self.ID, Network: transport, Host: s.host, Nodes: members, Log: log,
 		Ring: func() *ring.Ring { return cache.View().Ring },
 	})
 	s.editor = catalog.NewEditor(cache, s.host, s.Router)
-	s.layers, err = fences.Open(fences.Config{Store: n.store, Transport: transport, Router: s.Router, Cache: cache, Editor: s.editor, Log: log})
+	s.Fences, err = fences.Open(fences.Config{Store: n.store, Transport: transport, Router: s.Router, Cache: cache, Editor: s.editor, Log: log})
 	if err != nil {
 		return nil, err
 	}
-	s.Layers = s.layers
 	s.placer = placement.NewPlacer(n.peers, s.host, s.editor)
 	n.addPositions(s)
-	for _, tell := range loaded {
-		tell()
-	}
 	n.addTrips(s)
 	s.Overview = overview.New(overview.Config{
 		Transport: transport, Router: s.Router, Machines: s.machines, Tracker: s.Tracker, Monitor: n.monitor, Settings: cache.Settings,
 	})
 	s.Backups = backup.New(backup.Config{
 		Host: s.host, Router: s.Router, Network: transport, Machines: restorable,
-		Relay: s.relay, Editor: s.editor, Layers: s.layers, Scratch: n.store.Scratch, Log: log,
+		Relay: s.relay, Editor: s.editor, Layers: s.Fences, Scratch: n.store.Scratch, Log: log,
 	})
 	return s, nil
 }
@@ -144,9 +130,11 @@ func (n *Node) addPositions(s *services) {
 		Transport: transport, Router: s.Router, Host: s.host, Drivers: s.machines.Driver, Settings: cache.Settings, Log: log,
 		Vehicles: s.machines.Vehicle, Version: s.machines.Version,
 	})
+	// The drivers that the host has loaded need no notice: a new leader publishes every status.
+	s.machines.OnDriver(s.Tracker.DriverChanged)
 	s.Airports = airport.New(airport.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Log: log,
-		Airports: func() *fence.Layer { return s.layers.Layer(fences.Airports) }, AwaitAirports: s.layers.AwaitLoaded,
+		Airports: func() *fence.Layer { return s.Fences.Layer(fences.Airports) }, AwaitAirports: s.Fences.AwaitLoaded,
 		Tracker: s.Tracker,
 	})
 	n.addEvents(s)
@@ -156,14 +144,14 @@ func (n *Node) addPositions(s *services) {
 // addTrips adds the services that take a trip from its booking to its payment.
 func (n *Node) addTrips(s *services) {
 	cache, log := n.peers.Cache, n.config.Log
-	s.Pricing = &pricing.Service{Cache: cache, Editor: s.editor, Layers: s.layers}
+	s.Pricing = &pricing.Service{Cache: cache, Editor: s.editor, Fences: s.Fences}
 	s.matcher = matching.New(matching.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Log: log,
-		Tracker: s.Tracker, Place: s.layers.Place, Airports: s.Airports,
+		Tracker: s.Tracker, CityAndShard: s.Fences.CityAndShard, Airports: s.Airports,
 	})
 	s.Trips = trips.New(trips.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings,
-		Trails: s.trails, Locate: s.Tracker.Driver, Considered: s.matcher.Considered, Pricing: s.Pricing, Place: s.layers.Place,
+		Trails: s.trails, Locate: s.Tracker.Driver, Considered: s.matcher.Considered, Pricing: s.Pricing, CityAndShard: s.Fences.CityAndShard,
 	})
 	s.Payer = payment.New(payment.Config{Host: s.host, Router: s.Router, Machines: s.machines, Stripe: n.stripe, Log: log})
 	s.relay = outbox.New(outbox.Config{Host: s.host, Router: s.Router, Machines: s.machines, Log: log})
@@ -171,7 +159,7 @@ func (n *Node) addTrips(s *services) {
 
 // warmUp lets the node be handed leaderships once it has the fences and its drivers' positions.
 func (n *Node) warmUp(ctx context.Context, s *services) {
-	if s.layers.AwaitLoaded(ctx) != nil {
+	if s.Fences.AwaitLoaded(ctx) != nil {
 		return
 	}
 	for !s.Tracker.Warm() {
@@ -179,7 +167,7 @@ func (n *Node) warmUp(ctx context.Context, s *services) {
 			return
 		}
 	}
-	s.host.Abstain(n.stopping.Load())
+	s.host.DeclineLeadership(n.stopping.Load())
 	close(s.warm)
 }
 

@@ -36,8 +36,8 @@ type outcome struct {
 	Refusal *fault.Error `cbor:"2,keyasint,omitempty"`
 }
 
-// Beside wraps open, so that partition 0's machine also holds the catalog.
-func (c *Cache) Beside(open func(int, replica.Reader) (replica.Machine, error)) func(int, replica.Reader) (replica.Machine, error) {
+// WithCatalog wraps open, so that partition 0's machine also holds the catalog.
+func (c *Cache) WithCatalog(open func(int, replica.Reader) (replica.Machine, error)) func(int, replica.Reader) (replica.Machine, error) {
 	return func(partition int, state replica.Reader) (replica.Machine, error) {
 		if partition != Partition {
 			return open(partition, state)

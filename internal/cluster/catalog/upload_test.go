@@ -38,7 +38,7 @@ func startEditors(t *testing.T) (*forwardtest.Cluster, []*Editor) {
 		local := testkit.Must(store.Open(store.Config{Dir: t.TempDir()}))(t)
 		t.Cleanup(func() { _ = local.Close() })
 		cache := testkit.Must(OpenCache(n.ID, local, n.Transport))(t)
-		open := cache.Beside(n.Open)
+		open := cache.WithCatalog(n.Open)
 		n.Open = func(p int, state replica.Reader) (replica.Machine, error) {
 			return open(p, seeded{Reader: state, first: founded("node0", "node1", "node2")})
 		}

@@ -74,7 +74,7 @@ func (p *Placer) Move(ctx context.Context) {
 // Drain hands every leadership to another node, so that stopping this one costs
 // no election. It returns when none is left that could move, or when ctx ends.
 func (p *Placer) Drain(ctx context.Context) {
-	p.host.Abstain(true)
+	p.host.DeclineLeadership(true)
 	for moving := true; moving && async.Sleep(ctx, drainPause); {
 		moving = false
 		groups, _ := p.host.Led(ctx)

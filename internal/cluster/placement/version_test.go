@@ -9,10 +9,10 @@ import (
 
 func TestVersionWaitsForEveryNodeInTheRoster(t *testing.T) {
 	members := []membership.Member{
-		{Card: membership.Card{ID: "new", Newest: 2}, Alive: true},
-		{Card: membership.Card{ID: "newer", Newest: 200}, Alive: true},
-		{Card: membership.Card{ID: "old"}, Alive: true},
-		{Card: membership.Card{ID: "down", Newest: 2}},
+		{Metadata: membership.Metadata{ID: "new", Newest: 2}, Alive: true},
+		{Metadata: membership.Metadata{ID: "newer", Newest: 200}, Alive: true},
+		{Metadata: membership.Metadata{ID: "old"}, Alive: true},
+		{Metadata: membership.Metadata{ID: "down", Newest: 2}},
 	}
 	for other, want := range map[string]dispatch.Version{"newer": 2, "old": 1, "down": 1, "unheard": 1} {
 		if got := commonVersion([]string{"new", other}, members); got != want {

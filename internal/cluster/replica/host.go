@@ -70,7 +70,7 @@ type Host struct {
 	stop               context.CancelFunc
 	statuses           []atomic.Pointer[Status]
 	lastID             atomic.Uint64 // of proposals
-	declinesLeadership atomic.Bool   // see Abstain
+	declinesLeadership atomic.Bool   // see DeclineLeadership
 	clocks             peerClocks
 	clockWrong         atomic.Bool // see ClockWrong
 	receiving          receiver

@@ -50,9 +50,9 @@ type Change struct {
 	Node   string
 }
 
-// Abstain tells the other nodes, with each message, not to hand this one any
+// DeclineLeadership tells the other nodes, with each message, not to hand this one any
 // leadership: it is stopping, or not yet warm. It may still win elections.
-func (h *Host) Abstain(abstain bool) { h.declinesLeadership.Store(abstain) }
+func (h *Host) DeclineLeadership(abstain bool) { h.declinesLeadership.Store(abstain) }
 
 // Led describes the groups that this node leads.
 func (h *Host) Led(ctx context.Context) ([]Group, error) {

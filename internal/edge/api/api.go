@@ -64,8 +64,8 @@ type Services struct {
 	Trips    *trips.Service
 	Tracker  *positions.Tracker
 	Router   *forward.Router
-	Feed     *events.Service
-	Layers   *fences.Set
+	Events   *events.Service
+	Fences   *fences.Set
 	Overview *overview.Service
 	Payer    *payment.Payer
 	Pricing  *pricing.Service

@@ -31,10 +31,10 @@ func (h handler) listEvents(ctx context.Context, in *eventsInput) (*client.Event
 	wait := settings.Seconds(in.WaitS)
 	ctx, cancel := context.WithTimeout(ctx, wait+rest.RequestTimeout)
 	defer cancel()
-	if err := h.Layers.AwaitLoaded(ctx); err != nil {
+	if err := h.Fences.AwaitLoaded(ctx); err != nil {
 		return nil, err
 	}
-	page, err := h.Feed.Read(ctx, events.Query{After: in.After, Limit: in.Limit, Wait: wait})
+	page, err := h.Events.Read(ctx, events.Query{After: in.After, Limit: in.Limit, Wait: wait})
 	if err != nil {
 		return nil, err
 	}
@@ -46,16 +46,21 @@ func (h handler) listEvents(ctx context.Context, in *eventsInput) (*client.Event
 }
 
 func (s *Services) showEvent(e partition.Event) client.Event {
-	trip := s.showTrip(trips.View{Trip: e.Trip})
-	return client.Event{
-		SpecVersion: "1.0", ID: e.ID(), Source: "/hailring", Type: e.Type(), Subject: trip.ID,
-		Time: trip.History[len(trip.History)-1].Time, DataContentType: rest.JSONType, Data: trip,
+	shown := client.Event{
+		SpecVersion: "1.0", ID: e.ID(), Source: "/hailring", Type: e.Type(), Subject: e.Subject(), Time: showTime(e.At), DataContentType: rest.JSONType,
 	}
+	if e.Trip != nil {
+		shown.Data = s.showTrip(trips.View{Trip: e.Trip})
+	}
+	if e.Kind == "" { // a change of status has its own time
+		shown.Time = shown.Data.History[len(shown.Data.History)-1].Time
+	}
+	return shown
 }
 
 // EncodeEvent gives an event's JSON as GET /v1/events does.
 func (s *Services) EncodeEvent(ctx context.Context, e partition.Event) ([]byte, error) {
-	if err := s.Layers.AwaitLoaded(ctx); err != nil {
+	if err := s.Fences.AwaitLoaded(ctx); err != nil {
 		return nil, err
 	}
 	var body bytes.Buffer

@@ -68,11 +68,11 @@ func (s *server) addFenceRoutes() {
 }
 
 func (h handler) listLayers(ctx context.Context, _ *struct{}) (*client.LayerList, error) {
-	if err := h.Layers.AwaitLoaded(ctx); err != nil {
+	if err := h.Fences.AwaitLoaded(ctx); err != nil {
 		return nil, err
 	}
 	var list client.LayerList
-	for _, layer := range h.Layers.List() {
+	for _, layer := range h.Fences.List() {
 		list.Layers = append(list.Layers, showLayer(layer))
 	}
 	return &list, nil
@@ -88,15 +88,15 @@ func (h handler) putFences(ctx context.Context, in *putFencesInput) (*client.Lay
 	}
 	file := in.open(ctx, http.MaxBytesReader(in.response, in.request.Body, fencefile.MaxBytes))
 	options := fencefile.Options{IDProperty: in.IDProperty, NameProperty: in.NameProperty}
-	stored, err := h.Layers.Put(ctx, fences.Upload{Name: in.Layer, Key: in.Key, File: file, Options: options})
+	stored, err := h.Fences.Put(ctx, fences.Upload{Name: in.Layer, Key: in.Key, File: file, Options: options})
 	return &client.Layer{Name: in.Layer, Version: stored.Version, Count: stored.Count, Skipped: stored.Skipped}, file.finish(err)
 }
 
 func (h handler) getFences(ctx context.Context, in *LayerPath) (*huma.StreamResponse, error) {
-	if err := h.Layers.AwaitLoaded(ctx); err != nil {
+	if err := h.Fences.AwaitLoaded(ctx); err != nil {
 		return nil, err
 	}
-	layer, err := h.Layers.Get(in.Layer)
+	layer, err := h.Fences.Get(in.Layer)
 	if err != nil {
 		return nil, err
 	}
@@ -133,5 +133,5 @@ func (w *afterBrace) Write(p []byte) (int, error) {
 }
 
 func (h handler) deleteFences(ctx context.Context, in *deleteFencesInput) (*struct{}, error) {
-	return nil, h.Layers.Delete(ctx, in.Layer, in.Key)
+	return nil, h.Fences.Delete(ctx, in.Layer, in.Key)
 }

@@ -39,10 +39,10 @@ func (h handler) locate(ctx context.Context, in *PointQuery) (*client.Place, err
 	if err != nil {
 		return nil, err
 	}
-	if err := h.Layers.AwaitLoaded(ctx); err != nil {
+	if err := h.Fences.AwaitLoaded(ctx); err != nil {
 		return nil, err
 	}
-	at := h.Layers.Locate(point)
+	at := h.Fences.Locate(point)
 	place := client.Place{Geohash: point.Geohash(), S2Cell: strconv.FormatUint(point.S2Cell(), 10), Shard: at.Shard}
 	if at.City != nil {
 		place.City = &client.City{ID: at.City.ID, Name: at.City.Name}

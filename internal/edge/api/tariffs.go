@@ -127,7 +127,7 @@ func (h handler) showTariff(city string, t *fare.Tariff) client.Tariff {
 
 // missingFences warns instead of refusing, since tariffs and fences may be set in either order.
 func (h handler) missingFences(city string, t *fare.Tariff) (warnings []string) {
-	if city != pricing.Default && h.Layers.Layer(fences.Cities).ByID(city) == nil {
+	if city != pricing.Default && h.Fences.Layer(fences.Cities).ByID(city) == nil {
 		warnings = append(warnings, fmt.Sprintf("no city has the id %q, so this tariff applies to no trip; ids are case-sensitive", city))
 	}
 	var zones []string
@@ -139,7 +139,7 @@ func (h handler) missingFences(city string, t *fare.Tariff) (warnings []string) 
 	}
 	slices.Sort(zones)
 	for _, zone := range slices.Compact(zones) {
-		if layer, id, _ := strings.Cut(zone, "/"); h.Layers.Layer(layer).ByID(id) == nil {
+		if layer, id, _ := strings.Cut(zone, "/"); h.Fences.Layer(layer).ByID(id) == nil {
 			warnings = append(warnings, fmt.Sprintf("there is no fence %q, so its prices apply to no trip; ids are case-sensitive", zone))
 		}
 	}
@@ -171,7 +171,7 @@ func (h handler) quote(ctx context.Context, in *quoteInput) (*client.Fare, error
 	if err := problem.First(checkEnd("pickup", q.Pickup), checkEnd("dropoff", q.Dropoff)); err != nil {
 		return nil, err
 	}
-	if err := h.Layers.AwaitLoaded(ctx); err != nil {
+	if err := h.Fences.AwaitLoaded(ctx); err != nil {
 		return nil, err
 	}
 	terms, err := h.Pricing.Terms(dispatch.Request{Kind: dispatch.Kind(q.Kind), Pickup: geo.Point(*q.Pickup), Dropoff: geo.Point(*q.Dropoff)}, start)

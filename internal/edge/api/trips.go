@@ -119,7 +119,7 @@ func (h handler) requestTrip(ctx context.Context, in *requestTripInput) (*reques
 	if err := h.choosePayment(&request, r); err != nil {
 		return nil, err
 	}
-	if err := h.Layers.AwaitLoaded(ctx); err != nil {
+	if err := h.Fences.AwaitLoaded(ctx); err != nil {
 		return nil, err
 	}
 	booking, err := h.Trips.Request(ctx, in.Key, request)

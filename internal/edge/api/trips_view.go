@@ -73,7 +73,7 @@ func (s *Services) showTrip(t trips.View) client.Trip {
 	}
 	shown.Vehicle = (*client.Vehicle)(t.Vehicle)
 	if car := t.DriverLocation; car != nil {
-		shown.DriverLocation = &client.Fix{Lat: car.Lat, Lng: car.Lng, Time: showTime(car.TimeMs)}
+		shown.DriverLocation = &client.Fix{Lat: car.Point.Lat, Lng: car.Point.Lng, Time: showTime(car.TimeMs)}
 	}
 	shown.PickupAt, shown.ReadyAt, shown.DeliverBy = showOptionalTime(t.PickupAt), showOptionalTime(t.ReadyAt), showOptionalTime(t.DeliverBy)
 	shown.PickupEta, shown.DropoffEta = showOptionalTime(t.Estimate.PickupAt), showOptionalTime(t.Estimate.DropoffAt)
@@ -96,7 +96,7 @@ func (s *Services) showCity(id string) *client.City {
 		return nil
 	}
 	shown := &client.City{ID: id}
-	if city := s.Layers.Layer(fences.Cities).ByID(id); city != nil {
+	if city := s.Fences.Layer(fences.Cities).ByID(id); city != nil {
 		shown.Name = city.Name
 	}
 	return shown

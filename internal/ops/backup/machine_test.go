@@ -11,7 +11,7 @@ import (
 )
 
 func TestLateAndRivalCommandsChangeNothing(t *testing.T) {
-	set := partition.NewSet(1, nil)
+	set := partition.NewSet(1)
 	machines, disk := NewMachines(set), &partitiontest.Disk{Values: map[string][]byte{}}
 	load := func(attempt uint64, key string) []byte {
 		return command{Attempt: attempt, Load: []record{{Key: []byte(key), Value: []byte("v")}}}.encode()

@@ -227,7 +227,7 @@ func (s *Service) serveTryOpen(ctx context.Context, p int, _ struct{}) (struct{}
 	if err := s.config.Host.Barrier(ctx, p); err != nil {
 		return struct{}{}, err
 	}
-	machine, err := partition.NewSet(s.config.Router.Partitions(), nil).Open(p, s.config.Machines.disk(p))
+	machine, err := partition.NewSet(s.config.Router.Partitions()).Open(p, s.config.Machines.disk(p))
 	if _, moved := errors.AsType[*replica.NotLeaderError](err); moved {
 		return struct{}{}, err
 	}

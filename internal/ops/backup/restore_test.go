@@ -17,7 +17,7 @@ func TestAnOlderClusterRefusesANewerBackup(t *testing.T) {
 		_ = w.write(f)
 	}
 	_ = w.finish()
-	set := partition.NewSet(2, nil)
+	set := partition.NewSet(2)
 	set.FollowVersion(func() dispatch.Version { return dispatch.Version1 })
 	s := &Service{config: Config{Machines: NewMachines(set), Scratch: t.TempDir()}, restores: make(chan struct{}, 1)}
 

@@ -133,7 +133,7 @@ func (s *Service) readyAmong(ctx context.Context, airportID string, entries []di
 }
 
 func entryOf(d *dispatch.Driver) dispatch.QueueEntry {
-	return dispatch.QueueEntry{DriverID: d.ID, EnteredUs: d.Place.EnteredUs}
+	return dispatch.QueueEntry{DriverID: d.ID, EnteredUs: d.QueuePlace.EnteredUs}
 }
 
 func (s *Service) partitionOf(airportID string) int {

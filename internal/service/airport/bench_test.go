@@ -49,7 +49,7 @@ func startTrackers(b *testing.B, airports *fence.Layer) []*positions.Tracker {
 	current := func() settings.Values { return values }
 	trackers := make([]*positions.Tracker, 3)
 	forwardtest.Start(b, forwardtest.Config{Nodes: len(trackers), Partitions: benchPartitions, Setup: func(n *forwardtest.Node) {
-		machines := partition.NewSet(benchPartitions, nil)
+		machines := partition.NewSet(benchPartitions)
 		n.Open = machines.Open
 		n.Wire = func() {
 			trackers[n.Index] = positions.New(positions.Config{

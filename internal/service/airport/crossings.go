@@ -38,7 +38,7 @@ type crossings struct {
 func (s *Service) watch(home int, fix positions.Fix, record *dispatch.Driver) {
 	placed := ""
 	if record != nil {
-		placed = record.Place.AirportID
+		placed = record.QueuePlace.AirportID
 	}
 	if placed == "" && !record.MayQueue() || fix.Unreliable() || !s.loaded.Load() {
 		return
@@ -92,7 +92,7 @@ func (s *Service) lead(ctx context.Context, home int) {
 		case <-ctx.Done():
 			return
 		case <-sweep:
-			if seen, sweep = s.sweep(g, machine.DriversWithPlaces(), seen), nil; len(seen) == 0 {
+			if seen, sweep = s.sweep(g, machine.DriversInQueues(), seen), nil; len(seen) == 0 {
 				continue
 			}
 		case <-g.crossed:
@@ -154,7 +154,7 @@ func (s *Service) sweep(g *crossings, drivers []*dispatch.Driver, before map[str
 		}
 		seen[d.ID] = last
 
-		inside := d.Place.AirportID
+		inside := d.QueuePlace.AirportID
 		switch {
 		case now.Sub(time.UnixMilli(last.timeMs)) > grace:
 			inside = ""
@@ -163,7 +163,7 @@ func (s *Service) sweep(g *crossings, drivers []*dispatch.Driver, before map[str
 		case s.config.Airports().ByID(inside) == nil:
 			inside = ""
 		}
-		if inside != d.Place.AirportID {
+		if inside != d.QueuePlace.AirportID {
 			g.add(d.ID, inside)
 		}
 	}

@@ -70,7 +70,7 @@ func (s *Service) Standings(ctx context.Context, drivers ...*dispatch.Driver) []
 
 // copyFor finds a copy that is new enough for the driver, or starts to read one.
 func (s *Service) copyFor(d *dispatch.Driver) *queueCopy {
-	all, airportID := &s.copies, d.Place.AirportID
+	all, airportID := &s.copies, d.QueuePlace.AirportID
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if c := all.byAirport[airportID]; c != nil {
@@ -129,5 +129,5 @@ func (c *queueCopy) standing(d *dispatch.Driver) Standing {
 	} else if i < ahead {
 		ahead--
 	}
-	return Standing{AirportID: d.Place.AirportID, Position: ahead + 1, Length: length}
+	return Standing{AirportID: d.QueuePlace.AirportID, Position: ahead + 1, Length: length}
 }

@@ -136,8 +136,8 @@ func (s *Set) Locate(p geo.Point) (at Location) {
 	return at
 }
 
-// Place gives the id of a pickup's city, or "", and the shard that stores its trips.
-func (s *Set) Place(pickup geo.Point) (cityID, shard string) {
+// CityAndShard gives the id of a pickup's city, or "", and the shard that stores its trips.
+func (s *Set) CityAndShard(pickup geo.Point) (cityID, shard string) {
 	city, shard := s.state.Load().place(pickup)
 	if city == nil {
 		return "", shard

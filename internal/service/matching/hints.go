@@ -99,7 +99,7 @@ func (h *repositioner) observe(now int64, pickup geo.Point) {
 	key := squareOf(pickup, spotM)
 	if _, known := h.spots[key]; known || len(h.spots) < maxSpots {
 		h.spots[key] = spot{pickup, now}
-		_, shard := h.config.Place(pickup)
+		_, shard := h.config.CityAndShard(pickup)
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		h.shards[shard] = now
@@ -181,7 +181,7 @@ func (h *repositioner) idleCars(ctx context.Context, reachM float64) (cars []mat
 // claimed reports whether another partition has demand in the shard of a point.
 // One that cannot be asked is taken to.
 func (h *repositioner) claimed(ctx context.Context, at geo.Point, known map[string]bool) bool {
-	_, shard := h.config.Place(at)
+	_, shard := h.config.CityAndShard(at)
 	owner := ring.Partition(shard, h.config.Machines.Partitions())
 	if _, asked := known[shard]; !asked && owner != h.partition {
 		ctx, cancel := context.WithTimeout(ctx, searchTimeout)

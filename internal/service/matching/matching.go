@@ -42,10 +42,10 @@ type Config struct {
 	Settings func() settings.Values
 	Tracker  Tracker
 	Router   *forward.Router
-	// Place names the shard that stores the trips from a point.
-	Place    func(p geo.Point) (city, shard string)
-	Airports Airports     // nil means no queues
-	Log      *slog.Logger // nil means slog.Default
+	// CityAndShard names the shard that stores the trips from a point.
+	CityAndShard func(p geo.Point) (city, shard string)
+	Airports     Airports     // nil means no queues
+	Log          *slog.Logger // nil means slog.Default
 }
 
 // Tracker is what the matcher needs of a tracker.Tracker.

@@ -82,7 +82,7 @@ type freeDriver struct {
 func (r heartbeatsReply) allDrivers() ([]Driver, error) {
 	drivers, records := r.Drivers, make([]dispatch.Driver, len(r.Free))
 	for i, q := range r.Free {
-		records[i] = dispatch.Driver{ID: q.ID, Place: dispatch.Place{AirportID: q.AirportID, EnteredUs: q.EnteredUs}}
+		records[i] = dispatch.Driver{ID: q.ID, QueuePlace: dispatch.QueuePlace{AirportID: q.AirportID, EnteredUs: q.EnteredUs}}
 		drivers = append(drivers, Driver{ID: q.ID, Record: &records[i], MoveTo: q.MoveTo})
 	}
 	if r.Located == nil {

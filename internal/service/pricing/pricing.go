@@ -26,7 +26,7 @@ const Default = "default"
 type Service struct {
 	Cache  *catalog.Cache
 	Editor *catalog.Editor
-	Layers *fences.Set
+	Fences *fences.Set
 }
 
 // Put sets a city's tariff. A key that is not empty makes a repeat of a recent call change nothing.
@@ -62,7 +62,7 @@ func (s *Service) Terms(r dispatch.Request, start time.Time) (*fare.Terms, error
 	if len(view.Tariffs) == 0 {
 		return nil, nil
 	}
-	city, _ := s.Layers.Place(r.Pickup)
+	city, _ := s.Fences.CityAndShard(r.Pickup)
 	tariff := cmp.Or(view.Tariff(city), view.Tariff(Default))
 	if tariff == nil {
 		return nil, nil
@@ -96,7 +96,7 @@ func (s *Service) Terms(r dispatch.Request, start time.Time) (*fare.Terms, error
 // Zones names the fences that hold a point, as LAYER/ID.
 func (s *Service) Zones(p geo.Point) (names []string) {
 	spot := fence.SpotAt(p)
-	for _, layer := range s.Layers.List() {
+	for _, layer := range s.Fences.List() {
 		for _, f := range layer.Index.AppendAll(nil, spot) {
 			names = append(names, layer.Name+"/"+f.ID)
 		}

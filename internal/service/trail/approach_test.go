@@ -1,7 +1,6 @@
 package trail_test
 
 import (
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -16,18 +15,19 @@ import (
 )
 
 func TestApproachFollowsASlowPhoneThroughAChangeOfLeader(t *testing.T) {
-	var trackers [3]atomic.Pointer[positions.Tracker]
+	var trackers [3]*positions.Tracker
 	var trails [3]*trail.Service
 	c := forwardtest.Start(t, forwardtest.Config{Nodes: 3, Partitions: 1, Setup: func(n *forwardtest.Node) {
-		tracker := &trackers[n.Index]
-		machines := partition.NewSet(1, func(p int, d *dispatch.Driver) { tracker.Load().DriverChanged(p, d) })
+		machines := partition.NewSet(1)
 		n.Open = machines.Open
 		n.Wire = func() {
-			tracker.Store(positions.New(positions.Config{
+			tracker := positions.New(positions.Config{
 				Transport: n.Transport, Router: n.Router, Host: n.Host, Drivers: machines.Driver, Settings: settings.Defaults,
-			}))
-			trails[n.Index] = trail.New(trail.Config{Host: n.Host, Router: n.Router, Machines: machines, Tracker: tracker.Load()})
-			n.Go(tracker.Load().Run)
+			})
+			trackers[n.Index] = tracker
+			machines.OnDriver(tracker.DriverChanged)
+			trails[n.Index] = trail.New(trail.Config{Host: n.Host, Router: n.Router, Machines: machines, Tracker: tracker})
+			n.Go(tracker.Run)
 		}
 	}})
 	leader, tripID := 0, partition.TripID{}.String()
@@ -46,7 +46,7 @@ func TestApproachFollowsASlowPhoneThroughAChangeOfLeader(t *testing.T) {
 	began, via := time.Now().UnixMilli(), (leader+1)%3
 	fix := positions.Fix{DriverID: "ann", Point: geo.Point{Lat: 41, Lng: -8}}
 	report := func() trail.Approach {
-		testkit.Must(trackers[via].Load().Report(t.Context(), fix))(t)
+		testkit.Must(trackers[via].Report(t.Context(), fix))(t)
 		return testkit.Must(trails[via].Approach(t.Context(), "ann"))(t)
 	}
 	testkit.Await(t, "the clock's offset to be known", func() bool {

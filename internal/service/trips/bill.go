@@ -104,7 +104,7 @@ func (s *Service) evidence(ctx context.Context, l leader, t *dispatch.Trip, a *d
 		e.Alone = s.rodeAlone(ctx, t)
 	}
 	if t.Terms.Zoning != nil {
-		return e, s.config.Pricing.Layers.AwaitLoaded(ctx)
+		return e, s.config.Pricing.Fences.AwaitLoaded(ctx)
 	}
 	return e, nil
 }

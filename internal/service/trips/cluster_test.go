@@ -79,20 +79,15 @@ func startWithoutRelays(t testing.TB, partitions int) *cluster {
 }
 
 func (c *cluster) setUp(n *forwardtest.Node, partitions int) {
-	var tracker atomic.Pointer[positions.Tracker]
-	machines := partition.NewSet(partitions, func(p int, d *dispatch.Driver) {
-		if t := tracker.Load(); t != nil {
-			t.DriverChanged(p, d)
-		}
-	})
+	machines := partition.NewSet(partitions)
 	n.Open = machines.Open
 	n.Wire = func() {
 		values, quiet := func() settings.Values { return *c.settings.Load() }, slog.New(slog.DiscardHandler)
 		t := positions.New(positions.Config{Transport: n.Transport, Router: n.Router, Host: n.Host, Drivers: machines.Driver, Settings: values, Log: quiet})
-		tracker.Store(t)
+		machines.OnDriver(t.DriverChanged)
 		place := func(p geo.Point) (string, string) { return "", p.Geohash()[:geo.ShardChars] }
-		rounds := matching.New(matching.Config{Host: n.Host, Router: n.Router, Machines: machines, Settings: values, Tracker: t, Place: place})
-		service := trips.New(trips.Config{Trails: trail.New(trail.Config{Host: n.Host, Router: n.Router, Machines: machines}), Host: n.Host, Router: n.Router, Machines: machines, Settings: values, Locate: t.Driver, Considered: rounds.Considered, Place: place})
+		rounds := matching.New(matching.Config{Host: n.Host, Router: n.Router, Machines: machines, Settings: values, Tracker: t, CityAndShard: place})
+		service := trips.New(trips.Config{Trails: trail.New(trail.Config{Host: n.Host, Router: n.Router, Machines: machines}), Host: n.Host, Router: n.Router, Machines: machines, Settings: values, Locate: t.Driver, Considered: rounds.Considered, CityAndShard: place})
 		relays := outbox.New(outbox.Config{Host: n.Host, Router: n.Router, Machines: machines, Log: quiet})
 		c.nodes[n.Index].Store(&node{Service: service, tracker: t, machines: machines})
 		n.Go(t.Run)

@@ -11,7 +11,7 @@ import (
 
 func FuzzCursors(f *testing.F) {
 	const partitions = 4
-	s := &Service{config: Config{Machines: partition.NewSet(partitions, nil)}}
+	s := &Service{config: Config{Machines: partition.NewSet(partitions)}}
 	id := partition.TripID{TimeMs: 1_700_000_000_000, Partition: 1, Home: 2}.String()
 	f.Add([]byte(id))
 	f.Add(wire.Marshal(partition.Position{At: 5, TripID: id}))

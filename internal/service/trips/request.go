@@ -39,7 +39,7 @@ func (s *Service) Request(ctx context.Context, key string, request dispatch.Requ
 	if err != nil {
 		return Booking{}, err
 	}
-	city, shard := s.config.Place(request.Pickup)
+	city, shard := s.config.CityAndShard(request.Pickup)
 	id := partition.TripID{TimeMs: now.UnixMilli(), Partition: s.home(shard), Home: s.home(request.RiderID), Random: rand.Uint64()}
 	tripID := id.String()
 

@@ -50,8 +50,8 @@ type Config struct {
 	Locate func(ctx context.Context, driverID string) (positions.Driver, error)
 	// Considered is the matcher's memory of a waiting trip's latest round.
 	Considered func(partition int, tripID string) (candidates []dispatch.Candidate, ok bool)
-	// Place names a pickup's city, or "", and the shard that stores its trips.
-	Place func(pickup geo.Point) (city, shard string)
+	// CityAndShard names a pickup's city, or "", and the shard that stores its trips.
+	CityAndShard func(pickup geo.Point) (city, shard string)
 	// Pricing may be nil: trips then have no fare.
 	Pricing *pricing.Service
 }
@@ -86,15 +86,9 @@ type Service struct {
 type View struct {
 	*dispatch.Trip
 	// DriverLocation is nil unless the trip is open and has a driver whose position is known.
-	DriverLocation *Location
+	DriverLocation *positions.Fix
 	// Estimate is zero unless the trip is open and has a driver.
 	Estimate dispatch.Estimate
-}
-
-// Location is where a driver was last seen.
-type Location struct {
-	geo.Point
-	TimeMs int64
 }
 
 // New makes the service and registers its routes.
@@ -198,7 +192,7 @@ func (s *Service) view(ctx context.Context, t *dispatch.Trip) View {
 	defer cancel()
 	v.Estimate = t.Attempt.Estimate
 	if d, err := s.config.Locate(ctx, t.DriverID); err == nil && d.Location != nil {
-		v.DriverLocation = &Location{Point: d.Location.Point, TimeMs: d.Location.TimeMs}
+		v.DriverLocation = d.Location
 		if d.Record.Hold(t.ID) != nil {
 			v.Estimate = travel.Driver{Record: d.Record, Point: d.Location.Point, NowMs: time.Now().UnixMilli(), Travel: travel.Travel(s.config.Settings())}.Trip(t.ID)
 		}

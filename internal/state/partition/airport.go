@@ -25,12 +25,12 @@ func (m *Machine) AirportQueue(airportID string) ([]dispatch.QueueEntry, error) 
 	return m.airports[airportID], m.readError(nil)
 }
 
-// DriversWithPlaces lists the drivers of this home who have a place at any airport.
-func (m *Machine) DriversWithPlaces() (drivers []*dispatch.Driver) {
+// DriversInQueues lists the drivers of this home who have a place at any airport.
+func (m *Machine) DriversInQueues() (drivers []*dispatch.Driver) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	for _, d := range m.drivers.live {
-		if d.Place.AirportID != "" {
+		if d.QueuePlace.AirportID != "" {
 			drivers = append(drivers, d)
 		}
 	}

@@ -80,7 +80,7 @@ func FuzzSnapshotRecord(f *testing.F) {
 		disk := &partitiontest.Disk{Values: maps.Clone(values)}
 		disk.Set([]byte(key), value)
 		testkit.BoundedAllocation(t, len(value), func() {
-			if machine, err := partition.NewSet(2, nil).Open(0, disk); err == nil {
+			if machine, err := partition.NewSet(2).Open(0, disk); err == nil {
 				machine.Close()
 			} else if slices.Equal(value, values[key]) && len(value) > 0 {
 				t.Fatalf("an undamaged snapshot was refused: %v", err)

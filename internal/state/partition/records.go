@@ -80,7 +80,7 @@ func (d *draft) PutReceipt(riderID, idempotencyKey string, r *dispatch.Receipt) 
 func isOpen(t *dispatch.Trip) bool { return !t.Status.Finished() }
 
 // isBusy reports whether heartbeats need the driver's record.
-func isBusy(d *dispatch.Driver) bool { return !d.Available() || d.Place.AirportID != "" }
+func isBusy(d *dispatch.Driver) bool { return !d.Available() || d.QueuePlace.AirportID != "" }
 
 func writeRider(w replica.Writer, key []byte, r *dispatch.Rider) {
 	if r.Empty() {

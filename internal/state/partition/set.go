@@ -30,17 +30,16 @@ type Set struct {
 	eventsAdded signal
 }
 
-// NewSet makes an empty set. On every replica, onDriver hears of each driver
-// that is loaded or changed. It runs on the Raft loop and must not block.
-func NewSet(partitions int, onDriver func(partition int, d *dispatch.Driver)) *Set {
-	if onDriver == nil {
-		onDriver = func(int, *dispatch.Driver) {}
-	}
+// NewSet makes an empty set.
+func NewSet(partitions int) *Set {
 	return &Set{
-		machines: make([]atomic.Pointer[Machine], partitions), withheld: make([]atomic.Bool, partitions), onDriver: onDriver,
-		onEvent: func(int, *dispatch.Trip) {}, version: func() dispatch.Version { return dispatch.Newest },
+		machines: make([]atomic.Pointer[Machine], partitions), withheld: make([]atomic.Bool, partitions),
+		onDriver: func(int, *dispatch.Driver) {}, onEvent: func(int, *dispatch.Trip) {}, version: func() dispatch.Version { return dispatch.Newest },
 	}
 }
+
+// OnDriver is OnEvent for each driver that a replica loads or changes from now on.
+func (s *Set) OnDriver(hear func(partition int, d *dispatch.Driver)) { s.onDriver = hear }
 
 // OnEvent sets the function that is told of each change of a trip's status that a replica
 // applies. Call it before the Raft loop starts; hear runs there, and must not block.

@@ -65,7 +65,7 @@ type node struct {
 
 // boot starts a node from a disk, or as a founder if there is none.
 func (c *cluster) boot(name string, disk *vfs.MemFS) *node {
-	n := &node{cluster: c, disk: disk, machines: partition.NewSet(partitions, nil)}
+	n := &node{cluster: c, disk: disk, machines: partition.NewSet(partitions)}
 	n.endpoint = &endpoint{network: c.network, name: name, handlers: map[string]rpc.Handler{}, afterChunk: func() { n.reach(afterChunkSent) }}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	if disk == nil {

@@ -15,6 +15,8 @@ import (
 )
 
 const (
+	// partitions is fewer than the default, since many clusters share one process and its race detector.
+	partitions  = 16
 	anyPort     = "127.0.0.1:0"
 	waitTimeout = 2 * time.Minute
 )
@@ -45,7 +47,7 @@ func Start(t testing.TB, nodes int, configure ...func(i int, config *node.Config
 	for range nodes {
 		c.Add()
 	}
-	if _, err := c.Client(nodes-1).Init(t.Context(), client.InitRequest{}); err != nil {
+	if _, err := c.Client(nodes-1).Init(t.Context(), client.InitRequest{Partitions: partitions}); err != nil {
 		t.Fatalf("init: %v", err)
 	}
 	c.AwaitHealthy()

@@ -186,7 +186,7 @@ func TestSink(t *testing.T) {
 }
 
 func TestAFullQueueDropsAndCountsWithoutAllocating(t *testing.T) {
-	s := sink.New(sink.Config{Machines: partition.NewSet(0, nil)})
+	s := sink.New(sink.Config{Machines: partition.NewSet(0)})
 	const fixes, room = 200_000, 1 << 17
 	perFix := testing.AllocsPerRun(fixes-1, func() {
 		s.Watch(0, positions.Fix{DriverID: "driver", Point: geo.Point{Lat: 1, Lng: 1}, TimeMs: 1}, nil)

@@ -87,7 +87,10 @@ type Node struct {
 
 // New opens empty partitions.
 func New(t testing.TB, partitions int, onDriver func(int, *dispatch.Driver)) *Node {
-	n := &Node{Set: partition.NewSet(partitions, onDriver), Machines: make([]*partition.Machine, partitions), t: t}
+	n := &Node{Set: partition.NewSet(partitions), Machines: make([]*partition.Machine, partitions), t: t}
+	if onDriver != nil {
+		n.Set.OnDriver(onDriver)
+	}
 	for p := range partitions {
 		n.Disks = append(n.Disks, &Disk{Values: map[string][]byte{}})
 		n.Reopen(p)
