@@ -41,13 +41,15 @@ type instance struct {
 func Start(t testing.TB, nodes int, configure ...func(i int, config *node.Config)) *Cluster {
 	t.Helper()
 	c := New(t, configure...)
+	founding := client.InitRequest{Partitions: partitions}
 	if nodes == 1 {
+		founding = client.InitRequest{} // --dev founds its own
 		c.configure = append(c.configure, func(i int, config *node.Config) { config.Dev = i == 0 })
 	}
 	for range nodes {
 		c.Add()
 	}
-	if _, err := c.Client(nodes-1).Init(t.Context(), client.InitRequest{Partitions: partitions}); err != nil {
+	if _, err := c.Client(nodes-1).Init(t.Context(), founding); err != nil {
 		t.Fatalf("init: %v", err)
 	}
 	c.AwaitHealthy()
