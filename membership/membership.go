@@ -55,7 +55,9 @@ type Config struct {
 	Keys [][]byte
 	// Needed, unless nil, gives the version that a member must support.
 	Needed func() uint8
-	Log    *slog.Logger
+	// Transport, if set, replaces the sockets at Bind.
+	Transport memberlist.Transport
+	Log       *slog.Logger
 }
 
 // Gossip is one node's view of the others. It is safe for concurrent use.
@@ -112,7 +114,8 @@ func Start(config Config) (*Gossip, error) {
 			return nil, fmt.Errorf("gossip keys: %w", err)
 		}
 	}
-	if bind.IP != nil && bind.Port != 0 { // only memberlist's own set-up finds a free port
+	c.Transport = config.Transport
+	if c.Transport == nil && bind.IP != nil && bind.Port != 0 { // only memberlist's own set-up finds a free port
 		if c.Transport, err = listen(bind); err != nil {
 			return nil, fmt.Errorf("gossip on %s: %w", config.Bind, err)
 		}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/hailring/hailring/internal/base/async"
 	"github.com/temporalio/tchannel-go"
 )
 
@@ -104,7 +103,7 @@ func (t *Transport) serveLater(serve Handler, f frame, back *link) bool {
 	default:
 		return false
 	}
-	async.Go(&t.running, func() {
+	t.workers.Go(&t.running, func() {
 		defer func() { <-t.serving }()
 		timeout := maxHandlerTime
 		if f.timeoutMs > 0 && f.timeoutMs < uint64(maxHandlerTime.Milliseconds()) {

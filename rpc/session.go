@@ -55,7 +55,12 @@ func dial(p *peer, lane Lane) (*session, error) {
 }
 
 func (s *session) connect(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := dialer.From(s.peer.transport.config.Listener.Addr().String(), address).DialContext(ctx, network, address)
+	config := &s.peer.transport.config
+	open := config.Dial
+	if open == nil {
+		open = dialer.From(config.Listener.Addr().String(), address).DialContext
+	}
+	conn, err := open(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hailring/hailring/internal/base/async"
+	"github.com/hailring/hailring/internal/base/dialer"
 	"github.com/temporalio/tchannel-go"
 )
 
@@ -64,6 +66,8 @@ type Config struct {
 	Listener net.Listener
 	// Address is where peers reach Listener.
 	Address string
+	// Dial, if set, replaces TCP for connecting to peers.
+	Dial dialer.Func
 	// TLS, if set, secures every connection, dialled or accepted.
 	TLS      *tls.Config
 	Versions Versions
@@ -78,6 +82,7 @@ type Transport struct {
 	cluster atomic.Pointer[string]
 	onGone  atomic.Pointer[func(node string)]
 	serving chan struct{} // a slot for each waiting handler
+	workers async.Workers
 	version atomic.Uint32
 	raising sync.Mutex
 
@@ -101,7 +106,7 @@ const (
 
 // New starts serving on the listener.
 func New(config Config) (*Transport, error) {
-	t := &Transport{config: config, serving: make(chan struct{}, maxServing)}
+	t := &Transport{config: config, serving: make(chan struct{}, maxServing), workers: async.NewWorkers()}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.cluster.Store(new(""))
 	t.version.Store(uint32(max(firstVersion, config.Versions.Reached)))

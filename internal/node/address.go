@@ -32,7 +32,7 @@ func (n *Node) listen(flag, address string) (net.Listener, string, error) {
 	if err != nil {
 		return nil, "", fmt.Errorf("%s: %w", flag, err)
 	}
-	listener, err := net.Listen("tcp", address)
+	listener, err := n.config.Env.Listen("tcp", address)
 	if err != nil {
 		return nil, "", fmt.Errorf("%s: %w", flag, err)
 	}

@@ -48,6 +48,7 @@ type Config struct {
 	// TLSCert and TLSKey name the PEM files with which the API is served over HTTPS.
 	TLSCert, TLSKey string
 	Limits          admission.Limits
+	Env             Environment
 }
 
 // Node is a node that is listening. Run makes it work.
@@ -67,6 +68,7 @@ type Node struct {
 
 // Open opens the data directory and the three ports.
 func Open(config Config) (_ *Node, err error) {
+	config.Env = config.Env.withDefaults()
 	n := &Node{config: config, gate: admission.New(config.Limits)}
 	n.monitor = metrics.New(n.gather)
 	defer func() {
@@ -84,7 +86,7 @@ func Open(config Config) (_ *Node, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if n.stripe, err = payment.NewStripe(config.StripeKey, config.StripeURL); err != nil {
+	if n.stripe, err = payment.NewStripe(config.StripeKey, config.StripeURL, config.Env.Dial); err != nil {
 		return nil, err
 	}
 	if config.NATS != "" {
@@ -92,7 +94,7 @@ func Open(config Config) (_ *Node, err error) {
 			return nil, err
 		}
 	}
-	if n.store, err = store.Open(store.Config{Dir: config.DataDir, Newest: uint8(dispatch.Newest)}); err != nil {
+	if n.store, err = store.Open(store.Config{Dir: config.DataDir, Newest: uint8(dispatch.Newest), FS: config.Env.FS, Fatal: config.Env.Fatal}); err != nil {
 		return nil, err
 	}
 	n.onClose(func() { _ = n.store.Close() }) // all that was acknowledged is synced
@@ -107,7 +109,7 @@ func Open(config Config) (_ *Node, err error) {
 		return nil, err
 	}
 	n.self.HTTP = address
-	if n.http, err = listener.New(socket.(*net.TCPListener), https, config.Limits.Connections, config.Log); err != nil {
+	if n.http, err = listener.New(socket, https, config.Limits.Connections, config.Log); err != nil {
 		return nil, err
 	}
 	if err := n.openPeers(); err != nil {
@@ -130,7 +132,7 @@ func (n *Node) openPeers() error {
 		return err
 	}
 	versions := rpc.Versions{Reached: n.store.Format, Newest: n.self.Newest, Record: n.store.RaiseFormat}
-	transport, err := rpc.New(rpc.Config{Node: n.self.ID, Listener: socket, Address: address, TLS: peerTLS, Versions: versions})
+	transport, err := rpc.New(rpc.Config{Node: n.self.ID, Listener: socket, Address: address, Dial: n.config.Env.Dial, TLS: peerTLS, Versions: versions})
 	if err != nil {
 		return err
 	}
@@ -151,6 +153,7 @@ func (n *Node) openPeers() error {
 	}
 	gossip, err := membership.Start(membership.Config{
 		Self: n.self, Bind: n.config.Gossip, AdvertiseIP: ip, Keys: n.config.Secret.GossipKeys(), Needed: transport.Version, Log: n.config.Log,
+		Transport: n.config.Env.Gossip,
 	})
 	if err != nil {
 		return err

@@ -93,6 +93,7 @@ func (n *Node) newServices() (*services, error) {
 	s.host, err = replica.New(replica.Config{
 		Node: n.self.ID, Partitions: view.Partitions, Store: n.store, Network: transport,
 		Open: cache.WithCatalog(restorable.Open), Nodes: members, MinVoters: minVoters, Log: log,
+		WallClock: n.config.Env.WallClock, LogEntries: n.config.Env.LogEntries,
 	})
 	if err != nil {
 		return nil, err

@@ -18,27 +18,30 @@ func (j job) do() {
 	j.run()
 }
 
-var handOver = make(chan job)
+// Workers reuses goroutines, since a new one copies its stack several times during a forwarded call.
+type Workers struct{ handOver chan job }
 
-// Go is group.Go: it never waits, and runs any number of jobs at once. It reuses
-// goroutines, since a new one copies its stack several times during a forwarded call.
-func Go(group *sync.WaitGroup, run func()) {
+// NewWorkers needs no closing: idle goroutines end by themselves.
+func NewWorkers() Workers { return Workers{handOver: make(chan job)} }
+
+// Go is group.Go: it never waits, and runs any number of jobs at once.
+func (w Workers) Go(group *sync.WaitGroup, run func()) {
 	group.Add(1)
 	job := job{group, run}
 	select {
-	case handOver <- job:
+	case w.handOver <- job:
 	default:
-		go work(job)
+		go w.work(job)
 	}
 }
 
-func work(first job) {
+func (w Workers) work(first job) {
 	first.do()
 	check := time.NewTicker(idleFor)
 	defer check.Stop()
 	for worked := true; ; {
 		select {
-		case job := <-handOver:
+		case job := <-w.handOver:
 			job.do()
 			worked = true
 		case <-check.C:

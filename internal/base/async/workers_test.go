@@ -8,13 +8,13 @@ import (
 )
 
 func TestJobsNeverWaitForEachOtherAndIdleWorkersEnd(t *testing.T) {
-	before := runtime.NumGoroutine()
+	before, workers := runtime.NumGoroutine(), NewWorkers()
 	for range 3 {
 		const jobs = 100
 		var begun, ended sync.WaitGroup
 		begun.Add(jobs)
 		for range jobs {
-			Go(&ended, func() {
+			workers.Go(&ended, func() {
 				begun.Done()
 				begun.Wait()
 			})

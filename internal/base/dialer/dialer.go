@@ -2,9 +2,13 @@
 package dialer
 
 import (
+	"context"
 	"net"
 	"net/netip"
 )
+
+// Func opens a connection, as net.Dialer's DialContext does.
+type Func = func(ctx context.Context, network, address string) (net.Conn, error)
 
 // From returns the dialer that a node listening on own uses to reach a peer.
 // Both are ip:port. Linux sends from 127.0.0.1 to all of 127.0.0.0/8, so a

@@ -16,6 +16,12 @@ const (
 	sweepEvery         = time.Second
 )
 
+// tcpConn has the half close by which net/http lets a client that is still sending see a refusal.
+type tcpConn interface {
+	net.Conn
+	CloseWrite() error
+}
+
 // openConns is a listener's connections.
 type openConns struct {
 	mu      sync.Mutex
@@ -24,7 +30,7 @@ type openConns struct {
 }
 
 // add gives nil if the limit is reached, and no connection has been idle long enough to make room.
-func (o *openConns) add(socket *net.TCPConn, limit int64, now time.Time) *openConn {
+func (o *openConns) add(socket tcpConn, limit int64, now time.Time) *openConn {
 	for _, idle := range o.sweep(limit, now) {
 		_ = idle.Close()
 	}
@@ -33,7 +39,7 @@ func (o *openConns) add(socket *net.TCPConn, limit int64, now time.Time) *openCo
 	if int64(len(o.conns)) >= limit {
 		return nil
 	}
-	c := &openConn{TCPConn: socket, among: o}
+	c := &openConn{tcpConn: socket, among: o}
 	o.conns[c] = struct{}{}
 	return c
 }
@@ -56,7 +62,7 @@ func (o *openConns) sweep(limit int64, now time.Time) (idle []*openConn) {
 // openConn knows that it is idle by its read deadline, which both net/http and
 // package express set, through TLS too. No other wait for a read is as long.
 type openConn struct {
-	*net.TCPConn
+	tcpConn
 	among     *openConns
 	idleUntil atomic.Int64 // Unix milliseconds; 0 during a request
 }
@@ -67,11 +73,11 @@ func (c *openConn) SetReadDeadline(deadline time.Time) error {
 		until = deadline.UnixMilli()
 	}
 	c.idleUntil.Store(until)
-	return c.TCPConn.SetReadDeadline(deadline)
+	return c.tcpConn.SetReadDeadline(deadline)
 }
 
 func (c *openConn) Read(p []byte) (int, error) {
-	n, err := c.TCPConn.Read(p)
+	n, err := c.tcpConn.Read(p)
 	if n > 0 {
 		c.idleUntil.Store(0)
 	}
@@ -79,7 +85,7 @@ func (c *openConn) Read(p []byte) (int, error) {
 }
 
 func (c *openConn) Close() error {
-	err := c.TCPConn.Close()
+	err := c.tcpConn.Close()
 	c.among.mu.Lock()
 	defer c.among.mu.Unlock()
 	delete(c.among.conns, c)

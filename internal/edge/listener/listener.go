@@ -41,7 +41,7 @@ func connectionLimit(asked int) (int64, error) {
 
 // apiListener accepts the API's connections up to a limit, and refuses the rest at once.
 type apiListener struct {
-	*net.TCPListener
+	net.Listener
 	https    *tls.Config // nil for plain HTTP
 	limit    int64
 	log      *slog.Logger
@@ -52,10 +52,10 @@ type apiListener struct {
 
 // New wraps a socket. With a nil https it speaks plain HTTP, and with a maxOpen of
 // 0 it takes as many connections as the process has files for.
-func New(listener *net.TCPListener, https *tls.Config, maxOpen int, log *slog.Logger) (net.Listener, error) {
+func New(listener net.Listener, https *tls.Config, maxOpen int, log *slog.Logger) (net.Listener, error) {
 	limit, err := connectionLimit(maxOpen)
 	return &apiListener{
-		TCPListener: listener, https: https, limit: limit, log: log,
+		Listener: listener, https: https, limit: limit, log: log,
 		open: openConns{conns: map[*openConn]struct{}{}}, refusing: make(chan struct{}, maxRefusing),
 	}, err
 }
@@ -63,11 +63,11 @@ func New(listener *net.TCPListener, https *tls.Config, maxOpen int, log *slog.Lo
 // Accept is for one goroutine at a time.
 func (l *apiListener) Accept() (net.Conn, error) {
 	for {
-		conn, err := l.AcceptTCP()
+		conn, err := l.Listener.Accept()
 		if err != nil {
 			return nil, err
 		}
-		if counted := l.open.add(conn, l.limit, time.Now()); counted != nil {
+		if counted := l.open.add(conn.(tcpConn), l.limit, time.Now()); counted != nil {
 			return l.secured(counted), nil
 		}
 		if time.Since(l.warnedAt) >= warnFullEvery {

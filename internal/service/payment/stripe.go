@@ -13,6 +13,7 @@ import (
 	"github.com/stripe/stripe-go/v85"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/base/dialer"
 )
 
 const (
@@ -32,7 +33,8 @@ type Stripe struct{ api *stripe.Client }
 
 // NewStripe checks a key and an address, and contacts nobody. An empty address
 // is Stripe's own. With no key the result is nil, which takes no cards.
-func NewStripe(key, address string) (*Stripe, error) {
+// A nil dial is the real network.
+func NewStripe(key, address string, dial dialer.Func) (*Stripe, error) {
 	switch key = strings.TrimSpace(key); {
 	case key == "" && address == "":
 		return nil, nil
@@ -47,6 +49,9 @@ func NewStripe(key, address string) (*Stripe, error) {
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = maxInFlight
+	if dial != nil {
+		transport.DialContext = dial
+	}
 	return &Stripe{api: stripe.NewClient(key, stripe.WithBackends(stripe.NewBackendsWithConfig(&stripe.BackendConfig{
 		URL: &address, HTTPClient: &http.Client{Transport: transport, Timeout: requestTimeout},
 		// The library's own retries sleep through a loss of leadership, and skip rate limits.

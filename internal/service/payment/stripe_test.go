@@ -20,7 +20,7 @@ import (
 	"github.com/hailring/hailring/internal/test/testkit"
 )
 
-func connect(t *testing.T, key, url string) *Stripe { return testkit.Must(NewStripe(key, url))(t) }
+func connect(t *testing.T, key, url string) *Stripe { return testkit.Must(NewStripe(key, url, nil))(t) }
 
 func startFake(t *testing.T) (*stripetest.Server, *Stripe) {
 	fake := stripetest.Start()
@@ -204,7 +204,7 @@ func TestBadFlags(t *testing.T) {
 		{"sk_test_1", "127.0.0.1:1", "must start with https://"},
 		{"sk_test_1", "http://stripe.invalid", "loopback"},
 	} {
-		if _, err := NewStripe(c[0], c[1]); err == nil || !strings.Contains(err.Error(), c[2]) {
+		if _, err := NewStripe(c[0], c[1], nil); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%q: got %v", c, err)
 		}
 	}

@@ -96,6 +96,7 @@ type Tracker struct {
 	wentCold   chan struct{}
 
 	callDeadlines async.SharedDeadline
+	workers       async.Workers
 
 	// sending bounds the goroutines that send copies; it ends, under mu, with Run.
 	sending     context.Context
@@ -131,6 +132,7 @@ func New(config Config) *Tracker {
 		changes:    changes{arrived: make(chan struct{}, 1)},
 		listening:  listening{homes: make([]leaderSpan, partitions)},
 		wentCold:   make(chan struct{}, 1),
+		workers:    async.NewWorkers(),
 		index:      geo.NewIndex[state](maphash.MakeSeed()),
 		homes:      make([]home, partitions),
 		peers:      map[string]*peer{},

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/rpc"
@@ -115,7 +114,7 @@ func (d *delivery) send(ctx context.Context, indexes []int, via redirects) {
 	batches := d.sort(indexes, via)
 	var others sync.WaitGroup
 	for _, p := range batches[1:] {
-		async.Go(&others, func() { d.sendNodeBatch(ctx, p, via) })
+		d.tracker.workers.Go(&others, func() { d.sendNodeBatch(ctx, p, via) })
 	}
 	d.sendNodeBatch(ctx, batches[0], via)
 	others.Wait()
