@@ -20,9 +20,10 @@ func (c *Catalog) Policy() Policy {
 	return Policy{Settings: c.Settings, Tariffs: c.Tariffs, LayerVersion: c.LayerVersion}
 }
 
-// adopt drops every layer too, so that only those uploaded next are left.
+// adopt drops every layer and blob too, so that only those uploaded next are left.
 func (c *Catalog) adopt(p Policy) {
 	c.Settings, c.Tariffs, c.Layers, c.LayerVersion = p.Settings, p.Tariffs, nil, max(c.LayerVersion, p.LayerVersion)
+	c.Blobs = nil
 }
 
 // Read decodes the catalog in partition 0's keys.

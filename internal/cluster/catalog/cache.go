@@ -186,6 +186,14 @@ func (c *Cache) Fetch(ctx context.Context, node string) error {
 	return c.adoptEncoded(reply)
 }
 
+// CatchUp fetches the catalog from a node that has a version, unless this one has it too.
+func (c *Cache) CatchUp(ctx context.Context, node string, version uint64) error {
+	if c.View().Version >= version {
+		return nil
+	}
+	return c.Fetch(ctx, node)
+}
+
 // Push has another node adopt a catalog.
 func (c *Cache) Push(ctx context.Context, node string, catalog *Catalog) error {
 	_, err := c.transport.Call(ctx, node, pushMethod, wire.Marshal(catalog))

@@ -1,7 +1,7 @@
 // Package catalog holds what every node must know: the roster, the settings,
-// the tariffs and the list of fence layers. Partition 0 keeps the master copy,
-// with the layers' content, and each node caches the newest version that it has
-// seen, in memory and on disk.
+// the tariffs, and the lists of fence layers and blobs. Partition 0 keeps the master
+// copy, with the layers' content, and each node caches the newest version that it
+// has seen, in memory and on disk.
 package catalog
 
 import (
@@ -70,6 +70,8 @@ type Catalog struct {
 	UpgradedTo dispatch.Version `cbor:"14,keyasint,omitempty"`
 	// Tariffs are in order of city.
 	Tariffs []CityTariff `cbor:"41,keyasint,omitempty"`
+	// Blobs are in order of name.
+	Blobs []Blob `cbor:"51,keyasint,omitempty"`
 }
 
 // Founding is a cluster's first catalog. The same founders give the same one.
@@ -128,7 +130,11 @@ type Change struct {
 	PutTariff    *CityTariff `cbor:"41,keyasint,omitempty"`
 	DeleteTariff string      `cbor:"42,keyasint,omitempty"`
 
-	// Adopt replaces the settings and tariffs, and deletes every layer.
+	// PutBlob and DeleteBlob are of dispatch.Version2.
+	PutBlob    *BlobChange `cbor:"51,keyasint,omitempty"`
+	DeleteBlob string      `cbor:"52,keyasint,omitempty"`
+
+	// Adopt replaces the settings and tariffs, and deletes every layer and blob.
 	Adopt *Policy `cbor:"95,keyasint,omitempty"`
 }
 
@@ -182,6 +188,10 @@ func (c *Catalog) with(change Change) (*Catalog, error) {
 		err = next.putTariff(*change.PutTariff)
 	case change.DeleteTariff != "":
 		err = next.deleteTariff(change.DeleteTariff)
+	case change.PutBlob != nil:
+		err = next.putBlob(*change.PutBlob)
+	case change.DeleteBlob != "":
+		err = next.deleteBlob(change.DeleteBlob)
 	case change.Adopt != nil:
 		next.adopt(*change.Adopt)
 	default:

@@ -5,6 +5,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hailring/hailring/internal/base/async"
@@ -19,6 +20,9 @@ const (
 	pushWait = 500 * time.Millisecond
 	// pollEvery catches what a push missed, within the 2 s that a change may take.
 	pollEvery = time.Second
+	// refreshWait is how long a node tries to fetch a newer catalog, before it trusts its own copy.
+	refreshWait  = 2 * time.Second
+	refreshPause = 20 * time.Millisecond
 )
 
 var errEmptyChange = fault.New(fault.Invalid, "invalid_field", "the change names nothing, or needs every node to be upgraded first")
@@ -91,4 +95,27 @@ func (e *Editor) Follow(ctx context.Context) {
 			cancel()
 		}
 	}
+}
+
+// Refresh fetches the catalog from a majority of the nodes, and reports whether so many answered.
+func (e *Editor) Refresh(ctx context.Context) bool {
+	ctx, done := context.WithTimeout(ctx, refreshWait)
+	defer done()
+	nodes := e.router.Nodes()
+	var answers atomic.Int64
+	var asking sync.WaitGroup
+	for _, node := range nodes {
+		asking.Go(func() {
+			for node != e.router.Self() && e.cache.Fetch(ctx, node) != nil {
+				if !async.Sleep(ctx, refreshPause) {
+					return
+				}
+			}
+			if int(answers.Add(1)) > len(nodes)/2 {
+				done()
+			}
+		})
+	}
+	asking.Wait()
+	return int(answers.Load()) > len(nodes)/2
 }

@@ -5,6 +5,7 @@ package forward
 import (
 	"cmp"
 	"log/slog"
+	"math/rand/v2"
 	"slices"
 	"sync/atomic"
 
@@ -53,6 +54,13 @@ func (r *Router) Ring() *ring.Ring { return r.config.Ring() }
 
 // Nodes lists the roster, with the nodes that are leaving. Do not change the slice.
 func (r *Router) Nodes() []string { return r.config.Nodes() }
+
+// Others lists the roster without this node, in a random order.
+func (r *Router) Others() []string {
+	others := slices.DeleteFunc(slices.Clone(r.Nodes()), func(node string) bool { return node == r.Self() })
+	rand.Shuffle(len(others), func(i, j int) { others[i], others[j] = others[j], others[i] })
+	return others
+}
 
 // Reachable reports whether a call to the node is worth trying.
 func (r *Router) Reachable(node string) bool {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
@@ -43,15 +44,20 @@ func checkFormat(disk vfs.FS, dir string, newest uint8) (uint8, error) {
 }
 
 func writeFormat(disk vfs.FS, dir string, format uint8) error {
+	return ReplaceFile(disk, dir, formatFile, fmt.Appendf(nil, formatLine, format))
+}
+
+// ReplaceFile durably writes a whole file, or leaves it as it was.
+func ReplaceFile(disk vfs.FS, dir, name string, data []byte) error {
 	if err := disk.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	path := disk.PathJoin(dir, formatFile)
+	path := disk.PathJoin(dir, name)
 	file, err := disk.Create(path+".new", vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(file, formatLine, format)
+	_, err = file.Write(slices.Clone(data)) // a vfs.File may change what it is given
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -13,11 +12,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/hailring/hailring/internal/base/fault"
-	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/internal/cluster/catalog"
-	"github.com/hailring/hailring/internal/cluster/forward"
 	"github.com/hailring/hailring/internal/service/fences/fencefile"
-	"github.com/hailring/hailring/rpc"
 )
 
 const (
@@ -28,8 +24,6 @@ const (
 	// propagationWait is how long a change waits for nodes that are still indexing.
 	propagationWait = time.Minute
 )
-
-var awaitMethod = rpc.Method{Name: "layers.await", Lane: rpc.Control}
 
 // Upload is a file that replaces a layer.
 type Upload struct {
@@ -118,57 +112,24 @@ type awaited struct {
 func (s *Set) awaitEverywhere(ctx context.Context, name string, version uint64) {
 	ctx, cancel := context.WithTimeout(ctx, propagationWait)
 	defer cancel()
-	change := awaited{Name: name, CatalogVersion: s.config.Cache.View().Version, Version: version}
-	var waits sync.WaitGroup
-	for _, node := range s.config.Router.Nodes() {
-		waits.Go(func() {
-			for waiting := true; waiting && ctx.Err() == nil; {
-				waiting = s.stillIndexing(ctx, node, change)
-			}
-		})
-	}
-	waits.Wait()
+	s.awaiting.Everywhere(ctx, awaited{Name: name, CatalogVersion: s.config.Cache.View().Version, Version: version})
 }
 
-func (s *Set) stillIndexing(ctx context.Context, node string, change awaited) bool {
-	if node == s.config.Router.Self() {
-		return !s.await(ctx, change)
+// await waits for a change to be in force here.
+func (s *Set) await(ctx context.Context, from string, change awaited) (inForce bool, err error) {
+	if err := s.config.Cache.CatchUp(ctx, from, change.CatalogVersion); err != nil {
+		return false, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	reply, err := s.config.Transport.Call(ctx, node, awaitMethod, wire.Marshal(change))
-	if err != nil {
-		return false
-	}
-	inForce, err := wire.Unmarshal[bool](reply)
-	return err == nil && !inForce
-}
-
-func (s *Set) serveAwait(ctx context.Context, from string, request []byte) ([]byte, error) {
-	change, err := wire.Unmarshal[awaited](request)
-	if err == nil && s.config.Cache.View().Version < change.CatalogVersion {
-		err = s.config.Cache.Fetch(ctx, from)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return wire.Marshal(s.await(ctx, change)), nil
-}
-
-// await waits briefly for a change that is in this node's catalog to be in force here.
-func (s *Set) await(ctx context.Context, change awaited) (inForce bool) {
-	ctx, cancel := context.WithTimeout(ctx, forward.MaxWait)
-	defer cancel()
 	for {
 		now := s.state.Load()
 		listed, _ := s.config.Cache.View().Layer(change.Name)
 		if have := now.layer(change.Name).Version; have >= change.Version || have == listed.Version {
-			return true
+			return true, nil
 		}
 		select {
 		case <-now.superseded:
 		case <-ctx.Done():
-			return false
+			return false, nil
 		}
 	}
 }

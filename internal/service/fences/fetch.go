@@ -5,19 +5,15 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
-	"time"
 
 	"github.com/hailring/hailring/geo/fence"
 	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/internal/cluster/catalog"
+	"github.com/hailring/hailring/internal/cluster/forward"
 	"github.com/hailring/hailring/internal/service/fences/fencefile"
 	"github.com/hailring/hailring/rpc"
 )
-
-// callTimeout is how long a node may be silent before it counts as down.
-const callTimeout = 3 * time.Second
 
 var chunkMethod = rpc.Method{Name: "layers.chunk", Lane: rpc.Bulk}
 
@@ -28,11 +24,8 @@ var errNoSource = errors.New("no reachable node has the layer")
 // since the checksum says whether they are the right ones.
 func (s *Set) fetch(ctx context.Context, layer catalog.Layer) ([][]byte, error) {
 	r := s.config.Router
-	others := slices.DeleteFunc(slices.Clone(r.Nodes()), func(node string) bool { return node == r.Self() })
-	rand.Shuffle(len(others), func(i, j int) { others[i], others[j] = others[j], others[i] })
-
 	failure := errNoSource
-	for _, node := range append([]string{r.Self()}, others...) {
+	for _, node := range append([]string{r.Self()}, r.Others()...) {
 		chunks, err := gather(layer, func(id catalog.ChunkID) ([]byte, error) { return s.chunkFrom(ctx, node, id), nil })
 		if err == nil {
 			return chunks, nil
@@ -49,7 +42,7 @@ func (s *Set) chunkFrom(ctx context.Context, node string, id catalog.ChunkID) []
 	if node == s.config.Router.Self() {
 		return s.config.Cache.Chunk(id)
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, forward.SilenceLimit)
 	defer cancel()
 	data, _ := s.config.Transport.Call(ctx, node, chunkMethod, wire.Marshal(id))
 	return data

@@ -6,24 +6,19 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/cluster/catalog"
 )
 
 const (
-	// refreshWait is how long a starting node tries to fetch a newer catalog, before
-	// it trusts its own copy.
-	refreshWait = 2 * time.Second
-	firstPause  = 20 * time.Millisecond
-	maxPause    = time.Second
+	firstPause = 20 * time.Millisecond
+	maxPause   = time.Second
 )
 
 // Run keeps the layers as the catalog lists them, until ctx ends or the disk fails.
 func (s *Set) Run(ctx context.Context) error {
-	s.refreshCatalog(ctx)
+	s.config.Editor.Refresh(ctx)
 	markLoaded := sync.OnceFunc(func() { close(s.loaded) })
 	reported := map[string]uint64{} // the last version of each layer whose failure was logged
 	for pause := firstPause; ctx.Err() == nil; {
@@ -51,28 +46,6 @@ func (s *Set) Run(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// refreshCatalog fetches the catalog from a majority of the nodes.
-func (s *Set) refreshCatalog(ctx context.Context) {
-	ctx, done := context.WithTimeout(ctx, refreshWait)
-	defer done()
-	nodes := s.config.Router.Nodes()
-	var answers atomic.Int64
-	var asking sync.WaitGroup
-	for _, node := range nodes {
-		asking.Go(func() {
-			for node != s.config.Router.Self() && s.config.Cache.Fetch(ctx, node) != nil {
-				if !async.Sleep(ctx, firstPause) {
-					return
-				}
-			}
-			if int(answers.Add(1)) > len(nodes)/2 {
-				done()
-			}
-		})
-	}
-	asking.Wait()
 }
 
 // follow brings the node's layers into line with a catalog, and names those that it could not get.

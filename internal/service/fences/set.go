@@ -44,6 +44,8 @@ type Set struct {
 	state   atomic.Pointer[state]
 	loaded  chan struct{}
 	uploads chan struct{} // a slot for each file being read or written
+
+	awaiting *forward.Await[awaited]
 }
 
 // Indexed is a version of a layer that is ready for look-up.
@@ -76,7 +78,7 @@ func Open(config Config) (*Set, error) {
 		s.swap(layer.Name, &indexed)
 	}
 	config.Transport.Handle(chunkMethod, s.serveChunk)
-	config.Transport.Handle(awaitMethod, s.serveAwait)
+	s.awaiting = forward.RegisterAwait(config.Router, "layers.await", s.await)
 	return s, nil
 }
 
