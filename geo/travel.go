@@ -2,6 +2,18 @@ package geo
 
 import "github.com/golang/geo/s2"
 
+// Routing says whether a drive was measured along roads, or why it was measured
+// along the great circle. It is empty where roads were not tried.
+type Routing string
+
+// The routings. They are stored, and never change.
+const (
+	ByRoad      Routing = "roads"
+	NoMap       Routing = "no_map"
+	FarFromRoad Routing = "far_from_road"
+	NoWay       Routing = "no_way"
+)
+
 // Toward is where a traveller stands after going the given distance along the
 // great circle from one point to another. It stops at the destination.
 func Toward(from, to Point, metres float64) Point {

@@ -33,6 +33,7 @@ type matcher struct {
 	Options
 	Round
 	fleet
+	roads Roads   // nil unless the Travel is
 	reach float64 // MaxPickupM as a squared chord
 	taken []bool  // by car
 	// visited marks, with the current visit, the cars priced for the trip in hand.
@@ -50,6 +51,7 @@ func Assign(round Round, options Options) Result {
 		Options: options, Round: round, reach: chordSquaredOf(options.MaxPickupM),
 		taken: make([]bool, len(round.Cars)), visited: make([]int, len(round.Cars)),
 	}
+	m.roads, _ = options.Travel.(Roads)
 	m.sortFleet()
 	trips := make([]*trip, len(round.Requests))
 	for i := range trips {

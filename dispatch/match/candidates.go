@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/geo"
 )
 
 // How many cars of each sort are priced for a trip. Whether a shared car fits
@@ -91,7 +92,7 @@ func (m *matcher) addCandidates(t *trip, wanted func(car int) bool) {
 		return !m.taken[car] && m.visited[car] != m.visit && wanted(car) && m.ineligibility(t, car) == ""
 	}
 	add := func(r *carTree, limit int) {
-		found := r.nearest(t.position, m.reach, limit, accept)
+		found := m.shortlist(t, r, limit, accept)
 		t.priced = slices.Grow(t.priced, len(found))
 		for _, near := range found {
 			f := m.price(t, near.car)
@@ -114,9 +115,13 @@ func (m *matcher) addCandidates(t *trip, wanted func(car int) bool) {
 // outOfReach reports whether a car that is too late would be so even with
 // nothing else to do, from its position in the tree.
 func (m *matcher) outOfReach(t *trip, r *carTree, car int) bool {
-	from := m.Cars[car].Point
+	return t.PickupBy != 0 && m.Now+m.Travel.TimeMs(m.pointIn(r, car), t.Pickup) > t.PickupBy
+}
+
+// pointIn is where a car is placed in a tree.
+func (m *matcher) pointIn(r *carTree, car int) geo.Point {
 	if r == &m.ending {
-		from = m.Cars[car].Stops[0].Point
+		return m.Cars[car].Stops[0].Point
 	}
-	return t.PickupBy != 0 && m.Now+m.Travel.TimeMs(from, t.Pickup) > t.PickupBy
+	return m.Cars[car].Point
 }

@@ -21,7 +21,9 @@ func (m *matcher) explain(trips []*trip) [][]Candidate {
 	lists := make([][]Candidate, len(trips))
 	for _, t := range trips {
 		fits := slices.Clip(t.fits)
-		for _, near := range everyone.nearest(t.position, math.Inf(1), explainedNearest, func(int) bool { return true }) {
+		nearest := everyone.nearest(t.position, math.Inf(1), explainedNearest, func(int) bool { return true })
+		m.prepareCars(t, len(nearest), func(i int) int { return nearest[i].car })
+		for _, near := range nearest {
 			car := near.car
 			if slices.ContainsFunc(fits, func(f fit) bool { return f.car == car }) {
 				continue
@@ -41,12 +43,14 @@ func (m *matcher) explain(trips []*trip) [][]Candidate {
 
 func (m *matcher) describe(t *trip, fits []fit) []Candidate {
 	list := make([]Candidate, len(fits))
+	m.prepareCars(t, len(fits), func(i int) int { return fits[i].car })
 	for i, f := range fits {
 		car := &m.Cars[f.car]
 		list[i] = Candidate{DriverID: car.DriverID, EtaMs: f.pickupAt - m.Now, Outcome: m.outcome(t, f)}
 		if f.refusal != "" || f.early {
 			list[i].EtaMs = m.Travel.TimeMs(car.Point, t.Pickup)
 		}
+		list[i].Routing = RoutingOf(m.Travel, car.Point, t.Pickup)
 	}
 	slices.SortStableFunc(list, func(a, b Candidate) int { return cmp.Compare(a.EtaMs, b.EtaMs) })
 	if i := slices.IndexFunc(list, func(c Candidate) bool { return c.Outcome == Chosen }); i >= maxExplained {

@@ -17,6 +17,8 @@ const (
 	emptyDriveWeight = 0.1
 	// minShortfall is the fraction of a car that an area must lack to be sent one.
 	minShortfall = 0.7
+	// maxRouted is how many of a car's likeliest moves are routed, on roads.
+	maxRouted = 4
 )
 
 // Hint tells an idle driver where to wait.
@@ -128,30 +130,56 @@ func (o *outlook) listShortfalls() {
 	}
 }
 
-// choose finds the car's best move. The cars in a market get riders in turn, so
-// the last of n waits for n gaps between requests, and its drive there is part
-// of that wait.
+// choose finds the car's best move. On roads, the best by the great circle are
+// routed in turn, until the next could not beat one that has been.
 func (o *outlook) choose(m *move) {
-	m.to = nil
 	stayMs := math.Inf(1)
 	if m.from != nil {
 		stayMs = m.from.cars * m.from.gapMs
 	}
-	position, reach, bestMs := vectorOf(m.point), o.reach, stayMs
+	roads, onRoads := o.Travel.(Roads)
+	if !onRoads {
+		m.to, m.driveMs = o.cheapest(m, o.Travel, stayMs, stayMs, nil)
+		return
+	}
+	m.to = nil
+	straight, routed := roads.Straight(), make([]*market, 0, maxRouted)
+	for bestMs := stayMs; len(routed) < maxRouted; {
+		to, _ := o.cheapest(m, straight, stayMs, bestMs, routed)
+		if to == nil {
+			return
+		}
+		routed = append(routed, to)
+		driveMs := float64(roads.TimeMs(m.point, to.center))
+		if costMs := to.costMs(driveMs); costMs < bestMs && costMs*to.uncertainty < stayMs {
+			bestMs, m.to, m.driveMs = costMs, to, driveMs
+		}
+	}
+}
+
+// costMs is what it costs a car to move to the market. The cars there get riders in turn,
+// so the last of n waits for n gaps between requests, and its drive there is part of that wait.
+func (m *market) costMs(driveMs float64) float64 {
+	return max(driveMs, (m.cars+1)*m.gapMs) + emptyDriveWeight*driveMs
+}
+
+// cheapest finds the best market that costs less than bestMs, or nil.
+func (o *outlook) cheapest(m *move, travel Travel, stayMs, bestMs float64, except []*market) (best *market, bestDriveMs float64) {
+	position, reach := vectorOf(m.point), o.reach
 	for _, to := range o.short {
-		queueMs := (to.cars + 1) * to.gapMs
-		if queueMs >= bestMs || to == m.from || !to.isShort() {
+		if to.costMs(0) >= bestMs || to == m.from || !to.isShort() || slices.Contains(except, to) {
 			continue
 		}
 		chord := position.chordSquared(to.position)
 		if chord >= reach {
 			continue
 		}
-		driveMs := float64(o.Travel.TimeMs(m.point, to.center))
-		if costMs := max(driveMs, queueMs) + emptyDriveWeight*driveMs; costMs < bestMs && costMs*to.uncertainty < stayMs {
-			bestMs, m.to, m.driveMs = costMs, to, driveMs
+		driveMs := float64(travel.TimeMs(m.point, to.center))
+		if costMs := to.costMs(driveMs); costMs < bestMs && costMs*to.uncertainty < stayMs {
+			bestMs, best, bestDriveMs = costMs, to, driveMs
 		} else if (1+emptyDriveWeight)*driveMs >= bestMs {
 			reach = chord // the drive alone rules out any market that is farther
 		}
 	}
+	return best, bestDriveMs
 }

@@ -28,7 +28,7 @@ type trip struct {
 	index        int
 	position     vector
 	directMs     int64
-	maxOnBoardMs int64
+	maxOnBoardMs int64 // 0 until the trip is measured
 	dueAt        int64 // when the wait begins
 	priced       []int // cars
 	fits         []fit // of those cars; the refusals only if they are to be explained
@@ -47,19 +47,23 @@ type fit struct {
 
 func (m *matcher) newTrip(index int) trip {
 	r := &m.Requests[index]
-	t := trip{
-		Request: r, index: index, position: vectorOf(r.Pickup), directMs: m.Travel.TimeMs(r.Pickup, r.Dropoff),
-		maxOnBoardMs: unbounded, dueAt: max(r.RequestedAt, r.NotBefore),
-	}
-	if r.Kind == dispatch.Pool {
+	return trip{Request: r, index: index, position: vectorOf(r.Pickup), dueAt: max(r.RequestedAt, r.NotBefore)}
+}
+
+// measure works out the trip's own drive. That waits for its first car, since many trips have none.
+func (m *matcher) measure(t *trip) {
+	t.directMs, t.maxOnBoardMs = m.Travel.TimeMs(t.Pickup, t.Dropoff), unbounded
+	if t.Kind == dispatch.Pool {
 		// The direct time was rounded up, which must not stretch the promise.
 		t.maxOnBoardMs = max(int64(float64(t.directMs-1)*(1+m.PoolMaxDetour)), t.directMs, 1)
 	}
-	return t
 }
 
 // price finds the cheapest place for the trip in a car that admits it.
 func (m *matcher) price(t *trip, car int) fit {
+	if t.maxOnBoardMs == 0 {
+		m.measure(t)
+	}
 	p, pickupBy := m.planOf(car), cmp.Or(t.PickupBy, unbounded)
 	first := len(p)
 	if m.shares(t, car) {

@@ -54,8 +54,9 @@ type treeCar struct {
 }
 
 type nearCar struct {
-	car   int
-	chord float64 // squared
+	car     int
+	chord   float64 // squared
+	driveMs int64   // see sortByRoad
 }
 
 type search struct {
@@ -84,7 +85,7 @@ func (s *search) visit(r *carTree) {
 	if r.low == nil {
 		for i := range r.cars {
 			if chord := s.to.chordSquared(r.cars[i].position); chord < s.reach && s.accept(r.cars[i].car) {
-				s.keep(nearCar{r.cars[i].car, chord})
+				s.keep(nearCar{car: r.cars[i].car, chord: chord})
 			}
 		}
 		return

@@ -13,6 +13,26 @@ type Travel interface {
 	TimeMs(from, to geo.Point) int64
 }
 
+// Roads is Travel along streets. The nearest car may not be the soonest, and a drive
+// costs much less to work out beside others that share an end.
+type Roads interface {
+	Travel
+	// Prepare works out the drives from each of some points to each of some others.
+	Prepare(from, to []geo.Point)
+	// Routing says whether a drive's time is that of a route.
+	Routing(from, to geo.Point) geo.Routing
+	// Straight is a cheap guess at the times.
+	Straight() Travel
+}
+
+// RoutingOf is empty unless the travel is Roads.
+func RoutingOf(travel Travel, from, to geo.Point) geo.Routing {
+	if roads, ok := travel.(Roads); ok {
+		return roads.Routing(from, to)
+	}
+	return ""
+}
+
 // GreatCircle is travel along great circles at one speed, which must be positive.
 type GreatCircle struct {
 	SpeedKmh float64
@@ -154,6 +174,8 @@ type Candidate struct {
 	// and otherwise by driving straight there.
 	EtaMs   int64
 	Outcome Outcome
+	// Routing is that of the drive straight there, and empty unless the Travel is Roads.
+	Routing geo.Routing
 }
 
 // Outcome says why a candidate was chosen or passed over.
