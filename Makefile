@@ -3,7 +3,7 @@ GO ?= go
 # Some shells pass PREFIX=~/.local with its tilde unexpanded.
 BINDIR = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))/bin
 
-.PHONY: build demo test chaos bench lint install uninstall clean
+.PHONY: build demo test chaos simtest bench lint install uninstall clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/hailring ./cmd/node
@@ -21,6 +21,9 @@ test: build
 
 chaos:
 	$(GO) run ./scripts/chaos $(CHAOS_FLAGS)
+
+simtest:
+	$(GO) test ./internal/test/simtest -vet=off -count 1 -timeout 0 -run Simulation -v -seeds 100 $(SIMTEST_FLAGS)
 
 bench: build
 	$(GO) run ./scripts/bench -binary bin/hailring $(BENCH_FLAGS)

@@ -18,7 +18,6 @@ import (
 
 	"github.com/hailring/hailring/internal/test/chaos"
 	"github.com/hailring/hailring/internal/test/chaos/netns"
-	"github.com/hailring/hailring/internal/tool/localcluster"
 )
 
 const (
@@ -54,9 +53,10 @@ func command() *cli.Command {
 			&cli.DurationFlag{Name: "duration", Value: time.Minute, Usage: "how long each seed's faults go on"},
 			&cli.IntFlag{Name: "nodes", Value: 5, Usage: "how many nodes to start with"},
 			&cli.IntFlag{Name: "partitions", Value: 64, Usage: "how many partitions the cluster has"},
-			&cli.StringFlag{Name: "faults", Value: strings.Join(chaos.Kinds(), ","), Usage: "the `KINDS` of fault, separated by commas"},
+			&cli.StringFlag{Name: "faults", Value: strings.Join(chaos.Kinds(chaos.Firewall), ","), Usage: "the `KINDS` of fault, separated by commas"},
 			&cli.StringFlag{Name: "binary", Usage: "`PATH` of hailring; without it, one is built from this checkout"},
-			&cli.StringFlag{Name: "from", Usage: "`PATH` of an older hailring, from which the nodes are first upgraded under load"},
+			&cli.StringFlag{Name: "from", Usage: "`PATH` of the hailring from which the nodes are first upgraded under load; without it, the last release is built"},
+			&cli.BoolFlag{Name: "no-upgrade", Usage: "begin on this build"},
 			&cli.StringFlag{Name: "dir", Value: os.TempDir(), Usage: "`DIR` under which a run works, and a failed one is kept"},
 			&cli.BoolFlag{Name: "keep", Usage: "keep the history and logs of a run that passes, too"},
 			&cli.StringFlag{Name: "check", Usage: "run nothing, and check the history kept in `FILE`"},
@@ -80,18 +80,17 @@ func action(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	args := os.Args[1:]
-	if p.Binary == "" { // before entering the namespace, where no module could be fetched
-		dir, err := os.MkdirTemp("", "hailring-build-")
-		if err != nil {
-			return err
-		}
-		defer os.RemoveAll(dir)
-		if p.Binary, err = localcluster.Build(ctx, dir); err != nil {
-			return err
-		}
-		args = slices.Concat(args, []string{"--binary", p.Binary})
+	dir, err := os.MkdirTemp("", "hailring-build-")
+	if err != nil {
+		return err
 	}
+	defer os.RemoveAll(dir)
+	if !netns.Inside() { // where no module could be fetched
+		if err := p.build(ctx, dir, !cmd.Bool("no-upgrade")); err != nil {
+			return err
+		}
+	}
+	args := slices.Concat(os.Args[1:], []string{"--binary", p.Binary, "--from", p.From})
 
 	switch {
 	case !slices.ContainsFunc(p.Faults, chaos.NeedsFirewall):
@@ -125,19 +124,17 @@ func runInNamespace(ctx context.Context, args []string) error {
 }
 
 func readPlan(cmd *cli.Command) (plan, error) {
-	p := plan{seeds: cmd.Uint64("seeds"), keep: cmd.Bool("keep"), Config: chaos.Config{
-		Binary: cmd.String("binary"), From: cmd.String("from"), Dir: cmd.String("dir"), Seed: cmd.Uint64("seed"),
-		Duration: cmd.Duration("duration"), Nodes: cmd.Int("nodes"), Partitions: cmd.Int("partitions"),
-		Faults: strings.Fields(strings.ReplaceAll(cmd.String("faults"), ",", " ")),
-	}}
-	for _, kind := range p.Faults {
-		if !slices.Contains(chaos.Kinds(), kind) {
-			return p, fmt.Errorf("--faults has no kind %q: choose from %s", kind, strings.Join(chaos.Kinds(), ", "))
-		}
+	kinds, err := chaos.ParseKinds(cmd.String("faults"), chaos.Firewall)
+	p := plan{
+		seeds: cmd.Uint64("seeds"), keep: cmd.Bool("keep"),
+		Processes: chaos.Processes{Binary: cmd.String("binary"), From: cmd.String("from"), Dir: cmd.String("dir")},
+		Config:    chaos.Config{Seed: cmd.Uint64("seed"), Duration: cmd.Duration("duration"), Nodes: cmd.Int("nodes"), Partitions: cmd.Int("partitions"), Faults: kinds},
 	}
 	switch {
-	case len(p.Faults) == 0:
-		return p, errors.New("--faults must name a kind of fault")
+	case err != nil:
+		return p, fmt.Errorf("--faults %w", err)
+	case p.From != "" && cmd.Bool("no-upgrade"):
+		return p, errors.New("--from names a build to upgrade from, so it cannot go with --no-upgrade")
 	case p.seeds == 0:
 		return p, errors.New("--seeds must be at least 1")
 	case p.Partitions < 1:

@@ -34,7 +34,7 @@ func runChaos(t *testing.T, args ...string) (string, error) {
 
 func TestAShortRun(t *testing.T) {
 	dir := testkit.Must(os.MkdirTemp("", "hailring-chaos-test-"))(t) // not t.TempDir, so that a failure is kept
-	output, err := runChaos(t, "--duration", "15s", "--partitions", "16", "--faults", "kill-all,partition,add", "--dir", dir, "--keep")
+	output, err := runChaos(t, "--duration", "15s", "--partitions", "16", "--faults", "kill-all,partition,add", "--no-upgrade", "--dir", dir, "--keep")
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}

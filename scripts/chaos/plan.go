@@ -6,17 +6,34 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/hailring/hailring/internal/test/audit"
 	"github.com/hailring/hailring/internal/test/chaos"
+	"github.com/hailring/hailring/internal/tool/localcluster"
 )
 
-// plan is a range of seeds, from Config.Seed on, each in its own directory under Config.Dir.
+// plan is a range of seeds, from Config.Seed on, each in its own directory under Processes.Dir.
 type plan struct {
 	chaos.Config
+	chaos.Processes
 	seeds uint64
 	keep  bool
+}
+
+// build compiles the binaries that were not given into dir.
+func (p *plan) build(ctx context.Context, dir string, upgrade bool) (err error) {
+	if p.Binary == "" {
+		if p.Binary, err = localcluster.Build(ctx, dir); err != nil {
+			return err
+		}
+	}
+	if p.From == "" && upgrade {
+		if p.From, err = localcluster.BuildRelease(ctx, dir); errors.Is(err, localcluster.ErrNoRelease) {
+			fmt.Println("notice: the upgrade is left out:", err)
+			return nil
+		}
+	}
+	return err
 }
 
 func (p plan) run(ctx context.Context) error {
@@ -43,30 +60,22 @@ func (p plan) run(ctx context.Context) error {
 }
 
 func (p plan) runSeed(ctx context.Context, seed uint64) (passed bool, err error) {
-	config := p.Config
+	config, bed := p.Config, p.Processes
 	config.Seed = seed
-	if config.Dir, err = os.MkdirTemp(p.Dir, fmt.Sprintf("hailring-chaos-%d-", seed)); err != nil {
+	if bed.Dir, err = os.MkdirTemp(p.Dir, fmt.Sprintf("hailring-chaos-%d-", seed)); err != nil {
 		return false, err
 	}
-	history, err := chaos.Run(ctx, config)
+	history, err := chaos.Run(ctx, &bed, config)
 	if ctx.Err() != nil {
-		return false, errors.Join(errors.New("interrupted"), os.RemoveAll(config.Dir))
+		return false, errors.Join(errors.New("interrupted"), os.RemoveAll(bed.Dir))
 	}
 	if err != nil {
-		return false, fmt.Errorf("seed %d could not begin (the logs are in %s): %w", seed, config.Dir, err)
+		return false, fmt.Errorf("seed %d could not begin (the logs are in %s): %w", seed, bed.Dir, err)
 	}
-	verdict := audit.Check(history)
-	fmt.Println(verdict)
-	if verdict.Passed() && !p.keep {
-		return true, os.RemoveAll(config.Dir)
+	if passed, err = chaos.Judge(history, bed.Dir, p.keep); passed && !p.keep {
+		err = os.RemoveAll(bed.Dir)
 	}
-	data, err := json.Marshal(history)
-	if err != nil {
-		return false, err
-	}
-	path := filepath.Join(config.Dir, "history.json")
-	fmt.Printf("  kept, beside the nodes' logs and data: %s\n", path)
-	return verdict.Passed(), os.WriteFile(path, data, 0o600)
+	return passed, err
 }
 
 func recheck(path string) error {

@@ -98,7 +98,7 @@ func TestBackupsUnderLoadLeaveNobodyStuck(t *testing.T) {
 	from := source.Client()
 	testkit.Must(from.PatchSettings(ctx, fleet.Settings()))(t)
 	testkit.Must(from.PutTariff(ctx, "default", fleet.Tariff()))(t)
-	load := testkit.Must(fleet.Start(ctx, 1, source.URLs()))(t)
+	load := testkit.Must(fleet.Start(ctx, fleet.Config{Seed: 1, URLs: source.URLs()}))(t)
 	stopLoad := sync.OnceFunc(func() { load.Stop() })
 	defer stopLoad()
 

@@ -41,8 +41,8 @@ func (s *Service) Run(ctx context.Context) {
 // Ship sends what has gathered, and keeps for the next time what a partition
 // does not take. It reports whether there may be more.
 func (s *Service) Ship(ctx context.Context) (more bool) {
-	s.shipping.Lock()
-	defer s.shipping.Unlock()
+	s.shipping <- struct{}{}
+	defer func() { <-s.shipping }()
 	ctx, cancel := context.WithTimeout(ctx, shipTimeout)
 	defer cancel()
 

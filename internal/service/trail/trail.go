@@ -9,7 +9,6 @@ package trail
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 
 	"github.com/hailring/hailring/dispatch"
@@ -38,7 +37,7 @@ type Service struct {
 	firstTail *forward.Route[ride, []partition.TrailPoint] // for dispatch.Version1
 	approach  *forward.Route[string, Approach]
 
-	shipping    sync.Mutex
+	shipping    chan struct{} // a lock that is held across calls to peers
 	missedTails atomic.Uint64
 }
 
@@ -53,7 +52,7 @@ type Stats struct {
 
 // New makes the service and registers its routes.
 func New(config Config) *Service {
-	s := &Service{config: config, recorder: newRecorder()}
+	s := &Service{config: config, recorder: newRecorder(), shipping: make(chan struct{}, 1)}
 	s.store = forward.Register(config.Router, "trail.store", s.serveStore)
 	s.tail = forward.Register(config.Router, "trail.stretch", func(_ context.Context, _ int, r ride) (partition.Stretch, error) {
 		return s.unshipped(r, dispatch.Version2), nil

@@ -3,6 +3,7 @@ package chaos
 import (
 	"context"
 	"math/rand/v2"
+	"net"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/service/payment/stripetest"
@@ -16,8 +17,8 @@ var stripeFaults = []stripetest.Fault{
 }
 
 // startStripe starts a fake Stripe that fails one request in four.
-func startStripe(seed uint64) *stripetest.Server {
-	stripe, rng := stripetest.Start(), rand.New(rand.NewPCG(0, seed))
+func startStripe(port net.Listener, seed uint64) *stripetest.Server {
+	stripe, rng := stripetest.StartOn(port), rand.New(rand.NewPCG(0, seed))
 	stripe.FailBy(func() stripetest.Fault {
 		if rng.IntN(4) > 0 {
 			return stripetest.None

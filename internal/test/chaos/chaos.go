@@ -1,5 +1,6 @@
-// Package chaos runs real nodes under a competing fleet, injects faults, and
-// returns what the clients saw for package audit to judge.
+// Package chaos runs whole nodes under a competing fleet, injects faults, and
+// returns what the clients saw for package audit to judge. The nodes are real
+// processes, or those of package simtest.
 package chaos
 
 import (
@@ -7,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"time"
 
 	"github.com/hailring/hailring/client"
@@ -14,8 +16,6 @@ import (
 	"github.com/hailring/hailring/internal/service/payment/stripetest"
 	"github.com/hailring/hailring/internal/test/audit"
 	"github.com/hailring/hailring/internal/test/chaos/fleet"
-	"github.com/hailring/hailring/internal/test/chaos/netns"
-	"github.com/hailring/hailring/internal/tool/localcluster"
 )
 
 const (
@@ -25,69 +25,56 @@ const (
 	warmUp = 2 * time.Second
 	// settleTimeout is how long a healthy cluster has to end every trip.
 	settleTimeout = time.Minute
-	pollEvery     = 200 * time.Millisecond
 )
 
 // Config describes one run.
 type Config struct {
-	Binary string
-	// From, if set, is an older binary. The run begins on it, and upgrades before the faults.
-	From       string
-	Dir        string // gets the nodes' data and logs
 	Seed       uint64
 	Duration   time.Duration // no fault begins later than this
 	Nodes      int
 	Partitions int
+	Drivers    int      // 0 is the fleet's default
 	Faults     []string // from Kinds
-	// Firewall is nil outside a namespace. Faults must then leave out those that need one.
-	Firewall *netns.Firewall
 }
 
 // run is one cluster, its fleet, and what has been done to them.
 type run struct {
 	Config
-	cluster *localcluster.Cluster
-	members []*localcluster.Node // those not decommissioned
+	bed     Testbed
+	http    *http.Client
+	nodes   []Node
+	members []Node // those not decommissioned
+	suspect target // the node, if any, that runs on a directory which was tampered with
 	fleet   *fleet.Fleet
 	stripe  *stripetest.Server
-	hosts   int // how many addresses have been given out
 	history audit.History
 }
 
 // Run does one run. An error means that it could not begin or was interrupted;
 // whatever else goes wrong is in the history.
-func Run(ctx context.Context, config Config) (*audit.History, error) {
-	r := &run{Config: config, stripe: startStripe(config.Seed), history: audit.History{Seed: config.Seed, DeclinedCard: stripetest.Declined}}
-	defer r.stripe.Close()
-	nodes := make([]localcluster.NodeConfig, config.Nodes)
-	for i := range nodes {
-		nodes[i] = r.newNode()
-	}
-	var err error
-	r.cluster, err = localcluster.Start(ctx, localcluster.Config{Binary: cmp.Or(config.From, config.Binary), Dir: config.Dir, Nodes: nodes, Partitions: config.Partitions})
+func Run(ctx context.Context, bed Testbed, config Config) (*audit.History, error) {
+	stripePort, err := bed.Listen()
 	if err != nil {
 		return nil, err
 	}
-	defer r.cluster.Kill()
-	r.members = append(r.members, r.cluster.Nodes...)
-	err = r.operate(func(api *client.Client) error {
-		if _, err := api.PatchSettings(ctx, fleet.Settings()); err != nil {
-			return err
-		}
-		_, err := api.PutTariff(ctx, client.DefaultTariff, fleet.Tariff())
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("changing the settings and the tariff: %w", err)
+	r := &run{
+		Config: config, bed: bed, http: &http.Client{Transport: &http.Transport{DialContext: bed.Dial}},
+		stripe: startStripe(stripePort, config.Seed), history: audit.History{Seed: config.Seed, DeclinedCard: stripetest.Declined},
+	}
+	defer r.close()
+	if err := r.found(ctx); err != nil {
+		return nil, fmt.Errorf("founding the cluster: %w", err)
 	}
 	async.Sleep(ctx, spreadTime)
-	if r.fleet, err = fleet.Start(ctx, config.Seed, r.urls()); err != nil {
+	if r.fleet, err = fleet.Start(ctx, fleet.Config{Seed: config.Seed, URLs: r.urls(), Drivers: config.Drivers, Dial: bed.Dial}); err != nil {
 		return nil, err
 	}
 
 	async.Sleep(ctx, warmUp)
-	if r.From != "" {
-		err = r.upgrade(ctx)
+	processes, _ := bed.(*Processes)
+	upgrading := processes != nil && processes.From != ""
+	if upgrading {
+		err = r.upgrade(ctx, processes)
 		r.Duration += r.fleet.Now()
 	}
 	if err == nil {
@@ -100,13 +87,47 @@ func Run(ctx context.Context, config Config) (*audit.History, error) {
 		err = r.settle(ctx)
 	}
 	r.history.Calls = r.fleet.Stop()
-	r.noteIncident(cmp.Or(r.cluster.Crashed(), err))
-	if r.From != "" {
+	r.noteIncident(cmp.Or(r.crashed(), err))
+	if upgrading {
 		r.noteIncident(r.finishUpgrade(ctx))
 	}
 	r.noteIncident(r.survey(ctx))
 	r.noteIncident(r.readBilling(ctx))
 	return &r.history, ctx.Err()
+}
+
+func (r *run) found(ctx context.Context) error {
+	for range r.Nodes {
+		if _, err := r.newMember(); err != nil {
+			return err
+		}
+	}
+	if _, err := r.revive(r.members...); err != nil {
+		return err
+	}
+	founder, err := client.New(client.Config{URLs: []string{r.members[0].URL()}, HTTPClient: r.http})
+	if err != nil {
+		return err
+	}
+	if _, err := founder.Init(ctx, client.InitRequest{Partitions: r.Partitions}); err != nil {
+		return cmp.Or(r.crashed(), err)
+	}
+	if err := r.awaitHealthy(ctx, healthyTimeout); err != nil {
+		return err
+	}
+	if _, err := founder.PatchSettings(ctx, fleet.Settings()); err != nil {
+		return err
+	}
+	_, err = founder.PutTariff(ctx, client.DefaultTariff, fleet.Tariff())
+	return err
+}
+
+func (r *run) close() {
+	for _, node := range r.nodes {
+		node.Kill()
+	}
+	r.http.CloseIdleConnections()
+	r.stripe.Close()
 }
 
 func (r *run) noteIncident(err error) {
@@ -134,27 +155,30 @@ func (r *run) doFaults(ctx context.Context) error {
 
 func (r *run) doFault(ctx context.Context, kind string, rng *rand.Rand) error {
 	start := r.fleet.Now()
-	detail, err := faults[kind](fault{run: r, rng: rng}, ctx)
+	detail, err := faults[kind].inject(fault{run: r, rng: rng}, ctx)
 	if err != nil {
-		return fmt.Errorf("%s at %v: %w", kind, start, err)
+		return fmt.Errorf("%s at %v (%s): %w", kind, start, detail, err)
 	}
 	if detail != skipped {
 		r.history.Faults = append(r.history.Faults, audit.Fault{Kind: kind, Detail: detail, Start: start, End: r.fleet.Now()})
 	}
 	// Often too short for replicas to finish moving, so that the next fault hits a move.
 	async.Sleep(ctx, between(rng, 300*time.Millisecond, 2*time.Second))
-	return cmp.Or(r.cluster.Crashed(), r.fleet.SetNodes(r.urls()))
+	return cmp.Or(r.tend(ctx), r.fleet.SetNodes(r.urls()))
 }
 
 // settle waits for the cluster to heal and the work to end. The audit says what is left.
 func (r *run) settle(ctx context.Context) error {
-	if err := r.cluster.AwaitHealthy(ctx); err != nil {
+	if err := r.awaitHealthy(ctx, healthyTimeout); err != nil {
 		return fmt.Errorf("after the faults: %w", err)
 	}
 	if err := r.fleet.SetNodes(r.urls()); err != nil {
 		return err
 	}
 	for deadline := time.Now().Add(settleTimeout); time.Now().Before(deadline) && async.Sleep(ctx, pollEvery); {
+		if err := r.tend(ctx); err != nil {
+			return err
+		}
 		if r.fleet.RidersDone() && r.survey(ctx) == nil && audit.Settled(r.history.Trips, r.history.Drivers) {
 			return nil
 		}
@@ -164,50 +188,9 @@ func (r *run) settle(ctx context.Context) error {
 
 func (r *run) survey(ctx context.Context) error {
 	return r.operate(func(api *client.Client) (err error) {
-		r.history.Trips, r.history.Drivers, err = fleet.Survey(ctx, api)
+		r.history.Trips, r.history.Drivers, err = r.fleet.Survey(ctx, api)
 		return err
 	})
-}
-
-// operate calls use with an operator's client, which retries.
-func (r *run) operate(use func(*client.Client) error) error {
-	api, err := client.New(client.Config{URLs: r.urls()})
-	if err != nil {
-		return err
-	}
-	defer api.Close()
-	return use(api)
-}
-
-// urls includes a decommissioned node for as long as it runs.
-func (r *run) urls() (urls []string) {
-	for _, node := range r.running() {
-		urls = append(urls, node.URL())
-	}
-	return urls
-}
-
-func (r *run) running() (nodes []*localcluster.Node) {
-	for _, node := range r.cluster.Nodes {
-		if node.Running() {
-			nodes = append(nodes, node)
-		}
-	}
-	return nodes
-}
-
-func (r *run) newNode() localcluster.NodeConfig {
-	return localcluster.NodeConfig{Host: r.newHost(), Args: []string{"--stripe-key", stripetest.Key, "--stripe-url", r.stripe.URL}}
-}
-
-// newHost gives each node its own address, for the firewall to know it by. The
-// fleet calls from 127.0.0.1, which is never cut off.
-func (r *run) newHost() string {
-	if r.Firewall == nil {
-		return "127.0.0.1"
-	}
-	r.hosts++
-	return fmt.Sprintf("127.0.%d.%d", r.hosts/200, 10+r.hosts%200)
 }
 
 func between(rng *rand.Rand, least, most time.Duration) time.Duration {

@@ -3,18 +3,15 @@ package chaos
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"math/rand/v2"
-	"net/netip"
-	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/hailring/hailring/internal/base/async"
-	"github.com/hailring/hailring/internal/test/chaos/netns"
-	"github.com/hailring/hailring/internal/tool/localcluster"
 )
 
 // A fault lasts from less than an election to several of them.
@@ -32,35 +29,73 @@ type fault struct {
 	rng *rand.Rand
 }
 
-// Each fault undoes itself before it returns, and names the nodes that it hit.
-var faults = map[string]func(fault, context.Context) (detail string, err error){
-	"kill":         fault.kill,
-	"kill-all":     fault.killAll,
-	"restart":      fault.restart,
-	"move":         fault.move,
-	"freeze":       fault.freeze,
-	"partition":    fault.partition,
-	"one-way":      fault.oneWay,
-	"add":          fault.add,
-	"decommission": fault.decommission,
-	"wipe":         fault.wipe,
+// injector does a fault and undoes it, and names the nodes that it hit.
+type injector func(fault, context.Context) (detail string, err error)
+
+// Means are what a testbed must have for a kind of fault. Each includes those before it.
+type Means int
+
+// The means.
+const (
+	Signals Means = iota
+	Firewall
+	Machines // those of a Simulation
+)
+
+var faults = map[string]struct {
+	inject injector
+	needs  Means
+}{
+	"kill":         {fault.kill, Signals},
+	"kill-all":     {fault.killAll, Signals},
+	"restart":      {fault.restart, Signals},
+	"move":         {fault.move, Signals},
+	"freeze":       {fault.freeze, Signals},
+	"add":          {fault.add, Signals},
+	"decommission": {fault.decommission, Signals},
+	"wipe":         {onOneDisk(fault.wipe), Signals},
+	"rollback":     {onOneDisk(fault.rollback), Signals},
+	"twin":         {onOneDisk(fault.twin), Signals},
+	"damage":       {onOneDisk(fault.damage), Signals},
+	"partition":    {fault.partition, Firewall},
+	"one-way":      {fault.oneWay, Firewall},
+	"power-cut":    {fault.powerCut, Machines},
+	"blackout":     {fault.blackout, Machines},
+	"clock-jump":   {fault.clockJump, Machines},
+	"lossy":        {fault.lossy, Machines},
 }
 
-// Kinds lists the kinds of fault.
-func Kinds() []string { return slices.Sorted(maps.Keys(faults)) }
+// Kinds lists the kinds of fault that can be done with the given means.
+func Kinds(with Means) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(faults)), func(kind string) bool { return faults[kind].needs > with })
+}
+
+// ParseKinds reads kinds of fault, separated by commas. Its error follows the name of a flag.
+func ParseKinds(list string, with Means) ([]string, error) {
+	kinds := strings.Fields(strings.ReplaceAll(list, ",", " "))
+	for _, kind := range kinds {
+		if !slices.Contains(Kinds(with), kind) {
+			return nil, fmt.Errorf("has no kind %q: choose from %s", kind, strings.Join(Kinds(with), ", "))
+		}
+	}
+	if len(kinds) == 0 {
+		return nil, errors.New("must name a kind of fault")
+	}
+	return kinds, nil
+}
 
 // NeedsFirewall reports whether a kind of fault cuts the network.
-func NeedsFirewall(kind string) bool { return kind == "partition" || kind == "one-way" }
+func NeedsFirewall(kind string) bool { return faults[kind].needs == Firewall }
 
-func (f fault) victim() *localcluster.Node { return f.members[f.rng.IntN(len(f.members))] }
+func (f fault) victim() Node { return f.members[f.rng.IntN(len(f.members))] }
 
 func (f fault) hold(ctx context.Context) {
 	async.Sleep(ctx, between(f.rng, shortestFault, longestFault))
 }
 
 // revive looks for a crash first, since a new process would hide it.
-func (f fault) revive(nodes ...*localcluster.Node) (detail string, err error) {
-	err = f.cluster.Crashed()
+func (r *run) revive(nodes ...Node) (detail string, err error) {
+	err = r.crashed()
 	for _, node := range nodes {
 		if err == nil {
 			err = node.Start()
@@ -79,7 +114,7 @@ func (f fault) kill(ctx context.Context) (string, error) {
 func (f fault) killAll(context.Context) (string, error) {
 	nodes := f.running()
 	for _, node := range nodes {
-		_ = node.Signal(syscall.SIGSTOP) // so that all end at one instant; one may just have left
+		node.Freeze() // so that all end at one instant
 	}
 	for _, node := range nodes {
 		node.Kill()
@@ -97,7 +132,7 @@ func (f fault) move(ctx context.Context) (string, error) {
 	node := f.victim()
 	node.Kill()
 	f.hold(ctx)
-	if err := f.cluster.Move(node, f.newHost()); err != nil {
+	if err := node.Move(); err != nil {
 		return "", err
 	}
 	return f.revive(node)
@@ -105,15 +140,14 @@ func (f fault) move(ctx context.Context) (string, error) {
 
 func (f fault) freeze(ctx context.Context) (string, error) {
 	node := f.victim()
-	if err := node.Signal(syscall.SIGSTOP); err != nil {
-		return "", err
-	}
+	node.Freeze()
 	f.hold(ctx)
-	return names(node), node.Signal(syscall.SIGCONT)
+	node.Thaw()
+	return names(node), nil
 }
 
 // sides splits the nodes into a minority and the rest.
-func (f fault) sides() (few, rest []*localcluster.Node) {
+func (f fault) sides() (few, rest []Node) {
 	nodes := f.running()
 	f.rng.Shuffle(len(nodes), func(i, j int) { nodes[i], nodes[j] = nodes[j], nodes[i] })
 	size := 1 + f.rng.IntN(max(1, (len(nodes)-1)/2))
@@ -133,31 +167,27 @@ func (f fault) oneWay(ctx context.Context) (string, error) {
 	return names(from...) + " cannot call " + names(to...), f.cut(ctx, paths(from, to))
 }
 
-func (f fault) cut(ctx context.Context, paths []netns.Path) error {
-	err := f.Firewall.Cut(paths)
+func (f fault) cut(ctx context.Context, paths []Path) error {
+	err := f.bed.Cut(paths)
 	if err == nil {
 		async.Sleep(ctx, between(f.rng, 2*time.Second, 2*longestFault)) // long enough, at times, for gossip to give up
 	}
-	return cmp.Or(err, f.Firewall.Cut(nil))
+	return cmp.Or(err, f.bed.Cut(nil))
 }
 
-func paths(from, to []*localcluster.Node) (all []netns.Path) {
+func paths(from, to []Node) (all []Path) {
 	for _, caller := range from {
-		source := netip.MustParseAddrPort(caller.RPC).Addr()
 		for _, callee := range to {
-			all = append(all,
-				netns.Path{From: source, To: netip.MustParseAddrPort(callee.RPC)},
-				netns.Path{From: source, To: netip.MustParseAddrPort(callee.Gossip)})
+			all = append(all, Path{From: caller, To: callee})
 		}
 	}
 	return all
 }
 
-// names are those of the nodes' logs.
-func names(nodes ...*localcluster.Node) string {
+func names(nodes ...Node) string {
 	var all []string
 	for _, node := range nodes {
-		all = append(all, filepath.Base(node.DataDir))
+		all = append(all, node.Name())
 	}
 	return strings.Join(all, ", ")
 }

@@ -67,7 +67,8 @@ func TestTheClusterHealsAfterALongPartition(t *testing.T) {
 	}
 
 	awaitGossip(true)
-	check(firewall.Cut(append(paths(lone, rest), paths(rest, lone)...)))
+	few, others := []Node{process{Node: lone[0]}}, []Node{process{Node: rest[0]}, process{Node: rest[1]}}
+	check((&Processes{Firewall: firewall}).Cut(append(paths(few, others), paths(others, few)...)))
 	healAt := time.After(longCut)
 	awaitGossip(false)
 	at := client.Point{Lat: 48.85, Lng: 2.35}

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/base/async"
-	"github.com/hailring/hailring/internal/tool/localcluster"
 )
 
 // This file holds the faults that change who is in the cluster.
@@ -20,76 +18,61 @@ const (
 	MinNodes = 3
 	// maxDrift is how far adding and decommissioning may take the cluster's size.
 	maxDrift = 2
-	// healthWait is how long a wipe waits for the cluster to be healthy.
-	healthWait = 10 * time.Second
 	// rosterTimeout bounds a change to the roster while no other fault is on.
 	rosterTimeout = time.Minute
 )
 
+func (r *run) mayGrow() bool { return len(r.members) < r.Nodes+maxDrift }
+
+// newMember is not started yet.
+func (r *run) newMember() (Node, error) {
+	node, err := r.bed.NewNode(r.stripe.URL)
+	if err == nil {
+		r.nodes, r.members = append(r.nodes, node), append(r.members, node)
+	}
+	return node, err
+}
+
 func (f fault) add(context.Context) (string, error) {
-	if len(f.members) >= f.Nodes+maxDrift {
+	if !f.mayGrow() {
 		return skipped, nil
 	}
-	node, err := f.cluster.Add(f.newNode())
+	node, err := f.newMember()
 	if err != nil {
 		return "", err
 	}
-	f.members = append(f.members, node)
-	return names(node), nil
+	return f.revive(node)
 }
 
 func (f fault) decommission(ctx context.Context) (string, error) {
-	if len(f.members) <= max(MinNodes, f.Nodes-maxDrift) {
+	node := f.victim()
+	if len(f.members) <= max(MinNodes, f.Nodes-maxDrift) || node == f.suspect.node {
 		return skipped, nil
 	}
-	node := f.victim()
-	id, err := idOf(ctx, node)
+	id, err := f.idOf(ctx, node)
 	if err != nil {
 		return "", err
 	}
 	node.ExpectRemoval()
-	f.members = slices.DeleteFunc(f.members, func(n *localcluster.Node) bool { return n == node })
+	f.members = slices.DeleteFunc(f.members, func(n Node) bool { return n == node })
 	return names(node), f.retire(ctx, id)
 }
 
-// wipe waits for every partition to have all its replicas: losing a disk while
-// another copy is missing could cost a quorum for good, which no system survives.
-func (f fault) wipe(ctx context.Context) (string, error) {
-	healthCtx, cancel := context.WithTimeout(ctx, healthWait)
-	defer cancel()
-	if f.cluster.AwaitHealthy(healthCtx) != nil {
-		return skipped, f.cluster.Crashed()
-	}
-	node := f.victim()
-	oldID, err := idOf(ctx, node)
+// idOf waits for a node that has just been started.
+func (r *run) idOf(ctx context.Context, node Node) (string, error) {
+	api, err := client.New(client.Config{URLs: []string{node.URL()}, HTTPClient: r.http})
 	if err != nil {
 		return "", err
 	}
-	node.Kill()
-	if err := os.RemoveAll(node.DataDir); err != nil {
-		return "", err
-	}
-	if _, err := f.revive(node); err != nil {
-		return "", err
-	}
-	return names(node), f.retire(ctx, oldID)
-}
-
-func idOf(ctx context.Context, node *localcluster.Node) (string, error) {
-	api, err := client.New(client.Config{URLs: []string{node.URL()}})
-	if err != nil {
-		return "", err
-	}
-	defer api.Close()
 	view, err := api.Cluster(ctx)
 	return view.NodeID, err
 }
 
 // retire keeps asking while a new node, this one or its successor, is not yet on the roster.
-func (f fault) retire(ctx context.Context, id string) error {
+func (r *run) retire(ctx context.Context, id string) error {
 	ctx, cancel := context.WithTimeout(ctx, rosterTimeout)
 	defer cancel()
-	return f.operate(func(api *client.Client) error {
+	return r.operate(func(api *client.Client) error {
 		for {
 			err := api.Decommission(ctx, id)
 			if err == nil {

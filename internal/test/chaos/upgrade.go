@@ -15,9 +15,9 @@ import (
 
 // upgrade moves the nodes from an older build to this one, one at a time. Every
 // other one is killed, so that the new build has to replay the old one's log.
-func (r *run) upgrade(ctx context.Context) error {
+func (r *run) upgrade(ctx context.Context, bed *Processes) error {
 	f := fault{run: r, rng: rand.New(rand.NewPCG(r.Seed, 1))}
-	r.cluster.SetBinary(r.Binary)
+	bed.cluster.SetBinary(bed.Binary)
 	for i, node := range r.members {
 		start := r.fleet.Now()
 		if i%2 == 0 {
@@ -25,10 +25,10 @@ func (r *run) upgrade(ctx context.Context) error {
 		} else {
 			node.Stop()
 		}
-		node.Binary = r.Binary
+		node.(process).Binary = bed.Binary
 		detail, err := f.revive(node)
 		if err == nil {
-			err = r.cluster.AwaitHealthy(ctx)
+			err = r.awaitHealthy(ctx, healthyTimeout)
 		}
 		if err != nil {
 			return fmt.Errorf("upgrading %s: %w", detail, err)

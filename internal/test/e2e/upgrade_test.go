@@ -20,25 +20,24 @@ import (
 	"github.com/hailring/hailring/internal/tool/localcluster"
 )
 
-// version1Commit is the release that knows only version 1 of a cluster.
-const version1Commit = "2ed19a2171678133400fb3d0a589cd01fa61e96b"
-
 var buildVersion1 = sync.OnceValues(func() (string, error) {
-	return localcluster.BuildCommit(context.Background(), filepath.Join(filepath.Dir(binary), "version-1"), version1Commit)
+	return localcluster.BuildRelease(context.Background(), filepath.Dir(binary))
 })
 
 func version1Binary(t *testing.T) string {
 	t.Helper()
-	if err := exec.CommandContext(t.Context(), "git", "cat-file", "-e", version1Commit).Run(); err != nil {
-		t.Skipf("this test needs git, and a clone with the released commit %.7s: %v", version1Commit, err)
+	path, err := buildVersion1()
+	if errors.Is(err, localcluster.ErrNoRelease) {
+		t.Skip(err)
 	}
-	return testkit.Must(buildVersion1())(t)
+	check(t, err)
+	return path
 }
 
 func TestRollingUpgradeUnderLoad(t *testing.T) {
 	from := version1Binary(t)
-	history, err := chaos.Run(t.Context(), chaos.Config{
-		From: from, Binary: binary, Dir: t.TempDir(), Seed: 1, Duration: 5 * time.Second, Nodes: 3, Partitions: 16, Faults: []string{"kill"},
+	history, err := chaos.Run(t.Context(), &chaos.Processes{From: from, Binary: binary, Dir: t.TempDir()}, chaos.Config{
+		Seed: 1, Duration: 5 * time.Second, Nodes: 3, Partitions: 16, Faults: []string{"kill"},
 	})
 	check(t, err)
 	verdict := audit.Check(history)

@@ -20,6 +20,7 @@ import (
 const (
 	inNamespace = "SIMTEST_IN_MOUNT_NAMESPACE"
 	diskBytes   = 4 << 20
+	waitTimeout = 3 * time.Minute
 )
 
 func TestAFullDiskStopsARealProcess(t *testing.T) {

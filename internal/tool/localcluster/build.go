@@ -11,12 +11,22 @@ import (
 // The working directory must be inside the module.
 func Build(ctx context.Context, dir string) (string, error) { return build(ctx, "", dir) }
 
-// BuildCommit is Build for a commit of the repository that holds the working directory.
-func BuildCommit(ctx context.Context, dir, commit string) (string, error) {
+// releasedCommit is the last release, which knows only version 1 of a cluster.
+const releasedCommit = "2ed19a2171678133400fb3d0a589cd01fa61e96b"
+
+// ErrNoRelease means that the last release cannot be built here.
+var ErrNoRelease = fmt.Errorf("it needs git, and a clone with the released commit %.7s", releasedCommit)
+
+// BuildRelease is Build for the last release, from the repository that holds the working directory.
+func BuildRelease(ctx context.Context, dir string) (string, error) {
+	if exec.CommandContext(ctx, "git", "cat-file", "-e", releasedCommit).Run() != nil {
+		return "", ErrNoRelease
+	}
+	dir = filepath.Join(dir, "release")
 	source := filepath.Join(dir, "source")
 	const export = `mkdir -p "$1" && git -C "$(git rev-parse --show-toplevel)" archive "$2" | tar -x -C "$1"`
-	if output, err := exec.CommandContext(ctx, "sh", "-c", export, "sh", source, commit).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("reading commit %s: %w\n%s", commit, err, output)
+	if output, err := exec.CommandContext(ctx, "sh", "-c", export, "sh", source, releasedCommit).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("reading commit %s: %w\n%s", releasedCommit, err, output)
 	}
 	return build(ctx, source, dir)
 }

@@ -51,6 +51,10 @@ type Cluster struct {
 	assigned int
 }
 
+// New is a cluster with no nodes yet, for a caller that founds it. The binary and the
+// directory must exist.
+func New(config Config) *Cluster { return &Cluster{config: config} }
+
 // Start starts the nodes, founds a cluster and waits until it is healthy. If
 // it fails, it leaves no process behind.
 func Start(ctx context.Context, config Config) (*Cluster, error) {
@@ -66,13 +70,12 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 			return nil, err
 		}
 	}
-	c := &Cluster{config: config}
+	c := New(config)
 	for _, nodeConfig := range config.Nodes {
-		if _, err := c.define(nodeConfig); err != nil {
+		if _, err := c.Define(nodeConfig); err != nil {
 			return nil, err
 		}
 	}
-	c.joinAll()
 	if err := c.found(ctx); err != nil {
 		c.Kill()
 		return nil, err
@@ -105,11 +108,10 @@ func (c *Cluster) SetBinary(path string) { c.config.Binary = path }
 
 // Add starts one more node, which joins the others.
 func (c *Cluster) Add(config NodeConfig) (*Node, error) {
-	node, err := c.define(config)
+	node, err := c.Define(config)
 	if err != nil {
 		return nil, err
 	}
-	c.joinAll()
 	return node, node.Start()
 }
 
@@ -133,13 +135,15 @@ func (c *Cluster) joinAll() {
 	c.join = strings.Join(gossip, ",")
 }
 
-func (c *Cluster) define(config NodeConfig) (*Node, error) {
+// Define adds a node, and does not start it.
+func (c *Cluster) Define(config NodeConfig) (*Node, error) {
 	name := filepath.Join(c.config.Dir, fmt.Sprintf("node%d", len(c.Nodes)+1))
 	node := &Node{DataDir: name, LogPath: name + ".log", Binary: c.config.Binary, config: config, cluster: c}
 	if err := c.assignAddresses(node); err != nil {
 		return nil, err
 	}
 	c.Nodes = append(c.Nodes, node)
+	c.joinAll()
 	return node, nil
 }
 

@@ -60,7 +60,7 @@ func (c *Cluster) awaitNode(ctx context.Context, node *Node, wanted func(client.
 // or failed while it shut down.
 func (c *Cluster) Crashed() error {
 	for _, node := range c.Nodes {
-		if err := node.crashed(); err != nil {
+		if err := node.Crashed(); err != nil {
 			return err
 		}
 	}

@@ -133,7 +133,22 @@ func (n *Node) end(signal os.Signal) {
 // hearing of it is no crash.
 func (n *Node) ExpectRemoval() { n.leaving.Store(true) }
 
-func (n *Node) crashed() error {
+// Refusal is the line with which the node has exited in failure. It is empty if the
+// node ended in any other way, such as a panic.
+func (n *Node) Refusal() string {
+	p := n.process.Load()
+	if p == nil || p.running() || p.cmd.ProcessState.ExitCode() != 1 {
+		return ""
+	}
+	log, _ := os.ReadFile(n.LogPath)
+	if line, ok := bytes.CutPrefix(lastLine(log), []byte("hailring: ")); ok {
+		return string(line)
+	}
+	return ""
+}
+
+// Crashed is [Cluster.Crashed] for one node.
+func (n *Node) Crashed() error {
 	p := n.process.Load()
 	// The exit code is -1 after a signal.
 	if p == nil || p.running() || p.endWanted.Load() && p.cmd.ProcessState.ExitCode() <= 0 {

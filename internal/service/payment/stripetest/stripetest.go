@@ -4,6 +4,7 @@
 package stripetest
 
 import (
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -75,8 +76,15 @@ type Server struct {
 }
 
 // Start starts a server. Close it when done.
-func Start() *Server {
-	s := &Server{closing: make(chan struct{}), replies: map[string]reply{}, byID: map[string]*object{}, requests: map[string][]string{}}
+func Start() *Server { return start(httptest.NewUnstartedServer(nil)) }
+
+// StartOn is Start on a given port.
+func StartOn(port net.Listener) *Server {
+	return start(&httptest.Server{Listener: port, Config: &http.Server{}})
+}
+
+func start(server *httptest.Server) *Server {
+	s := &Server{http: server, closing: make(chan struct{}), replies: map[string]reply{}, byID: map[string]*object{}, requests: map[string][]string{}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/payment_intents", s.write(s.charge))
 	mux.HandleFunc("POST /v1/payment_intents/{id}/cancel", s.locked(s.cancel))
@@ -85,7 +93,7 @@ func Start() *Server {
 	mux.HandleFunc("GET /v1/refunds", s.locked(s.list))
 	mux.HandleFunc("GET /v1/payment_intents/{id}", s.locked(s.retrieve))
 	mux.HandleFunc("GET /v1/refunds/{id}", s.locked(s.retrieve))
-	s.http = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer "+Key {
 			refusal(http.StatusUnauthorized, apiError{Type: invalidRequest, Message: "Invalid API Key provided: " + r.Header.Get("Authorization")}).send(w)
 			return
@@ -98,7 +106,8 @@ func Start() *Server {
 			return
 		}
 		mux.ServeHTTP(w, r)
-	}))
+	})
+	server.Start()
 	s.URL = s.http.URL
 	return s
 }

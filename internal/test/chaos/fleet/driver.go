@@ -56,7 +56,7 @@ func (a *actor) answerOffer(ctx context.Context, offer client.Offer) {
 		a.do(ctx, accept, a.cancellation(client.ByRider, offer.TripID))
 	case a.injectFault(0.1):
 		rival := a.action(audit.Accept, offer.TripID)
-		rival.DriverID = actorID("driver", a.rand.IntN(drivers))
+		rival.DriverID = actorID("driver", a.rand.IntN(a.fleet.drivers))
 		a.do(ctx, accept, rival)
 	case a.injectFault(0.1):
 		offline := audit.Call{Op: audit.GoOffline, DriverID: a.id, Key: a.newKey()}

@@ -10,7 +10,7 @@ import (
 )
 
 // Survey reads every trip and every driver of the fleet.
-func Survey(ctx context.Context, api *client.Client) (trips []client.Trip, final []audit.FinalDriver, err error) {
+func (f *Fleet) Survey(ctx context.Context, api *client.Client) (trips []client.Trip, final []audit.FinalDriver, err error) {
 	for trip, err := range api.Trips(ctx, client.TripFilter{PageSize: 500}) {
 		if err != nil {
 			return nil, nil, fmt.Errorf("listing the trips: %w", err)
@@ -19,13 +19,13 @@ func Survey(ctx context.Context, api *client.Client) (trips []client.Trip, final
 	}
 	var listed []client.Neighbor
 	for _, town := range towns {
-		nearby, err := api.Nearby(ctx, client.NearbyQuery{Center: town, Limit: drivers})
+		nearby, err := api.Nearby(ctx, client.NearbyQuery{Center: town, Limit: f.drivers})
 		if err != nil {
 			return nil, nil, fmt.Errorf("looking for free drivers: %w", err)
 		}
 		listed = append(listed, nearby.Drivers...)
 	}
-	for i := range drivers {
+	for i := range f.drivers {
 		id := actorID("driver", i)
 		driver, err := api.Driver(ctx, id)
 		if err != nil {

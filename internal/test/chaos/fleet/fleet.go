@@ -3,6 +3,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -12,12 +13,13 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/base/dialer"
 	"github.com/hailring/hailring/internal/test/audit"
 )
 
 const (
-	drivers = 12
-	riders  = 24
+	defaultDrivers  = 12
+	ridersPerDriver = 2
 
 	// callTimeout is shorter than the server's own, so that abandoned calls are
 	// still in flight when their retries arrive.
@@ -45,8 +47,19 @@ func Tariff() client.Tariff {
 	}
 }
 
+// Config describes a fleet.
+type Config struct {
+	Seed uint64
+	URLs []string // the nodes'
+	// Drivers is 12 if zero. There are twice as many riders.
+	Drivers int
+	// Dial is the real network if nil.
+	Dial dialer.Func
+}
+
 // Fleet is a running set of drivers and riders.
 type Fleet struct {
+	drivers   int
 	began     time.Time
 	http      *http.Client
 	nodes     atomic.Pointer[[]node]
@@ -65,10 +78,12 @@ type node struct {
 	api *client.Client
 }
 
-// Start sets the fleet going against the nodes at urls. Call Stop to end it.
-func Start(ctx context.Context, seed uint64, urls []string) (*Fleet, error) {
-	f := &Fleet{began: time.Now(), http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 2 * (drivers + riders)}}}
-	if err := f.SetNodes(urls); err != nil {
+// Start sets the fleet going. Call Stop to end it.
+func Start(ctx context.Context, config Config) (*Fleet, error) {
+	drivers := cmp.Or(config.Drivers, defaultDrivers)
+	riders := ridersPerDriver * drivers
+	f := &Fleet{drivers: drivers, began: time.Now(), http: &http.Client{Transport: &http.Transport{DialContext: config.Dial, MaxIdleConnsPerHost: 2 * (drivers + riders)}}}
+	if err := f.SetNodes(config.URLs); err != nil {
 		return nil, err
 	}
 	ctx, f.stop = context.WithCancel(ctx)
@@ -76,11 +91,11 @@ func Start(ctx context.Context, seed uint64, urls []string) (*Fleet, error) {
 	spawn := func(count int, name string, play func(*actor, context.Context)) {
 		for i := range count {
 			stream++
-			a := &actor{fleet: f, id: actorID(name, i), town: towns[i%len(towns)], rand: rand.New(rand.NewPCG(seed, stream)), nodeIndex: i}
+			a := &actor{fleet: f, id: actorID(name, i), town: towns[i%len(towns)], rand: rand.New(rand.NewPCG(config.Seed, stream)), nodeIndex: i}
 			f.running.Go(func() { play(a, ctx) })
 		}
 	}
-	f.riding.Store(riders)
+	f.riding.Store(int32(riders))
 	spawn(drivers, "driver", (*actor).drive)
 	spawn(riders, "rider", (*actor).ride)
 	spawn(1, "reader", (*actor).readFeed)

@@ -1,0 +1,88 @@
+package chaos
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/base/async"
+)
+
+// This file holds the operator's view of the nodes.
+
+const (
+	healthyTimeout = time.Minute
+	pollEvery      = 200 * time.Millisecond
+)
+
+// operate calls use with an operator's client, which retries.
+func (r *run) operate(use func(*client.Client) error) error {
+	api, err := client.New(client.Config{URLs: r.urls(), HTTPClient: r.http})
+	if err != nil {
+		return err
+	}
+	return use(api)
+}
+
+// view asks one node, once.
+func (r *run) view(ctx context.Context, node Node) (client.Cluster, error) {
+	api, err := client.New(client.Config{URLs: []string{node.URL()}, HTTPClient: r.http, SingleAttempt: true})
+	if err != nil {
+		return client.Cluster{}, err
+	}
+	return api.Cluster(ctx)
+}
+
+// errUnhealthy is wrapped when a wait for health runs out.
+var errUnhealthy = errors.New("the cluster is not healthy")
+
+// awaitHealthy waits until every node that runs says that the cluster is healthy.
+func (r *run) awaitHealthy(ctx context.Context, timeout time.Duration) error {
+	deadline := time.Now().Add(timeout)
+	for _, node := range r.nodes {
+		for {
+			if err := r.tend(ctx); err != nil {
+				return err
+			}
+			view, err := r.view(ctx, node)
+			if view.Healthy || !node.Running() {
+				break
+			}
+			if time.Now().After(deadline) || !async.Sleep(ctx, pollEvery) {
+				return fmt.Errorf("%w after %v, says %s: %w", errUnhealthy, timeout, node.Name(), cmp.Or(err, errors.New(strings.Join(view.Problems, "; "))))
+			}
+		}
+	}
+	return r.crashed()
+}
+
+// crashed allows the suspect node to have refused its directory.
+func (r *run) crashed() error {
+	for _, node := range r.nodes {
+		if err := node.Crashed(); err != nil && (node != r.suspect.node || node.Refusal() == "") {
+			return err
+		}
+	}
+	return nil
+}
+
+// urls includes a decommissioned node for as long as it runs.
+func (r *run) urls() (urls []string) {
+	for _, node := range r.running() {
+		urls = append(urls, node.URL())
+	}
+	return urls
+}
+
+func (r *run) running() (nodes []Node) {
+	for _, node := range r.nodes {
+		if node.Running() {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
