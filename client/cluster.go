@@ -6,8 +6,12 @@ import (
 	"time"
 )
 
-// initWait is how long a node may wait for the other founders.
-const initWait = 30 * time.Second
+const (
+	// initWait is how long a node may wait for the other founders.
+	initWait = 30 * time.Second
+	// checkWait is how long a node may take to compare all replicas.
+	checkWait = 10 * time.Minute
+)
 
 // Cluster is one node's view of the cluster.
 type Cluster struct {
@@ -39,6 +43,30 @@ type Partition struct {
 	Target   []string `json:"target" doc:"Where the ring wants the replicas."`
 	Moving   bool     `json:"moving" doc:"Whether replicas are on their way to the target."`
 	AtRisk   bool     `json:"at_risk" doc:"Whether a replica is down or behind."`
+
+	Halted  []HaltedReplica `json:"halted,omitempty" doc:"Replicas that cannot be trusted, and wait for hailring recover."`
+	Differs bool            `json:"differs,omitempty" doc:"Whether its replicas differ with no majority, so that none could be halted."`
+}
+
+// HaltedReplica is a replica that neither votes nor serves. Its data is kept.
+type HaltedReplica struct {
+	Node   string `json:"node"`
+	Cause  string `json:"cause" enum:"failed,diverged,conflict"`
+	Detail string `json:"detail"`
+}
+
+// ReplicaCheck is a comparison of every partition's replicas.
+type ReplicaCheck struct {
+	Same       bool             `json:"same" doc:"No replica that answered differs from another."`
+	Complete   bool             `json:"complete" doc:"Every replica answered."`
+	Partitions []PartitionCheck `json:"partitions"`
+}
+
+// PartitionCheck sorts the nodes that answered by the hash of their replica.
+type PartitionCheck struct {
+	ID        int      `json:"id"`
+	Agreeing  []string `json:"agreeing"`
+	Differing []string `json:"differing" doc:"They are halted if the agreeing ones are a majority."`
 }
 
 // InitRequest describes the cluster to found.
@@ -109,6 +137,11 @@ func (c *Client) Init(ctx context.Context, req InitRequest) (Cluster, error) {
 func (c *Client) Decommission(ctx context.Context, nodeID string) error {
 	_, err := c.retry(ctx, request{method: http.MethodDelete, path: "/v1/cluster/nodes/" + segment(nodeID)})
 	return err
+}
+
+// CheckReplicas compares every partition's replicas now. The nodes also do so in the background.
+func (c *Client) CheckReplicas(ctx context.Context) (ReplicaCheck, error) {
+	return call[ReplicaCheck](ctx, c, request{method: http.MethodPost, path: "/v1/cluster/check", wait: checkWait})
 }
 
 // Ready returns nil as soon as one of the Client's nodes is able to serve.

@@ -8,6 +8,10 @@ groups:
         for: 30s
         labels: {severity: page}
         annotations: {summary: "{{ $value }} partitions have no leader and take no writes"}
+      - alert: HailringReplicasDistrusted
+        expr: max(hailring_partitions_distrusted) > 0
+        labels: {severity: page}
+        annotations: {summary: "{{ $value }} partitions have a halted replica, or replicas that differ"}
       - alert: HailringUnderReplicated
         expr: max(hailring_partitions_under_replicated) > 0
         for: 10m

@@ -108,11 +108,24 @@ func refuse(code Code, format string, args ...any) *Refusal {
 	return &Refusal{Code: code, Detail: fmt.Sprintf(format, args...)}
 }
 
+// Check gives ErrUnknownCommand for a command that is malformed, whatever the state.
+func (c Command) Check() error {
+	switch m := c.Message; {
+	case c.Version > Newest:
+		return fmt.Errorf("%w: version %d", ErrUnknownCommand, c.Version)
+	case c.Act != nil && c.Act.Action.Rule(c.Act.By) == nil, c.Amend != nil && c.Amend.Since() == 0:
+		return ErrUnknownCommand
+	case m != nil && (m.Type == MsgCreate && m.Trip == nil || m.Type == msgHold && m.Hold == nil):
+		return fmt.Errorf("%w: message type %d without its body", ErrUnknownCommand, m.Type)
+	}
+	return nil
+}
+
 // Apply runs a command against the store. The messages must be committed with
 // the store's changes. The only error is ErrUnknownCommand.
 func Apply(store Store, c Command) (Result, []Message, error) {
-	if c.Version > Newest {
-		return Result{}, nil, fmt.Errorf("%w: version %d", ErrUnknownCommand, c.Version)
+	if err := c.Check(); err != nil {
+		return Result{}, nil, err
 	}
 	s := &step{Store: store, now: max(c.At, store.Clock()), version: c.Version}
 	store.SetClock(s.now)
@@ -121,7 +134,7 @@ func Apply(store Store, c Command) (Result, []Message, error) {
 	switch {
 	case c.Book != nil:
 		result = s.book(c.Book)
-	case c.Act != nil && c.Act.Action.Rule(c.Act.By) != nil:
+	case c.Act != nil:
 		result = s.act(c.Act)
 	case c.Shift != nil:
 		result = s.shift(c.Shift)
@@ -129,7 +142,7 @@ func Apply(store Store, c Command) (Result, []Message, error) {
 		result = s.board(c.Board)
 	case c.Register != nil:
 		result = s.register(c.Register)
-	case c.Amend != nil && c.Amend.Since() != 0:
+	case c.Amend != nil:
 		result = s.amend(c.Amend)
 	case c.Settle != nil:
 		s.settle(c.Settle)

@@ -64,9 +64,6 @@ func (m Message) Home() string {
 }
 
 func (s *step) receive(m *Message) error {
-	if m.Type == MsgCreate && m.Trip == nil || m.Type == msgHold && m.Hold == nil {
-		return fmt.Errorf("%w: message type %d without its body", ErrUnknownCommand, m.Type)
-	}
 	switch m.Type {
 	case MsgCreate:
 		s.create(m.Trip)

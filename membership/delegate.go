@@ -70,17 +70,27 @@ func (g *Gossip) record(n *memberlist.Node, alive bool) {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	old, known := g.members[meta.ID]
-	if known && meta.Boot < old.Boot {
+	m := Member{Metadata: meta, Gossip: n.Address(), Alive: alive}
+	if delete(g.starts, n.Name); alive {
+		g.starts[n.Name] = m
+	}
+	// A second copy of a node's directory may have a later start, and is soon refused.
+	for _, other := range g.starts {
+		if other.ID == m.ID && (!m.Alive || other.Boot > m.Boot) {
+			m = other
+		}
+	}
+	old, known := g.members[m.ID]
+	if m.ID == g.self.ID && m.Boot != g.self.Boot || !m.Alive && !old.Alive && m.Boot < old.Boot {
 		return
 	}
-	g.members[meta.ID] = Member{Metadata: meta, Gossip: n.Address(), Alive: alive}
-	if (!known || old.Alive != alive) && meta.ID != g.self.ID {
+	g.members[m.ID] = m
+	if (!known || old.Alive != m.Alive) && m.ID != g.self.ID {
 		news := "node is down"
-		if alive {
+		if m.Alive {
 			news = "node is up"
 		}
-		g.log.Info(news, "node", meta.ID, "http", meta.HTTP)
+		g.log.Info(news, "node", m.ID, "http", m.HTTP)
 	}
 	select {
 	case g.changed <- struct{}{}:

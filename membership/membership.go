@@ -70,7 +70,8 @@ type Gossip struct {
 
 	mu       sync.Mutex // taken under memberlist's lock, so never call memberlist with it
 	self     Metadata
-	members  map[string]Member
+	members  map[string]Member  // by id: the latest start that is alive, if any is
+	starts   map[string]Member  // by gossip name: those that are alive
 	refusals map[string]refusal // by gossip address
 	dialling map[string]bool
 }
@@ -97,6 +98,7 @@ func Start(config Config) (*Gossip, error) {
 		changed:  make(chan struct{}, 1),
 		self:     config.Self,
 		members:  map[string]Member{},
+		starts:   map[string]Member{},
 		refusals: map[string]refusal{},
 		dialling: map[string]bool{},
 	}

@@ -25,6 +25,8 @@ var examples = []string{
 	"hailring serve --secret-file cluster.secret --http :8080 --rpc :7070 --gossip :7946 --join a:7946,b:7946,c:7946",
 	"hailring init --url http://10.0.0.1:8080",
 	"hailring status --url http://10.0.0.1:8080,http://10.0.0.2:8080",
+	"hailring check",
+	"hailring salvage --data hailring-data",
 	"hailring decommission uuyyiu2y3bjc",
 	"hailring secret --out cluster.secret",
 	"hailring token --secret-file cluster.secret --role operator",

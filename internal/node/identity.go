@@ -16,13 +16,15 @@ type identity struct {
 	Boot uint64 `cbor:"2,keyasint"`
 }
 
+func newIdentity() *identity { return &identity{ID: strings.ToLower(rand.Text()[:12])} }
+
 func nextBoot(s *store.Store) (identity, error) {
 	self, err := store.LoadLocal[identity](s, identityRecord)
 	if err != nil {
 		return identity{}, err
 	}
 	if self == nil {
-		self = &identity{ID: strings.ToLower(rand.Text()[:12])}
+		self = newIdentity()
 	}
 	self.Boot++
 	return *self, store.SaveLocal(s, identityRecord, self)

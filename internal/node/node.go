@@ -13,6 +13,7 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/hailring/hailring/internal/cluster/catalog"
+	"github.com/hailring/hailring/internal/cluster/lineage"
 	"github.com/hailring/hailring/internal/cluster/placement"
 	"github.com/hailring/hailring/internal/cluster/store"
 	"github.com/hailring/hailring/internal/edge/listener"
@@ -122,6 +123,10 @@ func Open(config Config) (_ *Node, err error) {
 }
 
 func (n *Node) openPeers() error {
+	witness, err := lineage.Open(n.store, n.config.DataDir, n.self.ID)
+	if err != nil {
+		return err
+	}
 	socket, address, err := n.listen("--rpc", n.config.RPC)
 	if err != nil {
 		return err
@@ -137,6 +142,7 @@ func (n *Node) openPeers() error {
 		return err
 	}
 	n.onClose(transport.Close)
+	witness.Serve(transport)
 	cache, err := catalog.OpenCache(n.self.ID, n.store, transport)
 	if err != nil {
 		return err
@@ -159,7 +165,7 @@ func (n *Node) openPeers() error {
 		return err
 	}
 	n.onClose(gossip.Close)
-	n.peers = &placement.Peers{Self: n.self.ID, Join: n.config.Join, Gossip: gossip, Transport: transport, Cache: cache, Log: n.config.Log}
+	n.peers = &placement.Peers{Self: n.self.ID, Join: n.config.Join, Gossip: gossip, Transport: transport, Cache: cache, Witness: witness, Log: n.config.Log}
 	return nil
 }
 

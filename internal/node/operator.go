@@ -46,6 +46,17 @@ func (o operator) Decommission(ctx context.Context, nodeID string) error {
 	return err
 }
 
+func (o operator) CheckReplicas(ctx context.Context) (client.ReplicaCheck, error) {
+	s := o.node.services.Load()
+	if s == nil {
+		return client.ReplicaCheck{}, o.notServing()
+	}
+	if err := s.machines.Require(dispatch.Version2, "comparing replicas"); err != nil {
+		return client.ReplicaCheck{}, err
+	}
+	return s.placer.CheckReplicas(ctx), nil
+}
+
 func (o operator) Settings() settings.Values { return o.node.peers.Cache.Settings() }
 
 func (o operator) PatchSettings(ctx context.Context, patch settings.Patch) (settings.Values, error) {
@@ -80,6 +91,9 @@ func (o operator) Ready() error {
 	}
 	if s.Backups.Restoring() {
 		return partition.ErrRestoring
+	}
+	if s.host.MostlyHalted() {
+		return fault.New(fault.Unavailable, "replicas_halted", "most of this node's replicas are halted: see hailring status")
 	}
 	select {
 	case <-s.warm:

@@ -53,6 +53,9 @@ func (n *Node) runServices(ctx context.Context) error {
 		return nil
 	case <-cache.Joined():
 	}
+	if err := n.peers.Witness.Confirm(ctx, n.peers.Transport, n.self.HTTP, cache.View().Members); err != nil || ctx.Err() != nil {
+		return err
+	}
 	s, err := n.newServices()
 	if err != nil {
 		return err
@@ -68,7 +71,7 @@ func (n *Node) runServices(ctx context.Context) error {
 		group.Go(func() error { return s.sink.Run(ctx) })
 	}
 	for _, run := range []func(context.Context){
-		s.editor.Follow, s.editor.Sweep, s.placer.Move, s.placer.KeepRoster, s.Tracker.Run, s.relay.Run, s.matcher.Run,
+		s.editor.Follow, s.editor.Sweep, s.placer.Move, s.placer.KeepRoster, s.placer.Scrub, s.Tracker.Run, s.relay.Run, s.matcher.Run,
 		s.Airports.Run, s.trails.Run, s.pruner.Run, s.Trips.WatchDrivers, s.Payer.Run, s.Backups.Run,
 		func(ctx context.Context) { n.warmUp(ctx, s) },
 	} {
@@ -91,7 +94,7 @@ func (n *Node) newServices() (*services, error) {
 	restorable := backup.NewMachines(s.machines)
 	var err error
 	s.host, err = replica.New(replica.Config{
-		Node: n.self.ID, Partitions: view.Partitions, Store: n.store, Network: transport,
+		Node: n.self.ID, Partitions: view.Partitions, Store: n.store, Network: transport, Witness: n.peers.Witness, Check: s.machines.Check,
 		Open: cache.WithCatalog(restorable.Open), Nodes: members, MinVoters: minVoters, Log: log,
 		WallClock: n.config.Env.WallClock, LogEntries: n.config.Env.LogEntries,
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/internal/cluster/catalog"
+	"github.com/hailring/hailring/internal/cluster/lineage"
 	"github.com/hailring/hailring/internal/cluster/replica"
 	"github.com/hailring/hailring/ring"
 	"github.com/hailring/hailring/rpc"
@@ -23,23 +24,37 @@ func (p *Placer) serveSurvey(ctx context.Context, _ string, _ []byte) ([]byte, e
 	return wire.Marshal(groups), err
 }
 
+// callNode calls a method on any node, this one included.
+func callNode[Reply any](ctx context.Context, p *Placer, node string, m rpc.Method, serve rpc.Handler, request []byte) (reply Reply, err error) {
+	var data []byte
+	if node == p.Self {
+		data, err = serve(ctx, node, request)
+	} else {
+		data, err = p.Transport.Call(ctx, node, m, request)
+	}
+	if err != nil {
+		return reply, err
+	}
+	return wire.Unmarshal[Reply](data)
+}
+
+// askNodes gives the nodes' answers in their order, and the zero value for one that is silent.
+func askNodes[Reply any](ctx context.Context, p *Placer, nodes []string, m rpc.Method, serve rpc.Handler) []Reply {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	answers := make([]Reply, len(nodes))
+	var asking sync.WaitGroup
+	for i, node := range nodes {
+		asking.Go(func() { answers[i], _ = callNode[Reply](ctx, p, node, m, serve, nil) })
+	}
+	asking.Wait()
+	return answers
+}
+
 // survey asks every node for the groups that it leads. A partition whose leader
 // did not answer has an empty Leader.
 func (p *Placer) survey(ctx context.Context, view *catalog.View) []replica.Group {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	answers := make([][]replica.Group, len(view.Members))
-	var asking sync.WaitGroup
-	for i, node := range view.Members {
-		asking.Go(func() {
-			if node == p.Self {
-				answers[i], _ = p.host.Led(ctx)
-			} else if reply, err := p.Transport.Call(ctx, node, surveyMethod, nil); err == nil {
-				answers[i], _ = wire.Unmarshal[[]replica.Group](reply)
-			}
-		})
-	}
-	asking.Wait()
+	answers := askNodes[[]replica.Group](ctx, p, view.Members, surveyMethod, p.serveSurvey)
 	groups := make([]replica.Group, view.Partitions)
 	for _, g := range slices.Concat(answers...) {
 		if g.Partition >= 0 && g.Partition < len(groups) && g.Term > groups[g.Partition].Term {
@@ -81,7 +96,11 @@ func (p *Placer) Status(ctx context.Context) client.Cluster {
 	view := p.Cache.View()
 	status := client.Cluster{ClusterID: view.Cluster, NodeID: p.Self, Version: int(p.Cache.Version())}
 	var leaderless, atRisk, moving int
+	var found []findings
+	var asking sync.WaitGroup
+	asking.Go(func() { found = askNodes[findings](ctx, p, view.Members, findingsMethod, p.serveFindings) })
 	groups := p.survey(ctx, view)
+	asking.Wait()
 	for id, g := range groups {
 		partition := p.describe(id, g, view.Ring.Replicas(id))
 		status.Partitions = append(status.Partitions, partition)
@@ -109,11 +128,14 @@ func (p *Placer) Status(ctx context.Context) client.Cluster {
 		problems = append(problems, fmt.Sprintf("writes begin at %d nodes and there are %d: start more with --join", ring.Copies, active))
 	}
 	var nodeProblems []string
-	status.Nodes, nodeProblems = p.describeNodes(view, status.Partitions)
+	refused := refusedNodes(found)
+	status.Nodes, nodeProblems = p.describeNodes(view, status.Partitions, refused)
+	problems = append(problems, addHalted(status.Partitions, view.Members, found)...)
 	problems = append(problems, nodeProblems...)
 	problems = append(problems, clockProblems(groups)...)
 	status.Healthy = len(problems) == 0
-	status.Problems = append(problems, p.Gossip.Refusals()...) // refused nodes do not make this cluster unhealthy
+	problems = append(problems, secondCopies(status.Nodes, refused)...) // refused nodes do not make this cluster unhealthy
+	status.Problems = append(problems, p.Gossip.Refusals()...)
 	return status
 }
 
@@ -150,7 +172,7 @@ func matchesTarget(g replica.Group, target []string) bool {
 		!slices.ContainsFunc(g.Members, func(m replica.Progress) bool { return m.Learner || !slices.Contains(target, m.Node) })
 }
 
-func (p *Placer) describeNodes(view *catalog.View, partitions []client.Partition) (nodes []client.Node, problems []string) {
+func (p *Placer) describeNodes(view *catalog.View, partitions []client.Partition, refused map[string]lineage.Refusal) (nodes []client.Node, problems []string) {
 	roster, newest := slices.Clone(view.Nodes), map[string]int{}
 	for _, m := range p.Gossip.Members() {
 		newest[m.ID] = int(newestOf(m))
@@ -179,6 +201,8 @@ func (p *Placer) describeNodes(view *catalog.View, partitions []client.Partition
 		case n.State == catalog.Leaving:
 			node.State = "leaving"
 			problems = append(problems, fmt.Sprintf("node %s is leaving; replicas left on it: %d", n.ID, node.Replicas))
+		case node.State == "dead" && refused[n.ID].Node != "":
+			problems = append(problems, fmt.Sprintf("node %s was refused, since its data directory is an old copy: start it on an empty one, and decommission %[1]s", n.ID))
 		case node.State == "dead":
 			problems = append(problems, fmt.Sprintf("node %s is down: start it again or, if its data is gone, decommission it", n.ID))
 		}

@@ -2,6 +2,7 @@ package placement
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/hailring/hailring/internal/base/async"
@@ -25,12 +26,16 @@ type Placer struct {
 	*Peers
 	host   *replica.Host
 	editor *catalog.Editor
+	// undecided is, by partition, whether this node's last comparison found no majority.
+	undecided []atomic.Bool
 }
 
 // NewPlacer also starts answering other nodes' surveys.
 func NewPlacer(peers *Peers, host *replica.Host, editor *catalog.Editor) *Placer {
-	p := &Placer{Peers: peers, host: host, editor: editor}
+	p := &Placer{Peers: peers, host: host, editor: editor, undecided: make([]atomic.Bool, peers.Cache.View().Partitions)}
 	peers.Transport.Handle(surveyMethod, p.serveSurvey)
+	peers.Transport.Handle(findingsMethod, p.serveFindings)
+	peers.Transport.Handle(compareMethod, p.serveCompare)
 	return p
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/internal/cluster/catalog"
+	"github.com/hailring/hailring/internal/cluster/lineage"
 	"github.com/hailring/hailring/membership"
 	"github.com/hailring/hailring/rpc"
 )
@@ -31,6 +32,7 @@ type Peers struct {
 	Gossip    *membership.Gossip
 	Transport *rpc.Transport
 	Cache     *catalog.Cache
+	Witness   *lineage.Witness
 	Log       *slog.Logger
 }
 

@@ -11,7 +11,7 @@ import (
 const (
 	// catchUpTicks is how long a follower may be silent, and still be waited for.
 	catchUpTicks = 4 * electionTicks
-	// maxKeptLogBytes bounds the log kept for a follower that is slower than the writes.
+	// maxKeptLogBytes bounds the log kept for a follower, or a snapshot, that is slower than the writes.
 	maxKeptLogBytes = 1 << 30
 )
 
@@ -19,7 +19,7 @@ const (
 func (g *group) truncateUnlessNeeded(batch *pebble.Batch) error {
 	saved, keep := g.saved.At.Index, g.host.config.LogEntries
 	cut, due := g.dueCut(saved, keep)
-	if !due || g.snapshots > 0 || g.grownBy < maxKeptLogBytes && g.followerNeeds(cut) {
+	if !due || g.grownBy < maxKeptLogBytes && (g.snapshots > 0 || g.followerNeeds(cut)) {
 		return nil
 	}
 	return g.maybeTruncate(batch, saved, keep)

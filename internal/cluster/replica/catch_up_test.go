@@ -48,8 +48,9 @@ func TestASlowFollowerCatchesUpAfterOneSnapshot(t *testing.T) {
 
 func TestAFollowerCannotKeepTheLogForEver(t *testing.T) {
 	for name, giveUp := range map[string]func(*steppedCluster, *group){
-		"silent":   func(c *steppedCluster, _ *group) { c.drops = func(string, string, []byte) bool { return true } },
-		"too slow": func(_ *steppedCluster, leader *group) { leader.grownBy = maxKeptLogBytes },
+		"silent":          func(c *steppedCluster, _ *group) { c.drops = func(string, string, []byte) bool { return true } },
+		"too slow":        func(_ *steppedCluster, leader *group) { leader.grownBy = maxKeptLogBytes },
+		"a slow snapshot": func(_ *steppedCluster, leader *group) { leader.grownBy, leader.snapshots = maxKeptLogBytes, 1 },
 	} {
 		t.Run(name, func(t *testing.T) {
 			c, leader := startCatchingUp(t)

@@ -20,6 +20,7 @@ const (
 type group struct {
 	*raftLog
 	host    *Host
+	db      *pebble.DB
 	raft    *raft.RawNode
 	hard    hardRecord
 	applied appliedRecord
@@ -27,6 +28,8 @@ type group struct {
 	machine Machine       // nil while the replica is empty
 	reader  *stateReader
 	touched bool
+	halted  *Halt      // nil while it runs
+	hash    *stateHash // the latest, if any
 	// probed is set if a follower answered a heartbeat, or rejected entries, in this cycle.
 	probed bool
 	// reopened counts the times that a command has replaced the machine.
@@ -45,20 +48,34 @@ type group struct {
 	unreachable []uint64
 }
 
+// openGroup gives nil for a replica that it has had to halt.
 func (h *Host) openGroup(partition int, hard hardRecord) (*group, error) {
 	db := h.config.Store.DB
 	log, err := loadLog(db, partition)
 	if err != nil {
 		return nil, err
 	}
-	g := &group{raftLog: log, host: h, hard: hard, heard: map[uint64]int{}, nodes: map[uint64]string{}, ledAt: h.ticks}
+	g := &group{raftLog: log, host: h, db: db, hard: hard, heard: map[uint64]int{}, nodes: map[uint64]string{}, ledAt: h.ticks}
 	applied, err := store.Load[appliedRecord](db, appliedKey(partition))
 	if err != nil {
 		return nil, err
 	}
 	if applied != nil {
-		if err := g.openMachine(*applied); err != nil {
-			return nil, err
+		g.setApplied(*applied)
+		g.saved = *applied
+	}
+	if reason := g.distrust(); reason != nil {
+		g.halt(*reason)
+	} else if g.confine(g.run) {
+		return g, nil
+	}
+	return nil, nil
+}
+
+func (g *group) run() (err error) {
+	if len(g.applied.Members) > 0 {
+		if err := g.openMachine(g.applied); err != nil {
+			return err
 		}
 	}
 	// A crash may fall between installing a snapshot and writing the hard state.
@@ -69,7 +86,7 @@ func (h *Host) openGroup(partition int, hard hardRecord) (*group, error) {
 	}
 
 	g.raft, err = raft.NewRawNode(&raft.Config{
-		ID:                        hard.Replica,
+		ID:                        g.hard.Replica,
 		ElectionTick:              electionTicks,
 		HeartbeatTick:             heartbeatTicks,
 		Storage:                   g,
@@ -82,15 +99,15 @@ func (h *Host) openGroup(partition int, hard hardRecord) (*group, error) {
 		PreVote:                   true,
 		StepDownOnRemoval:         true,
 		DisableProposalForwarding: true,
-		Logger:                    quietLogger{partition},
+		Logger:                    quietLogger{g.partition},
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	h.groups[partition] = g
+	g.host.groups[g.partition] = g
 	g.touch()
 	g.publishStatus()
-	return g, nil
+	return nil
 }
 
 func (g *group) openMachine(applied appliedRecord) (err error) {
@@ -166,10 +183,11 @@ func (g *group) tick() {
 
 func (g *group) close() {
 	h := g.host
-	h.groups[g.partition] = nil
+	h.groups[g.partition], h.halted[g.partition] = nil, nil
 	h.publish(g.partition, Status{})
 	g.waiting.failAll(&NotLeaderError{Partition: g.partition})
 	g.finishSnapshot(errStopping)
+	g.stopHash()
 	g.closeMachine()
 }
 

@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hailring/hailring/internal/cluster/lineage"
 	"github.com/hailring/hailring/internal/cluster/store"
 	"github.com/hailring/hailring/rpc"
 )
@@ -29,6 +30,7 @@ const (
 	// ticks, so its timeouts stretch with the load.
 	electionTicks = 8
 	inboxSize     = 4096
+	bundlesSize   = 1024
 )
 
 // Network reaches other nodes; rpc.Transport is the real one.
@@ -37,6 +39,8 @@ type Network interface {
 	Call(ctx context.Context, node string, m rpc.Method, request []byte) ([]byte, error)
 	Send(node string, m rpc.Method, message []byte) bool
 	Reachable(node string) bool
+	// Version is the cluster's.
+	Version() uint8
 }
 
 // Config describes a node's replicas.
@@ -45,8 +49,13 @@ type Config struct {
 	Partitions int
 	Store      *store.Store
 	Network    Network
+	// Witness counts this node's writes, and checks each peer's.
+	Witness *lineage.Witness
 	// Open loads a partition's machine from its keys.
 	Open func(partition int, state Reader) (Machine, error)
+	// Check, unless nil, refuses a command that could not be applied, before it is
+	// proposed. Any goroutine may call it.
+	Check func(command []byte) error
 	// Nodes lists the cluster: to compare clocks with, and to ask whether a replica
 	// without a leader was removed. Any goroutine may call it.
 	Nodes func() []string
@@ -66,6 +75,7 @@ type Config struct {
 type Host struct {
 	config             Config
 	inbox              chan func()
+	bundles            chan func()     // apart from the inbox, so that clients' work cannot crowd them out
 	ctx                context.Context // ends when the loop does
 	stop               context.CancelFunc
 	statuses           []atomic.Pointer[Status]
@@ -78,7 +88,9 @@ type Host struct {
 	offLoop            sync.WaitGroup // goroutines and readers that use the database
 
 	// Owned by the loop.
-	groups       []*group // by partition; nil where there is no replica
+	groups       []*group // by partition; nil where no replica runs
+	halted       []*group // by partition
+	forked       []string // as the witness last listed them
 	tombstones   []uint64 // by partition: the highest replica id removed from here
 	touched      []*group
 	outgoing     map[string][]byte // by node
@@ -99,6 +111,9 @@ func New(config Config) (*Host, error) {
 	h := &Host{
 		config:     config,
 		inbox:      make(chan func(), inboxSize),
+		bundles:    make(chan func(), bundlesSize),
+		halted:     make([]*group, config.Partitions),
+		forked:     config.Witness.Forked(),
 		statuses:   make([]atomic.Pointer[Status], config.Partitions),
 		sendSlots:  make(chan struct{}, maxSnapshotSends),
 		groups:     make([]*group, config.Partitions),
@@ -119,6 +134,8 @@ func New(config Config) (*Host, error) {
 	}
 	config.Network.Handle(messagesMethod, h.serveMessages)
 	config.Network.Handle(snapshotMethod, h.receiving.serveChunk)
+	config.Network.Handle(hashMethod, h.serveHash)
+	config.Network.Handle(fenceMethod, h.serveFence)
 	return h, nil
 }
 
@@ -132,11 +149,10 @@ func (h *Host) load(partition int) error {
 		return nil
 	}
 	g, err := h.openGroup(partition, *hard)
-	if err != nil {
-		return err
+	if g != nil {
+		g.beginFastElection("")
 	}
-	g.beginFastElection("")
-	return nil
+	return err
 }
 
 // Run is the loop. It returns nil when ctx ends, or the error that makes it
@@ -167,17 +183,26 @@ func (h *Host) Run(ctx context.Context) error {
 			h.stepFastElections()
 		case work := <-h.inbox:
 			work()
+		case read := <-h.bundles:
+			read()
 		case <-unfinished:
 		}
 		time.Sleep(h.pacer.delay(time.Now()))
-		for range len(h.inbox) {
-			(<-h.inbox)()
-		}
+		h.drain()
 		if h.failure == nil {
 			h.fail(h.processReady())
 		}
 	}
 	return h.failure
+}
+
+// drain runs the work that has arrived, but none that arrives meanwhile.
+func (h *Host) drain() {
+	for _, queue := range []chan func(){h.bundles, h.inbox} {
+		for range len(queue) {
+			(<-queue)()
+		}
+	}
 }
 
 func (h *Host) fail(err error) {
@@ -187,9 +212,15 @@ func (h *Host) fail(err error) {
 func (h *Host) tick() {
 	h.ticks++
 	h.checkClock()
-	for _, g := range h.groups {
+	h.haltConflicts()
+	if h.ticks%saveTicks == 0 {
+		h.fail(h.saveWitness())
+	}
+	for partition, g := range h.groups {
 		if g != nil {
 			g.tick()
+		} else if g := h.halted[partition]; g != nil {
+			g.maybeAskIfRemoved()
 		}
 	}
 }

@@ -55,6 +55,8 @@ type hardRecord struct {
 	// Removed makes the record a tombstone: no replica up to this one may be
 	// created here again, since it would have forgotten its votes.
 	Removed bool `cbor:"5,keyasint,omitempty"`
+	// DivergedAt, unless zero, is the entry at which the state differed from the other replicas'.
+	DivergedAt uint64 `cbor:"6,keyasint,omitempty"`
 }
 
 type position struct {

@@ -24,17 +24,17 @@ const (
 
 // raftLog is one group's log on Pebble, as raft.Storage wants it.
 type raftLog struct {
-	db        *pebble.DB
+	disk      pebble.Reader
 	partition int
 	truncated position
 	last      position
-	tail      []*pb.Entry // ends at last; holds all that is not yet in db
+	tail      []*pb.Entry // ends at last; holds all that is not yet on disk
 	tailSize  int
 	grownBy   int // bytes since the log was last cut to nothing
 }
 
-func loadLog(db *pebble.DB, partition int) (*raftLog, error) {
-	l := &raftLog{db: db, partition: partition}
+func loadLog(db pebble.Reader, partition int) (*raftLog, error) {
+	l := &raftLog{disk: db, partition: partition}
 	truncated, err := store.Load[position](db, truncatedKey(partition))
 	if truncated == nil || err != nil {
 		return l, err
@@ -119,7 +119,7 @@ func (l *raftLog) Entries(lo, hi, maxSize uint64) ([]*pb.Entry, error) {
 }
 
 func (l *raftLog) scan(lo, hi uint64, visit func(*pb.Entry) bool) error {
-	iter, err := l.db.NewIter(&pebble.IterOptions{LowerBound: entryKey(l.partition, lo), UpperBound: entryKey(l.partition, hi)})
+	iter, err := l.disk.NewIter(&pebble.IterOptions{LowerBound: entryKey(l.partition, lo), UpperBound: entryKey(l.partition, hi)})
 	if err != nil {
 		return err
 	}
@@ -210,5 +210,5 @@ func (l *raftLog) maybeTruncate(batch *pebble.Batch, applied, keep uint64) error
 
 // reset empties the log, as installing a snapshot has done on disk.
 func (l *raftLog) reset(at position) {
-	*l = raftLog{db: l.db, partition: l.partition, truncated: at, last: at}
+	*l = raftLog{disk: l.disk, partition: l.partition, truncated: at, last: at}
 }

@@ -14,8 +14,8 @@ import (
 // of all partitions, so none of these methods may wait for anything but a read.
 type Machine interface {
 	// Apply runs a committed command, deterministically. The reply is needed
-	// only if wantReply is set. An error stops the node, unless it is ErrReopen
-	// or a *Refusal.
+	// only if wantReply is set. A panic halts the replica, and so does an error
+	// other than ErrReopen or a *Refusal.
 	Apply(command []byte, wantReply bool) (reply []byte, err error)
 	// Flush writes what the commands since the last Flush have changed. It is
 	// stored atomically with the applied index, within a few seconds; a crash

@@ -126,9 +126,13 @@ func (g *group) start(change Change) {
 	default:
 		return
 	}
-	// Raft takes a change only when every earlier one is applied, so the members
-	// seen here are those that it will be applied to.
-	_ = g.raft.ProposeConfChange(&pb.ConfChange{Type: kind.Enum(), NodeId: new(member.Replica), Context: wire.Marshal(change.Node)})
+	g.proposeChange(kind, Member{Replica: member.Replica, Node: change.Node})
+}
+
+// proposeChange relies on Raft taking a change only when every earlier one is
+// applied, so the members seen now are those that it will be applied to.
+func (g *group) proposeChange(kind pb.ConfChangeType, m Member) {
+	_ = g.raft.ProposeConfChange(&pb.ConfChange{Type: kind.Enum(), NodeId: new(m.Replica), Context: wire.Marshal(m.Node)})
 }
 
 func (g *group) applyChange(data []byte) error {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/internal/base/wire"
+	"github.com/hailring/hailring/internal/cluster/lineage"
 	"github.com/hailring/hailring/rpc"
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -17,17 +18,21 @@ import (
 var messagesMethod = rpc.Method{Name: "raft", Lane: rpc.Raft, Inline: true}
 
 // A bundle is one cycle's messages from one node to another: a version, a byte of flags,
-// then for each envelope its kind (1 byte), partition (2), size (4) and message. The
-// sender's wall clock, in Unix milliseconds, is appended when it is sent.
+// then for each envelope its kind (1 byte), partition (2), size (4) and message. When it
+// is sent, the witness's stamp and its size (4) are appended, if flagWitnessed is set, and
+// then the sender's wall clock, in Unix milliseconds.
 const (
 	bundleVersion       = 1
 	bundleHeaderBytes   = 2
 	flagAbstaining      = 1
 	flagClockWrong      = 2
+	flagWitnessed       = 4
 	stampBytes          = 8
 	envelopeHeaderBytes = 7
 	// readCounterBytes is the context that Raft puts in a heartbeat to confirm reads.
 	readCounterBytes = 8
+	// witnessedSince is the first version of a cluster whose bundles may set flagWitnessed.
+	witnessedSince = 2
 	// maxBundleBytes splits a large cycle into bundles that the transport accepts.
 	maxBundleBytes = 4 << 20
 	// A replica that no leader has written to for this long asks if it was removed.
@@ -156,6 +161,11 @@ func (h *Host) flushMessages() {
 			continue
 		}
 		bundle[1] = h.flags()
+		if size := len(bundle); h.config.Network.Version() >= witnessedSince {
+			bundle[1] |= flagWitnessed
+			bundle = h.config.Witness.AppendStamp(bundle, node)
+			bundle = binary.BigEndian.AppendUint32(bundle, uint32(len(bundle)-size))
+		}
 		bundle = binary.BigEndian.AppendUint64(bundle, uint64(h.config.WallClock().UnixMilli()))
 		h.config.Network.Send(node, messagesMethod, bundle) // Raft repeats what is lost
 		h.outgoing[node] = make([]byte, 0, min(len(bundle), 4096))
@@ -164,16 +174,24 @@ func (h *Host) flushMessages() {
 
 func (h *Host) serveMessages(_ context.Context, from string, stamped []byte) ([]byte, error) {
 	end := max(len(stamped)-stampBytes, 0)
-	flags, envelopes, err := decodeBundle(stamped[:end], h.config.Partitions)
+	bundle, lineageStamp := splitWitnessed(stamped[:end])
+	flags, envelopes, err := decodeBundle(bundle, h.config.Partitions)
 	if err != nil {
 		return nil, err
 	}
+	if flags&flagWitnessed != 0 {
+		if err = h.config.Witness.Hear(from, lineageStamp); errors.Is(err, lineage.ErrUntrusted) {
+			return nil, nil
+		}
+	}
 	h.clocks.note(from, time.UnixMilli(int64(binary.BigEndian.Uint64(stamped[end:]))))
 	select {
-	case h.inbox <- func() {
+	case h.bundles <- func() {
+		h.fail(err) // this node's directory is an old copy
+		h.haltConflicts()
 		h.peerFlags[from] = flags
-		for _, e := range envelopes {
-			h.fail(h.receive(from, e))
+		for i := 0; i < len(envelopes) && h.failure == nil; i++ {
+			h.fail(h.receive(from, envelopes[i]))
 		}
 	}:
 	default: // the loop is far behind, and Raft repeats what is lost
@@ -181,12 +199,25 @@ func (h *Host) serveMessages(_ context.Context, from string, stamped []byte) ([]
 	return nil, nil
 }
 
+// splitWitnessed takes the witness's stamp, if any, off a bundle. It gives no bundle if the size is wrong.
+func splitWitnessed(data []byte) (bundle, stamp []byte) {
+	if len(data) < bundleHeaderBytes+4 || data[1]&flagWitnessed == 0 {
+		return data, nil
+	}
+	end := len(data) - 4
+	size := uint64(binary.BigEndian.Uint32(data[end:]))
+	if size > uint64(end) {
+		return nil, nil
+	}
+	return data[:end-int(size)], data[end-int(size) : end]
+}
+
 func (h *Host) receive(from string, e envelope) error {
-	m, g := e.message, h.groups[e.partition]
+	m, g := e.message, h.replica(e.partition)
 	switch {
 	case e.kind == removedEnvelope && g != nil && g.hard.Replica == m.GetTo():
 		return g.destroy()
-	case e.kind != removedEnvelope && g != nil && g.applied.removed(m.GetFrom()):
+	case e.kind != removedEnvelope && g != nil && g.halted == nil && g.applied.removed(m.GetFrom()):
 		g.tellRemoved(from, m.GetFrom())
 	case e.kind == raftEnvelope:
 		g, err := h.recipient(e.partition, m)
@@ -205,9 +236,9 @@ func fromLeader(m *pb.Message) bool {
 // recipient finds the replica that a message is for, or nil. A leader writing to
 // a newer replica than this node has ever had creates it, empty.
 func (h *Host) recipient(partition int, m *pb.Message) (*group, error) {
-	g := h.groups[partition]
+	g := h.replica(partition)
 	if g != nil && g.hard.Replica == m.GetTo() {
-		return g, nil
+		return h.groups[partition], nil
 	}
 	if !fromLeader(m) || m.GetTo() <= h.tombstones[partition] || g != nil && m.GetTo() < g.hard.Replica {
 		return nil, nil
@@ -227,8 +258,11 @@ func (g *group) step(from string, m *pb.Message) {
 		g.ledAt = g.host.ticks
 	}
 	g.probed = g.probed || m.GetType() == pb.MsgHeartbeatResp || m.GetReject()
-	_ = g.raft.Step(m) // rejects only unknown peers and local message types
 	g.touch()
+	g.confine(func() error {
+		_ = g.raft.Step(m) // rejects only unknown peers and local message types
+		return nil
+	})
 }
 
 func (g *group) tellRemoved(node string, replica uint64) {

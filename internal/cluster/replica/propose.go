@@ -32,18 +32,23 @@ func (e *NotLeaderError) Error() string {
 // command may still take effect, so it must be safe to propose twice. Take any
 // timestamp in it just before the call, because the clock is checked here.
 func (h *Host) Propose(ctx context.Context, partition int, command []byte) ([]byte, error) {
-	if status := h.Status(partition); status != nil && status.voters() < h.config.MinVoters {
+	if status := h.Status(partition); status != nil && status.copies() < h.config.MinVoters {
 		return nil, fault.New(fault.Unavailable, "too_few_nodes",
-			"writes begin once %d nodes hold each partition, and %d do: start more with --join", h.config.MinVoters, status.voters())
+			"writes begin once %d nodes hold each partition, and %d do: start more with --join", h.config.MinVoters, status.copies())
 	}
 	if h.clockDisagrees() {
 		return nil, h.notLeader(partition) // the next tick hands the leadership over
 	}
+	if h.config.Check != nil {
+		if err := h.config.Check(command); err != nil {
+			return nil, fmt.Errorf("a command for partition %d was not proposed: %w", partition, err)
+		}
+	}
 	return h.ProposeUnchecked(ctx, partition, command)
 }
 
-// ProposeUnchecked is Propose without the checks of MinVoters and of the clock,
-// for the commands by which a cluster grows. They must contain no timestamp.
+// ProposeUnchecked is Propose without the checks of MinVoters, the clock and
+// Config.Check, for the commands by which a cluster grows. They must contain no timestamp.
 func (h *Host) ProposeUnchecked(ctx context.Context, partition int, command []byte) ([]byte, error) {
 	if len(command) > maxCommandBytes {
 		return nil, fault.New(fault.TooLarge, "too_large", "a write of %d bytes is over the limit of %d", len(command), maxCommandBytes)
@@ -167,6 +172,9 @@ func (w *waiters) failAll(err error) {
 	failed := w.unsubmittedReads
 	for _, done := range w.proposals {
 		failed = append(failed, done)
+	}
+	for _, r := range w.replies {
+		failed = append(failed, r.done)
 	}
 	for _, batch := range w.reads {
 		failed = append(failed, batch.readers...)

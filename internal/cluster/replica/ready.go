@@ -31,24 +31,29 @@ func (h *Host) processReady() error {
 	batch := h.config.Store.DB.NewBatch()
 	defer batch.Close()
 	appending := 0
-	durability := pebble.NoSync // applied state can be rebuilt from the log
 	for _, s := range steps {
-		if err := s.write(batch); err != nil {
-			return fmt.Errorf("partition %d: %w", s.partition, err)
+		if s.confine(func() error { return s.write(batch) }) && len(s.ready.CommittedEntries) > 0 && s.mustSave() {
+			s.saving = true
+			s.save(batch)
 		}
-		if s.ready.MustSync {
-			durability = pebble.Sync
+		if s.ready.MustSync || !raft.IsEmptySnap(s.ready.Snapshot) {
 			appending++
 		}
 	}
 	h.pacer.synced(time.Now(), appending)
-	if err := batch.Commit(durability); err != nil {
+	var err error
+	if appending > 0 {
+		err = h.config.Witness.Commit(batch)
+	} else {
+		err = batch.Commit(pebble.NoSync) // applied state can be rebuilt from the log
+	}
+	if err != nil {
 		return err
 	}
 
 	for _, s := range steps {
-		if err := s.finish(); err != nil {
-			return fmt.Errorf("partition %d: %w", s.partition, err)
+		if s.halted == nil {
+			h.fail(s.finish())
 		}
 	}
 	h.flushMessages()
@@ -122,7 +127,7 @@ func (s *groupReady) write(batch *pebble.Batch) error {
 		return nil
 	}
 	for _, entry := range s.ready.CommittedEntries {
-		err := s.apply(entry)
+		err := catchPanic(func() error { return s.apply(entry) })
 		s.applied.At = position{Index: entry.GetIndex(), Term: entry.GetTerm()}
 		if errors.Is(err, ErrReopen) {
 			err = s.reopen(batch)
@@ -131,17 +136,11 @@ func (s *groupReady) write(batch *pebble.Batch) error {
 			return fmt.Errorf("apply entry %d: %w", entry.GetIndex(), err)
 		}
 	}
-	if err := s.flush(); err != nil {
-		return err
-	}
-	if s.saving = s.mustSave(); s.saving {
-		s.save(batch)
-	}
-	return nil
+	return s.reader.flush(s.machine)
 }
 
 // apply runs one entry: a change of members, a new leader's empty entry, or a
-// proposal's id and command.
+// proposal's id and command. An empty command asks for a hash.
 func (g *group) apply(entry *pb.Entry) error {
 	data := entry.GetData()
 	if changesMembers(entry) {
@@ -150,13 +149,20 @@ func (g *group) apply(entry *pb.Entry) error {
 	if len(data) == 0 {
 		return nil
 	}
-	done, wanted := g.waiting.takeProposal(binary.BigEndian.Uint64(data))
-	reply, err := g.machine.Apply(data[proposalIDBytes:], wanted)
-	answer := result[[]byte]{value: reply}
+	id := binary.BigEndian.Uint64(data)
+	done, wanted := g.waiting.proposals[id]
+	var answer result[[]byte]
+	var err error
+	if command := data[proposalIDBytes:]; len(command) > 0 {
+		answer.value, err = g.machine.Apply(command, wanted)
+	} else {
+		answer.value, err = binary.BigEndian.AppendUint64(nil, entry.GetIndex()), g.startHash(entry.GetIndex())
+	}
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
 		answer.err, err = refusal.Err, nil
 	}
 	if wanted && (err == nil || errors.Is(err, ErrReopen)) {
+		delete(g.waiting.proposals, id)
 		g.waiting.answerLater(done, answer)
 	}
 	return err

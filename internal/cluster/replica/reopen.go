@@ -19,7 +19,7 @@ func (r *Refusal) Error() string { return r.Err.Error() }
 // reopen commits the cycle's batch so far, so that the next machine reads the same
 // keys on every replica, wherever its cycles happen to end.
 func (g *group) reopen(batch *pebble.Batch) error {
-	if err := g.flush(); err != nil {
+	if err := g.reader.flush(g.machine); err != nil {
 		return err
 	}
 	g.save(batch)

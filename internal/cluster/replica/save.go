@@ -14,12 +14,11 @@ const (
 	saveBytes   = 384 << 10
 )
 
-// flush takes what the machine has changed, where its Reader sees it at once.
-func (g *group) flush() error {
-	u := &g.reader.unsaved
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	return g.machine.Flush(u)
+// flush takes what the machine has changed, where it is read at once.
+func (r *stateReader) flush(machine Machine) error {
+	r.unsaved.mu.Lock()
+	defer r.unsaved.mu.Unlock()
+	return machine.Flush(&r.unsaved)
 }
 
 func (g *group) hasUnsaved() bool { return g.applied.At != g.saved.At }
@@ -65,5 +64,14 @@ func (h *Host) saveAll() error {
 			h.fail(g.saveNow())
 		}
 	}
+	h.fail(h.saveWitness())
 	return h.failure
+}
+
+// saveWitness is for a node that hears of others' writes, and makes none itself.
+func (h *Host) saveWitness() error {
+	batch := h.config.Store.DB.NewBatch()
+	defer batch.Close()
+	h.config.Witness.Save(batch)
+	return batch.Commit(pebble.Sync) // an empty batch syncs nothing
 }

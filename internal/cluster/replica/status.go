@@ -22,6 +22,7 @@ type Status struct {
 
 	supersede chan struct{}
 	reopened  int
+	halted    bool
 }
 
 func (s *Status) voters() (count int) {
@@ -31,6 +32,14 @@ func (s *Status) voters() (count int) {
 		}
 	}
 	return count
+}
+
+// copies counts a replica that is still being filled, once two voters store every write.
+func (s *Status) copies() int {
+	if s.voters() < 2 {
+		return s.voters()
+	}
+	return len(s.Members)
 }
 
 // Status is nil unless this node has a filled replica of the partition. It takes no lock.

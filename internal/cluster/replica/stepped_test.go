@@ -2,8 +2,10 @@ package replica
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -11,16 +13,18 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/hailring/hailring/internal/cluster/lineage"
 	"github.com/hailring/hailring/internal/cluster/store"
 	"github.com/hailring/hailring/rpc"
 )
 
-// steppedCluster runs one partition on hosts whose loops the test steps by hand,
+// steppedCluster runs groups on hosts whose loops the test steps by hand,
 // so that no tick passes unless it says so.
 type steppedCluster struct {
-	t     *testing.T
-	names []string
-	nodes map[string]*steppedNode
+	t          *testing.T
+	names      []string
+	partitions int
+	nodes      map[string]*steppedNode
 	// drops says which bundles the network drops.
 	drops     func(from, to string, bundle []byte) bool
 	snapshots atomic.Int64 // sent
@@ -37,26 +41,51 @@ type steppedNode struct {
 
 // startStepped founds the group on the first few nodes, and elects the first.
 func startStepped(t *testing.T, voters int, names ...string) *steppedCluster {
-	c := &steppedCluster{t: t, names: names, nodes: map[string]*steppedNode{}}
+	return startPartitions(t, 1, voters, names...)
+}
+
+func startPartitions(t *testing.T, partitions, voters int, names ...string) *steppedCluster {
+	c := &steppedCluster{t: t, names: names, partitions: partitions, nodes: map[string]*steppedNode{}}
 	for _, name := range names {
 		s, err := store.Open(store.Config{Dir: "/data", FS: vfs.NewMem()})
 		c.check(err)
 		t.Cleanup(func() { _ = s.Close() })
-		c.check(Found(s, name, [][]string{names[:voters]}, func(int, Writer) {}))
-		n := &steppedNode{cluster: c, handlers: map[string]rpc.Handler{}}
-		n.Host, err = New(Config{
-			Node: name, Partitions: 1, Store: s, Network: n, LogEntries: 8,
-			Open:      func(int, Reader) (Machine, error) { return inertMachine{}, nil },
-			Nodes:     func() []string { return names },
-			WallClock: func() time.Time { return time.Now().Add(n.skew) },
-			Log:       slog.New(slog.NewTextHandler(&n.logged, nil)),
-		})
-		c.check(err)
-		t.Cleanup(n.shutDown)
-		c.nodes[name] = n
+		c.check(Found(s, name, slices.Repeat([][]string{names[:voters]}, partitions), func(int, Writer) {}))
+		c.boot(name, s)
 	}
 	c.settleUntil("the first node leads", c.nodes[names[0]].leads)
 	return c
+}
+
+func (c *steppedCluster) boot(name string, s *store.Store) *steppedNode {
+	witness, err := lineage.Open(s, "/data", name)
+	c.check(err)
+	n := &steppedNode{cluster: c, handlers: map[string]rpc.Handler{}}
+	n.Host, err = New(Config{
+		Node: name, Partitions: c.partitions, Store: s, Network: n, Witness: witness, LogEntries: 8,
+		Open:      openSetMachine,
+		Nodes:     func() []string { return c.names },
+		WallClock: func() time.Time { return time.Now().Add(n.skew) },
+		Log:       slog.New(slog.NewTextHandler(&n.logged, nil)),
+	})
+	c.check(err)
+	c.t.Cleanup(n.shutDown)
+	c.nodes[name] = n
+	return n
+}
+
+func (c *steppedCluster) restart(name string) *steppedNode {
+	c.nodes[name].shutDown()
+	return c.boot(name, c.nodes[name].config.Store)
+}
+
+func (c *steppedCluster) leader(partition int) *steppedNode {
+	for _, n := range c.nodes {
+		if g := n.groups[partition]; g != nil && g.leading() {
+			return n
+		}
+	}
+	return nil
 }
 
 func (c *steppedCluster) check(err error) {
@@ -72,15 +101,13 @@ func (c *steppedCluster) settle() {
 		busy = false
 		for _, name := range c.names {
 			n := c.nodes[name]
-			busy = busy || len(n.inbox) > 0 || len(n.touched) > 0
-			for range len(n.inbox) {
-				(<-n.inbox)()
-			}
+			busy = busy || len(n.inbox)+len(n.bundles)+len(n.touched) > 0
+			n.drain()
 			n.fail(n.processReady())
 			c.check(n.failure)
 		}
 		for _, n := range c.nodes {
-			busy = busy || len(n.inbox) > 0
+			busy = busy || len(n.inbox)+len(n.bundles) > 0
 		}
 	}
 }
@@ -120,9 +147,12 @@ func (n *steppedNode) propose(command []byte) error {
 
 func (n *steppedNode) Handle(m rpc.Method, serve rpc.Handler) { n.handlers[m.Name] = serve }
 func (n *steppedNode) Reachable(string) bool                  { return true }
+func (n *steppedNode) Version() uint8                         { return witnessedSince }
 
 func (n *steppedNode) Call(ctx context.Context, to string, m rpc.Method, request []byte) ([]byte, error) {
-	n.cluster.snapshots.Add(1) // each is one chunk
+	if m == snapshotMethod {
+		n.cluster.snapshots.Add(1) // each is one chunk
+	}
 	return n.cluster.nodes[to].handlers[m.Name](ctx, n.config.Node, request)
 }
 
@@ -134,9 +164,29 @@ func (n *steppedNode) Send(to string, m rpc.Method, bundle []byte) bool {
 	return true
 }
 
-type inertMachine struct{}
+// setMachine stores each command as a key, but for "fail" and "panic".
+type setMachine struct{ added [][]byte }
 
-func (inertMachine) Apply([]byte, bool) ([]byte, error) { return nil, nil }
-func (inertMachine) Flush(Writer) error                 { return nil }
-func (inertMachine) Published()                         {}
-func (inertMachine) Close()                             {}
+func openSetMachine(int, Reader) (Machine, error) { return &setMachine{}, nil }
+
+func (m *setMachine) Apply(command []byte, _ bool) ([]byte, error) {
+	m.added = append(m.added, command)
+	switch string(command) {
+	case "fail":
+		return nil, errors.New("a bad command")
+	case "panic":
+		panic("a bad command")
+	}
+	return nil, nil
+}
+
+func (m *setMachine) Flush(w Writer) error {
+	for _, key := range m.added {
+		w.Set(key, nil)
+	}
+	m.added = nil
+	return nil
+}
+
+func (*setMachine) Published() {}
+func (*setMachine) Close()     {}

@@ -17,7 +17,7 @@ func unsavedGroup(t *testing.T) *group {
 	t.Helper()
 	s := testkit.Must(store.Open(store.Config{Dir: "/data", FS: vfs.NewMem()}))(t)
 	t.Cleanup(func() { _ = s.Close() })
-	return &group{raftLog: &raftLog{db: s.DB}, reader: &stateReader{db: s.DB, prefix: statePrefix(0), active: new(sync.WaitGroup)}}
+	return &group{db: s.DB, raftLog: &raftLog{disk: s.DB}, reader: &stateReader{db: s.DB, prefix: statePrefix(0), active: new(sync.WaitGroup)}}
 }
 
 func TestReadsDoNotDependOnWhatIsSaved(t *testing.T) {

@@ -78,6 +78,7 @@ type Cluster interface {
 	// Status works before Init too.
 	Status(ctx context.Context) (client.Cluster, error)
 	Decommission(ctx context.Context, nodeID string) error
+	CheckReplicas(ctx context.Context) (client.ReplicaCheck, error)
 	// Ready says why the node cannot serve, or nil.
 	Ready() error
 	Settings() settings.Values

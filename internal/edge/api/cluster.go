@@ -36,6 +36,8 @@ func (s *server) addClusterRoutes() {
 		Summary: "Found a cluster from this node and those it was told to join"}, s.initCluster)
 	add(s, rest.Route{Pattern: "DELETE /v1/cluster/nodes/{id}", ID: "decommissionNode", Allow: rest.Operators, Tag: tag, Status: http.StatusAccepted,
 		Summary: "Start moving a node's replicas to the others"}, handler.decommission)
+	add(s, rest.Route{Pattern: "POST /v1/cluster/check", ID: "checkReplicas", Allow: rest.Operators, Tag: tag, Timeout: rest.TransferTimeout,
+		Summary: "Compare every partition's replicas, and halt any odd one"}, handler.checkReplicas)
 	add(s, rest.Route{Pattern: "GET /v1/settings", ID: "getSettings", Allow: rest.Staff, Tag: tag,
 		Class: rest.Always(admission.Control), Summary: "Read the settings"}, handler.getSettings)
 	add(s, rest.Route{Pattern: "PATCH /v1/settings", ID: "patchSettings", Allow: rest.Operators, Tag: tag,
@@ -73,6 +75,11 @@ func (h handler) decommission(ctx context.Context, in *nodeInput) (*client.Clust
 		return nil, err
 	}
 	return h.server.getCluster(ctx, nil)
+}
+
+func (h handler) checkReplicas(ctx context.Context, _ *struct{}) (*client.ReplicaCheck, error) {
+	check, err := h.server.Cluster.CheckReplicas(ctx)
+	return &check, err
 }
 
 func (h handler) getSettings(context.Context, *struct{}) (*client.Settings, error) {

@@ -49,6 +49,8 @@ type Health struct {
 	Version                                         int
 	NodesAlive, NodesDead                           int
 	Partitions, Leaderless, UnderReplicated, Moving int
+	// Distrusted counts the partitions with a halted replica, or whose replicas differ.
+	Distrusted int
 }
 
 // HealthOf sums up a cluster's status.
@@ -66,6 +68,9 @@ func HealthOf(status client.Cluster) Health {
 			h.Leaderless++
 		} else if p.AtRisk {
 			h.UnderReplicated++
+		}
+		if len(p.Halted) > 0 || p.Differs {
+			h.Distrusted++
 		}
 		if p.Moving {
 			h.Moving++

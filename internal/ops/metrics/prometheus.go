@@ -63,6 +63,7 @@ func (p page) cluster(h Health) {
 	p.gauge("partitions", "The cluster's partitions.", float64(h.Partitions))
 	p.gauge("partitions_leaderless", "Partitions with no leader that this node can reach.", float64(h.Leaderless))
 	p.gauge("partitions_under_replicated", "Partitions with a leader, and a replica down or behind.", float64(h.UnderReplicated))
+	p.gauge("partitions_distrusted", "Partitions with a halted replica, or whose replicas differ.", float64(h.Distrusted))
 	p.gauge("partitions_moving", "Partitions whose replicas are moving.", float64(h.Moving))
 }
 

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -34,6 +35,9 @@ type instance struct {
 	gossip string
 	stop   context.CancelFunc
 	done   chan struct{}
+	// exit is why Run failed. The test fails too, unless it has allowed that.
+	exit    error
+	mayFail atomic.Bool
 }
 
 // Start founds a cluster (with --dev, if it has one node), and waits until it is
@@ -64,6 +68,12 @@ func New(t testing.TB, configure ...func(i int, config *node.Config)) *Cluster {
 // Add starts a node with an empty disk that joins the running ones, and returns its index.
 func (c *Cluster) Add() int {
 	c.t.Helper()
+	i := c.define()
+	c.Restart(i)
+	return i
+}
+
+func (c *Cluster) define() int {
 	i := len(c.nodes)
 	config := node.Config{DataDir: c.t.TempDir(), HTTP: anyPort, RPC: anyPort, Gossip: anyPort, Version: "test", Log: slog.New(slog.DiscardHandler)}
 	if os.Getenv("HAILRING_TEST_LOG") != "" {
@@ -74,7 +84,6 @@ func (c *Cluster) Add() int {
 	}
 	c.nodes = append(c.nodes, &instance{config: config})
 	c.t.Cleanup(func() { c.Stop(i) })
-	c.Restart(i)
 	return i
 }
 
@@ -98,8 +107,8 @@ func (c *Cluster) Restart(i int) {
 	m.url, m.gossip, m.stop, m.done = n.URL(), n.GossipAddress(), stop, done
 	go func() {
 		defer close(done)
-		if err := n.Run(ctx); err != nil {
-			c.t.Errorf("node %d: %v", i, err)
+		if m.exit = n.Run(ctx); m.exit != nil && !m.mayFail.Load() {
+			c.t.Errorf("node %d: %v", i, m.exit)
 		}
 	}()
 }

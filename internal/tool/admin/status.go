@@ -52,6 +52,7 @@ func PrintStatus(out io.Writer, cluster client.Cluster) error {
 		fmt.Fprintln(w, "!", problem)
 	}
 	listPartitions(w, cluster, "No leader:", func(p client.Partition) bool { return p.Leader == "" })
+	listPartitions(w, cluster, "Halted:", func(p client.Partition) bool { return len(p.Halted) > 0 })
 	listPartitions(w, cluster, "At risk:", func(p client.Partition) bool { return p.Leader != "" && p.AtRisk })
 	listPartitions(w, cluster, "Moving:", func(p client.Partition) bool { return p.Moving })
 	return w.Flush()

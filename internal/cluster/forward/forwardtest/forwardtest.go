@@ -18,6 +18,7 @@ import (
 	"testing"
 
 	"github.com/hailring/hailring/internal/cluster/forward"
+	"github.com/hailring/hailring/internal/cluster/lineage"
 	"github.com/hailring/hailring/internal/cluster/replica"
 	"github.com/hailring/hailring/internal/cluster/store"
 	"github.com/hailring/hailring/internal/test/testkit"
@@ -129,8 +130,10 @@ func (c *Cluster) start(i int, found bool) {
 	}
 
 	nodes := func() []string { return c.ids }
+	witness, err := lineage.Open(n.store, c.dirs[i], n.ID)
+	c.check(err)
 	n.Host, err = replica.New(replica.Config{
-		Node: n.ID, Partitions: c.config.Partitions, Store: n.store, Network: n.Transport,
+		Node: n.ID, Partitions: c.config.Partitions, Store: n.store, Network: n.Transport, Witness: witness,
 		Open: n.Open, Nodes: nodes, LogEntries: c.config.LogEntries, Log: slog.New(slog.DiscardHandler),
 	})
 	c.check(err)

@@ -1,0 +1,45 @@
+package partition
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/base/wire"
+)
+
+// Check refuses a command that no replica could apply, whatever its state. Once in the
+// log, such a command would halt the partition. Other machines' commands pass.
+func (s *Set) Check(data []byte) error {
+	if len(data) > 0 && data[0] >= KeysEnd {
+		return nil
+	}
+	c, err := wire.Unmarshal[command](data)
+	switch {
+	case err != nil:
+		return err
+	case reflect.ValueOf(c).IsZero():
+		return errors.New("it is empty")
+	case c.Dispatch != nil:
+		return s.checkStep(*c.Dispatch)
+	case c.Deliver != nil:
+		for _, batch := range c.Deliver.Batches {
+			for i := range batch.Messages {
+				if err := s.checkStep(dispatch.Command{Version: c.Deliver.Version, Message: &batch.Messages[i]}); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Set) checkStep(c dispatch.Command) error {
+	if c.Book != nil {
+		if _, ok := ParseTripID(c.Book.TripID, s.Partitions()); !ok {
+			return fmt.Errorf("trip id %q names no partition", c.Book.TripID)
+		}
+	}
+	return c.Check()
+}
