@@ -118,6 +118,7 @@ var accessTable = append(driverActionRows(), []accessRow{
 	{"DELETE /v1/fences/{layer}", "/v1/fences/parks", "", forOperator},
 	{"GET /v1/cluster", "", "", forStaff},
 	{"POST /v1/cluster/init", "", `{}`, forOperator},
+	{"POST /v1/cluster/check", "", "", forOperator},
 	{"DELETE /v1/cluster/nodes/{id}", "/v1/cluster/nodes/none", "", forOperator},
 	{"GET /v1/backup", "", "", forStaff},
 	{"POST /v1/restore", "", "not a backup", forOperator},
