@@ -64,10 +64,10 @@ func (m *Matcher) queueStep(ctx context.Context) queueStep {
 }
 
 func (q *queues) serve(ctx context.Context, now int64, waiting []*dispatch.Trip, busy func(string) bool) (pairings []dispatch.Pairing, rest []*dispatch.Trip) {
-	byAirport, claimed := map[string][]*dispatch.Trip{}, map[string]bool{}
+	byAirport, claimed := map[string][]*dispatch.Trip{}, map[*dispatch.Trip]bool{}
 	for _, t := range waiting {
 		if airportID := q.airports.At(t.Pickup); airportID != "" {
-			byAirport[airportID], claimed[t.ID] = append(byAirport[airportID], t), true
+			byAirport[airportID] = append(byAirport[airportID], t)
 		}
 	}
 	q.read(ctx, byAirport)
@@ -83,11 +83,20 @@ func (q *queues) serve(ctx context.Context, now int64, waiting []*dispatch.Trip,
 		case time.Since(r.wantedAt) > queueFallbackAfter:
 			unserved = trips
 		}
+		if len(unserved) == len(trips) {
+			continue
+		}
+		for _, t := range trips {
+			claimed[t] = true
+		}
 		for _, t := range unserved {
-			delete(claimed, t.ID)
+			delete(claimed, t)
 		}
 	}
-	return pairings, slices.DeleteFunc(slices.Clone(waiting), func(t *dispatch.Trip) bool { return claimed[t.ID] })
+	if len(claimed) == 0 {
+		return pairings, waiting
+	}
+	return pairings, slices.DeleteFunc(slices.Clone(waiting), func(t *dispatch.Trip) bool { return claimed[t] })
 }
 
 // read sees to it that each airport has a reading. It waits only for first

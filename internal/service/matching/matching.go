@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/dispatch"
-	"github.com/hailring/hailring/dispatch/match"
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/base/settings"
 	"github.com/hailring/hailring/internal/cluster/forward"
@@ -65,7 +64,7 @@ type Matcher struct {
 // leadership is what a partition's rounds show to other goroutines.
 type leadership struct {
 	repositioner *repositioner
-	considered   atomic.Pointer[map[string][]match.Candidate]
+	backlog      *backlog
 }
 
 // New makes a matcher and registers its route.
@@ -88,7 +87,7 @@ func (m *Matcher) Considered(partition int, tripID string) (candidates []dispatc
 	if l == nil {
 		return nil, false
 	}
-	considered, ok := (*l.considered.Load())[tripID]
+	considered, ok := l.backlog.candidates(tripID)
 	return recorded(considered), ok
 }
 
@@ -103,18 +102,17 @@ func (m *Matcher) lead(ctx context.Context, id int) {
 	if err != nil {
 		return // the replica is gone, and the leadership with it
 	}
-	l := &leadership{repositioner: &repositioner{
+	p, queues := newPlanner(m.config.Machines.Partitions()), m.queueStep(ctx)
+	l := &leadership{backlog: &p.backlog, repositioner: &repositioner{
 		Matcher: m, partition: id, openTrips: machine.OpenTrips, requests: make(chan geo.Point, maxUncounted),
 		spots: map[square]spot{}, shards: map[string]int64{},
 	}}
-	l.considered.Store(new(map[string][]match.Candidate))
 	m.leading[id].Store(l)
 	defer m.leading[id].CompareAndSwap(l, nil)
 	var hints sync.WaitGroup
 	defer hints.Wait()
 	hints.Go(func() { l.repositioner.run(ctx) })
 
-	p, queues := newPlanner(m.config.Machines.Partitions()), m.queueStep(ctx)
 	for ctx.Err() == nil {
 		began, values := time.Now(), m.config.Settings()
 		changed := machine.TripsChanged()
@@ -125,7 +123,6 @@ func (m *Matcher) lead(ctx context.Context, id int) {
 			now: now, trips: trips, settings: values, congested: machine.Congested(),
 			search: m.search(ctx, began), drivers: m.drivers(ctx), queues: queues, requested: l.repositioner.requested,
 		})
-		l.considered.Store(new(p.considered))
 		if len(round.Due)+len(round.Pairings) > 0 {
 			m.propose(ctx, id, &round)
 		}

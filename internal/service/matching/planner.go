@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/hailring/hailring/dispatch"
-	"github.com/hailring/hailring/dispatch/match"
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/base/settings"
 	"github.com/hailring/hailring/internal/service/positions"
@@ -44,11 +43,8 @@ type planner struct {
 	lookedAheadAt int64
 	cooling       map[string]int64            // until when, by driver
 	plans         map[string]*dispatch.Driver // of the last round's busy drivers
-	counted       map[string]bool             // the trips never offered that requested has heard of
 	turn, resume  int                         // see window and assign
-	// considered has each waiting trip's latest candidates. Every round makes a
-	// new map, so that other goroutines may read the last.
-	considered map[string][]match.Candidate
+	backlog       backlog
 }
 
 func newPlanner(partitions int) *planner {
@@ -60,64 +56,86 @@ func newPlanner(partitions int) *planner {
 func (p *planner) plan(s situation) (round dispatch.Round, nextAt int64) {
 	round.OfferTimeoutMs = settings.Seconds(s.settings.OfferTimeoutS).Milliseconds()
 	round.SearchTimeoutMs = settings.Seconds(s.settings.SearchTimeoutS).Milliseconds()
-	maps.DeleteFunc(p.cooling, func(_ string, until int64) bool { return until <= s.now })
+	maps.DeleteFunc(p.cooling, func(_ string, until int64) bool { return elapsed(until-coolDownMs, coolDownMs, s.now) })
 
-	waiting, booked, nextAt := p.sort(s, &round)
-	if len(waiting)+len(booked) == 0 {
-		p.considered, p.plans, p.counted = nil, nil, nil
+	others, changed := p.backlog.update(s.trips)
+	for _, e := range changed {
+		p.notice(s, e)
+	}
+	nextAt = never
+	due := func(t *dispatch.Trip, deadline int64) bool {
+		nextAt = min(nextAt, deadline, s.now+recheckMs)
+		if deadline <= s.now {
+			p.expire(t, &round)
+		}
+		return deadline <= s.now
+	}
+	for _, t := range others {
+		if deadline := t.Deadline(round.SearchTimeoutMs); deadline != 0 {
+			due(t, deadline)
+		}
+	}
+	lookAhead := elapsed(p.lookedAheadAt, lookAheadMs, s.now)
+	trips, waiting, booked := p.sort(s, round.SearchTimeoutMs, lookAhead, due)
+	if !waiting && !booked {
+		p.plans = nil
 		return round, nextAt
 	}
 
 	intervalMs := int64(s.settings.MatchIntervalMs)
-	lookAhead := len(booked) > 0 && elapsed(p.lookedAheadAt, lookAheadMs, s.now)
-	if lookAhead || len(waiting) > 0 && elapsed(p.matchedAt, intervalMs, s.now) {
-		if len(waiting) > 0 {
+	if lookAhead = lookAhead && booked; lookAhead || waiting && elapsed(p.matchedAt, intervalMs, s.now) {
+		if waiting {
 			p.matchedAt = s.now
 		}
-		p.count(s, waiting)
-		trips := waiting
 		if lookAhead {
-			p.lookedAheadAt, trips = s.now, append(trips, booked...)
+			p.lookedAheadAt = s.now
 		}
+		s.trips = others // the rest have no driver
 		round.Pairings = p.pair(s, trips)
 	}
-	if len(booked) > 0 {
+	if booked {
 		nextAt = min(nextAt, p.lookedAheadAt+lookAheadMs)
 	}
-	if len(waiting) > 0 {
+	if waiting {
 		// At least each second, since a change of settings wakes nobody.
 		nextAt = min(nextAt, p.matchedAt+intervalMs, s.now+1000)
 	}
 	return round, nextAt
 }
 
+// notice cools a driver who refused the trip, and tells the demand model of it once.
+func (p *planner) notice(s situation, e *backlogEntry) {
+	attempt := e.trip.Attempt
+	if until := attempt.Since + coolDownMs; attempt.State == dispatch.AttemptRefused && until > s.now {
+		p.cooling[attempt.DriverID] = max(min(until, s.now+coolDownMs), p.cooling[attempt.DriverID])
+	}
+	if e.waiting && !e.counted && attempt.Number == 0 && s.requested != nil {
+		e.counted = true
+		s.requested(e.trip.Pickup)
+	}
+}
+
 // elapsed is true as well if the clock has been set back.
 func elapsed(since, ms, now int64) bool { return now >= since+ms || now < since }
 
-// sort puts the trips that are due into the round. It returns those that wait,
-// and the scheduled ones for which the farthest car allowed would have to leave.
-func (p *planner) sort(s situation, round *dispatch.Round) (waiting, booked []*dispatch.Trip, nextAt int64) {
+// sort lists a round's trips, oldest first: of those that are not due, the waiting,
+// and with lookAhead the booked, for which the farthest car allowed would have to leave.
+func (p *planner) sort(s situation, searchTimeoutMs int64, lookAhead bool, due func(*dispatch.Trip, int64) bool) (trips []*dispatch.Trip, waiting, booked bool) {
 	horizonMs := int64(s.settings.MaxPickupM*3600/s.settings.SpeedKmh) + optionsOf(s.settings).EarlyMs
-	nextAt = never
-	for _, t := range s.trips {
-		if until := t.Attempt.Since + coolDownMs; t.Attempt.State == dispatch.AttemptRefused && until > s.now {
-			p.cooling[t.Attempt.DriverID] = max(until, p.cooling[t.Attempt.DriverID])
-		}
-		deadline := t.Deadline(round.SearchTimeoutMs)
-		if deadline == 0 {
-			continue
-		}
-		nextAt = min(nextAt, deadline, s.now+recheckMs)
+	trips = make([]*dispatch.Trip, 0, len(p.backlog.order))
+	for _, e := range p.backlog.order {
 		switch {
-		case deadline <= s.now:
-			p.expire(t, round)
-		case t.Waiting():
-			waiting = append(waiting, t)
-		case t.Status == dispatch.Scheduled && t.NotBefore()-s.now <= horizonMs:
-			booked = append(booked, t)
+		case e.waiting:
+			if !due(e.trip, e.deadline+searchTimeoutMs) {
+				trips, waiting = append(trips, e.trip), true
+			}
+		case !due(e.trip, e.deadline) && e.dueAt-s.now <= horizonMs:
+			if booked = true; lookAhead {
+				trips = append(trips, e.trip)
+			}
 		}
 	}
-	return waiting, booked, nextAt
+	return trips, waiting, booked
 }
 
 func (p *planner) expire(t *dispatch.Trip, round *dispatch.Round) {
@@ -125,23 +143,10 @@ func (p *planner) expire(t *dispatch.Trip, round *dispatch.Round) {
 		return
 	}
 	round.Due = append(round.Due, t.ID)
-	if candidates := p.considered[t.ID]; t.Waiting() && len(candidates) > 0 && len(round.Unserved) < maxPairings {
+	if candidates, _ := p.backlog.candidates(t.ID); t.Waiting() && len(candidates) > 0 && len(round.Unserved) < maxPairings {
 		if round.Unserved == nil {
 			round.Unserved = map[string][]dispatch.Candidate{}
 		}
 		round.Unserved[t.ID] = recorded(candidates)
 	}
-}
-
-// count tells the demand model of each trip once, at its first round.
-func (p *planner) count(s situation, waiting []*dispatch.Trip) {
-	counted := map[string]bool{}
-	for _, t := range waiting {
-		if t.Attempt.Number == 0 && s.requested != nil {
-			if counted[t.ID] = true; !p.counted[t.ID] {
-				s.requested(t.Pickup)
-			}
-		}
-	}
-	p.counted = counted
 }

@@ -2,6 +2,8 @@ package matching
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -202,5 +204,18 @@ func BenchmarkRoundOf5000TripsAnd500Drivers(b *testing.B) {
 	s := situation{now: start, settings: settings.Defaults(), trips: crowd(5000), search: lineUp(ids...)}
 	for b.Loop() {
 		newPlanner(1).plan(s)
+	}
+}
+
+// Each round, one trip leaves and a new one comes.
+func BenchmarkRoundOf24000TripsAndNoDriver(b *testing.B) {
+	p, s := newPlanner(1), situation{now: start, settings: settings.Defaults(), trips: crowd(24_000), search: lineUp()}
+	s.settings.SearchTimeoutS = 1e9
+	rand.Shuffle(len(s.trips), reflect.Swapper(s.trips))
+	p.plan(s)
+	for i := 0; b.Loop(); i++ {
+		s.now += 250
+		s.trips[i%len(s.trips)] = searching(fmt.Sprint("new", i), s.now)
+		p.plan(s)
 	}
 }

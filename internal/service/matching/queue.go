@@ -21,6 +21,9 @@ const (
 // fromQueue serves an airport's trips from its queue. A booking waits, in
 // neither list, until it is time to send the first driver.
 func fromQueue(now int64, options match.Options, trips []*dispatch.Trip, queue []positions.Driver, busy func(string) bool) (pairings []dispatch.Pairing, rest []*dispatch.Trip) {
+	if len(queue) == 0 {
+		return nil, trips
+	}
 	records, places := make([]*dispatch.Driver, len(queue)), make(map[string]int, len(queue))
 	for i, d := range queue {
 		records[i], places[d.ID] = d.Record, i
@@ -28,7 +31,7 @@ func fromQueue(now int64, options match.Options, trips []*dispatch.Trip, queue [
 	byID := map[string]*dispatch.Trip{}
 	trips = slices.DeleteFunc(slices.Clone(trips), func(t *dispatch.Trip) bool {
 		byID[t.ID] = t
-		return len(queue) > 0 && t.NotBefore() > now+options.EarlyMs+options.Travel.TimeMs(queue[0].Location.Point, t.Pickup)
+		return t.NotBefore() > now+options.EarlyMs+options.Travel.TimeMs(queue[0].Location.Point, t.Pickup)
 	})
 	chosen, rest := match.FromQueue(trips, records, busy)
 

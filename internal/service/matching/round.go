@@ -1,7 +1,6 @@
 package matching
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/hailring/hailring/dispatch"
@@ -23,19 +22,8 @@ func optionsOf(values settings.Values) match.Options {
 	return o
 }
 
-func dueAt(t *dispatch.Trip) int64 { return max(t.CreatedAt, t.NotBefore()) }
-
-// pair runs one round: the airports' queues first, then the assignment.
+// pair runs one round over trips that are oldest first: the airports' queues, then the assignment.
 func (p *planner) pair(s situation, waiting []*dispatch.Trip) []dispatch.Pairing {
-	slices.SortFunc(waiting, func(a, b *dispatch.Trip) int { return cmp.Or(cmp.Compare(dueAt(a), dueAt(b)), cmp.Compare(a.ID, b.ID)) })
-	considered := make(map[string][]match.Candidate, len(waiting))
-	for _, t := range waiting {
-		if earlier, ok := p.considered[t.ID]; ok {
-			considered[t.ID] = earlier
-		}
-	}
-	p.considered = considered
-
 	r := p.commitments(s)
 	pairings, rest := p.serveQueues(s, waiting, r)
 	return append(pairings, p.assign(s, p.window(rest), r)...)
@@ -48,9 +36,13 @@ func (p *planner) window(waiting []*dispatch.Trip) []*dispatch.Trip {
 		return waiting
 	}
 	const half = maxRequests / 2
-	others := rotated(waiting[half:], p.turn)
-	p.turn = (p.turn + half) % len(others)
-	return slices.Concat(waiting[:half], others[:half])
+	trips, others := slices.Clone(waiting[:half]), waiting[half:]
+	for range half {
+		p.turn %= len(others)
+		trips = append(trips, others[p.turn])
+		p.turn++
+	}
+	return trips
 }
 
 func rotated(trips []*dispatch.Trip, by int) []*dispatch.Trip {
@@ -68,9 +60,7 @@ func (p *planner) assign(s situation, trips []*dispatch.Trip, r commitments) (pa
 		round.Requests[i] = requestOf(trips[i])
 	}
 	result := match.Assign(round, optionsOf(s.settings))
-	for i, candidates := range result.Candidates {
-		p.considered[trips[i].ID] = candidates
-	}
+	p.backlog.explain(trips, result.Candidates)
 	for _, a := range result.Assignments[:min(len(result.Assignments), maxPairings)] {
 		pairings = append(pairings, pairingOf(trips[a.Request], a, len(cars[a.Car].Stops) > 0, result.Candidates[a.Request]))
 	}
