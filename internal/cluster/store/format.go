@@ -14,6 +14,8 @@ const (
 	firstFormat = 1
 	formatFile  = "FORMAT"
 	formatLine  = "hailring data format %d\n"
+
+	formatRemedy = `if this is a node's directory, make that file the line "hailring data format N", with the cluster's version for N`
 )
 
 // RaiseFormat keeps older builds out of the directory, once the cluster has
@@ -25,20 +27,23 @@ func (s *Store) RaiseFormat(version uint8) {
 // checkFormat refuses a directory that a newer build wrote, before Pebble can
 // touch it, and marks a new one. A format is numbered as the cluster's version is.
 func checkFormat(disk vfs.FS, dir string, newest uint8) (uint8, error) {
-	file, err := disk.Open(disk.PathJoin(dir, formatFile))
-	if errors.Is(err, fs.ErrNotExist) {
+	path := disk.PathJoin(dir, formatFile)
+	file, err := disk.Open(path)
+	switch missing := errors.Is(err, fs.ErrNotExist); {
+	case missing && wasUsed(disk, dir):
+		return 0, &DamageError{Path: path, Cause: errMissing, Remedy: formatRemedy}
+	case missing:
 		return firstFormat, writeFormat(disk, dir, firstFormat)
-	}
-	if err != nil {
+	case err != nil:
 		return 0, err
 	}
 	defer file.Close()
 	var found int
 	if _, err := fmt.Fscanf(io.LimitReader(file, 100), formatLine, &found); err != nil || found < firstFormat {
-		return 0, fmt.Errorf("its %s file is not Hailring's", formatFile)
+		return 0, &DamageError{Path: path, Cause: errors.New("its text is not Hailring's"), Remedy: formatRemedy}
 	}
 	if found > int(newest) {
-		return 0, fmt.Errorf("it has format %d and this build reads up to format %d: run a newer Hailring", found, newest)
+		return 0, fmt.Errorf("it has format %d and this build reads up to format %d: run a newer Hailring, or if none wrote its %s file, mend that", found, newest, formatFile)
 	}
 	return uint8(found), nil
 }

@@ -1,5 +1,6 @@
-// Package store opens a node's data directory: a FORMAT file, and one Pebble
-// database that holds the node's own records beside all its replicas.
+// Package store opens a node's data directory: one Pebble database that holds the
+// node's own records beside all its replicas, a FORMAT file, and a SYNCED file by
+// which damage is told from a crash.
 package store
 
 import (
@@ -19,6 +20,9 @@ const (
 	memtableBytes = 16 << 20
 	// localPrefix starts the node's own keys; package replica uses other letters.
 	localPrefix = "n"
+
+	dbDir      = "db"
+	scratchDir = "scratch"
 )
 
 // Config says where the data lives.
@@ -44,32 +48,62 @@ type Store struct {
 	Format uint8
 
 	watch *diskWatch
+	lock  *pebble.Lock
 }
 
-// Open creates or opens the directory, and locks it against other processes.
+// Open creates or opens the directory, and locks it against other processes. If
+// it gives a DamageError, it has changed nothing.
 func Open(config Config) (*Store, error) {
-	fs := cmp.Or(config.FS, vfs.Default)
-	format, err := checkFormat(fs, config.Dir, max(firstFormat, config.Newest))
-	if err != nil {
-		return nil, fmt.Errorf("data directory %s: %w", config.Dir, err)
+	s, err := open(cmp.Or(config.FS, vfs.Default), config)
+	if _, isDamage := errors.AsType[*DamageError](err); err == nil || isDamage {
+		return s, err
 	}
-	watch := &diskWatch{dir: config.Dir, fatal: config.Fatal}
-	options := pebbleOptions(watchedFS{FS: fs, watch: watch})
-	db, err := pebble.Open(fs.PathJoin(config.Dir, "db"), options)
 	if errors.Is(err, syscall.EAGAIN) {
 		return nil, fmt.Errorf("data directory %s is in use by another process", config.Dir)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("data directory %s: %w", config.Dir, err)
+	return nil, fmt.Errorf("data directory %s: %w", config.Dir, err)
+}
+
+func open(fs vfs.FS, config Config) (_ *Store, err error) {
+	s := &Store{Scratch: fs.PathJoin(config.Dir, scratchDir), watch: &diskWatch{dir: config.Dir, fatal: config.Fatal}}
+	defer func() {
+		if err != nil {
+			_ = s.Close()
+		}
+	}()
+	if s.Format, err = checkFormat(fs, config.Dir, max(firstFormat, config.Newest)); err != nil {
+		return nil, err
 	}
-	s := &Store{DB: db, Options: options, Scratch: fs.PathJoin(config.Dir, "scratch"), Format: format, watch: watch}
+	db := fs.PathJoin(config.Dir, dbDir)
+	if _, err := fs.Stat(db); err != nil && (s.Format > firstFormat || wasUsed(fs, config.Dir)) {
+		return nil, damaged(db, err)
+	}
+	if err := fs.MkdirAll(db, 0o755); err != nil {
+		return nil, err
+	}
+	if s.lock, err = pebble.LockDirectory(db, fs); err != nil {
+		return nil, err
+	}
+	synced, err := inspect(fs, config.Dir, s.lock)
+	if err != nil {
+		return nil, err
+	}
+	if s.watch.notes, err = openSynced(fs, config.Dir, synced); err != nil {
+		return nil, err
+	}
+	s.Options = pebbleOptions(watchedFS{FS: notingFS{FS: fs, notes: s.watch.notes}, watch: s.watch}, s.watch,
+		pebble.EventListener{BackgroundError: s.watch.backgroundError, DataCorruption: s.watch.corruption})
+	s.Options.Lock = s.lock
+	if s.DB, err = pebble.Open(db, s.Options); err != nil {
+		return nil, err
+	}
 	if err := errors.Join(fs.RemoveAll(s.Scratch), fs.MkdirAll(s.Scratch, 0o700)); err != nil {
-		return nil, fmt.Errorf("data directory %s: %w", config.Dir, errors.Join(err, db.Close()))
+		return nil, err
 	}
 	return s, nil
 }
 
-func pebbleOptions(fs watchedFS) *pebble.Options {
+func pebbleOptions(fs vfs.FS, logger pebble.Logger, events pebble.EventListener) *pebble.Options {
 	options := &pebble.Options{
 		FS:                 fs,
 		FormatMajorVersion: pebble.FormatTableFormatV6,
@@ -78,8 +112,8 @@ func pebbleOptions(fs watchedFS) *pebble.Options {
 		// Each installed snapshot queues like a memtable; the default of 2 would stall writes.
 		MemTableStopWritesThreshold: 8,
 		L0StopWritesThreshold:       100,
-		Logger:                      fs.watch,
-		EventListener:               &pebble.EventListener{BackgroundError: fs.watch.backgroundError},
+		Logger:                      logger,
+		EventListener:               &events,
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10) // deeper levels inherit it
 	options.EnsureDefaults()
@@ -87,7 +121,18 @@ func pebbleOptions(fs watchedFS) *pebble.Options {
 }
 
 // Close closes the database. Nothing may be using it.
-func (s *Store) Close() error { return s.DB.Close() }
+func (s *Store) Close() (err error) {
+	if s.DB != nil {
+		err = s.DB.Close()
+	}
+	if notes := s.watch.notes; notes != nil {
+		err = errors.Join(err, notes.file.Sync(), notes.file.Close())
+	}
+	if s.lock != nil {
+		err = errors.Join(err, s.lock.Close())
+	}
+	return err
+}
 
 // Get copies the value of a key, or gives nil if there is none.
 func Get(from pebble.Reader, key []byte) ([]byte, error) {

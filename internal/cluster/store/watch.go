@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"sync"
 	"syscall"
 
@@ -16,13 +17,27 @@ import (
 type diskWatch struct {
 	dir     string
 	fatal   func(error)
+	notes   *syncedNotes
 	exiting sync.Once // so that failures in several goroutines print one line
 }
 
 func (*diskWatch) Infof(string, ...any)  {}
 func (*diskWatch) Errorf(string, ...any) {}
 
-func (w *diskWatch) Fatalf(format string, args ...any) { w.stop(fmt.Errorf(format, args...)) }
+func (w *diskWatch) Fatalf(format string, args ...any) {
+	w.stop(errors.New(firstLine(fmt.Errorf(format, args...).Error())))
+}
+
+// corruption hears of a table that is missing, or has a block with a wrong checksum.
+func (w *diskWatch) corruption(info pebble.DataCorruptionInfo) {
+	w.damagedTable(info.Path, info.Details)
+}
+
+// damagedTable has the next start check the table in full, so that it refuses in place of serving until the same read.
+func (w *diskWatch) damagedTable(path string, cause error) {
+	_ = w.notes.change(func(s *syncedState) { s.Suspect = filepath.Base(path) })
+	w.exit(damaged(path, cause))
+}
 
 // backgroundError stops on what Pebble would retry for ever while writes pile up.
 func (w *diskWatch) backgroundError(err error) {
@@ -40,7 +55,10 @@ func (w *diskWatch) check(err error) error {
 }
 
 func (w *diskWatch) stop(cause error) {
-	err := fmt.Errorf("the disk under %s is full or failing, so this node stops: %w", w.dir, cause)
+	w.exit(fmt.Errorf("the disk under %s is full or failing, so this node stops: %w", w.dir, cause))
+}
+
+func (w *diskWatch) exit(err error) {
 	if w.fatal != nil {
 		w.fatal(err)
 	}
@@ -75,7 +93,11 @@ func (fs watchedFS) ReuseForWrite(from, to string, category vfs.DiskWriteCategor
 }
 
 func (fs watchedFS) Open(name string, options ...vfs.OpenOption) (vfs.File, error) {
-	return fs.watched(fs.FS.Open(name, options...))
+	file, err := fs.watched(fs.FS.Open(name, options...))
+	if err == nil && isTable(name) {
+		file = watchedTable{File: file, watch: fs.watch, path: name}
+	}
+	return file, err
 }
 
 func (fs watchedFS) OpenDir(name string) (vfs.File, error) { return fs.watched(fs.FS.OpenDir(name)) }
@@ -103,3 +125,18 @@ func (f watchedFile) SyncTo(length int64) (bool, error) {
 func (f watchedFile) Sync() error     { return f.watch.check(f.File.Sync()) }
 func (f watchedFile) SyncData() error { return f.watch.check(f.File.SyncData()) }
 func (f watchedFile) Close() error    { return f.watch.check(f.File.Close()) }
+
+// watchedTable finds a table that is cut while it is open, which Pebble does not count as corruption.
+type watchedTable struct {
+	vfs.File
+	watch *diskWatch
+	path  string
+}
+
+func (f watchedTable) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := f.File.ReadAt(p, offset)
+	if n < len(p) && errors.Is(err, io.EOF) {
+		f.watch.damagedTable(f.path, errors.New("it is cut short"))
+	}
+	return n, err
+}
