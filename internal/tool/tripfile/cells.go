@@ -22,12 +22,12 @@ var (
 	numberMarks = strings.NewReplacer(",", ".", "\u2212", "-")
 )
 
-func (l layout) timeText(r row) string {
-	first := r.cell(l.time[0])
-	if len(l.time) == 1 {
+func timeText(r row, columns []int) string {
+	first := r.cell(columns[0])
+	if len(columns) == 1 {
 		return first
 	}
-	if second := r.cell(l.time[1]); first != "" && second != "" {
+	if second := r.cell(columns[1]); first != "" && second != "" {
 		return addedMidnight.ReplaceAllString(first, "") + " " + second
 	}
 	return ""
@@ -39,7 +39,7 @@ func (l layout) ends(r row, number int) (trip Trip, why flaw) {
 	if r.overlong {
 		return trip, flaw{reason: "more cells than the header"}
 	}
-	if r.cutOff && slices.Max(slices.Concat(l.time, l.pickup.columns(l.zones != nil), l.dropoff.columns(l.zones != nil))) >= len(r.cells)-1 {
+	if r.cutOff && slices.Max(slices.Concat(l.time, l.dropoffTime, l.pickup.columns(l.zones != nil), l.dropoff.columns(l.zones != nil))) >= len(r.cells)-1 {
 		return trip, flaw{reason: "its end cut off"}
 	}
 	if trip.Pickup, why = l.readEnd(r, l.pickup, 2*uint64(number)); why.reason == "" {

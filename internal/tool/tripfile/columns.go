@@ -10,6 +10,7 @@ import (
 // layout says which columns hold each part of a trip.
 type layout struct {
 	time            []int // one column, or date and time of day
+	dropoffTime     []int // likewise, and only in a history
 	pickup, dropoff end
 	zones           *zoneMap
 }
@@ -47,7 +48,8 @@ type finder struct {
 	zoned    bool // there is a file of zones
 }
 
-func findLayout(t *table, named Columns, zoned bool) (l layout, err error) {
+func findLayout(t *table, options Options) (l layout, err error) {
+	named, zoned := options.Columns, options.Zones.Path != ""
 	if t.headerless && (named.Time == "" || named.Pickup == "" || named.Dropoff == "") {
 		return l, fmt.Errorf("the header is missing, as line %d is a trip: give the columns by position from 1, with %s, %s and %s",
 			t.ahead[0].line, needTime.flag, needPickup.flag, needDropoff.flag)
@@ -56,7 +58,12 @@ func findLayout(t *table, named Columns, zoned bool) (l layout, err error) {
 	for _, name := range t.header {
 		f.meanings = append(f.meanings, meaningOf(name))
 	}
-	if l.time, err = f.choose(needTime, named.Time, f.timeColumns()); err != nil {
+	if options.History == nil {
+		l.time, err = f.choose(needTime, named.Time, f.timeColumns(meaning.timeRank))
+	} else {
+		l.time, l.dropoffTime, err = f.rideTimes(named.Time, options.History.DropoffTime)
+	}
+	if err != nil {
 		return l, err
 	}
 	pickup := f.pointColumns(pickupSide)
@@ -189,71 +196,15 @@ func (f finder) zoneColumns(side meaning) []int {
 	return f.where(func(i int) bool { return namesZone(f.header[i], side) })
 }
 
-// timeColumns goes by the headers first and the values second: a column called
-// "pickup_time" may hold whole times, or times of day that need a date.
-func (f finder) timeColumns() [][]int {
-	shapes := make([]timeShape, len(f.header))
-	for i, m := range f.meanings {
-		if m.timeRank() > 0 {
-			shapes[i] = f.shapeOf(i)
-		}
-	}
-	best := func(shape timeShape) (columns []int, rank int) {
-		for i, m := range f.meanings {
-			if shapes[i] == shape {
-				rank = max(rank, m.timeRank())
-			}
-		}
-		return f.where(func(i int) bool { return shapes[i] == shape && f.meanings[i].timeRank() == rank }), rank
-	}
-	whole, wholeRank := best(wholeTime)
-	clock, clockRank := best(timeOfDay)
-	date, dateRank := best(dateOnly)
-	switch {
-	case date != nil && clock != nil && max(dateRank, clockRank) > wholeRank:
-		return [][]int{date, clock}
-	case whole != nil:
-		return [][]int{whole}
-	case clock != nil:
-		return [][]int{clock}
-	}
-	// Dates alone would put a whole day's requests at midnight.
-	return nil
-}
-
-// shapeOf is the shape of a column's values. Exports leave out midnight or add
-// it to every date, so a column holds mere dates only if all its values do.
-func (f finder) shapeOf(column int) timeShape {
-	var count [wholeTime + 1]int
-	for _, r := range f.sample {
-		count[shapeOfTime(r.cell(column))]++
-	}
-	switch {
-	case count[timeOfDay] > count[dateOnly]+count[midnight]+count[wholeTime]:
-		return timeOfDay
-	case count[wholeTime] > 0:
-		return wholeTime
-	case count[midnight] > 0 && !f.hasTimeOfDay():
-		return wholeTime
-	case count[dateOnly]+count[midnight] > 0:
-		return dateOnly
-	}
-	return notTime
-}
-
-func (f finder) hasTimeOfDay() bool {
-	return f.where(func(i int) bool {
-		return f.meanings[i].timeRank() > 0 && slices.ContainsFunc(f.sample, func(r row) bool { return clockText.MatchString(r.cell(i)) })
-	}) != nil
-}
-
 func (l layout) names(header []string) Columns {
-	name := func(columns []int) string {
-		var names []string
-		for _, column := range columns {
-			names = append(names, header[column])
-		}
-		return strings.Join(names, ",")
-	}
+	name := func(columns []int) string { return headersOf(header, columns) }
 	return Columns{Time: name(l.time), Pickup: name(l.pickup.columns(l.zones != nil)), Dropoff: name(l.dropoff.columns(l.zones != nil))}
+}
+
+func headersOf(header []string, columns []int) string {
+	var names []string
+	for _, column := range columns {
+		names = append(names, header[column])
+	}
+	return strings.Join(names, ",")
 }

@@ -34,6 +34,7 @@ type calendar struct {
 	ambiguous            example // the first date that can be read both ways
 	firstDate            string
 	manyDates            bool
+	weekdays             bool // the day of the week matters, and not only the gaps between trips
 }
 
 type example struct {
@@ -84,7 +85,7 @@ func (c *calendar) observe(text string, line int) error {
 // isAmbiguous reports whether the dates so far give different gaps between trips
 // in the two orders. The trips of a single day are as far apart in both.
 func (c *calendar) isAmbiguous() bool {
-	return c.ambiguous.line != 0 && c.manyDates && c.dayFirst.line == 0 && c.monthFirst.line == 0
+	return c.ambiguous.line != 0 && (c.manyDates || c.weekdays) && c.dayFirst.line == 0 && c.monthFirst.line == 0
 }
 
 func (c *calendar) order() (DateOrder, error) {
@@ -100,21 +101,20 @@ func (c *calendar) order() (DateOrder, error) {
 	return MonthFirst, nil
 }
 
-// parseTime reads a time. One without a zone is taken as UTC, which keeps the
-// gaps between trips whatever the machine's own zone.
-func parseTime(text string, order DateOrder) (time.Time, bool) {
-	at, err := time.Parse(time.DateTime, text) // the usual spelling, and much the quickest
+// parseTime reads a time. One without a zone is on the clocks of the given one.
+func parseTime(text string, order DateOrder, zone *time.Location) (time.Time, bool) {
+	at, err := time.ParseInLocation(time.DateTime, text, zone) // the usual spelling, and much the quickest
 	ok := err == nil
 	if !ok {
-		at, ok = parseAnyTime(text, order)
+		at, ok = parseAnyTime(text, order, zone)
 	}
 	// Dates outside these years are stand-ins for "unknown".
 	return at, ok && at.Year() > 1970 && at.Year() < 2200
 }
 
-func parseAnyTime(text string, order DateOrder) (time.Time, bool) {
+func parseAnyTime(text string, order DateOrder, zone *time.Location) (time.Time, bool) {
 	if !strings.Contains(text, ":") {
-		return parseDate(text, order)
+		return parseDate(text, order, zone)
 	}
 	if clockText.MatchString(text) {
 		text = "2000-01-01 " + text
@@ -129,8 +129,13 @@ func parseAnyTime(text string, order DateOrder) (time.Time, bool) {
 		}
 		text = match[1]
 	}
-	at, ok := parseDate(text, order)
-	return at.Add(clock), ok
+	at, ok := parseDate(text, order, zone)
+	return onClocks(onClocks(at, time.UTC).Add(clock), at.Location()), ok
+}
+
+// onClocks is when the clocks of a zone show what those of a time do.
+func onClocks(t time.Time, zone *time.Location) time.Time {
+	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), zone)
 }
 
 func parseClock(hours, minutes, seconds, meridiem string) (time.Duration, bool) {
@@ -146,9 +151,9 @@ func parseClock(hours, minutes, seconds, meridiem string) (time.Duration, bool) 
 	return time.Duration(h*60+m)*time.Minute + milliseconds(s*1000), h < 24 && m < 60 && s < 61
 }
 
-func parseDate(text string, order DateOrder) (time.Time, bool) {
+func parseDate(text string, order DateOrder, zone *time.Location) (time.Time, bool) {
 	if number, ok := parseNumber(text); ok {
-		return parseNumericTime(text, number)
+		return parseNumericTime(text, number, zone)
 	}
 	if match := numericDate.FindStringSubmatch(text); match != nil {
 		month, day := match[1], match[3]
@@ -157,24 +162,27 @@ func parseDate(text string, order DateOrder) (time.Time, bool) {
 		}
 		text = strings.TrimSpace(month + "/" + day + "/" + match[4] + " " + match[5])
 	}
-	at, err := dateparse.ParseIn(text, time.UTC)
+	if strings.HasSuffix(text, "Z") { // dateparse overlooks it after a fraction of a second
+		zone = time.UTC
+	}
+	at, err := dateparse.ParseIn(text, zone)
 	return at, err == nil
 }
 
 // parseNumericTime tells the unit of a number by its size: within the years
 // that have trip records, no two units overlap.
-func parseNumericTime(text string, number float64) (time.Time, bool) {
+func parseNumericTime(text string, number float64, zone *time.Location) (time.Time, bool) {
 	for _, layout := range []string{"20060102", "200601021504", "20060102150405"} {
 		if len(text) != len(layout) {
 			continue
 		}
-		if at, err := time.Parse(layout, text); err == nil && at.Year() >= 1990 {
+		if at, err := time.ParseInLocation(layout, text, zone); err == nil && at.Year() >= 1990 {
 			return at, true
 		}
 	}
 	const serialOf1970, serialOf2000, serialOf2050 = 25_569, 36_526, 54_789 // a spreadsheet counts days
 	if number >= serialOf2000 && number < serialOf2050 {
-		return time.Unix(int64(math.Round((number-serialOf1970)*86_400)), 0).UTC(), true
+		return onClocks(time.Unix(int64(math.Round((number-serialOf1970)*86_400)), 0).UTC(), zone), true
 	}
 	for _, perMs := range []float64{1e-3, 1, 1e3, 1e6} {
 		if ms := number / perMs; ms >= 1e11 && ms < 7e12 {
@@ -201,9 +209,9 @@ func shapeOfTime(text string) timeShape {
 	if clockText.MatchString(text) {
 		return timeOfDay
 	}
-	at, ok := parseTime(text, MonthFirst)
+	at, ok := parseTime(text, MonthFirst, time.UTC)
 	if !ok {
-		at, ok = parseTime(text, DayFirst)
+		at, ok = parseTime(text, DayFirst, time.UTC)
 	}
 	number, _ := parseNumber(text)
 	switch {

@@ -25,6 +25,8 @@ type Options struct {
 	Zones     Zones
 	// Limit is how many data rows to read, usable or not; 0 reads all.
 	Limit int
+	// History, if it is set, asks for File.Rides.
+	History *History
 }
 
 // Columns names the columns that a trip is read from. Each field holds one
@@ -49,6 +51,9 @@ type File struct {
 	Rows    int     // data rows: the trips and the skipped
 	Trips   []Trip  // never empty; in time order, then in file order
 	Skips   []Skip  // in order of first appearance
+	// Rides has the trips of a history, in file order, and DropoffTime the header of their ends.
+	Rides       []Ride
+	DropoffTime string
 }
 
 // Skip counts the rows that were unusable for one reason.
@@ -108,14 +113,17 @@ func Read(input io.Reader, options Options) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	layout, err := findLayout(table, options.Columns, options.Zones.Path != "")
+	layout, err := findLayout(table, options)
 	if err != nil {
 		return nil, err
 	}
 	if layout.zones, err = options.Zones.load(); err != nil {
 		return nil, err
 	}
-	r := reader{layout: layout, dates: dates, file: File{Columns: layout.names(table.header)}}
+	r := reader{layout: layout, dates: dates, zone: time.UTC, file: File{Columns: layout.names(table.header)}}
+	if options.History != nil {
+		r.zone, dates.weekdays, r.file.DropoffTime = options.History.Zone, true, headersOf(table.header, layout.dropoffTime)
+	}
 	if err := r.scan(table, options.Limit); err != nil {
 		return nil, err
 	}
@@ -127,8 +135,10 @@ func Read(input io.Reader, options Options) (*File, error) {
 type reader struct {
 	layout layout
 	dates  *calendar
-	file   File
-	times  []string // of file.Trips
+	// zone is for times without one. UTC keeps the gaps between trips, whatever the machine's own zone.
+	zone        *time.Location
+	file        File
+	times, ends []string // of file.Trips; only a history has ends
 }
 
 func (r *reader) scan(table *table, limit int) error {
@@ -144,7 +154,7 @@ func (r *reader) scan(table *table, limit int) error {
 		if err != nil {
 			return err
 		}
-		when := r.layout.timeText(row)
+		when := timeText(row, r.layout.time)
 		if err := r.dates.observe(when, row.line); err != nil {
 			return err
 		}
@@ -159,6 +169,9 @@ func (r *reader) scan(table *table, limit int) error {
 		}
 		r.file.Trips = append(r.file.Trips, trip)
 		r.times = append(r.times, strings.Clone(when))
+		if r.layout.dropoffTime != nil {
+			r.ends = append(r.ends, strings.Clone(timeText(row, r.layout.dropoffTime)))
+		}
 	}
 }
 
@@ -169,13 +182,13 @@ func (r *reader) finish() (*File, error) {
 	}
 	trips := r.file.Trips[:0]
 	for i, trip := range r.file.Trips {
-		at, ok := parseTime(r.times[i], order)
+		at, ok := parseTime(r.times[i], order, r.zone)
 		switch {
 		case r.times[i] == "":
 			r.skip(trip.Row, flaw{reason: "no time"})
 		case !ok:
 			r.skip(trip.Row, flaw{"an unreadable time", r.times[i]})
-		default:
+		case r.ends == nil || r.addRide(trip, at, r.ends[i], order):
 			trip.At = time.Duration(at.UnixNano())
 			trips = append(trips, trip)
 		}
