@@ -47,6 +47,8 @@ type Evidence struct {
 	Step     int64
 	FactorAt func(ms int64) fare.Ratio
 	Zones    func(geo.Point) []string
+	// Ruler measures the trail along the roads. It is nil where there is no map.
+	Ruler fare.Ruler
 }
 
 // MayCharge reports whether the action could leave the rider owing something.
@@ -108,6 +110,7 @@ func (t *Trip) Ride(trail []fare.Fix, openUntil int64) (ride fare.Ride, started 
 // driven prices a completed trip, or gives nil if nothing shows that it took place.
 func (t *Trip) driven(terms *fare.Terms, end int64, e Evidence) *fare.Fare {
 	ride, _ := t.Ride(e.Trail, end)
+	ride.Ruler = e.Ruler
 	reading, factor := ride.Meter(e.Trail), e.FactorAt(max(ride.StartedAt, ride.TimedFrom))
 	// On the road, a repeated fix says nothing new, and the approach counts it as fresh.
 	before := fare.TrackOf(e.Approach).Between(math.MinInt64, ride.StartedAt)

@@ -31,11 +31,18 @@ type Reading struct {
 	Flaw Flaw `cbor:"3,keyasint,omitempty"`
 }
 
+// Ruler gives the metres that a car drove through some fixes, which are in order and
+// free of spikes and jitter. A nil Ruler joins them with straight lines.
+type Ruler func(track []Fix) float64
+
 // Meter measures a recorded drive, whose fixes may be in any order. It leaves
 // out repeats, spikes, (0, 0), vague and misdated fixes, and the jitter of a parked car.
-func Meter(fixes []Fix) Reading {
+func Meter(fixes []Fix) Reading { return Ruler(nil).Meter(fixes) }
+
+// Meter is the package's Meter, with this ruler in place of straight lines.
+func (r Ruler) Meter(fixes []Fix) Reading {
 	track := withoutMisdated(usable(fixes))
-	reading := measure(withoutSpikes(track))
+	reading := r.measure(withoutSpikes(track))
 	if len(track) > 0 { // a spike is wrong about the place, not the time
 		reading.DurationS = wholeSeconds(track[len(track)-1].At - track[0].At)
 	}
@@ -77,16 +84,19 @@ func usable(fixes []Fix) []Fix {
 }
 
 // measure gives the length of a track that has no spikes.
-func measure(track []Fix) Reading {
+func (r Ruler) measure(track []Fix) Reading {
 	if len(track) < 2 {
 		return Reading{Flaw: TooFewPoints}
+	}
+	if r == nil {
+		r = lengthM
 	}
 	var drivenM, jumpedM float64
 	from, stillSince := 0, track[0]
 	for i := 1; i < len(track); i++ {
 		// A receiver that has lost the sky repeats its last position, and then catches up.
 		if stepM := apartM(track[i-1], track[i]); stepM > reachM(stillSince, track[i]) {
-			drivenM += lengthM(withoutJitter(track[from:i]))
+			drivenM += r(withoutJitter(track[from:i]))
 			jumpedM += stepM
 			from = i
 		}
@@ -94,7 +104,7 @@ func measure(track []Fix) Reading {
 			stillSince = track[i]
 		}
 	}
-	drivenM += lengthM(withoutJitter(track[from:]))
+	drivenM += r(withoutJitter(track[from:]))
 
 	reading := Reading{DistanceM: int64(math.Round(drivenM))}
 	if jumpedM > drivenM {

@@ -25,6 +25,7 @@ type Ride struct {
 	Pickup, Dropoff    geo.Point
 	// TimedFrom, if later than StartedAt, is when the minutes begin to count.
 	TimedFrom int64
+	Ruler     Ruler
 }
 
 // Trail picks the ride's fixes from its driver's, and puts them in order.
@@ -43,7 +44,7 @@ func (r Ride) Trail(fixes []Fix) []Fix {
 // Meter measures the ride from its driver's fixes. The duration is the ride's own.
 func (r Ride) Meter(fixes []Fix) Reading {
 	track := withoutSpikes(usable(r.Trail(fixes)))
-	reading := measure(track)
+	reading := r.Ruler.measure(track)
 	reading.DurationS = wholeSeconds(r.EndedAt - max(r.StartedAt, r.TimedFrom))
 	switch {
 	case lengthM(track) == 0: // one position, however often it was sent
