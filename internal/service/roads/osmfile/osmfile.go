@@ -62,7 +62,7 @@ func Open(path string, progress io.Writer) (*road.Graph, error) {
 	r := io.Reader(file)
 	if progress != nil && info.Size() > 0 {
 		bar := progressbar.NewOptions64(info.Size(), progressbar.OptionSetWriter(progress), progressbar.OptionSetDescription("Reading the map"),
-			progressbar.OptionSetWidth(20), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+			progressbar.OptionSetWidth(20), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetRenderBlankState(true))
 		defer bar.Close()
 		r = io.TeeReader(file, bar)
 	}
