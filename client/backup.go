@@ -60,25 +60,30 @@ func (d *download) Close() error {
 
 // Restore loads a backup of the given size into a newly founded cluster. Only ctx
 // bounds how long that takes. A damaged backup changes nothing.
-func (c *Client) Restore(ctx context.Context, backup io.ReaderAt, size int64) (info BackupInfo, err error) {
+func (c *Client) Restore(ctx context.Context, backup io.ReaderAt, size int64) (BackupInfo, error) {
+	return sendFile[BackupInfo](ctx, c, request{method: http.MethodPost, path: "/v1/restore"}, backup, size)
+}
+
+// sendFile streams a file as the body of a write that takes effect once.
+func sendFile[Reply any](ctx context.Context, c *Client, req request, file io.ReaderAt, size int64) (reply Reply, err error) {
 	key := rand.Text()
 	body, err := c.stream(ctx, func(base string) (*http.Request, error) {
-		r, err := http.NewRequestWithContext(ctx, http.MethodPost, base+"/v1/restore", io.NewSectionReader(backup, 0, size))
+		r, err := http.NewRequestWithContext(ctx, req.method, base+req.path, io.NewSectionReader(file, 0, size))
 		if err == nil {
-			r.ContentLength = size
+			r.ContentLength, r.URL.RawQuery = size, req.query.Encode()
 			r.Header.Set("Idempotency-Key", key)
 			r.Header.Set("Content-Type", "application/octet-stream")
 		}
 		return r, err
 	})
 	if err != nil {
-		return info, err
+		return reply, err
 	}
 	defer body.Close()
-	if err := json.NewDecoder(body).Decode(&info); err != nil {
-		return info, fmt.Errorf("POST /v1/restore: the reply is not Hailring's JSON: %w", err)
+	if err := json.NewDecoder(body).Decode(&reply); err != nil {
+		return reply, fmt.Errorf("%s %s: the reply is not Hailring's JSON: %w", req.method, req.path, err)
 	}
-	return info, nil
+	return reply, nil
 }
 
 // stream makes a request that may take any time, of each node at most once, and gives the reply's body.

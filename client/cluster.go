@@ -82,13 +82,14 @@ type Settings struct {
 	MatchIntervalMs   int     `json:"match_interval_ms" doc:"The pause between matching rounds."`
 	MaxPickupM        float64 `json:"max_pickup_m" doc:"How far from the pickup a driver may be."`
 	OpenRidesPerRider int     `json:"open_rides_per_rider" doc:"How many rides one rider may have open."`
-	SpeedKmh          float64 `json:"speed_kmh" doc:"The speed that travel times assume."`
+	SpeedKmh          float64 `json:"speed_kmh" doc:"The speed that travel times assume off the maps."`
 	PoolMaxWaitS      float64 `json:"pool_max_wait_s" doc:"The wait promised to a pooled rider."`
 	PoolMaxDetour     float64 `json:"pool_max_detour" doc:"The extra time on board promised to a pooled rider, over the direct time."`
 	ReplaceAfterS     float64 `json:"replace_after_s" doc:"How long a node is dead before its replicas move to others."`
 	AirportGraceS     float64 `json:"airport_grace_s" doc:"How long a silent driver keeps a place in an airport's queue."`
-	DetourFactor      float64 `json:"detour_factor" doc:"How many times its great circle a drive is taken to be, in prices only."`
+	DetourFactor      float64 `json:"detour_factor" doc:"How many times its great circle a drive off the maps is taken to be, in prices only."`
 	DriverSilenceS    float64 `json:"driver_silence_s" doc:"How long a driver may be silent before an accepted trip searches again."`
+	MaxSnapM          float64 `json:"max_snap_m" doc:"How far from a road a point may be and still be routed."`
 
 	EventRetentionS       float64 `json:"event_retention_s" doc:"How long an event stays in the feed."`
 	TrailRetentionS       float64 `json:"trail_retention_s" doc:"How long a trail is kept after its trip ends."`
@@ -113,6 +114,7 @@ type SettingsPatch struct {
 	AirportGraceS     *float64 `json:"airport_grace_s,omitempty"`
 	DetourFactor      *float64 `json:"detour_factor,omitempty"`
 	DriverSilenceS    *float64 `json:"driver_silence_s,omitempty"`
+	MaxSnapM          *float64 `json:"max_snap_m,omitempty"`
 
 	EventRetentionS       *float64 `json:"event_retention_s,omitempty"`
 	TrailRetentionS       *float64 `json:"trail_retention_s,omitempty"`

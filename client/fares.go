@@ -21,6 +21,8 @@ type Fare struct {
 	Fallback   string     `json:"fallback,omitempty" doc:"Why the trail was not usable, if it was not."`
 	Factor     float64    `json:"factor" doc:"The period's factor, which base, distance and time already include."`
 	Commission int64      `json:"commission,omitzero" doc:"The platform's part of the total. The rest is the driver's. Left out if 0, and for a rider."`
+	// Measurement is that of a quote.
+	Measurement
 }
 
 // FareItem is one line of a fare.

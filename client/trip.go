@@ -179,6 +179,7 @@ type Candidate struct {
 	DriverID string  `json:"driver_id"`
 	EtaS     float64 `json:"eta_s" doc:"Seconds to the pickup."`
 	Outcome  string  `json:"outcome" example:"chosen" doc:"Why the driver was chosen or passed over."`
+	Measurement
 }
 
 // ReviewStatus says what has become of a fare that was held back.

@@ -109,3 +109,8 @@ groups:
         for: 1h
         labels: {severity: warn}
         annotations: {summary: "{{ $value }} trips have a failed card transfer to retry or waive"}
+      - alert: HailringMapBehind
+        expr: hailring_maps_behind > 0
+        for: 5m
+        labels: {severity: warn}
+        annotations: {summary: "{{ $labels.instance }} cannot load a street map or its speeds"}

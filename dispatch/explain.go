@@ -1,5 +1,7 @@
 package dispatch
 
+import "github.com/hailring/hailring/geo"
+
 // maxCandidates bounds the explanation that a trip keeps.
 const maxCandidates = 20
 
@@ -9,6 +11,8 @@ type Candidate struct {
 	EtaMs    int64  `cbor:"2,keyasint,omitempty"`
 	// Outcome says why the driver was chosen or passed over.
 	Outcome string `cbor:"3,keyasint"`
+	// Routing is that of EtaMs. It is of Version2.
+	Routing geo.Routing `cbor:"4,keyasint,omitempty"`
 }
 
 // Estimate is when a trip's stops are expected to be served. A zero field is unknown.

@@ -16,12 +16,7 @@ func fencesCommand() *cli.Command {
 		Name:     "fences",
 		Usage:    "load, list and delete cities, airports and zones",
 		Commands: []*cli.Command{loadFencesCommand(), listFencesCommand(), deleteFencesCommand()},
-		Action: func(_ context.Context, cmd *cli.Command) error {
-			if cmd.Args().Present() {
-				return fmt.Errorf("there is no command %q: see %s --help", cmd.Args().First(), cmd.FullName())
-			}
-			return cli.ShowSubcommandHelp(cmd)
-		},
+		Action:   showSubcommands,
 	}
 }
 

@@ -41,6 +41,14 @@ func clientConfig(cmd *cli.Command) client.Config {
 	return client.Config{URLs: list(cmd, "url"), Token: cmd.String("token")}
 }
 
+// showSubcommands is the action of a command that only groups others.
+func showSubcommands(_ context.Context, cmd *cli.Command) error {
+	if cmd.Args().Present() {
+		return fmt.Errorf("there is no command %q: see %s --help", cmd.Args().First(), cmd.FullName())
+	}
+	return cli.ShowSubcommandHelp(cmd)
+}
+
 // withArgs refuses too many or too few arguments, which a mistyped flag becomes.
 func withArgs(count int, action cli.ActionFunc) cli.ActionFunc {
 	return func(ctx context.Context, cmd *cli.Command) error {

@@ -1,6 +1,10 @@
 package fare
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/hailring/hailring/geo"
+)
 
 // Journey is what is known of a trip before it is driven.
 type Journey struct {
@@ -8,6 +12,7 @@ type Journey struct {
 	PickupZones, DropoffZones []string
 	// DistanceM and DurationS are estimates.
 	DistanceM, DurationS int64
+	Routing              geo.Routing
 	Pooled               bool
 	// Factor is the tariff's at the expected start.
 	Factor Ratio
@@ -29,6 +34,8 @@ type Terms struct {
 	Zoning *Zoning `cbor:"8,keyasint,omitempty"`
 	// Step, if above 1, is the multiple to which a total is rounded, so that a card can pay it.
 	Step int64 `cbor:"9,keyasint,omitempty"`
+	// Routing is that of DistanceM and DurationS.
+	Routing geo.Routing `cbor:"20,keyasint,omitempty"`
 }
 
 // Zoning is the part of a Tariff that depends on where a trip begins and ends.
@@ -39,7 +46,7 @@ type Zoning struct {
 
 // Terms picks what applies to a journey.
 func (t *Tariff) Terms(j Journey) *Terms {
-	terms := &Terms{Rates: t.Rates, DistanceM: j.DistanceM, DurationS: j.DurationS, Factor: j.Factor}
+	terms := &Terms{Rates: t.Rates, DistanceM: j.DistanceM, DurationS: j.DurationS, Routing: j.Routing, Factor: j.Factor}
 	if len(t.Periods) > 0 {
 		terms.Schedule = t.Schedule
 	}

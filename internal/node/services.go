@@ -6,6 +6,7 @@ import (
 
 	"github.com/hailring/hailring/geo/fence"
 	"github.com/hailring/hailring/internal/base/async"
+	"github.com/hailring/hailring/internal/cluster/blob"
 	"github.com/hailring/hailring/internal/cluster/catalog"
 	"github.com/hailring/hailring/internal/cluster/forward"
 	"github.com/hailring/hailring/internal/cluster/placement"
@@ -20,7 +21,9 @@ import (
 	"github.com/hailring/hailring/internal/service/payment"
 	"github.com/hailring/hailring/internal/service/positions"
 	"github.com/hailring/hailring/internal/service/pricing"
+	"github.com/hailring/hailring/internal/service/roads"
 	"github.com/hailring/hailring/internal/service/trail"
+	"github.com/hailring/hailring/internal/service/travel"
 	"github.com/hailring/hailring/internal/service/trips"
 	"github.com/hailring/hailring/internal/state/outbox"
 	"github.com/hailring/hailring/internal/state/partition"
@@ -36,13 +39,14 @@ type services struct {
 	host     *replica.Host
 	machines *partition.Set
 	editor   *catalog.Editor
+	blobs    *blob.Store
 	placer   *placement.Placer
 	trails   *trail.Service
 	relay    *outbox.Relay
 	matcher  *matching.Matcher
 	pruner   *partition.Pruner
 	sink     *sink.Sink    // nil without --nats
-	warm     chan struct{} // closed once the node first has its fences and positions
+	warm     chan struct{} // closed once the node first has its fences, maps and positions
 }
 
 // runServices waits until the node belongs to a cluster, and then serves it.
@@ -72,7 +76,7 @@ func (n *Node) runServices(ctx context.Context) error {
 	}
 	for _, run := range []func(context.Context){
 		s.editor.Follow, s.editor.Sweep, s.placer.Move, s.placer.KeepRoster, s.placer.Scrub, s.Tracker.Run, s.relay.Run, s.matcher.Run,
-		s.Airports.Run, s.trails.Run, s.pruner.Run, s.Trips.WatchDrivers, s.Payer.Run, s.Backups.Run,
+		s.Airports.Run, s.trails.Run, s.pruner.Run, s.Trips.WatchDrivers, s.Payer.Run, s.Backups.Run, s.Roads.Run, s.blobs.Sweep,
 		func(ctx context.Context) { n.warmUp(ctx, s) },
 	} {
 		group.Go(func() error { run(ctx); return nil })
@@ -114,6 +118,11 @@ func (n *Node) newServices() (*services, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.blobs = blob.New(blob.Config{
+		Store: n.store, Network: transport, Router: s.Router, Cache: cache, Editor: s.editor, Require: s.machines.Require, Log: log,
+	})
+	s.Roads = roads.New(roads.Config{Router: s.Router, Cache: cache, Editor: s.editor, Blobs: s.blobs, Log: log})
+	s.Travel = travel.New(s.Roads.Maps, cache.Settings)
 	s.placer = placement.NewPlacer(n.peers, s.host, s.editor)
 	n.addPositions(s)
 	n.addTrips(s)
@@ -123,6 +132,7 @@ func (n *Node) newServices() (*services, error) {
 	s.Backups = backup.New(backup.Config{
 		Host: s.host, Router: s.Router, Network: transport, Machines: restorable,
 		Relay: s.relay, Editor: s.editor, Layers: s.Fences, Scratch: n.store.Scratch, Log: log,
+		Blobs: s.blobs, AwaitBlobs: s.Roads.AwaitEverywhere,
 	})
 	return s, nil
 }
@@ -148,22 +158,23 @@ func (n *Node) addPositions(s *services) {
 // addTrips adds the services that take a trip from its booking to its payment.
 func (n *Node) addTrips(s *services) {
 	cache, log := n.peers.Cache, n.config.Log
-	s.Pricing = &pricing.Service{Cache: cache, Editor: s.editor, Fences: s.Fences}
+	s.Pricing = &pricing.Service{Cache: cache, Editor: s.editor, Fences: s.Fences, Roads: s.Roads}
 	s.matcher = matching.New(matching.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Log: log,
-		Tracker: s.Tracker, CityAndShard: s.Fences.CityAndShard, Airports: s.Airports,
+		Tracker: s.Tracker, CityAndShard: s.Fences.CityAndShard, Airports: s.Airports, Roads: s.Roads,
 	})
 	s.Trips = trips.New(trips.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings,
 		Trails: s.trails, Locate: s.Tracker.Driver, Considered: s.matcher.Considered, Pricing: s.Pricing, CityAndShard: s.Fences.CityAndShard,
+		Travel: s.Travel,
 	})
 	s.Payer = payment.New(payment.Config{Host: s.host, Router: s.Router, Machines: s.machines, Stripe: n.stripe, Log: log})
 	s.relay = outbox.New(outbox.Config{Host: s.host, Router: s.Router, Machines: s.machines, Log: log})
 }
 
-// warmUp lets the node be handed leaderships once it has the fences and its drivers' positions.
+// warmUp lets the node be handed leaderships once it has the fences, the maps and its drivers' positions.
 func (n *Node) warmUp(ctx context.Context, s *services) {
-	if s.Fences.AwaitLoaded(ctx) != nil {
+	if s.Pricing.AwaitLoaded(ctx) != nil {
 		return
 	}
 	for !s.Tracker.Warm() {

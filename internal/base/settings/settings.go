@@ -30,6 +30,7 @@ type Values struct {
 	AirportGraceS     float64 `cbor:"11,keyasint" default:"120" range:"0.1 86400"`
 	DetourFactor      float64 `cbor:"12,keyasint" default:"1.3" range:"1 5" since:"2"`
 	DriverSilenceS    float64 `cbor:"13,keyasint" default:"180" range:"1 86400" since:"2"`
+	MaxSnapM          float64 `cbor:"20,keyasint" default:"300" range:"1 5000" since:"2"`
 
 	EventRetentionS float64 `cbor:"70,keyasint" default:"604800" range:"1 315360000"`
 	TrailRetentionS float64 `cbor:"71,keyasint" default:"2592000" range:"1 315360000"`

@@ -28,6 +28,8 @@ import (
 	"github.com/hailring/hailring/internal/service/payment"
 	"github.com/hailring/hailring/internal/service/positions"
 	"github.com/hailring/hailring/internal/service/pricing"
+	"github.com/hailring/hailring/internal/service/roads"
+	"github.com/hailring/hailring/internal/service/travel"
 	"github.com/hailring/hailring/internal/service/trips"
 )
 
@@ -69,6 +71,8 @@ type Services struct {
 	Overview *overview.Service
 	Payer    *payment.Payer
 	Pricing  *pricing.Service
+	Roads    *roads.Set
+	Travel   *travel.Service
 }
 
 // Cluster is the node as an operator sees it. Errors meant for the client are *fault.Error.
@@ -121,6 +125,8 @@ func New(config Config) Handler {
 	s.addPaymentRoutes()
 	s.addPlaceRoutes()
 	s.addFenceRoutes()
+	s.addRoadRoutes()
+	s.addRoutingRoutes()
 	s.addFareRoutes()
 	s.addEventRoutes()
 	s.addClusterRoutes()

@@ -17,7 +17,6 @@ import (
 	"github.com/hailring/hailring/internal/edge/api/rest"
 	"github.com/hailring/hailring/internal/service/airport"
 	"github.com/hailring/hailring/internal/service/positions"
-	"github.com/hailring/hailring/internal/service/travel"
 )
 
 type driverInput struct {
@@ -150,7 +149,7 @@ func (h handler) showEstimates(shown *client.Driver, d positions.Driver) {
 	if d.Location == nil || shown.Offer == nil && len(shown.Stops) == 0 {
 		return
 	}
-	car := travel.Driver{Record: d.Record, Point: d.Location.Point, NowMs: time.Now().UnixMilli(), Travel: travel.Travel(h.server.Cluster.Settings())}
+	car := h.Travel.Driver(d, time.Now())
 	for i, at := range car.Stops() {
 		shown.Stops[i].Eta = showOptionalTime(at)
 	}

@@ -13,15 +13,12 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/hailring/hailring/client"
-	"github.com/hailring/hailring/internal/edge/api/problem"
 	"github.com/hailring/hailring/internal/edge/api/rest"
 	"github.com/hailring/hailring/internal/service/fences"
 	"github.com/hailring/hailring/internal/service/fences/fencefile"
 )
 
 const geoJSONType = "application/geo+json"
-
-var errFileTooLarge = problem.TooLarge("the file is over the limit of %d MiB", fencefile.MaxBytes>>20)
 
 // LayerPath is exported because huma reads only exported embedded structs.
 type LayerPath struct {
@@ -83,10 +80,10 @@ func showLayer(layer fences.Indexed) client.Layer {
 }
 
 func (h handler) putFences(ctx context.Context, in *putFencesInput) (*client.Layer, error) {
-	if in.request.ContentLength > fencefile.MaxBytes {
-		return nil, errFileTooLarge
+	file, err := in.openUpTo(ctx, fencefile.MaxBytes)
+	if err != nil {
+		return nil, err
 	}
-	file := in.open(ctx, http.MaxBytesReader(in.response, in.request.Body, fencefile.MaxBytes))
 	options := fencefile.Options{IDProperty: in.IDProperty, NameProperty: in.NameProperty}
 	stored, err := h.Fences.Put(ctx, fences.Upload{Name: in.Layer, Key: in.Key, File: file, Options: options})
 	return &client.Layer{Name: in.Layer, Version: stored.Version, Count: stored.Count, Skipped: stored.Skipped}, file.finish(err)

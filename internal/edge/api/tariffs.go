@@ -171,7 +171,7 @@ func (h handler) quote(ctx context.Context, in *quoteInput) (*client.Fare, error
 	if err := problem.First(checkEnd("pickup", q.Pickup), checkEnd("dropoff", q.Dropoff)); err != nil {
 		return nil, err
 	}
-	if err := h.Fences.AwaitLoaded(ctx); err != nil {
+	if err := h.Pricing.AwaitLoaded(ctx); err != nil {
 		return nil, err
 	}
 	terms, err := h.Pricing.Terms(dispatch.Request{Kind: dispatch.Kind(q.Kind), Pickup: geo.Point(*q.Pickup), Dropoff: geo.Point(*q.Dropoff)}, start)

@@ -119,7 +119,7 @@ func (h handler) requestTrip(ctx context.Context, in *requestTripInput) (*reques
 	if err := h.choosePayment(&request, r); err != nil {
 		return nil, err
 	}
-	if err := h.Fences.AwaitLoaded(ctx); err != nil {
+	if err := h.Pricing.AwaitLoaded(ctx); err != nil {
 		return nil, err
 	}
 	booking, err := h.Trips.Request(ctx, in.Key, request)
@@ -187,7 +187,9 @@ func (h handler) explainTrip(ctx context.Context, in *tripInput) (*client.Explan
 	}
 	var shown client.Explanation
 	for _, c := range candidates {
-		shown.Candidates = append(shown.Candidates, client.Candidate{DriverID: c.DriverID, EtaS: float64(c.EtaMs) / 1000, Outcome: c.Outcome})
+		shown.Candidates = append(shown.Candidates, client.Candidate{
+			DriverID: c.DriverID, EtaS: float64(c.EtaMs) / 1000, Outcome: c.Outcome, Measurement: showMeasurement(c.Routing),
+		})
 	}
 	return &shown, nil
 }

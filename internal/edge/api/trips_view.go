@@ -125,7 +125,9 @@ func showQuote(terms *fare.Terms) *client.Fare {
 	if terms == nil {
 		return nil
 	}
-	return showFare(terms.Quote())
+	quote := showFare(terms.Quote())
+	quote.Measurement = showMeasurement(terms.Routing)
+	return quote
 }
 
 func showFare(f *fare.Fare) *client.Fare {

@@ -33,6 +33,18 @@ func (u *upload) open(ctx context.Context, body io.Reader) *uploadBody {
 	return &uploadBody{ctx: ctx, body: body, connection: http.NewResponseController(u.response)}
 }
 
+// openUpTo refuses a file that is over a limit: at once if its length is known.
+func (u *upload) openUpTo(ctx context.Context, limit int64) (*uploadBody, error) {
+	if u.request.ContentLength > limit {
+		return nil, fileTooLarge(limit)
+	}
+	return u.open(ctx, http.MaxBytesReader(u.response, u.request.Body, limit)), nil
+}
+
+func fileTooLarge(limit int64) *problem.Problem {
+	return problem.TooLarge("the file is over the limit of %d MiB", limit>>20)
+}
+
 // uploadBody gives up on a sender that stalls, and tells a failed transfer from a bad file.
 type uploadBody struct {
 	ctx        context.Context
@@ -47,10 +59,10 @@ func (u *uploadBody) Read(p []byte) (int, error) {
 	}
 	_ = u.connection.SetReadDeadline(time.Now().Add(stallTimeout))
 	n, err := u.body.Read(p)
-	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
+	over, tooLarge := errors.AsType[*http.MaxBytesError](err)
 	switch {
 	case tooLarge:
-		u.failure = errFileTooLarge
+		u.failure = fileTooLarge(over.Limit)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		u.failure = problem.New(http.StatusRequestTimeout, "slow_request", fmt.Sprintf("no part of the file arrived for %v", stallTimeout))
 	case err != nil && !errors.Is(err, io.EOF):

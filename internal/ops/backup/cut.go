@@ -14,6 +14,7 @@ import (
 	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/base/wire"
+	"github.com/hailring/hailring/internal/cluster/blob"
 	"github.com/hailring/hailring/internal/cluster/catalog"
 	"github.com/hailring/hailring/internal/state/partition"
 )
@@ -128,8 +129,18 @@ func (c *Cut) Write(ctx context.Context, out io.Writer) error {
 
 func (c *Cut) writeFrames(ctx context.Context, w *frameWriter) error {
 	stored := c.partitions[catalog.Partition].Catalog
+	// Blobs are read first, since a replaced one is not kept for a slow reader.
+	var blobChunks [][]byte
+	for _, listed := range stored.Blobs {
+		data, err := c.service.config.Blobs.Read(ctx, listed)
+		if err != nil {
+			return err
+		}
+		blobChunks = slices.AppendSeq(blobChunks, slices.Chunk(data, blob.PartBytes))
+	}
 	if err := w.write(frame{Header: &header{
-		Cluster: stored.Cluster, TakenAt: c.takenAt.UnixMilli(), Partitions: len(c.partitions), Policy: stored.Policy(), Layers: stored.Layers,
+		Cluster: stored.Cluster, TakenAt: c.takenAt.UnixMilli(), Partitions: len(c.partitions),
+		Policy: stored.Policy(), Layers: stored.Layers, Blobs: stored.Blobs,
 	}}); err != nil {
 		return err
 	}
@@ -138,6 +149,11 @@ func (c *Cut) writeFrames(ctx context.Context, w *frameWriter) error {
 			if _, err := c.copy(ctx, w, readRequest{Partition: catalog.Partition, Chunk: &catalog.ChunkID{Upload: layer.Upload, Index: i}}); err != nil {
 				return err
 			}
+		}
+	}
+	for _, chunk := range blobChunks {
+		if err := w.write(frame{Chunk: chunk}); err != nil {
+			return err
 		}
 	}
 	for p := range c.partitions {

@@ -21,7 +21,7 @@ import (
 // A file is its format line, then frames, then a length of 0 and the SHA-256 of
 // all before it. A frame is a 4-byte length and that much Snappy-compressed CBOR.
 // A format is numbered as the cluster's version is.
-// The header comes first, then each layer's chunks, then each partition's pages.
+// The header comes first, then each layer's and each blob's chunks, then each partition's pages.
 const (
 	formatLine = "hailring backup format %d\n"
 	// maxFrameBytes leaves room for a page that ends in the largest record.
@@ -45,6 +45,7 @@ type header struct {
 	Partitions int             `cbor:"3,keyasint"`
 	Policy     catalog.Policy  `cbor:"4,keyasint"`
 	Layers     []catalog.Layer `cbor:"5,keyasint,omitempty"`
+	Blobs      []catalog.Blob  `cbor:"6,keyasint,omitempty"`
 }
 
 // page is a run of one partition's records, in order of key.

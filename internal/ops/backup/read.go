@@ -8,6 +8,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/cluster/blob"
 	"github.com/hailring/hailring/internal/cluster/catalog"
 	"github.com/hailring/hailring/internal/cluster/replica"
 	"github.com/hailring/hailring/internal/state/partition"
@@ -18,12 +19,14 @@ type Summary struct {
 	client.BackupInfo
 	checksum digest
 	format   dispatch.Version
+	blobs    int
 }
 
 // visitor is handed a backup's parts in order. Any of its functions may be nil.
 type visitor struct {
 	header func(*header) error
 	layer  func(layer catalog.Layer, data []byte) error
+	blob   func(name string, data []byte) error
 	page   func(*page) error
 }
 
@@ -42,7 +45,7 @@ func read(in io.Reader, visit visitor) (Summary, error) {
 		return Summary{}, err
 	}
 	h := first.Header
-	if h == nil || h.Partitions < 1 || h.Partitions > replica.MaxPartitions || len(h.Layers) > catalog.MaxLayers {
+	if h == nil || h.Partitions < 1 || h.Partitions > replica.MaxPartitions || len(h.Layers) > catalog.MaxLayers || len(h.Blobs) > catalog.MaxBlobs {
 		return Summary{}, r.damaged("its header is wrong")
 	}
 	if visit.header != nil {
@@ -51,7 +54,20 @@ func read(in io.Reader, visit visitor) (Summary, error) {
 		}
 	}
 	for _, layer := range h.Layers {
-		if err := readLayer(r, layer, visit); err != nil {
+		data, err := readChunks(r, layer.Chunks, layer.Checksum, "a layer of fences", visit.layer != nil)
+		if err == nil && visit.layer != nil {
+			err = visit.layer(layer, data)
+		}
+		if err != nil {
+			return Summary{}, err
+		}
+	}
+	for _, listed := range h.Blobs {
+		data, err := readChunks(r, (listed.Bytes+blob.PartBytes-1)/blob.PartBytes, listed.Checksum, "a map", visit.blob != nil)
+		if err == nil && visit.blob != nil {
+			err = visit.blob(listed.Name, data)
+		}
+		if err != nil {
 			return Summary{}, err
 		}
 	}
@@ -64,30 +80,27 @@ func read(in io.Reader, visit visitor) (Summary, error) {
 		summary.Records += count
 	}
 	summary.checksum, err = r.finish()
-	summary.Bytes, summary.format = r.bytes, r.format
+	summary.Bytes, summary.format, summary.blobs = r.bytes, r.format, len(h.Blobs)
 	return summary, err
 }
 
-func readLayer(r *frameReader, layer catalog.Layer, visit visitor) error {
-	var data []byte
+// readChunks checks a run of chunks, and joins them if they are to be kept.
+func readChunks(r *frameReader, count int, checksum digest, what string, keep bool) (data []byte, err error) {
 	sum := sha256.New()
-	for range layer.Chunks {
+	for range count {
 		f, err := r.next()
 		if err != nil {
-			return err
+			return nil, err
 		}
 		sum.Write(f.Chunk)
-		if visit.layer != nil {
+		if keep {
 			data = append(data, f.Chunk...)
 		}
 	}
-	if !bytes.Equal(sum.Sum(nil), layer.Checksum[:]) {
-		return r.damaged("a layer of fences does not match its checksum")
+	if digest(sum.Sum(nil)) != checksum {
+		return nil, r.damaged(what + " does not match its checksum")
 	}
-	if visit.layer == nil {
-		return nil
-	}
-	return visit.layer(layer, data)
+	return data, nil
 }
 
 func readPartition(r *frameReader, p int, visit visitor) (records int64, err error) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/fault"
+	"github.com/hailring/hailring/internal/cluster/blob"
 	"github.com/hailring/hailring/internal/cluster/catalog"
 	"github.com/hailring/hailring/internal/cluster/replica"
 	"github.com/hailring/hailring/internal/state/partition"
@@ -147,7 +148,7 @@ func (s *Service) load(ctx context.Context, file io.Reader, attempt uint64) erro
 	epochKey, epoch := partition.NewEpochRecord()
 	loads, loadCtx := errgroup.WithContext(ctx)
 	loads.SetLimit(maxLoading)
-	_, err := read(file, visitor{
+	summary, err := read(file, visitor{
 		header: func(h *header) error {
 			ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 			defer cancel()
@@ -156,6 +157,10 @@ func (s *Service) load(ctx context.Context, file io.Reader, attempt uint64) erro
 		},
 		layer: func(layer catalog.Layer, data []byte) error {
 			return s.config.Layers.Restore(ctx, layer.Name, layer.Count, data)
+		},
+		blob: func(name string, data []byte) error {
+			_, err := s.config.Blobs.Put(ctx, blob.Write{Name: name, Data: data})
+			return err
 		},
 		page: func(p *page) error {
 			// A late copy of this command must not bring back the backup's own epoch.
@@ -171,6 +176,9 @@ func (s *Service) load(ctx context.Context, file io.Reader, attempt uint64) erro
 	}
 	if err != nil {
 		return err
+	}
+	if summary.blobs > 0 {
+		s.config.AwaitBlobs(ctx)
 	}
 	key, value := partition.RestoredRecord(time.Now().UnixMilli())
 	stamps := []record{{Key: key, Value: value}}

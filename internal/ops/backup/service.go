@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hailring/hailring/internal/cluster/blob"
 	"github.com/hailring/hailring/internal/cluster/catalog"
 	"github.com/hailring/hailring/internal/cluster/forward"
 	"github.com/hailring/hailring/internal/cluster/replica"
@@ -44,6 +45,9 @@ type Config struct {
 	Relay    *outbox.Relay
 	Editor   *catalog.Editor
 	Layers   *fences.Set
+	Blobs    *blob.Store
+	// AwaitBlobs returns once every node that answers has put the listed blobs to use.
+	AwaitBlobs func(context.Context)
 	// Scratch is a directory that holds a backup while it is checked and restored.
 	Scratch string
 	Log     *slog.Logger

@@ -14,6 +14,7 @@ import (
 	"github.com/hailring/hailring/internal/service/events/sink"
 	"github.com/hailring/hailring/internal/service/payment"
 	"github.com/hailring/hailring/internal/service/positions"
+	"github.com/hailring/hailring/internal/service/roads"
 	"github.com/hailring/hailring/internal/service/trail"
 	"github.com/hailring/hailring/internal/state/partition"
 )
@@ -38,6 +39,7 @@ type Snapshot struct {
 	Led                   Led
 	Positions             positions.Stats
 	Trails                trail.Stats
+	Roads                 roads.Stats
 	Payments              payment.Stats
 	Backlog               partition.Backlog
 	Pruner                partition.PrunerStats

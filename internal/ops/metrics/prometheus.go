@@ -5,6 +5,7 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/ops/admission"
+	"github.com/hailring/hailring/internal/service/roads"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -35,6 +36,7 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	out.cluster(s.Cluster)
 	out.trips(s.Trips)
 	out.led(s.Led)
+	out.roads(s.Roads)
 	out.services(&s)
 }
 
@@ -87,6 +89,14 @@ func (p page) led(l Led) {
 	}
 	p.gauge("trips_driver_silent", "Trips before their start that keep a driver who has been silent for driver_silence_s.", float64(l.Silent))
 	p.gauge("fares_awaiting_review", "Completed trips whose fare waits for an operator.", float64(l.Reviews))
+}
+
+func (p page) roads(s roads.Stats) {
+	p.gauge("maps", "Street maps in force on this node.", float64(s.Maps))
+	p.gauge("maps_behind", "Street maps whose newest version or speeds this node could not load.", float64(s.Behind))
+	for i, count := range s.Routes {
+		p.counter("routes_total", "Routes asked for by clients and quotes.", count, "result", string(roads.Routings[i]))
+	}
 }
 
 func (p page) services(s *Snapshot) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/dispatch/match"
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/base/settings"
 	"github.com/hailring/hailring/internal/service/positions"
@@ -41,6 +42,7 @@ type queueStep = func(now int64, waiting []*dispatch.Trip, busy func(driverID st
 type queues struct {
 	airports Airports
 	settings func() settings.Values
+	options  func() match.Options
 	readings map[string]*reading // by airport
 }
 
@@ -57,7 +59,7 @@ func (m *Matcher) queueStep(ctx context.Context) queueStep {
 	if m.config.Airports == nil {
 		return nil
 	}
-	q := &queues{airports: m.config.Airports, settings: m.config.Settings, readings: map[string]*reading{}}
+	q := &queues{airports: m.config.Airports, settings: m.config.Settings, options: m.options, readings: map[string]*reading{}}
 	return func(now int64, waiting []*dispatch.Trip, busy func(string) bool) ([]dispatch.Pairing, []*dispatch.Trip) {
 		return q.serve(ctx, now, waiting, busy)
 	}
@@ -77,7 +79,7 @@ func (q *queues) serve(ctx context.Context, now int64, waiting []*dispatch.Trip,
 		switch r := q.readings[airportID]; {
 		case r.finished() && r.err == nil:
 			var served []dispatch.Pairing
-			served, unserved = fromQueue(now, optionsOf(q.settings()), trips, r.drivers, busy)
+			served, unserved = fromQueue(now, q.options(), trips, r.drivers, busy)
 			pairings = append(pairings, served...)
 			delete(q.readings, airportID)
 		case time.Since(r.wantedAt) > queueFallbackAfter:

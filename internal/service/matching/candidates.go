@@ -19,6 +19,8 @@ const (
 	freeDrivers  = 16
 	busyDrivers  = 48
 	unfitDrivers = 8
+	// On roads, the nearest may all be across a river.
+	freeDriversOnRoads = 64
 )
 
 // sharing is the busy drivers who might take each kind of trip.
@@ -67,11 +69,14 @@ func (p *planner) gather(s situation, trips []*dispatch.Trip, r commitments) (ca
 		filter
 	}
 	searcher := newSearcher(s.search, s.settings.MaxPickupM, 2*(len(trips)-1), r.skips)
-	done := map[block]bool{}
+	done, wanted := map[block]bool{}, freeDrivers
+	if len(s.maps) > 0 {
+		wanted = freeDriversOnRoads
+	}
 	for _, t := range trips {
 		b := block{squareOf(t.Pickup, blockM), filter{t.Seats, strings.Join(t.Requires, "\x00"), sharing[t.Kind]}}
 		passedOver := len(t.Excluded) + len(t.Lapsed)
-		if (!done[b] || passedOver > 0) && !findCandidates(searcher, t, passedOver) {
+		if (!done[b] || passedOver > 0) && !findCandidates(searcher, t, wanted+2*passedOver) {
 			break
 		}
 		done[b] = true
@@ -80,8 +85,8 @@ func (p *planner) gather(s situation, trips []*dispatch.Trip, r commitments) (ca
 	return p.carsOf(s, searcher.found), covered
 }
 
-func findCandidates(s *searcher, t *dispatch.Trip, passedOver int) bool {
-	free := positions.Query{Center: t.Pickup, Seats: t.Seats, Requires: t.Requires, Limit: freeDrivers + 2*passedOver, Paused: true}
+func findCandidates(s *searcher, t *dispatch.Trip, wanted int) bool {
+	free := positions.Query{Center: t.Pickup, Seats: t.Seats, Requires: t.Requires, Limit: wanted, Paused: true}
 	busy := free
 	busy.Sharing, busy.OnlyBusy, busy.Limit = sharing[t.Kind], true, busyDrivers
 	enoughM, ok := s.findNearest(free)
@@ -111,6 +116,9 @@ func (p *planner) carsOf(s situation, found []positions.Neighbor) []match.Car {
 				continue
 			}
 			car.Stops, car.PlanVersion = travel.Promised(d, d.Plan()), d.PlanVersion
+		}
+		if roads, ok := p.travel.(*travel.Roads); ok && n.Course != nil {
+			roads.Steer(n.Point, float64(*n.Course))
 		}
 		cars = append(cars, car)
 	}

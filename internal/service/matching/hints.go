@@ -142,7 +142,7 @@ func (h *repositioner) pass(ctx context.Context, now int64) {
 
 // plan says where idle cars should go, by driver.
 func (h *repositioner) plan(ctx context.Context, now int64) map[string]geo.Point {
-	options := optionsOf(h.config.Settings())
+	options := h.options()
 	cars := append(h.idleCars(ctx, options.MaxPickupM), h.endingCars(now, options.Travel)...)
 	gapMs := min(int64(len(cars))*planMsPerCar, maxPlanGapMs)
 	h.planAt = now + gapMs - rand.N(gapMs/2+1)

@@ -11,11 +11,14 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/dispatch/match"
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/base/settings"
 	"github.com/hailring/hailring/internal/cluster/forward"
 	"github.com/hailring/hailring/internal/cluster/replica"
 	"github.com/hailring/hailring/internal/service/positions"
+	"github.com/hailring/hailring/internal/service/roads"
+	"github.com/hailring/hailring/internal/service/travel"
 	"github.com/hailring/hailring/internal/state/partition"
 )
 
@@ -44,6 +47,7 @@ type Config struct {
 	// CityAndShard names the shard that stores the trips from a point.
 	CityAndShard func(p geo.Point) (city, shard string)
 	Airports     Airports     // nil means no queues
+	Roads        *roads.Set   // nil means no maps
 	Log          *slog.Logger // nil means slog.Default
 }
 
@@ -120,7 +124,7 @@ func (m *Matcher) lead(ctx context.Context, id int) {
 		now := max(began.UnixMilli(), clock)
 
 		round, nextAt := p.plan(situation{
-			now: now, trips: trips, settings: values, congested: machine.Congested(),
+			now: now, trips: trips, settings: values, maps: m.config.Roads.Maps(), congested: machine.Congested(),
 			search: m.search(ctx, began), drivers: m.drivers(ctx), queues: queues, requested: l.repositioner.requested,
 		})
 		if len(round.Due)+len(round.Pairings) > 0 {
@@ -156,6 +160,12 @@ func (m *Matcher) propose(ctx context.Context, id int, round *dispatch.Round) {
 	}
 }
 
+// options are for work that is done once, and so shares no travel times with a round.
+func (m *Matcher) options() match.Options {
+	values := m.config.Settings()
+	return optionsOf(values, travel.ForRound(nil, m.config.Roads.Maps(), values, time.Now()))
+}
+
 func silenceLimit(values settings.Values) time.Duration {
 	return min(maxSilence, settings.Seconds(values.PositionTTLS))
 }
@@ -170,7 +180,7 @@ func (m *Matcher) search(ctx context.Context, began time.Time) searchFunc {
 		}
 		ctx, cancel := context.WithTimeout(ctx, searchTimeout)
 		defer cancel()
-		q.MaxAge = silenceLimit(m.config.Settings())
+		q.MaxAge, q.Courses = silenceLimit(m.config.Settings()), len(m.config.Roads.Maps()) > 0
 		answer, err := m.config.Tracker.Nearby(ctx, q)
 		if err != nil {
 			m.config.Log.Debug("a search for drivers failed", "error", err)

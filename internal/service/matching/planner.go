@@ -5,9 +5,11 @@ import (
 	"math"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/dispatch/match"
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/base/settings"
 	"github.com/hailring/hailring/internal/service/positions"
+	"github.com/hailring/hailring/internal/service/roads"
 )
 
 const (
@@ -28,6 +30,7 @@ type situation struct {
 	now       int64
 	trips     []*dispatch.Trip // the open ones, in any order
 	settings  settings.Values
+	maps      roads.Maps
 	congested []int // partitions that are not taking messages
 	search    searchFunc
 	drivers   func(ids []string) []positions.Driver // asks their homes
@@ -43,6 +46,7 @@ type planner struct {
 	lookedAheadAt int64
 	cooling       map[string]int64            // until when, by driver
 	plans         map[string]*dispatch.Driver // of the last round's busy drivers
+	travel        match.Travel                // of the last round
 	turn, resume  int                         // see window and assign
 	backlog       backlog
 }
@@ -78,7 +82,7 @@ func (p *planner) plan(s situation) (round dispatch.Round, nextAt int64) {
 	lookAhead := elapsed(p.lookedAheadAt, lookAheadMs, s.now)
 	trips, waiting, booked := p.sort(s, round.SearchTimeoutMs, lookAhead, due)
 	if !waiting && !booked {
-		p.plans = nil
+		p.plans, p.travel = nil, nil
 		return round, nextAt
 	}
 
@@ -121,7 +125,7 @@ func elapsed(since, ms, now int64) bool { return now >= since+ms || now < since 
 // sort lists a round's trips, oldest first: of those that are not due, the waiting,
 // and with lookAhead the booked, for which the farthest car allowed would have to leave.
 func (p *planner) sort(s situation, searchTimeoutMs int64, lookAhead bool, due func(*dispatch.Trip, int64) bool) (trips []*dispatch.Trip, waiting, booked bool) {
-	horizonMs := int64(s.settings.MaxPickupM*3600/s.settings.SpeedKmh) + optionsOf(s.settings).EarlyMs
+	horizonMs := int64(s.settings.MaxPickupM*3600/s.settings.SpeedKmh) + match.DefaultOptions().EarlyMs
 	trips = make([]*dispatch.Trip, 0, len(p.backlog.order))
 	for _, e := range p.backlog.order {
 		switch {

@@ -31,7 +31,7 @@ func fromQueue(now int64, options match.Options, trips []*dispatch.Trip, queue [
 	byID := map[string]*dispatch.Trip{}
 	trips = slices.DeleteFunc(slices.Clone(trips), func(t *dispatch.Trip) bool {
 		byID[t.ID] = t
-		return t.NotBefore() > now+options.EarlyMs+options.Travel.TimeMs(queue[0].Location.Point, t.Pickup)
+		return t.NotBefore() > now && t.NotBefore() > now+options.EarlyMs+options.Travel.TimeMs(queue[0].Location.Point, t.Pickup)
 	})
 	chosen, rest := match.FromQueue(trips, records, busy)
 
@@ -66,7 +66,10 @@ func explainQueue(t *dispatch.Trip, queue []positions.Driver, chosen int, travel
 		case !d.Record.Fits(t.Seats, t.Requires):
 			outcome = match.MissingTag
 		}
-		list = append(list, match.Candidate{DriverID: d.ID, EtaMs: travel.TimeMs(d.Location.Point, t.Pickup), Outcome: outcome})
+		list = append(list, match.Candidate{
+			DriverID: d.ID, Outcome: outcome,
+			EtaMs: travel.TimeMs(d.Location.Point, t.Pickup), Routing: match.RoutingOf(travel, d.Location.Point, t.Pickup),
+		})
 	}
 	return list
 }

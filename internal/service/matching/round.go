@@ -2,6 +2,7 @@ package matching
 
 import (
 	"slices"
+	"time"
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/match"
@@ -15,9 +16,9 @@ const (
 	maxPairings = 512
 )
 
-func optionsOf(values settings.Values) match.Options {
+func optionsOf(values settings.Values, times match.Travel) match.Options {
 	o := match.DefaultOptions()
-	o.Travel, o.MaxPickupM = travel.Travel(values), values.MaxPickupM
+	o.Travel, o.MaxPickupM = times, values.MaxPickupM
 	o.PoolMaxWaitMs, o.PoolMaxDetour = settings.Seconds(values.PoolMaxWaitS).Milliseconds(), values.PoolMaxDetour
 	return o
 }
@@ -54,12 +55,13 @@ func rotated(trips []*dispatch.Trip, by int) []*dispatch.Trip {
 
 func (p *planner) assign(s situation, trips []*dispatch.Trip, r commitments) (pairings []dispatch.Pairing) {
 	trips = rotated(trips, p.resume)
+	p.travel = travel.ForRound(p.travel, s.maps, s.settings, time.UnixMilli(s.now))
 	cars, covered := p.gather(s, trips, r)
 	round := match.Round{Now: s.now, Cars: cars, Explain: true, Requests: make([]match.Request, covered)}
 	for i := range round.Requests {
 		round.Requests[i] = requestOf(trips[i])
 	}
-	result := match.Assign(round, optionsOf(s.settings))
+	result := match.Assign(round, optionsOf(s.settings, p.travel))
 	p.backlog.explain(trips, result.Candidates)
 	for _, a := range result.Assignments[:min(len(result.Assignments), maxPairings)] {
 		pairings = append(pairings, pairingOf(trips[a.Request], a, len(cars[a.Car].Stops) > 0, result.Candidates[a.Request]))
@@ -96,7 +98,7 @@ func pairingOf(t *dispatch.Trip, a match.Assignment, joins bool, candidates []ma
 func recorded(candidates []match.Candidate) []dispatch.Candidate {
 	list := make([]dispatch.Candidate, len(candidates))
 	for i, c := range candidates {
-		list[i] = dispatch.Candidate{DriverID: c.DriverID, EtaMs: c.EtaMs, Outcome: string(c.Outcome)}
+		list[i] = dispatch.Candidate{DriverID: c.DriverID, EtaMs: c.EtaMs, Outcome: string(c.Outcome), Routing: c.Routing}
 	}
 	return list
 }

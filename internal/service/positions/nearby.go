@@ -20,6 +20,7 @@ type nearbyRequest struct {
 	SinceMs int64       `cbor:"4,keyasint"`
 	Shards  []geo.Shard `cbor:"5,keyasint"`
 	Filter  filter      `cbor:"6,keyasint,omitzero"`
+	Courses bool        `cbor:"7,keyasint,omitempty"`
 }
 
 type nearbyReply struct {
@@ -36,7 +37,7 @@ func (t *Tracker) Nearby(ctx context.Context, q Query) (Answer, error) {
 	}
 	nowMs := time.Now().UnixMilli()
 	s := search{tracker: t, layout: t.currentLayout()}
-	s.request = nearbyRequest{Center: q.Center, RadiusM: q.RadiusM, Limit: q.Limit, SinceMs: t.liveSinceMs(nowMs)}
+	s.request = nearbyRequest{Center: q.Center, RadiusM: q.RadiusM, Limit: q.Limit, SinceMs: t.liveSinceMs(nowMs), Courses: q.Courses}
 	s.request.Filter = filter{q.Sharing, q.OnlyBusy, q.Seats, q.Requires, q.Paused}
 	if q.MaxAge > 0 {
 		s.request.SinceMs = max(s.request.SinceMs, nowMs-q.MaxAge.Milliseconds())
@@ -228,6 +229,9 @@ func (t *Tracker) readShards(request nearbyRequest, evenIfCold bool) nearbyReply
 			ID: n.ID, Point: n.Point, DistanceM: n.DistanceM, TimeMs: fixTimeMs(&n.Entry), PlanVersion: uint64(n.Value.planVersion),
 			Seats: n.Value.seatCount(), Tags: t.tagSets.tags(n.Value.tags), Busy: n.Value.flags&available == 0,
 			Paused: n.Value.flags&paused != 0, Unreliable: unreliable(n.Value.accuracyM),
+		}
+		if request.Courses {
+			reply.Drivers[i].Course = course(n.Value.heading, n.Value.speedMps)
 		}
 	}
 	return reply

@@ -31,6 +31,19 @@ func (f *Fix) Unreliable() bool { return unreliable(f.AccuracyM) }
 
 func unreliable(accuracyM float32) bool { return accuracyM < 0 || accuracyM >= unreliableM }
 
+// movingMps is the speed below which a phone's heading is noise.
+const movingMps = 1.5
+
+// Course is the heading of a car that is moving, or nil.
+func (f *Fix) Course() *float32 { return course(f.Heading, f.SpeedMps) }
+
+func course(heading, speedMps float32) *float32 {
+	if heading >= 0 && !(speedMps < movingMps) { // either may be NaN
+		return new(heading)
+	}
+	return nil
+}
+
 // Driver is what a driver's home knows.
 type Driver struct {
 	ID string `cbor:"1,keyasint"`
@@ -62,6 +75,8 @@ type Query struct {
 	OnlyBusy bool
 	// Paused asks for paused drivers too.
 	Paused bool
+	// Courses asks for each Neighbor's.
+	Courses bool
 }
 
 // Sharing is a set of classes of busy driver. Each is on shift and has no open offer.
@@ -95,4 +110,6 @@ type Neighbor struct {
 	Busy       bool     `cbor:"8,keyasint,omitempty"`
 	Paused     bool     `cbor:"9,keyasint,omitempty"`
 	Unreliable bool     `cbor:"10,keyasint,omitempty"`
+	// Course is as a Fix's.
+	Course *float32 `cbor:"11,keyasint,omitempty"`
 }

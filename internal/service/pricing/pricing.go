@@ -16,6 +16,7 @@ import (
 	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/internal/cluster/catalog"
 	"github.com/hailring/hailring/internal/service/fences"
+	"github.com/hailring/hailring/internal/service/roads"
 	"github.com/hailring/hailring/internal/service/travel"
 )
 
@@ -27,6 +28,12 @@ type Service struct {
 	Cache  *catalog.Cache
 	Editor *catalog.Editor
 	Fences *fences.Set
+	Roads  *roads.Set
+}
+
+// AwaitLoaded returns once the node has the fences and maps that prices depend on.
+func (s *Service) AwaitLoaded(ctx context.Context) error {
+	return cmp.Or(s.Fences.AwaitLoaded(ctx), s.Roads.AwaitLoaded(ctx))
 }
 
 // Put sets a city's tariff. A key that is not empty makes a repeat of a recent call change nothing.
@@ -80,6 +87,12 @@ func (s *Service) Terms(r dispatch.Request, start time.Time) (*fare.Terms, error
 		DurationS: (travel.Travel(view.Settings).TimeMs(r.Pickup, r.Dropoff) + 500) / 1000,
 		Pooled:    r.Kind == dispatch.Pool, Factor: factorAt(start.UnixMilli()),
 	}
+	if len(s.Roads.Maps()) > 0 {
+		route := s.Roads.Route(roads.Origin{Point: r.Pickup}, r.Dropoff, start)
+		if journey.Routing = route.Routing; route.Routing == geo.ByRoad {
+			journey.DistanceM, journey.DurationS = int64(math.Round(route.DistanceM)), (route.TimeMs+500)/1000
+		}
+	}
 	if len(tariff.ZoneFees)+len(tariff.FlatFares) > 0 {
 		journey.PickupZones, journey.DropoffZones = s.Zones(r.Pickup), s.Zones(r.Dropoff)
 	}
@@ -91,6 +104,25 @@ func (s *Service) Terms(r dispatch.Request, start time.Time) (*fare.Terms, error
 		terms.Step = step
 	}
 	return terms, nil
+}
+
+// TimeZoneOf names the time zone of the city's tariff that covers most of some
+// points, or else that of the default tariff, or else UTC.
+func (s *Service) TimeZoneOf(points []geo.Point) string {
+	view, zone := s.Cache.View(), "UTC"
+	if tariff := view.Tariff(Default); tariff != nil {
+		zone = tariff.TimeZone
+	}
+	votes := map[string]int{}
+	for _, p := range points {
+		city, _ := s.Fences.CityAndShard(p)
+		if tariff := view.Tariff(city); tariff != nil {
+			if votes[tariff.TimeZone]++; votes[tariff.TimeZone] > votes[zone] {
+				zone = tariff.TimeZone
+			}
+		}
+	}
+	return zone
 }
 
 // Zones names the fences that hold a point, as LAYER/ID.

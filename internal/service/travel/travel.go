@@ -9,7 +9,7 @@ import (
 	"github.com/hailring/hailring/internal/base/settings"
 )
 
-// Travel is where every travel time in a cluster comes from.
+// Travel gives the times of drives that are on no map.
 func Travel(values settings.Values) match.Travel { return match.GreatCircle{SpeedKmh: values.SpeedKmh} }
 
 // Promised adds to some of a driver's stops what was promised about them.

@@ -26,6 +26,7 @@ import (
 	"github.com/hailring/hailring/internal/cluster/replica"
 	"github.com/hailring/hailring/internal/service/positions"
 	"github.com/hailring/hailring/internal/service/pricing"
+	"github.com/hailring/hailring/internal/service/roads"
 	"github.com/hailring/hailring/internal/service/trail"
 	"github.com/hailring/hailring/internal/service/travel"
 	"github.com/hailring/hailring/internal/state/partition"
@@ -54,6 +55,8 @@ type Config struct {
 	CityAndShard func(pickup geo.Point) (city, shard string)
 	// Pricing may be nil: trips then have no fare.
 	Pricing *pricing.Service
+	// Travel, if nil, knows no maps.
+	Travel *travel.Service
 }
 
 // Service is one node's entry to the trips of the whole cluster.
@@ -93,6 +96,9 @@ type View struct {
 
 // New makes the service and registers its routes.
 func New(config Config) *Service {
+	if config.Travel == nil {
+		config.Travel = travel.New(func() roads.Maps { return nil }, config.Settings)
+	}
 	s := &Service{config: config}
 	s.book = route(s, "trips.book", s.serveBook)
 	s.booked = route(s, "trips.booked", afterBarrier(s.serveBooked))
@@ -194,7 +200,7 @@ func (s *Service) view(ctx context.Context, t *dispatch.Trip) View {
 	if d, err := s.config.Locate(ctx, t.DriverID); err == nil && d.Location != nil {
 		v.DriverLocation = d.Location
 		if d.Record.Hold(t.ID) != nil {
-			v.Estimate = travel.Driver{Record: d.Record, Point: d.Location.Point, NowMs: time.Now().UnixMilli(), Travel: travel.Travel(s.config.Settings())}.Trip(t.ID)
+			v.Estimate = s.config.Travel.Driver(d, time.Now()).Trip(t.ID)
 		}
 	}
 	if t.Status == dispatch.InProgress {
