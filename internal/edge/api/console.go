@@ -23,6 +23,8 @@ func (s *server) addConsoleRoutes() {
 	const tag = "Console"
 	add(s, rest.Route{Pattern: "GET /v1/console/map", ID: "getMap", Allow: rest.Operators, Tag: tag,
 		Summary: "List the drivers, open trips and shards in a box"}, handler.getMap)
+	add(s, rest.Route{Pattern: "GET /v1/console/streets", ID: "getStreets", Allow: rest.Operators, Tag: tag,
+		Summary: "List the streets in a box"}, handler.getStreets)
 	add(s, rest.Route{Pattern: "GET /v1/console/activity", ID: "getActivity", Allow: rest.Operators, Tag: tag,
 		Summary: "Read every node's running totals"}, handler.getActivity)
 	add(s, rest.Route{Pattern: "GET /v1/console/stuck", ID: "listStuckTrips", Allow: rest.Operators, Tag: tag,
@@ -37,17 +39,31 @@ func (s *server) serveConsole(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (h handler) getMap(ctx context.Context, in *mapInput) (*overview.Map, error) {
+func (in *mapInput) check() error {
 	if err := problem.First(input.CheckNumber("south", in.South), input.CheckNumber("west", in.West), input.CheckNumber("north", in.North), input.CheckNumber("east", in.East)); err != nil {
-		return nil, err
+		return err
 	}
 	if in.South > in.North {
-		return nil, problem.Invalid("south", "must be at most north")
+		return problem.Invalid("south", "must be at most north")
 	}
 	if in.West > in.East {
-		return nil, problem.Invalid("west", "must be at most east; ask for each side of the antimeridian by itself")
+		return problem.Invalid("west", "must be at most east; ask for each side of the antimeridian by itself")
+	}
+	return nil
+}
+
+func (h handler) getMap(ctx context.Context, in *mapInput) (*overview.Map, error) {
+	if err := in.check(); err != nil {
+		return nil, err
 	}
 	return new(h.Overview.Map(ctx, overview.Box(*in))), nil
+}
+
+func (h handler) getStreets(ctx context.Context, in *mapInput) (*overview.Streets, error) {
+	if err := cmp.Or(in.check(), h.Roads.AwaitLoaded(ctx)); err != nil {
+		return nil, err
+	}
+	return new(overview.StreetsIn(h.Roads.Maps(), overview.Box(*in))), nil
 }
 
 func (h handler) getActivity(ctx context.Context, _ *struct{}) (*overview.Activity, error) {

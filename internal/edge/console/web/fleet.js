@@ -37,6 +37,16 @@ export class Fleet {
   focus = null;
   /** A pickup that is being chosen. @type {Point | null} */
   pin = null;
+  #routes;
+
+  /** @param {Map<string, Point[]>} routes by trip, which someone else fetches */
+  constructor(routes) { this.#routes = routes; }
+
+  /** The trips whose routes would be drawn. */
+  routed() {
+    const onBoard = this.#trips.length <= maxLines ? this.#trips.filter((trip) => trip.status === 'in_progress') : [];
+    return this.focus ? [this.focus.trip, ...onBoard] : onBoard;
+  }
 
   /** The share of the glide still to go. */
   get remaining() { return Math.max(1 - (performance.now() - this.#takenAt) / glideMs, 0); }
@@ -101,16 +111,20 @@ export class Fleet {
     if (this.pin) disc(g, camera.screen(this.pin), 7, 'paper', 'rider', 4);
   }
 
-  /** From each car to its next stop. @param {CanvasRenderingContext2D} g @param {Camera} camera @param {number} remaining */
+  /** From each car to its next stop, along the route once a rider is on board. @param {CanvasRenderingContext2D} g @param {Camera} camera @param {number} remaining */
   #drawLines(g, camera, remaining) {
     for (const trip of this.#trips) {
       const car = this.#cars.get(trip.driver_id ?? ''), onBoard = trip.status === 'in_progress';
       if (!car) continue;
-      g.globalAlpha = onBoard ? (this.focus ? 0.06 : 0.16) : 0.7;
-      line(g, [camera.screen(nextStop(trip)), this.#place(camera, car, remaining)], onBoard ? 'on-trip' : 'rider', onBoard ? 1 : 1.5);
+      const at = this.#place(camera, car, remaining), route = onBoard ? ahead(this.#route(camera, trip), at) : [];
+      g.globalAlpha = onBoard ? (this.focus ? 0.06 : 0.16) * (route.length > 0 ? 2 : 1) : 0.7;
+      line(g, [at, ...route, camera.screen(nextStop(trip))], onBoard ? 'on-trip' : 'rider', onBoard && route.length === 0 ? 1 : 1.5);
     }
     g.globalAlpha = 1;
   }
+
+  /** @param {Camera} camera @param {MapTrip} trip */
+  #route(camera, trip) { return (this.#routes.get(trip.id) ?? []).map((p) => camera.screen(p)); }
 
   /** @param {CanvasRenderingContext2D} g @param {Camera} camera @param {number} remaining */
   #drawCrowd(g, camera, remaining) {
@@ -153,8 +167,10 @@ export class Fleet {
   #drawFocus(g, camera, { trip, trail }, remaining) {
     const pickup = camera.screen(trip.pickup), dropoff = camera.screen(trip.dropoff), driven = trail.map((p) => camera.screen(p));
     const car = this.#trips.some((t) => t.id === trip.id) && this.#cars.get(trip.driver_id ?? '');
+    const route = this.#route(camera, trip);
+    line(g, route, 'accent', 4);
     g.setLineDash([0.5, 6]);
-    line(g, [pickup, dropoff], 'ink', 2);
+    for (const gap of route.length > 0 ? [[pickup, route[0]], [route[route.length - 1], dropoff]] : [[pickup, dropoff]]) line(g, gap, 'ink', 2);
     g.setLineDash([]);
     // The trail's newest point is ahead of the gliding car.
     if (car && trip.status === 'in_progress') driven.splice(-2, 2, this.#place(camera, car, remaining));
@@ -164,6 +180,12 @@ export class Fleet {
     disc(g, dropoff, 7, 'ink', 'paper', 3);
     if (car) disc(g, this.#place(camera, car, remaining), 8, statuses[car.status].tone, 'paper', 3);
   }
+}
+
+/** The points of a route after the one nearest to a car. @param {number[][]} route @param {number[]} car */
+function ahead(route, [x, y]) {
+  const away = route.map(([px, py]) => Math.hypot(px - x, py - y));
+  return route.slice(away.indexOf(Math.min(...away)) + 1);
 }
 
 /** @param {CanvasRenderingContext2D} g @param {number[][]} points @param {string} tone @param {number} width */

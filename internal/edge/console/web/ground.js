@@ -2,6 +2,7 @@
 // The map's lowest canvas: all that stays still while drivers move.
 /** @import {Camera} from './camera.js' */
 /** @import {Fences} from './fences.js' */
+/** @import {Roads} from './roads.js' */
 /** @import {Tiles} from './tiles.js' */
 /** @import {Cell} from './types.js' */
 import { worldX, worldY } from './camera.js';
@@ -17,17 +18,18 @@ export function roundDown(n) {
 
 /**
  * @param {CanvasRenderingContext2D} g @param {Camera} camera
- * @param {{tiles: Tiles | null, fences: Fences, cells: OwnedCell[]}} ground
+ * @param {{tiles: Tiles | null, fences: Fences, roads: Roads, cells: OwnedCell[]}} ground
  */
-export function drawGround(g, camera, { tiles, fences, cells }) {
+export function drawGround(g, camera, { tiles, fences, roads, cells }) {
   g.fillStyle = colour('land');
   g.fillRect(0, 0, camera.width, camera.height);
   if (tiles) {
     g.globalAlpha = 0.6; // so that drivers stand out on any style of tile
     tiles.draw(g, camera);
     g.globalAlpha = 1;
-  } else if (!fences.drawScenery(g, camera)) {
-    drawGraticule(g, camera);
+  } else {
+    const scenery = fences.drawScenery(g, camera), streets = roads.draw(g, camera);
+    if (!scenery && !streets) drawGraticule(g, camera);
   }
   fences.drawOutlines(g, camera);
   for (const cell of cells) drawCell(g, camera, cell);

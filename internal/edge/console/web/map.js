@@ -10,6 +10,7 @@ import { Fleet } from './fleet.js';
 import { count, distance } from './format.js';
 import { watchGestures } from './gestures.js';
 import { drawGround, roundDown } from './ground.js';
+import { Roads } from './roads.js';
 import { nodeTone } from './theme.js';
 import { Tiles } from './tiles.js';
 
@@ -20,7 +21,8 @@ const canvas = (id) => /** @type {CanvasRenderingContext2D} */ (/** @type {HTMLC
 
 export class LiveMap {
   #camera = new Camera();
-  #fleet = new Fleet();
+  #roads = new Roads();
+  #fleet = new Fleet(this.#roads.routes);
   #fences = new Fences();
   #ground = canvas('ground');
   #live = canvas('map');
@@ -39,6 +41,7 @@ export class LiveMap {
   #settling = 0;
   #refreshScene = () => {};
   #refreshFences = () => {};
+  #refreshRoads = () => {};
   /** Is offered each click on the map, and says whether it took it. @type {(point: Point, onTrip: boolean) => boolean} */
   intercept = () => false;
 
@@ -67,6 +70,26 @@ export class LiveMap {
       this.#showLayers();
       this.repaint();
     });
+    this.#refreshRoads = poll(sceneEveryMs, () => this.#fetchRoads());
+    poll(fencesEveryMs, async () => {
+      if (await this.#roads.refreshMaps()) this.#mapsChanged();
+    });
+  }
+
+  async #fetchRoads() {
+    if (await this.#roads.refreshStreets(this.#camera)) this.repaint();
+    const known = this.#roads.routes.size;
+    await this.#roads.refreshRoutes(this.#fleet.routed());
+    if (known + this.#roads.routes.size > 0) this.#schedule();
+  }
+
+  #mapsChanged() {
+    const [first] = this.#roads.maps;
+    byId('roads-credit').textContent = first?.attribution ?? '';
+    if (first && this.#seeking) this.#camera.fit(boxAround([first.south_west, first.north_east]));
+    this.#showLayers();
+    this.#refreshRoads();
+    this.repaint();
   }
 
   /** @param {Cluster} cluster */
@@ -91,6 +114,7 @@ export class LiveMap {
       if (this.#seeking || !inView) this.#fit(wanted);
     }
     this.#fleet.focus = focus;
+    if (focus && !this.#roads.routes.has(focus.trip.id)) this.#refreshRoads();
     this.#schedule();
   }
 
@@ -131,7 +155,7 @@ export class LiveMap {
     this.#seeking = false;
     byId('tip').hidden = true;
     clearTimeout(this.#settling);
-    this.#settling = setTimeout(this.#refreshScene, settleMs);
+    this.#settling = setTimeout(() => { this.#refreshScene(); this.#refreshRoads(); }, settleMs);
     this.repaint();
   }
 
@@ -163,6 +187,7 @@ export class LiveMap {
     };
     show(byId('layer-list'),
       choice('cells', 'Shard cells', this.#showCells, (on) => { this.#showCells = on; }),
+      this.#roads.maps.length > 0 && choice('streets', 'Streets', this.#roads.shown, (on) => { this.#roads.shown = on; }),
       ...this.#fences.layers.map((layer) =>
         choice(`layer ${layer.layer}`, `${layer.layer} (${count(layer.count)})`, this.#fences.shown(layer), (on) => {
           this.#fences.choices.set(layer.layer, on);
@@ -180,7 +205,7 @@ export class LiveMap {
   #paint() {
     if (this.#groundStale) {
       this.#groundStale = false;
-      drawGround(this.#cleared(this.#ground), this.#camera, { tiles: this.#tiles, fences: this.#fences, cells: this.#ownedCells() });
+      drawGround(this.#cleared(this.#ground), this.#camera, { tiles: this.#tiles, fences: this.#fences, roads: this.#roads, cells: this.#ownedCells() });
       this.#fences.drawNames(this.#cleared(this.#names), this.#camera);
       showScale(this.#camera);
     }

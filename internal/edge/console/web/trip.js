@@ -110,10 +110,13 @@ function describeFare({ fare: billed, quote, payment, status }) {
   ];
 }
 
+/** @param {string} [cause] why a drive has no route */
+const straight = (cause) => (cause ? `, by great circle (${words(cause).toLowerCase()})` : '');
+
 /** @param {Fare} fare */
-function describeBasis({ basis, distance_m, duration_s, fallback }) {
+function describeBasis({ basis, distance_m, duration_s, fallback, no_route }) {
   const measures = basis === 'fee' ? '' : `: ${distance(distance_m)}, ${duration(duration_s)}`;
-  return `Priced on ${bases[basis]}${measures}.${fallback ? ` The trail was not used (${words(fallback).toLowerCase()}).` : ''}`;
+  return `Priced on ${bases[basis]}${measures}${straight(no_route)}.${fallback ? ` The trail was not used (${words(fallback).toLowerCase()}).` : ''}`;
 }
 
 /** @param {Candidate[]} candidates */
@@ -121,9 +124,9 @@ function describeChoice(candidates) {
   if (candidates.length === 0) return [];
   return [
     h('h3', {}, 'Drivers considered'),
-    facts(candidates.map(({ driver_id, eta_s, outcome }) => {
+    facts(candidates.map(({ driver_id, eta_s, outcome, no_route }) => {
       const tag = outcome === 'chosen' ? 'b' : 'span';
-      return [h(tag, {}, driver_id), h(tag, {}, `${words(outcome)} · ${duration(eta_s)}`)];
+      return [h(tag, {}, driver_id), h(tag, {}, `${words(outcome)} · ${duration(eta_s)}${straight(no_route)}`)];
     })),
   ];
 }

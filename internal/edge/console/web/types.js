@@ -17,19 +17,23 @@
  * @typedef {{available: number, offered: number, on_trip: number, offline: number, waiting: number}} Counts
  * @typedef {{drivers: MapDrivers, trips: MapTrip[], cells: Cell[], counts: Counts, sampled: boolean, partial: boolean}} Scene
  *
+ * @typedef {{name: string, version: number, south_west: Point, north_east: Point, attribution: string}} StreetMap
+ * @typedef {{class: string, lines: number[][]}} StreetClass
+ * @typedef {{geometry: {coordinates: number[][]}}} Route
+ *
  * @typedef {{layer: string, version: number, count: number}} Layer
  * @typedef {{type: 'Point', coordinates: number[]} | {type: 'Polygon', coordinates: number[][][]} |
  *   {type: 'MultiPolygon', coordinates: number[][][][]}} Geometry
  * @typedef {{properties: {name?: string, radius_m?: number}, geometry: Geometry}} Feature
  *
  * @typedef {{currency: string, total: number, items: {name: string, amount: number}[], distance_m: number,
- *   duration_s: number, basis: string, fallback?: string}} Fare
+ *   duration_s: number, basis: string, fallback?: string, no_route?: string}} Fare
  * @typedef {{status: string, time: string, by: string, driver_id?: string, actor?: string, reason?: string}} Change
  * @typedef {{method: string, status: string, paid: number, tipped: number, refunded: number}} Payment
  * @typedef {MapTrip & {kind: string, rider_id: string, city: {id: string, name: string} | null, created_at: string,
  *   vehicle: {id: string} | null, history: Change[], fare: Fare | null, quote: Fare | null,
  *   payment: Payment}} Trip
  * @typedef {{id: string, status: string, rider_id: string, since: string, reason: string}} StuckTrip
- * @typedef {{driver_id: string, eta_s: number, outcome: string}} Candidate
+ * @typedef {{driver_id: string, eta_s: number, outcome: string, no_route?: string}} Candidate
  */
 export {};
