@@ -61,6 +61,8 @@ type amendment struct {
 	BodyHash uint64 `cbor:"2,keyasint"`
 	Posting  int    `cbor:"3,keyasint,omitempty"` // 0 if it only set transfers going
 	At       int64  `cbor:"4,keyasint,omitempty"` // 0 before Version2
+	// Adopted says that a recovery found it at Stripe. Its BodyHash covers only its cause and amount.
+	Adopted bool `cbor:"5,keyasint,omitempty"`
 }
 
 // Since is the version that brought the kind of request, or 0 if there is none such.
@@ -88,6 +90,9 @@ func (s *step) amend(a *Amend) Result {
 		default:
 			return Result{Trip: t, Posting: earlier.Posting}
 		}
+	}
+	if posting := s.claimAdopted(t, a, done); posting != 0 {
+		return Result{Trip: t, Posting: posting}
 	}
 	if refusal := s.checkAmend(t, a); refusal != nil {
 		t.Payment.Denied = remember(t.Payment.Denied, a.Call)

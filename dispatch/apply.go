@@ -23,6 +23,7 @@ type Store interface {
 	PutRider(r *Rider)
 	Receipt(riderID, key string) *Receipt
 	PutReceipt(riderID, key string, r *Receipt)
+	DeleteReceipt(riderID, key string)
 	Registration(vehicleID string) *Registration
 	PutRegistration(r *Registration)
 	// Enqueue puts a driver in an airport's queue, in place of any earlier entry there.
@@ -39,7 +40,7 @@ type Store interface {
 
 // Command is one step for a partition. Exactly one field besides At and Version is set.
 // Applying a command again, however late, changes nothing, except for a
-// Message, which the caller must deliver once.
+// Message or a Repair, which the caller must apply once.
 type Command struct {
 	// At is the proposer's clock. A partition's time never runs backwards, so an
 	// earlier one counts as the last.
@@ -57,6 +58,8 @@ type Command struct {
 	Settle    *Settle    `cbor:"61,keyasint,omitempty"`
 	Decide    *Decide    `cbor:"42,keyasint,omitempty"`
 	Abandon   *Abandon   `cbor:"43,keyasint,omitempty"`
+	// Repair is only for a partition that a recovery has sealed.
+	Repair *Repair `cbor:"80,keyasint,omitempty"`
 	// Version is the cluster's, as the proposer knew it. It picks the rules, so a
 	// command from an old log gives its old result.
 	Version Version `cbor:"100,keyasint,omitempty"`
@@ -156,6 +159,10 @@ func Apply(store Store, c Command) (Result, []Message, error) {
 		s.sight(c.Sightings)
 	case c.Message != nil:
 		if err := s.receive(c.Message); err != nil {
+			return Result{}, nil, err
+		}
+	case c.Repair != nil:
+		if err := s.repair(c.Repair); err != nil {
 			return Result{}, nil, err
 		}
 	default:

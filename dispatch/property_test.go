@@ -65,6 +65,8 @@ type crowd struct {
 	slow   bool           // drivers take long over trips, so that plans fill up
 	starts []dispatch.Act // boarded, and yet to reach their trips
 	seen   map[string]int // how often each rare situation came up
+	// rolledBack lets a rider have a ride that the home had forgotten beside a newer one.
+	rolledBack bool
 }
 
 func pick[T any](c *crowd, items []T) T { return items[c.rand.IntN(len(items))] }
@@ -187,7 +189,7 @@ func (c *crowd) checkGuarantees() {
 		if !slices.IsSortedFunc(t.History, func(a, b dispatch.Change) int { return int(a.At - b.At) }) {
 			c.t.Fatalf("time runs backwards in %+v", t.History)
 		}
-		if other := byRider[t.RiderID]; other != "" && t.Kind != dispatch.Delivery {
+		if other := byRider[t.RiderID]; other != "" && t.Kind != dispatch.Delivery && !c.rolledBack {
 			c.t.Fatalf("%s has two open rides, %s and %s", t.RiderID, other, id)
 		}
 		if t.Kind != dispatch.Delivery {

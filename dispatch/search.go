@@ -118,12 +118,16 @@ func (s *step) pair(p Pairing, offerTimeoutMs int64) {
 	t.explain(p.Candidates)
 	s.PutTrip(t)
 	hold := t.toDriver(msgHold)
-	hold.Slot, hold.Hold = p.Slot, &Hold{
-		TripID: t.ID, Attempt: p.Attempt, Stage: Offered, ExpiresAt: t.Attempt.ExpiresAt,
-		Pickup: t.Pickup, Dropoff: t.Dropoff, Kind: t.Kind, Seats: t.Seats, Requires: t.Requires,
-		NotBefore: t.NotBefore(), Promise: p.Promise,
-	}
+	hold.Slot, hold.Hold = p.Slot, t.newHold(t.Attempt)
 	s.send(hold)
+}
+
+func (t *Trip) newHold(a Attempt) *Hold {
+	return &Hold{
+		TripID: t.ID, Attempt: a.Number, Stage: Offered, ExpiresAt: a.ExpiresAt,
+		Pickup: t.Pickup, Dropoff: t.Dropoff, Kind: t.Kind, Seats: t.Seats, Requires: t.Requires,
+		NotBefore: t.NotBefore(), Promise: a.Promise,
+	}
 }
 
 func (s *step) timeOut(t *Trip) {

@@ -47,6 +47,8 @@ func (s *store) PutReceipt(rider, key string, r *dispatch.Receipt) {
 	s.receipts[[2]string{rider, key}] = r
 }
 
+func (s *store) DeleteReceipt(rider, key string) { delete(s.receipts, [2]string{rider, key}) }
+
 // world gives every trip, driver and rider a partition of its own, named by its
 // id, and holds the messages between them until a test delivers them.
 type world struct {

@@ -134,6 +134,8 @@ type Change struct {
 	PutBlob    *BlobChange `cbor:"51,keyasint,omitempty"`
 	DeleteBlob string      `cbor:"52,keyasint,omitempty"`
 
+	Recover *Recovery `cbor:"80,keyasint,omitempty"`
+
 	// Adopt replaces the settings and tariffs, and deletes every layer and blob.
 	Adopt *Policy `cbor:"95,keyasint,omitempty"`
 }
@@ -192,6 +194,8 @@ func (c *Catalog) with(change Change) (*Catalog, error) {
 		err = next.putBlob(*change.PutBlob)
 	case change.DeleteBlob != "":
 		err = next.deleteBlob(change.DeleteBlob)
+	case change.Recover != nil:
+		next.recover(*change.Recover)
 	case change.Adopt != nil:
 		next.adopt(*change.Adopt)
 	default:

@@ -141,6 +141,11 @@ func (v *views) serveCapture(ctx context.Context, p int, id cutID) (reply captur
 	} else if state.Phase != open {
 		return reply, partition.ErrRestoring
 	}
+	if seal, err := partition.ReadSeal(capture); err != nil {
+		return reply, err
+	} else if seal.Sealed {
+		return reply, partition.ErrRecovering
+	}
 	if p == catalog.Partition {
 		stored, err := catalog.Read(capture)
 		if err != nil {

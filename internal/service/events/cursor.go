@@ -30,7 +30,7 @@ var (
 	errExpired   = fault.New(fault.Gone, "cursor_expired",
 		"events after this cursor are older than event_retention_s and have been deleted; leave out after to go on from the oldest kept")
 	errForeign = fault.New(fault.Conflict, "cursor_foreign",
-		"this cursor comes from another cluster, or is newer than the backup that this one was restored from; leave out after to start again")
+		"this cursor comes from another cluster, or has seen events that a restore or a recovery has lost; leave out after to start again")
 )
 
 func parseCursor(text string, partitions int) (cursor, error) {

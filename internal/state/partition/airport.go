@@ -8,12 +8,6 @@ import (
 	"github.com/hailring/hailring/internal/cluster/replica"
 )
 
-// queued is the stored form of one entry of an airport's queue.
-type queued struct {
-	AirportID string              `cbor:"1,keyasint"`
-	Entry     dispatch.QueueEntry `cbor:"2,keyasint"`
-}
-
 // queueChanges holds one airport's changed entries by driver; nil is a removal.
 type queueChanges map[string]*dispatch.QueueEntry
 
@@ -60,7 +54,7 @@ func (d *draft) flushAirports(w replica.Writer) {
 			if entry == nil {
 				w.Delete(joined(prefix, driverID))
 			} else {
-				w.Set(joined(prefix, driverID), wire.Marshal(queued{airportID, *entry}))
+				w.Set(joined(prefix, driverID), wire.Marshal(dispatch.Queued{AirportID: airportID, Entry: *entry}))
 			}
 		}
 	}
@@ -86,7 +80,7 @@ func (m *Machine) publishAirports() {
 }
 
 func (m *Machine) loadAirports() error {
-	err := readAll(m.disk, keyQueued, func(q *queued) { m.airports[q.AirportID] = append(m.airports[q.AirportID], q.Entry) })
+	err := readAll(m.disk, keyQueued, func(q *dispatch.Queued) { m.airports[q.AirportID] = append(m.airports[q.AirportID], q.Entry) })
 	for _, queue := range m.airports {
 		slices.SortFunc(queue, dispatch.QueueEntry.Compare)
 	}

@@ -22,6 +22,7 @@ type draft struct {
 	// lastFinished is nil until lastFinishedID has looked.
 	lastFinished *string
 
+	seal     Seal
 	feed     Feed
 	relinked map[int]uint64 // changed links, with what had been trimmed before
 	batch
@@ -35,6 +36,7 @@ type batch struct {
 	postings  []fare.Posting
 	stretches []storedStretch
 	expiry    expiryDraft
+	recovery  recoveryDraft
 }
 
 // renew empties a map. A large one is replaced, since it would stay as large, and

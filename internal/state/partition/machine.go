@@ -17,6 +17,7 @@ type Machine struct {
 	partition int
 	disk      replica.Reader
 	closed    chan struct{}
+	sealed    bool // by a recovery; a change reopens the machine
 
 	records
 	parts []part
@@ -51,6 +52,7 @@ type command struct {
 	Index    *indexing         `cbor:"60,keyasint,omitempty"`
 	Prune    *prune            `cbor:"70,keyasint,omitempty"`
 	Sent     uint64            `cbor:"71,keyasint,omitempty"`
+	Recover  *RecoveryStep     `cbor:"80,keyasint,omitempty"`
 }
 
 // Command encodes a step of the rules for proposing, and with a completion the
@@ -90,6 +92,12 @@ func (m *Machine) Apply(data []byte, wantReply bool) ([]byte, error) {
 	}
 	var reply []byte
 	switch {
+	case c.Recover != nil:
+		if err := m.recover(c.Recover); err != nil {
+			return nil, err
+		}
+	case m.sealed:
+		return nil, &replica.Refusal{Err: ErrRecovering}
 	case c.Dispatch != nil:
 		m.draft.addStretches(c.Trails)
 		if result := m.run(*c.Dispatch); wantReply {

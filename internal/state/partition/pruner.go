@@ -98,11 +98,11 @@ func (p *Pruner) sweep(ctx context.Context, v settings.Values) (behind bool) {
 	return behind
 }
 
-// transient reports whether the error is only that of a leader that is changing, or of a restore.
+// transient reports whether the error is only that of a leader that is changing, a restore or a recovery.
 func transient(err error) bool {
 	_, moved := errors.AsType[*replica.NotLeaderError](err)
 	return moved || errors.Is(err, ErrClosed) || errors.Is(err, ErrPruned) ||
-		errors.Is(err, ErrRestoring) || errors.Is(err, context.DeadlineExceeded)
+		errors.Is(err, ErrRestoring) || errors.Is(err, ErrRecovering) || errors.Is(err, context.DeadlineExceeded)
 }
 
 func (p *Pruner) step(ctx context.Context, id int, until Cutoffs) (pruned bool, err error) {

@@ -40,7 +40,8 @@ func (m *Machine) declareParts() []part {
 		{load: m.loadTransfers, flush: d.flushTransfers, publish: m.publishTransfers},
 		{load: m.loadOutbox, flush: m.flushOutbox, publish: m.publishOutbox, reset: func() { renew(&d.relinked) }},
 		{load: m.loadFeed, flush: d.flushEvents, publish: m.publishEvents},
-		{flush: d.flushExpiry}, // last, since it may delete keys that the others wrote
+		{load: m.loadSeal, flush: m.flushSeal}, // after the outbox, which it may replace
+		{flush: d.flushExpiry},                 // last, since it may delete keys that the others wrote
 	}
 }
 
@@ -75,6 +76,13 @@ func (d *draft) PutReceipt(riderID, idempotencyKey string, r *dispatch.Receipt) 
 	if !r.Open {
 		d.expireKey(retainReceipts, key(keyReceipt, id))
 	}
+}
+
+// DeleteReceipt is for the receipt of an open trip, which has no entry in the index of expiry.
+func (d *draft) DeleteReceipt(riderID, idempotencyKey string) {
+	id := receiptID(riderID, idempotencyKey)
+	delete(d.receipts.changed, id)
+	include(&d.expiry.pruned, string(key(keyReceipt, id)))
 }
 
 func isOpen(t *dispatch.Trip) bool { return !t.Status.Finished() }

@@ -84,8 +84,17 @@ func (s *Set) Open(partition int, state replica.Reader) (replica.Machine, error)
 	return m, nil
 }
 
-// Machine is the partition's machine on this node, or ErrClosed, or ErrRestoring.
+// Machine is the partition's machine on this node, or ErrClosed, ErrRestoring or ErrRecovering.
 func (s *Set) Machine(partition int) (*Machine, error) {
+	m, err := s.EvenIfSealed(partition)
+	if err == nil && m.sealed {
+		return nil, ErrRecovering
+	}
+	return m, err
+}
+
+// EvenIfSealed is Machine for a recovery.
+func (s *Set) EvenIfSealed(partition int) (*Machine, error) {
 	if s.withheld[partition].Load() {
 		return nil, ErrRestoring
 	}

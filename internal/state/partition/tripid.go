@@ -45,9 +45,14 @@ func ParseTripID(text string, partitions int) (TripID, bool) {
 
 // destination is the partition that a message goes to.
 func destination(m dispatch.Message, partitions int) (int, bool) {
-	if home := m.Home(); home != "" {
+	return Place(m.Home(), m.TripID, partitions)
+}
+
+// Place is the partition of a home or, with none, of a trip whose id is valid.
+func Place(home, tripID string, partitions int) (int, bool) {
+	if home != "" {
 		return ring.Partition(home, partitions), true
 	}
-	id, ok := ParseTripID(m.TripID, partitions)
+	id, ok := ParseTripID(tripID, partitions)
 	return id.Partition, ok
 }

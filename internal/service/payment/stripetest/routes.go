@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"time"
 )
 
 const (
@@ -33,7 +34,9 @@ type object struct {
 	Currency  string    `json:"currency"`
 	Metadata  metadata  `json:"metadata"`
 	LastError *apiError `json:"last_payment_error,omitempty"`
+	Intent    string    `json:"payment_intent,omitempty"` // a refund's
 
+	created  int64
 	owner    string // an intent's customer, or a refund's intent
 	refunded int64
 }
@@ -151,6 +154,7 @@ func (s *Server) once(key string, form url.Values, operate func(url.Values) repl
 func (s *Server) add(prefix, owner string, amount int64, currency string, form url.Values) *object {
 	o := &object{
 		ID: fmt.Sprintf("%s_%d", prefix, len(s.objects)+1), Status: succeeded, Amount: amount, Currency: currency, owner: owner,
+		Intent: form.Get("payment_intent"), created: time.Now().Unix(),
 		Metadata: metadata{TripID: form.Get("metadata[trip_id]"), Kind: form.Get("metadata[kind]"), Transfer: form.Get("metadata[hailring_transfer]")},
 	}
 	s.objects, s.byID[o.ID] = append(s.objects, o), o
@@ -230,7 +234,10 @@ func (s *Server) cancel(r *http.Request) reply {
 
 func (s *Server) list(r *http.Request) reply {
 	owner := cmp.Or(r.FormValue("customer"), r.FormValue("payment_intent"))
-	owned := slices.DeleteFunc(slices.Clone(s.objects), func(o *object) bool { return o.owner != owner })
+	since, _ := strconv.ParseInt(r.FormValue("created[gte]"), 10, 64) // with none, there is no bound
+	owned := slices.DeleteFunc(slices.Clone(s.objects), func(o *object) bool {
+		return (o.Intent != "") != (r.URL.Path == "/v1/refunds") || cmp.Or(owner, o.owner) != o.owner || o.created < since
+	})
 	slices.Reverse(owned)
 	return answer(http.StatusOK, map[string][]*object{"data": owned})
 }

@@ -1,0 +1,107 @@
+package partition
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/base/wire"
+)
+
+// tiesPageBytes bounds the stored records behind one TiesPage.
+const tiesPageBytes = 1 << 20
+
+// TiesPage is some of what ties a partition to the others.
+type TiesPage struct {
+	dispatch.Ties `cbor:"1,keyasint"`
+	// Creates are those in the outbox. No other message holds anything that the records do not.
+	Creates []dispatch.Message `cbor:"2,keyasint,omitempty"`
+	// Next is where the next page starts, or nil.
+	Next []byte `cbor:"3,keyasint,omitempty"`
+}
+
+// Creates reads a page of a sealed partition's Creates. The first starts from nil.
+func (m *Machine) Creates(from []byte) (TiesPage, error) { return m.tiesPage(from, keyMessage) }
+
+// Ties reads a page of a sealed partition's Ties. The first starts from nil.
+func (m *Machine) Ties(from []byte) (TiesPage, error) {
+	return m.tiesPage(from, keyBusyDriver, keyFreeDriver, keyOpenTrip, keyQueued, keyRider, keyVehicle)
+}
+
+// tiesPage needs the prefixes in order.
+func (m *Machine) tiesPage(from []byte, prefixes ...byte) (page TiesPage, err error) {
+	size := 0
+	for _, prefix := range prefixes {
+		start, end := []byte(max(string(from), string(prefix))), []byte{prefix + 1}
+		if err != nil || page.Next != nil || start[0] != prefix {
+			continue
+		}
+		var decodeErr error
+		err = m.disk.Scan(start, end, func(key, value []byte) bool {
+			if size >= tiesPageBytes {
+				page.Next = bytes.Clone(key)
+				return false
+			}
+			size, decodeErr = size+len(value), m.addTie(&page, prefix, value)
+			return decodeErr == nil
+		})
+		err = cmp.Or(err, decodeErr)
+	}
+	return page, m.readError(err)
+}
+
+// addTie leaves out the larger fields that dispatch.Reconcile does not read.
+func (m *Machine) addTie(page *TiesPage, prefix byte, value []byte) error {
+	switch prefix {
+	case keyMessage:
+		message, err := wire.Unmarshal[dispatch.Message](value)
+		if message.Type == dispatch.MsgCreate {
+			page.Creates = append(page.Creates, message)
+		}
+		return err
+	case keyOpenTrip:
+		t, err := wire.Unmarshal[dispatch.Trip](value)
+		page.Trips = append(page.Trips, &dispatch.Trip{ID: t.ID, Request: t.Request, Status: t.Status, CreatedAt: t.CreatedAt, DriverID: t.DriverID, Attempt: t.Attempt})
+		return err
+	case keyQueued:
+		q, err := wire.Unmarshal[dispatch.Queued](value)
+		page.Queued = append(page.Queued, q)
+		return err
+	case keyRider:
+		r, err := wire.Unmarshal[dispatch.Rider](value)
+		page.Riders = append(page.Riders, &dispatch.Rider{ID: r.ID, Open: r.Open})
+		return err
+	case keyVehicle:
+		v, err := wire.Unmarshal[dispatch.Registration](value)
+		v.Done, page.Vehicles = nil, append(page.Vehicles, &v)
+		return err
+	}
+	d, err := wire.Unmarshal[dispatch.Driver](value)
+	if prefix == keyBusyDriver || d.Claims != nil && m.drivers.inMemory(d.ID) == nil {
+		d.Done, page.Drivers = nil, append(page.Drivers, &d)
+	}
+	return err
+}
+
+// Digest stands for one version of a trip, its payment included.
+type Digest struct {
+	_      struct{} `cbor:",toarray"`
+	TripID string
+	Hash   uint64
+}
+
+// Digests lists up to limit trips whose ids come after the given one, in order.
+func (m *Machine) Digests(after string, limit int) (digests []Digest, err error) {
+	for _, prefix := range []byte{keyOpenTrip, keyFinishedTrip} {
+		full := len(digests) + limit
+		err = cmp.Or(err, m.disk.Scan(key(prefix, after+"\x00"), []byte{prefix + 1}, func(key, value []byte) bool {
+			digests = append(digests, Digest{TripID: string(key[1:]), Hash: xxhash.Sum64(value)})
+			return len(digests) < full
+		}))
+	}
+	slices.SortFunc(digests, func(a, b Digest) int { return cmp.Compare(a.TripID, b.TripID) })
+	return digests[:min(limit, len(digests))], m.readError(err)
+}
