@@ -17,6 +17,11 @@ groups:
         for: 10m
         labels: {severity: page}
         annotations: {summary: "{{ $value }} partitions would stop at one more failure"}
+      - alert: HailringRecoveryUnfinished
+        expr: max(hailring_replicas_sealed) > 0
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: "A recovery has sealed partitions, and they take no requests"}
       - alert: HailringNodeDown
         expr: up{job="hailring"} == 0 or hailring_ready == 0
         for: 2m

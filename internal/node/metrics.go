@@ -39,6 +39,7 @@ func (n *Node) gather(ctx context.Context, into *metrics.Snapshot) {
 		into.Sink = new(s.sink.Stats())
 	}
 	into.Roads = s.Roads.Stats()
+	into.Sealed = len(s.machines.Sealed())
 	into.Led.Silent = s.Trips.SilentTrips()
 	searchTimeout := settings.Seconds(n.peers.Cache.Settings().SearchTimeoutS)
 	for partition := range s.machines.Partitions() {

@@ -36,7 +36,11 @@ func (o operator) Init(ctx context.Context, partitions int) error {
 
 func (o operator) Status(ctx context.Context) (client.Cluster, error) {
 	if s := o.node.services.Load(); s != nil {
-		return s.placer.Status(ctx), nil
+		status := s.placer.Status(ctx)
+		if len(s.machines.Sealed()) > 0 {
+			status.Healthy, status.Problems = false, append(status.Problems, partition.ErrRecovering.Detail)
+		}
+		return status, nil
 	}
 	return o.node.peers.Unfounded(), nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/hailring/hailring/internal/edge/api"
 	"github.com/hailring/hailring/internal/ops/backup"
 	"github.com/hailring/hailring/internal/ops/overview"
+	"github.com/hailring/hailring/internal/ops/recovery"
 	"github.com/hailring/hailring/internal/service/airport"
 	"github.com/hailring/hailring/internal/service/events/sink"
 	"github.com/hailring/hailring/internal/service/fences"
@@ -76,7 +77,7 @@ func (n *Node) runServices(ctx context.Context) error {
 	}
 	for _, run := range []func(context.Context){
 		s.editor.Follow, s.editor.Sweep, s.placer.Move, s.placer.KeepRoster, s.placer.Scrub, s.Tracker.Run, s.relay.Run, s.matcher.Run,
-		s.Airports.Run, s.trails.Run, s.pruner.Run, s.Trips.WatchDrivers, s.Payer.Run, s.Backups.Run, s.Roads.Run, s.blobs.Sweep,
+		s.Airports.Run, s.trails.Run, s.pruner.Run, s.Trips.WatchDrivers, s.Payer.Run, s.Backups.Run, s.Recovery.Run, s.Roads.Run, s.blobs.Sweep,
 		func(ctx context.Context) { n.warmUp(ctx, s) },
 	} {
 		group.Go(func() error { run(ctx); return nil })
@@ -134,6 +135,7 @@ func (n *Node) newServices() (*services, error) {
 		Relay: s.relay, Editor: s.editor, Layers: s.Fences, Scratch: n.store.Scratch, Log: log,
 		Blobs: s.blobs, AwaitBlobs: s.Roads.AwaitEverywhere,
 	})
+	s.Recovery = recovery.New(recovery.Config{Peers: n.peers, Host: s.host, Router: s.Router, Machines: s.machines, Editor: s.editor, Stripe: n.stripe})
 	return s, nil
 }
 

@@ -22,6 +22,7 @@ import (
 	"github.com/hailring/hailring/internal/ops/backup"
 	"github.com/hailring/hailring/internal/ops/metrics"
 	"github.com/hailring/hailring/internal/ops/overview"
+	"github.com/hailring/hailring/internal/ops/recovery"
 	"github.com/hailring/hailring/internal/service/airport"
 	"github.com/hailring/hailring/internal/service/events"
 	"github.com/hailring/hailring/internal/service/fences"
@@ -73,6 +74,7 @@ type Services struct {
 	Pricing  *pricing.Service
 	Roads    *roads.Set
 	Travel   *travel.Service
+	Recovery *recovery.Service
 }
 
 // Cluster is the node as an operator sees it. Errors meant for the client are *fault.Error.
@@ -131,6 +133,7 @@ func New(config Config) Handler {
 	s.addEventRoutes()
 	s.addClusterRoutes()
 	s.addBackupRoutes()
+	s.addRecoveryRoutes()
 	s.addTokenRoutes()
 	s.addConsoleRoutes()
 	s.Finish()

@@ -34,6 +34,7 @@ type Snapshot struct {
 	// Unavailable and Internal count the admitted requests that ended in 503 and 500.
 	Unavailable, Internal uint64
 	DiskFree, DiskSize    uint64 // in bytes
+	Sealed                int    // this node's replicas that a recovery has sealed
 	Cluster               Health
 	Trips                 TripCounts
 	Led                   Led

@@ -32,6 +32,7 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	out.gauge("ready", "Whether /readyz succeeds.", oneIf(s.Ready))
 	out.gauge("disk_free_bytes", "Space left for the data directory.", float64(s.DiskFree))
 	out.gauge("disk_size_bytes", "Size of the data directory's file system.", float64(s.DiskSize))
+	out.gauge("replicas_sealed", "Replicas that serve nothing until a recovery has finished.", float64(s.Sealed))
 	out.requests(&s)
 	out.cluster(s.Cluster)
 	out.trips(s.Trips)

@@ -39,51 +39,52 @@ func (m *Machine) tiesPage(from []byte, prefixes ...byte) (page TiesPage, err er
 		if err != nil || page.Next != nil || start[0] != prefix {
 			continue
 		}
-		var decodeErr error
 		err = m.disk.Scan(start, end, func(key, value []byte) bool {
 			if size >= tiesPageBytes {
 				page.Next = bytes.Clone(key)
 				return false
 			}
-			size, decodeErr = size+len(value), m.addTie(&page, prefix, value)
-			return decodeErr == nil
+			size += len(value)
+			m.addTie(&page, prefix, value)
+			return true
 		})
-		err = cmp.Or(err, decodeErr)
 	}
 	return page, m.readError(err)
 }
 
 // addTie leaves out the larger fields that dispatch.Reconcile does not read.
-func (m *Machine) addTie(page *TiesPage, prefix byte, value []byte) error {
+func (m *Machine) addTie(page *TiesPage, prefix byte, value []byte) {
 	switch prefix {
 	case keyMessage:
-		message, err := wire.Unmarshal[dispatch.Message](value)
-		if message.Type == dispatch.MsgCreate {
-			page.Creates = append(page.Creates, message)
-		}
-		return err
+		ifDecodes(value, func(message *dispatch.Message) {
+			if message.Type == dispatch.MsgCreate {
+				page.Creates = append(page.Creates, *message)
+			}
+		})
 	case keyOpenTrip:
-		t, err := wire.Unmarshal[dispatch.Trip](value)
-		page.Trips = append(page.Trips, &dispatch.Trip{ID: t.ID, Request: t.Request, Status: t.Status, CreatedAt: t.CreatedAt, DriverID: t.DriverID, Attempt: t.Attempt})
-		return err
+		ifDecodes(value, func(t *dispatch.Trip) {
+			page.Trips = append(page.Trips, &dispatch.Trip{ID: t.ID, Request: t.Request, Status: t.Status, CreatedAt: t.CreatedAt, DriverID: t.DriverID, Attempt: t.Attempt})
+		})
 	case keyQueued:
-		q, err := wire.Unmarshal[dispatch.Queued](value)
-		page.Queued = append(page.Queued, q)
-		return err
+		ifDecodes(value, func(q *dispatch.Queued) { page.Queued = append(page.Queued, *q) })
 	case keyRider:
-		r, err := wire.Unmarshal[dispatch.Rider](value)
-		page.Riders = append(page.Riders, &dispatch.Rider{ID: r.ID, Open: r.Open})
-		return err
+		ifDecodes(value, func(r *dispatch.Rider) { r.Denied, page.Riders = nil, append(page.Riders, r) })
 	case keyVehicle:
-		v, err := wire.Unmarshal[dispatch.Registration](value)
-		v.Done, page.Vehicles = nil, append(page.Vehicles, &v)
-		return err
+		ifDecodes(value, func(v *dispatch.Registration) { v.Done, page.Vehicles = nil, append(page.Vehicles, v) })
+	default:
+		ifDecodes(value, func(d *dispatch.Driver) {
+			if prefix == keyBusyDriver || d.Claims != nil && m.drivers.inMemory(d.ID) == nil {
+				d.Done, page.Drivers = nil, append(page.Drivers, d)
+			}
+		})
 	}
-	d, err := wire.Unmarshal[dispatch.Driver](value)
-	if prefix == keyBusyDriver || d.Claims != nil && m.drivers.inMemory(d.ID) == nil {
-		d.Done, page.Drivers = nil, append(page.Drivers, &d)
+}
+
+// ifDecodes passes over a bad record. It may be what halted the partition, and must not keep the cluster sealed.
+func ifDecodes[T any](value []byte, use func(*T)) {
+	if record, err := wire.Unmarshal[T](value); err == nil {
+		use(&record)
 	}
-	return err
 }
 
 // Digest stands for one version of a trip, its payment included.
