@@ -19,7 +19,7 @@ var (
 )
 
 const (
-	signalMs  = 8000 // the mean wait at a traffic light
+	signalMs  = 3000 // the mean wait at a traffic light, most of which are timed with their neighbours
 	maxEdgeMs = 6 * 3600 * 1000
 	maxEdgeDm = 5_000_000
 	maxDegree = 64 // a junction's turns grow with the square of its roads

@@ -134,7 +134,7 @@ func (g *Graph) validTurns() bool {
 		_, at := g.ends(g.edgeOf(state))
 		for t := g.firstTurn[state]; t < g.firstTurn[state+1]; t++ {
 			c := g.turnCost[t]
-			if from, _ := g.ends(g.edgeOf(g.turnTo[t])); from != at || c < 0 || c >= 2*trespass || c.ms() > uTurnMs {
+			if from, _ := g.ends(g.edgeOf(g.turnTo[t])); from != at || c < 0 || c >= 2*trespass || c.ms() > maxEdgeMs {
 				return false
 			}
 		}

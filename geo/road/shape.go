@@ -79,16 +79,30 @@ func (g *Graph) Points(e Edge) []geo.Point {
 
 // PointAt is the point a distance along an edge, or the nearer end.
 func (g *Graph) PointAt(e Edge, offsetM float64) geo.Point {
-	last := g.nodes(e) - 1
-	for i := 0; i < last && offsetM < g.LengthM(e); i++ {
-		a, b := g.node(e, i), g.node(e, i+1)
-		length := a.distanceM(b)
-		if offsetM < length {
-			return a.toward(b, max(offsetM, 0)/length).point()
-		}
-		offsetM -= length
+	piece, share := g.pieceAt(e, offsetM)
+	return g.node(e, piece).toward(g.node(e, piece+1), share).point()
+}
+
+// HeadingAt is an edge's heading a distance along it, in degrees clockwise from north.
+func (g *Graph) HeadingAt(e Edge, offsetM float64) float64 {
+	piece, _ := g.pieceAt(e, offsetM)
+	return g.headingDeg(e, piece)
+}
+
+// pieceAt is the node before an offset, and the share of the way to the next.
+func (g *Graph) pieceAt(e Edge, offsetM float64) (piece int, share float64) {
+	pieces := g.nodes(e) - 1
+	if offsetM <= 0 {
+		return 0, 0
 	}
-	return g.node(e, last).point()
+	for ; piece < pieces && offsetM < g.LengthM(e); piece++ {
+		lengthM := g.node(e, piece).distanceM(g.node(e, piece+1))
+		if offsetM < lengthM {
+			return piece, offsetM / lengthM
+		}
+		offsetM -= lengthM
+	}
+	return pieces - 1, 1
 }
 
 // appendSpan adds the nodes that lie within a span, and repeats no point.

@@ -9,8 +9,8 @@ import (
 const (
 	crossMs    = 1000   // any passage through a junction, off motorways
 	giveWayMs  = 3000   // more, for crossing or joining a greater road
-	nearSideMs = 4000   // more, for a right angle
-	farSideMs  = 8000   // more, for a right angle across oncoming traffic
+	nearSideMs = 6000   // more, for a right angle
+	farSideMs  = 10_000 // more, for a right angle across oncoming traffic
 	deadEndMs  = 20_000 // turning round where there is no way on
 	uTurnMs    = 90_000 // turning round at a junction: dear, so that a small block is driven round
 )
