@@ -93,6 +93,9 @@ func Run(ctx context.Context, bed Testbed, config Config) (*audit.History, error
 	}
 	r.noteIncident(r.survey(ctx))
 	r.noteIncident(r.readBilling(ctx))
+	if simulation, ok := bed.(Simulation); ok && len(r.history.Incidents) == 0 {
+		r.noteIncident(r.awaitTidy(ctx, simulation))
+	}
 	return &r.history, ctx.Err()
 }
 

@@ -17,6 +17,7 @@ import (
 const (
 	healthyTimeout = time.Minute
 	pollEvery      = 200 * time.Millisecond
+	tidyPoll       = 3 * time.Second
 )
 
 // operate calls use with an operator's client, which retries.
@@ -58,6 +59,19 @@ func (r *run) awaitHealthy(ctx context.Context, timeout time.Duration) error {
 		}
 	}
 	return r.crashed()
+}
+
+// awaitTidy waits for the disks to be rid of what the faults have left on them.
+func (r *run) awaitTidy(ctx context.Context, simulation Simulation) error {
+	for deadline := time.Now().Add(healthyTimeout); ; {
+		view, err := r.view(ctx, r.running()[0])
+		if err == nil {
+			err = simulation.Leftovers(view)
+		}
+		if err == nil || time.Now().After(deadline) || !async.Sleep(ctx, tidyPoll) {
+			return err
+		}
+	}
 }
 
 // crashed allows the suspect node to have refused its directory.

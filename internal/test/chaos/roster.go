@@ -33,15 +33,23 @@ func (r *run) newMember() (Node, error) {
 	return node, err
 }
 
-func (f fault) add(context.Context) (string, error) {
+// add at times has a node down, which must then find out for itself that replicas have left it.
+func (f fault) add(ctx context.Context) (string, error) {
 	if !f.mayGrow() {
 		return skipped, nil
 	}
+	absent := f.victim()
 	node, err := f.newMember()
 	if err != nil {
 		return "", err
 	}
-	return f.revive(node)
+	if _, err := f.revive(node); err != nil || f.rng.IntN(2) == 0 {
+		return names(node), err
+	}
+	detail := fmt.Sprintf("%s, with %s %s", node.Name(), absent.Name(), f.end(absent))
+	f.hold(ctx)
+	_, err = f.revive(absent)
+	return detail, err
 }
 
 func (f fault) decommission(ctx context.Context) (string, error) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/hailring/hailring/client"
 )
 
 // Testbed is what a run's nodes run on: [Processes], or a [Simulation].
@@ -53,6 +54,8 @@ type Simulation interface {
 	Testbed
 	// Degrade makes the network between nodes slow and lossy, or sound again.
 	Degrade(on bool)
+	// Leftovers is an error if a disk holds an unfinished snapshot, or a replica that view does not list.
+	Leftovers(view client.Cluster) error
 }
 
 // Machine is a node with a power supply and a clock of its own.

@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"sync/atomic"
 	"testing"
 	"testing/cryptotest"
 	"testing/synctest"
@@ -26,8 +28,8 @@ var (
 	inside    = flag.String("inside", "", "run one seed in this process, with its log and history in this directory")
 )
 
-// stallTimeout is real time. A seed that takes so long has stopped virtual time, and prints its goroutines.
-const stallTimeout = 3 * time.Minute
+// stallTimeout is how long, in real time, virtual time may stand still.
+const stallTimeout = time.Minute
 
 // Each seed has a process to itself. Libraries keep timers and channels in
 // globals, which cannot pass between bubbles, and a node's panic ends only its seed.
@@ -42,7 +44,7 @@ func TestSimulation(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			dir := testkit.Must(os.MkdirTemp("", fmt.Sprintf("hailring-simtest-%d-", seed)))(t)
-			child := exec.CommandContext(t.Context(), testkit.Must(os.Executable())(t), "-test.run=^TestSimulation$", fmt.Sprint("-test.timeout=", stallTimeout),
+			child := exec.CommandContext(t.Context(), testkit.Must(os.Executable())(t), "-test.run=^TestSimulation$",
 				"-inside", dir, fmt.Sprint("-seed=", seed), "-faults", *kinds, fmt.Sprint("-duration=", *duration), fmt.Sprint("-keep=", *keep))
 			child.Env = append(os.Environ(), "GOMAXPROCS=1", "GOGC=400")
 			output, err := child.CombinedOutput()
@@ -68,8 +70,9 @@ func simulate(t *testing.T, seed uint64, dir string) {
 		Faults: testkit.Must(chaos.ParseKinds(*kinds, chaos.Machines))(t),
 	}
 	histories, never := make(chan *audit.History), make(chan struct{})
+	var progress atomic.Int64
 	go func() { // outside the bubble, where the checker's timeouts are real
-		passed, err := chaos.Judge(<-histories, dir, *keep)
+		passed, err := chaos.Judge(awaitHistory(histories, &progress), dir, *keep)
 		if err != nil {
 			fmt.Println(err)
 		}
@@ -79,6 +82,11 @@ func simulate(t *testing.T, seed uint64, dir string) {
 		os.Exit(0)
 	}()
 	synctest.Test(t, func(*testing.T) {
+		go func() {
+			for range time.Tick(100 * time.Millisecond) {
+				progress.Add(1)
+			}
+		}()
 		history, err := chaos.Run(context.Background(), New(seed, log), config)
 		if err != nil {
 			history = &audit.History{Seed: seed, Incidents: []string{err.Error()}}
@@ -86,4 +94,20 @@ func simulate(t *testing.T, seed uint64, dir string) {
 		histories <- history
 		<-never // waiting on a channel from outside stops virtual time
 	})
+}
+
+// awaitHistory panics with every goroutine's stack if the run makes no progress.
+func awaitHistory(histories <-chan *audit.History, progress *atomic.Int64) *audit.History {
+	for {
+		before := progress.Load()
+		select {
+		case history := <-histories:
+			return history
+		case <-time.After(stallTimeout):
+		}
+		if progress.Load() == before {
+			debug.SetTraceback("all")
+			panic("virtual time has stopped: look for a goroutine that spins, or waits for a mutex")
+		}
+	}
 }
