@@ -181,6 +181,11 @@ func TestEachViolationIsFound(t *testing.T) {
 		{"a driver stays busy", "unsettled", func(h *History) { h.Drivers[0].Driver.Status = client.DriverOnTrip }},
 		{"a hidden hold is left", "unsettled", func(h *History) { h.Drivers[0].Listed = false }},
 		{"the drivers are not read", "unsettled", func(h *History) { h.Drivers = nil }},
+		{"replicas end different", "bad replica", func(h *History) { h.Compared = []client.PartitionCheck{{Differing: []string{"c"}}} }},
+		{"replicas differed", "bad replica", func(h *History) { h.Distrusted = map[int]client.Partition{0: {Differs: true}} }},
+		{"a replica was halted", "bad replica", func(h *History) {
+			h.Distrusted = map[int]client.Partition{0: {Halted: make([]client.HaltedReplica, 1)}}
+		}},
 		{"a 500", "bad answer", withCalls(refused(ride.call(50, Read, "", 0), 500, "internal"))},
 		{"a node exits", "incident", func(h *History) { h.Incidents = []string{"a node ended"} }},
 		{"few trips are completed", "too little work", func(h *History) { h.Duration = time.Minute }},

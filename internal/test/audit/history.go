@@ -25,6 +25,10 @@ type History struct {
 	Ledger   []client.LedgerEntry `json:"ledger"`
 	Balances []client.Balances    `json:"balances"`
 	Charges  []Charge             `json:"charges"`
+	// Compared is the comparison of each partition's replicas, after the last call.
+	Compared []client.PartitionCheck `json:"compared"`
+	// Distrusted holds, by id, each partition that a node ever showed as halted or differing.
+	Distrusted map[int]client.Partition `json:"distrusted"`
 	// DeclinedCard is the payment method that Stripe never charges.
 	DeclinedCard string `json:"declined_card"`
 	// Incidents are failures that the runner saw itself, such as a node's exit.

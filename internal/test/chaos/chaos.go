@@ -59,7 +59,8 @@ func Run(ctx context.Context, bed Testbed, config Config) (*audit.History, error
 	}
 	r := &run{
 		Config: config, bed: bed, http: &http.Client{Transport: &http.Transport{DialContext: bed.Dial}},
-		stripe: startStripe(stripePort, config.Seed), history: audit.History{Seed: config.Seed, DeclinedCard: stripetest.Declined},
+		stripe:  startStripe(stripePort, config.Seed),
+		history: audit.History{Seed: config.Seed, DeclinedCard: stripetest.Declined, Distrusted: map[int]client.Partition{}},
 	}
 	defer r.close()
 	if err := r.found(ctx); err != nil {
@@ -93,6 +94,7 @@ func Run(ctx context.Context, bed Testbed, config Config) (*audit.History, error
 	}
 	r.noteIncident(r.survey(ctx))
 	r.noteIncident(r.readBilling(ctx))
+	r.noteIncident(r.compareReplicas(ctx))
 	if simulation, ok := bed.(Simulation); ok && len(r.history.Incidents) == 0 {
 		r.noteIncident(r.awaitTidy(ctx, simulation))
 	}

@@ -35,7 +35,37 @@ func (r *run) view(ctx context.Context, node Node) (client.Cluster, error) {
 	if err != nil {
 		return client.Cluster{}, err
 	}
-	return api.Cluster(ctx)
+	view, err := api.Cluster(ctx)
+	r.noteDistrusted(view)
+	return view, err
+}
+
+func (r *run) noteDistrusted(view client.Cluster) {
+	for _, p := range view.Partitions {
+		if p.Differs || len(p.Halted) > 0 {
+			r.history.Distrusted[p.ID] = p
+		}
+	}
+}
+
+// compareReplicas asks until every replica has answered, or some differ.
+func (r *run) compareReplicas(ctx context.Context) error {
+	return r.operate(func(api *client.Client) error {
+		for deadline := time.Now().Add(healthWait); ; {
+			check, err := api.CheckReplicas(ctx)
+			if err != nil {
+				return fmt.Errorf("comparing the replicas: %w", err)
+			}
+			r.history.Compared = check.Partitions
+			view, err := api.Cluster(ctx)
+			if r.noteDistrusted(view); err != nil || check.Complete || !check.Same {
+				return err
+			}
+			if time.Now().After(deadline) || !async.Sleep(ctx, pollEvery) {
+				return fmt.Errorf("not every replica could be compared: %+v", check.Partitions)
+			}
+		}
+	})
 }
 
 // errUnhealthy is wrapped when a wait for health runs out.
