@@ -99,7 +99,7 @@ func (n *Node) newServices() (*services, error) {
 	restorable := backup.NewMachines(s.machines)
 	var err error
 	s.host, err = replica.New(replica.Config{
-		Node: n.self.ID, Partitions: view.Partitions, Store: n.store, Network: transport, Witness: n.peers.Witness, Check: s.machines.Check,
+		Node: n.self.ID, Partitions: view.Partitions, Store: n.store, Network: transport, Witness: n.peers.Witness, Check: s.machines.Check, Hidden: partition.Hidden,
 		Open: cache.WithCatalog(restorable.Open), Nodes: members, MinVoters: minVoters, Log: log,
 		WallClock: n.config.Env.WallClock, LogEntries: n.config.Env.LogEntries,
 	})

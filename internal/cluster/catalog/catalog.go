@@ -78,6 +78,9 @@ type Catalog struct {
 func Founding(founders []Node, partitions int, dev bool, version dispatch.Version) *Catalog {
 	founders = slices.SortedFunc(slices.Values(founders), func(a, b Node) int { return strings.Compare(a.ID, b.ID) })
 	id := sha256.Sum256(fmt.Appendf(nil, "%q %d %t", founders, partitions, dev))
+	if version == dispatch.Version1 { // a founder of that version stores none, and replicas must not differ
+		version = 0
+	}
 	return &Catalog{
 		Version: 1, Cluster: hex.EncodeToString(id[:6]), Partitions: partitions, Dev: dev,
 		Founders: founders, Nodes: founders, Settings: settings.Defaults(), FoundedAt: version,

@@ -2,6 +2,7 @@ package lineage
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -18,6 +19,10 @@ const (
 	// confirmWait is how long a starting node keeps trying the peers that have not answered.
 	confirmWait  = 2 * time.Second
 	confirmPause = 20 * time.Millisecond
+	// A node sends a stamp every second. One that was heard within runningWithin is taken
+	// to be running, and another start in its name gives up after runningWait.
+	runningWithin = 1500 * time.Millisecond
+	runningWait   = 4 * time.Second
 )
 
 // Network reaches other nodes; rpc.Transport is the real one.
@@ -36,11 +41,16 @@ type Refusal struct {
 type claim struct {
 	History history `cbor:"1,keyasint"`
 	Address string  `cbor:"2,keyasint"`
+	// LastTry means that the caller exits if it is told that the node is running.
+	LastTry bool `cbor:"3,keyasint"`
 }
 
 type verdict struct {
 	Refused   bool               `cbor:"1,keyasint"`
 	Histories map[string]history `cbor:"2,keyasint"`
+	// Running means that an earlier start of the node is still heard. It may have just
+	// died, or the caller may be a copy that is so fresh that it lacks nothing.
+	Running bool `cbor:"3,keyasint"`
 }
 
 // Serve answers the nodes that start from now on.
@@ -54,13 +64,21 @@ func (w *Witness) serveClaim(_ context.Context, from string, request []byte) ([]
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !c.History.includes(w.histories[from]) {
-		w.refused[from] = Refusal{Node: from, Address: c.Address, At: time.Now().UnixMilli()}
-		w.set(from, forkedOr(w.histories[from], c.History))
-		return wire.Marshal(verdict{Refused: true}), nil
+	var v verdict
+	switch known := w.histories[from]; {
+	case !c.History.includes(known):
+		v.Refused = true
+		w.set(from, forkedOr(known, c.History))
+	case c.History.lastRun() != known.lastRun() && time.Since(w.heard[from].heardAt) < runningWithin:
+		v.Running = true
+	default:
+		w.set(from, c.History)
+		v.Histories = w.histories
 	}
-	w.set(from, c.History)
-	return wire.Marshal(verdict{Histories: w.histories}), nil
+	if v.Refused || v.Running && c.LastTry {
+		w.refused[from] = Refusal{Node: from, Address: c.Address, At: time.Now().UnixMilli()}
+	}
+	return wire.Marshal(v), nil
 }
 
 // forkedOr keeps the known history, unless the refused one has also been written to.
@@ -76,7 +94,7 @@ func forkedOr(known, refused history) history {
 // wins. A node that does not answer in time is passed over.
 func (w *Witness) Confirm(ctx context.Context, network Network, address string, nodes []string) error {
 	w.mu.Lock()
-	request := wire.Marshal(claim{History: w.histories[w.self], Address: address})
+	request := claim{History: w.histories[w.self], Address: address}
 	w.mu.Unlock()
 	nodes = slices.DeleteFunc(slices.Sorted(slices.Values(nodes)), func(node string) bool { return node == w.self })
 
@@ -96,10 +114,23 @@ func (w *Witness) Confirm(ctx context.Context, network Network, address string, 
 	}
 }
 
-func ask(ctx context.Context, network Network, node string, request []byte) (verdict, error) {
+// ask repeats the claim while the node still hears an earlier start.
+func ask(ctx context.Context, network Network, node string, c claim) (verdict, error) {
+	for began := time.Now(); ; c.LastTry = time.Since(began) > runningWait {
+		v, err := askOnce(ctx, network, node, c)
+		if err != nil || !v.Running || c.LastTry {
+			return v, err
+		}
+		if !async.Sleep(ctx, confirmPause) {
+			return v, ctx.Err()
+		}
+	}
+}
+
+func askOnce(ctx context.Context, network Network, node string, c claim) (verdict, error) {
 	ctx, cancel := context.WithTimeout(ctx, confirmWait)
 	defer cancel()
-	reply, err := network.Call(ctx, node, confirmMethod, request)
+	reply, err := network.Call(ctx, node, confirmMethod, wire.Marshal(c))
 	if err != nil {
 		return verdict{}, err
 	}
@@ -111,6 +142,9 @@ func (w *Witness) accept(from string, v verdict) error {
 	defer w.mu.Unlock()
 	if v.Refused {
 		return w.refuse(from)
+	}
+	if v.Running {
+		return fmt.Errorf("data directory %s %w: node %s hears node %s running elsewhere. Start new nodes on empty directories", w.dir, ErrOldCopy, from, w.self)
 	}
 	return w.learn(from, v.Histories)
 }

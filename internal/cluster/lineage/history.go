@@ -10,10 +10,10 @@ package lineage
 
 import "slices"
 
-// maxRuns is how many starts a history keeps.
-const maxRuns = 32
+// maxRuns is how many runs a history keeps.
+const maxRuns = 64
 
-// run is one start of a node.
+// run is one start of a node, or a stretch of it: see Witness.Hear.
 type run struct {
 	Token uint64 `cbor:"1,keyasint"`
 	// First is the count at the start. Later counts belong to it until the next run.

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hailring/hailring/internal/cluster/store"
@@ -71,9 +73,18 @@ type machine struct {
 	t     *testing.T
 	disk  *vfs.MemFS
 	peers map[string]*machine
+	skew  time.Duration
 }
 
+// boot starts a node whose last process has ended.
 func boot(t *testing.T, name string, disk *vfs.MemFS, peers ...*machine) (*machine, error) {
+	for _, peer := range peers {
+		peer.Gone(name)
+	}
+	return bootUnannounced(t, name, disk, peers...)
+}
+
+func bootUnannounced(t *testing.T, name string, disk *vfs.MemFS, peers ...*machine) (*machine, error) {
 	s := testkit.Must(store.Open(store.Config{Dir: "/data", FS: disk}))(t)
 	t.Cleanup(func() { _ = s.Close() })
 	m := &machine{t: t, disk: disk, peers: map[string]*machine{}}
@@ -97,7 +108,9 @@ func (m *machine) Call(ctx context.Context, node string, _ rpc.Method, request [
 // synced is what a power cut would leave.
 func (m *machine) synced() *vfs.MemFS { return m.disk.CrashClone(vfs.CrashCloneCfg{}) }
 
-func (m *machine) tell(peer *machine) error { return peer.Hear(m.self, m.AppendStamp(nil, peer.self)) }
+func (m *machine) tell(peer *machine) error {
+	return peer.Hear(m.self, m.AppendStamp(nil, peer.self), time.Now().Add(m.skew))
+}
 
 func (m *machine) write(peers ...*machine) {
 	m.t.Helper()
@@ -178,6 +191,44 @@ func TestOfTwoCopiesOnlyTheFirstStarts(t *testing.T) {
 		t.Fatalf("the second got %v", err)
 	}
 	first.write(a, b)
+}
+
+func TestAFreshCopyOfARunningNodeDoesNotEvictIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, b, c := bootThree(t)
+		copied, silent := c.synced(), make(chan struct{})
+		go func() {
+			defer close(silent)
+			for range 5 {
+				time.Sleep(time.Second)
+				if err := errors.Join(c.tell(a), a.tell(c)); err != nil {
+					t.Error(err)
+				}
+			}
+		}()
+		if _, err := bootUnannounced(t, "c", copied, a, b); !errors.Is(err, ErrOldCopy) || len(a.Refusals()) != 1 {
+			t.Errorf("the copy got %v", err)
+		}
+		<-silent
+		testkit.Must(bootUnannounced(t, "c", c.synced(), a, b))(t) // after a power cut, of which nobody is told
+	})
+}
+
+func TestAResumedMachineThatWritesOnIsAFork(t *testing.T) {
+	a, b, c := bootThree(t)
+	c.write(a, b)
+	then, digest := c.histories["c"], c.digest
+	c.write(a)
+	c.histories["c"], c.digest, b.skew = then, digest, time.Minute
+	if err := b.tell(c); err != nil {
+		t.Fatal(err)
+	}
+	for range 5 {
+		c.write(b)
+	}
+	if err := errors.Join(a.tell(b), b.tell(a)); err != nil || len(a.Forked()) != 1 {
+		t.Fatalf("got %v, and the witness lists %v", err, a.Forked())
+	}
 }
 
 func TestAForkIsFoundThroughAThirdNode(t *testing.T) {

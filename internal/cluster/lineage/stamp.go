@@ -3,6 +3,7 @@ package lineage
 import (
 	"encoding/binary"
 	"errors"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/hailring/hailring/internal/base/wire"
@@ -13,6 +14,17 @@ import (
 // the sender's histories follow, until the receiver has shown the same digest. So a
 // fork is known before any message that it could have caused is read.
 const stampBytes = 4 * 8
+
+// maxGap is well above the time between a running node's stamps.
+const maxGap = 3 * time.Second
+
+// contact is the last stamp from a node.
+type contact struct {
+	digest uint64
+	sentAt time.Time // by the sender's clock
+	// heardAt is zero if the stamp was not trusted, or the sender is known to have gone since.
+	heardAt time.Time
+}
 
 // ErrUntrusted means that a stamp is malformed, or comes from an old or second copy.
 var ErrUntrusted = errors.New("the sender is not trusted")
@@ -33,7 +45,7 @@ func (w *Witness) AppendStamp(message []byte, to string) []byte {
 	for _, number := range [...]uint64{w.digest, own.lastRun().Token, own.Written, w.histories[to].Written} {
 		message = binary.BigEndian.AppendUint64(message, number)
 	}
-	if w.heard[to] != w.digest {
+	if w.heard[to].digest != w.digest {
 		message = append(message, wire.Marshal(w.histories)...)
 	}
 	return message
@@ -41,7 +53,10 @@ func (w *Witness) AppendStamp(message []byte, to string) []byte {
 
 // Hear takes in a peer's stamp. After ErrUntrusted its messages must be dropped, and
 // after any other error this node must stop.
-func (w *Witness) Hear(from string, stamp []byte) error {
+//
+// A machine that is resumed from a snapshot of its memory makes no start, but it finds a
+// gap in its peers' stamps. So a gap begins a new run, and such a fork shows like any other.
+func (w *Witness) Hear(from string, stamp []byte, sentAt time.Time) error {
 	if len(stamp) < stampBytes {
 		return ErrUntrusted
 	}
@@ -50,7 +65,10 @@ func (w *Witness) Hear(from string, stamp []byte) error {
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.heard[from] = digest
+	if own := w.histories[w.self]; sentAt.Sub(w.heard[from].sentAt) > maxGap && own.Written > own.lastRun().First {
+		w.renewRun = true
+	}
+	w.heard[from] = contact{digest: digest, sentAt: sentAt}
 	if len(stamp) > stampBytes {
 		histories, err := wire.Unmarshal[map[string]history](stamp[stampBytes:])
 		if err != nil {
@@ -67,7 +85,17 @@ func (w *Witness) Hear(from string, stamp []byte) error {
 	if sender.Forked || sender.lastRun().Token != token {
 		return ErrUntrusted
 	}
+	w.heard[from] = contact{digest: digest, sentAt: sentAt, heardAt: time.Now()}
 	sender.Written = max(sender.Written, written)
 	w.set(from, sender)
 	return nil
+}
+
+// Gone hints that a node's process has ended, so that its next start need not wait.
+func (w *Witness) Gone(node string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	last := w.heard[node]
+	last.heardAt = time.Time{}
+	w.heard[node] = last
 }

@@ -2,9 +2,10 @@ package lineage
 
 import (
 	"cmp"
+	"crypto/rand"
+	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"sync"
 
@@ -37,7 +38,8 @@ type Witness struct {
 	mu        sync.Mutex
 	histories map[string]history // by node; this node's holds only what is durable
 	digest    uint64             // of the histories, apart from their counts
-	heard     map[string]uint64  // by node: the digest in its last stamp
+	heard     map[string]contact // by node
+	renewRun  bool               // at the next Commit
 	unsaved   map[string]bool    // by node: true if more than the count has changed
 	forked    []string           // replaced, never changed
 	refused   map[string]Refusal // by node
@@ -48,7 +50,7 @@ type Witness struct {
 func Open(s *store.Store, dir, self string) (*Witness, error) {
 	w := &Witness{
 		self: self, dir: dir, store: s,
-		histories: map[string]history{}, heard: map[string]uint64{}, unsaved: map[string]bool{}, refused: map[string]Refusal{},
+		histories: map[string]history{}, heard: map[string]contact{}, unsaved: map[string]bool{}, refused: map[string]Refusal{},
 	}
 	witness, err := store.LoadLocal[string](s, refusalRecord)
 	if err != nil {
@@ -60,11 +62,18 @@ func Open(s *store.Store, dir, self string) (*Witness, error) {
 	if err := w.load(); err != nil {
 		return nil, fmt.Errorf("data directory %s: %w", dir, err)
 	}
-	w.set(self, w.histories[self].started(rand.Uint64()))
+	w.set(self, w.histories[self].started(newToken()))
 	batch := s.DB.NewBatch()
 	defer batch.Close()
 	w.Save(batch)
 	return w, batch.Commit(pebble.Sync)
+}
+
+// newToken asks the kernel, which reseeds when a machine is resumed. A generator in memory would repeat itself.
+func newToken() uint64 {
+	var token [8]byte
+	_, _ = rand.Read(token[:]) // it never fails
+	return binary.BigEndian.Uint64(token[:])
 }
 
 // Pardon lets a refused directory open again. It must do so under a new node id.
@@ -153,8 +162,13 @@ func (w *Witness) Save(batch *pebble.Batch) {
 func (w *Witness) Commit(batch *pebble.Batch) error {
 	w.Save(batch)
 	w.mu.Lock()
-	own := w.histories[w.self]
+	own, renew := w.histories[w.self], w.renewRun
+	w.renewRun = false
 	w.mu.Unlock()
+	if renew {
+		own = own.started(newToken())
+		_ = batch.Set([]byte(historyPrefix+w.self), wire.Marshal(own), nil)
+	}
 	own.Written = own.count() + 1
 	_ = batch.Set([]byte(countPrefix+w.self), wire.Marshal(own.Written), nil)
 	if err := batch.Commit(pebble.Sync); err != nil {
@@ -162,7 +176,8 @@ func (w *Witness) Commit(batch *pebble.Batch) error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.histories[w.self] = own
+	w.set(w.self, own)
+	delete(w.unsaved, w.self)
 	return nil
 }
 

@@ -42,8 +42,8 @@ type stateHash struct {
 	err    error
 }
 
-// hashRequest names a replica and an entry.
-type hashRequest struct {
+// replicaRequest names a replica and an entry.
+type replicaRequest struct {
 	Partition int    `cbor:"1,keyasint"`
 	Replica   uint64 `cbor:"2,keyasint"`
 	Index     uint64 `cbor:"3,keyasint"`
@@ -72,8 +72,8 @@ func (h *Host) Compare(ctx context.Context, partition int) (Comparison, error) {
 		return Comparison{}, err
 	}
 	status := h.statuses[partition].Load()
-	requestFor := func(m Member) hashRequest {
-		return hashRequest{Partition: partition, Replica: m.Replica, Index: binary.BigEndian.Uint64(reply)}
+	requestFor := func(m Member) replicaRequest {
+		return replicaRequest{Partition: partition, Replica: m.Replica, Index: binary.BigEndian.Uint64(reply)}
 	}
 	bySum := map[uint64][]Member{}
 	var largest uint64
@@ -100,7 +100,7 @@ func (h *Host) Compare(ctx context.Context, partition int) (Comparison, error) {
 	return c, ctx.Err()
 }
 
-func (h *Host) call(ctx context.Context, node string, m rpc.Method, serve rpc.Handler, request hashRequest) ([]byte, error) {
+func (h *Host) call(ctx context.Context, node string, m rpc.Method, serve rpc.Handler, request replicaRequest) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, maxHashLag)
 	defer cancel()
 	if node == h.config.Node {
@@ -109,7 +109,7 @@ func (h *Host) call(ctx context.Context, node string, m rpc.Method, serve rpc.Ha
 	return h.config.Network.Call(ctx, node, m, wire.Marshal(request))
 }
 
-func (h *Host) awaitHash(ctx context.Context, node string, request hashRequest) (uint64, error) {
+func (h *Host) awaitHash(ctx context.Context, node string, request replicaRequest) (uint64, error) {
 	for began := time.Now(); ; {
 		data, err := h.call(ctx, node, hashMethod, h.serveHash, request)
 		if err != nil {
@@ -127,7 +127,7 @@ func (h *Host) awaitHash(ctx context.Context, node string, request hashRequest) 
 
 // onReplica runs work on the loop, for the running replica that a request names.
 func (h *Host) onReplica(ctx context.Context, data []byte, work func(g *group, index uint64) ([]byte, error)) ([]byte, error) {
-	request, err := wire.Unmarshal[hashRequest](data)
+	request, err := wire.Unmarshal[replicaRequest](data)
 	if err != nil {
 		return nil, err
 	}
@@ -187,7 +187,7 @@ func (g *group) startHash(index uint64) error {
 	g.host.offLoop.Go(func() {
 		defer close(hash.done)
 		defer view.Close()
-		hash.sum, hash.err = hashKeys(ctx, frozen)
+		hash.sum, hash.err = hashKeys(ctx, frozen, g.host.config.Hidden)
 	})
 	return nil
 }
@@ -199,10 +199,13 @@ func (g *group) stopHash() {
 	}
 }
 
-func hashKeys(ctx context.Context, state Reader) (uint64, error) {
+func hashKeys(ctx context.Context, state Reader, hidden func(Reader, []byte) bool) (uint64, error) {
 	digest, stretch := xxhash.New(), 0
 	var lengths [8]byte
 	err := state.Scan(nil, nil, func(key, value []byte) bool {
+		if hidden != nil && hidden(state, key) {
+			return true
+		}
 		binary.BigEndian.PutUint64(lengths[:], uint64(len(key))<<32|uint64(len(value)))
 		for _, part := range [][]byte{lengths[:], key, value} {
 			_, _ = digest.Write(part) // it cannot fail

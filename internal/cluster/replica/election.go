@@ -28,6 +28,7 @@ type fastElection struct {
 
 // NodeGone hints that a node's process has ended. It does not block.
 func (h *Host) NodeGone(node string) {
+	h.config.Witness.Gone(node)
 	go func() {
 		_ = h.do(context.Background(), func() {
 			for _, g := range h.groups {

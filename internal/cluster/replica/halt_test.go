@@ -9,6 +9,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/hailring/hailring/internal/test/testkit"
+	pb "go.etcd.io/raft/v3/raftpb"
 )
 
 // during runs a call that needs the loops, ticking until it returns.
@@ -135,6 +136,28 @@ func TestTheOddReplicaIsFencedUntilItIsDiscarded(t *testing.T) {
 				t.Fatalf("after the repair: %+v", got)
 			}
 		})
+	}
+}
+
+func TestAReplicaInConflictOutlivesItsRemovalUntilItIsDiscarded(t *testing.T) {
+	c := startStepped(t, 3, "a", "b", "c")
+	a, witness := c.nodes["a"], c.nodes["c"]
+	witness.forked = []string{"b"}
+	witness.groups[0].halt(*witness.groups[0].distrust())
+	c.drops = func(_, to string, _ []byte) bool { return to == "c" }
+	a.groups[0].proposeChange(pb.ConfChangeRemoveNode, Member{Replica: 3, Node: "c"})
+	c.tickUntil("it is removed", func() bool { return len(a.Status(0).Members) == 2 })
+	for _, told := range []envelope{
+		{kind: removedEnvelope, message: &pb.Message{To: new(uint64(3)), Index: new(uint64(5))}},
+		{message: &pb.Message{Type: pb.MsgHeartbeat.Enum(), From: new(uint64(1)), To: new(uint64(4)), Term: new(uint64(9))}},
+	} {
+		if c.check(witness.receive("a", told)); witness.haltCause(0) != HaltConflict {
+			t.Fatalf("%v deleted it", told)
+		}
+	}
+	_, err := during(c, func(ctx context.Context) (bool, error) { return true, a.Discard(ctx, 0, "c") })
+	if c.check(err); witness.replica(0) != nil {
+		t.Fatal("it was not discarded")
 	}
 }
 

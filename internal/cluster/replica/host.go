@@ -56,6 +56,8 @@ type Config struct {
 	// Check, unless nil, refuses a command that could not be applied, before it is
 	// proposed. Any goroutine may call it.
 	Check func(command []byte) error
+	// Hidden, unless nil, picks the keys that a comparison of replicas leaves out.
+	Hidden func(state Reader, key []byte) bool
 	// Nodes lists the cluster: to compare clocks with, and to ask whether a replica
 	// without a leader was removed. Any goroutine may call it.
 	Nodes func() []string
@@ -136,6 +138,7 @@ func New(config Config) (*Host, error) {
 	config.Network.Handle(snapshotMethod, h.receiving.serveChunk)
 	config.Network.Handle(hashMethod, h.serveHash)
 	config.Network.Handle(fenceMethod, h.serveFence)
+	config.Network.Handle(dropMethod, h.serveDrop)
 	return h, nil
 }
 
@@ -213,7 +216,7 @@ func (h *Host) tick() {
 	h.ticks++
 	h.checkClock()
 	h.haltConflicts()
-	if h.ticks%saveTicks == 0 {
+	if h.ticks%heartbeatTicks == 0 {
 		h.fail(h.saveWitness())
 	}
 	for partition, g := range h.groups {

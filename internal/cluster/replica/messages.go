@@ -44,7 +44,7 @@ type envelopeKind byte
 const (
 	raftEnvelope    envelopeKind = iota
 	askEnvelope                  // is replica From still a member?
-	removedEnvelope              // replica To is not
+	removedEnvelope              // replica To is not, and the next id is Index
 )
 
 type envelope struct {
@@ -179,12 +179,13 @@ func (h *Host) serveMessages(_ context.Context, from string, stamped []byte) ([]
 	if err != nil {
 		return nil, err
 	}
+	sentAt := time.UnixMilli(int64(binary.BigEndian.Uint64(stamped[end:])))
 	if flags&flagWitnessed != 0 {
-		if err = h.config.Witness.Hear(from, lineageStamp); errors.Is(err, lineage.ErrUntrusted) {
+		if err = h.config.Witness.Hear(from, lineageStamp, sentAt); errors.Is(err, lineage.ErrUntrusted) {
 			return nil, nil
 		}
 	}
-	h.clocks.note(from, time.UnixMilli(int64(binary.BigEndian.Uint64(stamped[end:]))))
+	h.clocks.note(from, sentAt)
 	select {
 	case h.bundles <- func() {
 		h.fail(err) // this node's directory is an old copy
@@ -215,7 +216,7 @@ func splitWitnessed(data []byte) (bundle, stamp []byte) {
 func (h *Host) receive(from string, e envelope) error {
 	m, g := e.message, h.replica(e.partition)
 	switch {
-	case e.kind == removedEnvelope && g != nil && g.hard.Replica == m.GetTo():
+	case e.kind == removedEnvelope && g != nil && g.hard.Replica == m.GetTo() && g.yieldsTo(m.GetIndex()):
 		return g.destroy()
 	case e.kind != removedEnvelope && g != nil && g.halted == nil && g.applied.removed(m.GetFrom()):
 		g.tellRemoved(from, m.GetFrom())
@@ -240,7 +241,7 @@ func (h *Host) recipient(partition int, m *pb.Message) (*group, error) {
 	if g != nil && g.hard.Replica == m.GetTo() {
 		return h.groups[partition], nil
 	}
-	if !fromLeader(m) || m.GetTo() <= h.tombstones[partition] || g != nil && m.GetTo() < g.hard.Replica {
+	if !fromLeader(m) || m.GetTo() <= h.tombstones[partition] || g != nil && (m.GetTo() < g.hard.Replica || !g.yieldsTo(m.GetTo())) {
 		return nil, nil
 	}
 	if g != nil { // it was removed without being told
@@ -266,7 +267,7 @@ func (g *group) step(from string, m *pb.Message) {
 }
 
 func (g *group) tellRemoved(node string, replica uint64) {
-	g.host.post(node, envelope{kind: removedEnvelope, partition: g.partition, message: &pb.Message{To: new(replica)}})
+	g.host.post(node, envelope{kind: removedEnvelope, partition: g.partition, message: &pb.Message{To: new(replica), Index: new(g.applied.NextReplica)}})
 }
 
 // maybeAskIfRemoved finds out about a removal that happened while this node was

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
-	"time"
 
 	"github.com/hailring/hailring/internal/cluster/store"
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -43,7 +41,7 @@ func (h *Host) rebuild(partition int, command []byte) ([]uint64, error) {
 	if g == nil || len(g.applied.Members) == 0 {
 		return nil, fmt.Errorf("node %s has no replica of partition %d", h.config.Node, partition)
 	}
-	if leader := h.statuses[partition].Load().Leader; leader != "" {
+	if leader := h.statuses[partition].Load().Leader; leader == h.config.Node || leader != "" && h.config.Network.Reachable(leader) {
 		return nil, fmt.Errorf("partition %d has a leader, node %s", partition, leader)
 	}
 	g.close()
@@ -148,33 +146,4 @@ func (r *replayer) apply(command []byte) error {
 		r.closeMachine()
 	}
 	return err
-}
-
-// Discard removes a node's replica from a group that this node leads, so that a new one
-// can be copied there. It returns once the replica is no longer a member.
-func (h *Host) Discard(ctx context.Context, partition int, node string) error {
-	for {
-		status := h.Status(partition)
-		if status == nil || !status.Leading {
-			return h.notLeader(partition)
-		}
-		member, present := appliedRecord{Members: status.Members}.onNode(node)
-		if !present {
-			return nil
-		}
-		if err := h.do(ctx, func() {
-			if g := h.groups[partition]; g != nil && g.leading() && member.Replica != g.hard.Replica && slices.Contains(g.applied.Members, member) {
-				g.proposeChange(pb.ConfChangeRemoveNode, member)
-				g.touch()
-			}
-		}); err != nil {
-			return err
-		}
-		select {
-		case <-status.Superseded:
-		case <-time.After(electionTicks * h.config.Tick): // Raft drops a change while another is under way
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
 }

@@ -1,12 +1,14 @@
 package partition
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"reflect"
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/wire"
+	"github.com/hailring/hailring/internal/cluster/replica"
 )
 
 // Check refuses a command that no replica could apply, whatever its state. Once in the
@@ -42,4 +44,15 @@ func (s *Set) checkStep(c dispatch.Command) error {
 		}
 	}
 	return c.Check()
+}
+
+// Hidden reports whether a key is never read, and so may differ between replicas. A busy
+// driver's record hides the last free one, which depends on where a replica's batches ended.
+func Hidden(state replica.Reader, k []byte) bool {
+	id, free := bytes.CutPrefix(k, []byte{keyFreeDriver})
+	if !free {
+		return false
+	}
+	busy, _ := state.Get(key(keyBusyDriver, string(id))) // a failed read stops the node
+	return busy != nil
 }

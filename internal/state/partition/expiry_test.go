@@ -48,11 +48,12 @@ func TestALongTrailIsPrunedInBoundedSteps(t *testing.T) {
 
 func TestABookingsKeyIsKeptFromItsTripsEnd(t *testing.T) {
 	n := partitiontest.New(t, 1, nil)
-	book := func(trip int, at int64) string {
-		return n.Dispatch(0, dispatch.Command{At: at, Version: dispatch.Newest, Book: &dispatch.Book{
+	booking := func(trip int, at int64) dispatch.Command {
+		return dispatch.Command{At: at, Version: dispatch.Newest, Book: &dispatch.Book{
 			TripID: tripID(trip), Key: "k", MaxOpenRides: 1, Request: dispatch.Request{RiderID: "rita", Kind: dispatch.Ride, Seats: 1},
-		}}).TripID
+		}}
 	}
+	book := func(trip int, at int64) string { return n.Dispatch(0, booking(trip, at)).TripID }
 	pruneUntil := func(cutoff int64) { prune(t, n, partition.Cutoffs{Receipts: cutoff}) }
 	first := book(0, 100)
 	if pruneUntil(400); book(1, 400) != first {
@@ -62,7 +63,11 @@ func TestABookingsKeyIsKeptFromItsTripsEnd(t *testing.T) {
 	if pruneUntil(499); book(2, 600) != first {
 		t.Error("the key expired before its retention had run from the end")
 	}
-	if pruneUntil(500); book(3, 600) != tripID(3) {
+	pruning, _ := n.Machines[0].PruneCommand(partition.Cutoffs{Receipts: 500}, false)
+	if partitiontest.Decode[dispatch.Result](t, n.Commit(0, pruning, partition.Command(booking(3, 600)))).TripID != tripID(3) {
 		t.Error("the key never expires")
+	}
+	if book(4, 600) != tripID(3) {
+		t.Error("a key that was used again in the batch that pruned it is lost")
 	}
 }

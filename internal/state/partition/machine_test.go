@@ -1,6 +1,7 @@
 package partition_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -91,6 +92,36 @@ func TestStateDependsOnlyOnTheCommands(t *testing.T) {
 		driver := fmt.Sprint("d", i%7)
 		if a, b := encoded(whole.Machines[0].Driver(driver)), encoded(stepwise.Machines[0].Driver(driver)); a != b {
 			t.Errorf("%s differs:\n%s\n%s", driver, a, b)
+		}
+	}
+	if !maps.EqualFunc(compared(whole.Disks[0]), compared(stepwise.Disks[0]), bytes.Equal) {
+		t.Error("a comparison of these replicas would fence one")
+	}
+}
+
+func compared(disk *partitiontest.Disk) map[string][]byte {
+	values := maps.Clone(disk.Values)
+	maps.DeleteFunc(values, func(key string, _ []byte) bool { return partition.Hidden(disk, []byte(key)) })
+	return values
+}
+
+func TestMalformedCommandsFailTheirCheck(t *testing.T) {
+	set := partition.NewSet(1)
+	for _, good := range ride(tripID(1), "rita", "ann", "") {
+		if err := set.Check(good); err != nil {
+			t.Error(err)
+		}
+	}
+	for name, bad := range map[string][]byte{
+		"not CBOR":         {wire.Version, 0xFF},
+		"unknown command":  wire.Marshal(map[int]int{99: 1}),
+		"a newer version":  partition.Command(dispatch.Command{Version: dispatch.Newest + 1, Round: &dispatch.Round{}}),
+		"an unknown act":   partition.Command(dispatch.Command{Act: &dispatch.Act{}}),
+		"a bad trip id":    ride("nope", "rita", "ann", "")[0],
+		"an empty message": partition.DeliverCommand(1, dispatch.Newest, []partition.Batch{{FirstSeq: 1, Messages: []dispatch.Message{{Type: dispatch.MsgCreate}}}}),
+	} {
+		if set.Check(bad) == nil {
+			t.Errorf("%s would be proposed", name)
 		}
 	}
 }

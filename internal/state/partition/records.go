@@ -73,7 +73,9 @@ func (d *draft) Receipt(riderID, idempotencyKey string) *dispatch.Receipt {
 func (d *draft) PutReceipt(riderID, idempotencyKey string, r *dispatch.Receipt) {
 	id := receiptID(riderID, idempotencyKey)
 	d.receipts.changed[id] = r
-	if !r.Open {
+	if r.Open {
+		delete(d.expiry.pruned, string(key(keyReceipt, id))) // it is in use again
+	} else {
 		d.expireKey(retainReceipts, key(keyReceipt, id))
 	}
 }
