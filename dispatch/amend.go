@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	// maxAmendments bounds the record of one trip.
+	// maxAmendments bounds the record of one trip. Staff have as many again, so that a
+	// rider who has used up the requests cannot keep them from closing the books.
 	maxAmendments = 100
 	// duplicateWindowMs is how long a request with no key counts as a copy of an identical one.
 	duplicateWindowMs = 10 * 60_000
@@ -159,10 +160,13 @@ func (s *step) checkAmend(t *Trip, a *Amend) *Refusal {
 	if refusal := s.checkAmount(t, a); refusal != nil {
 		return refusal
 	}
+	limit := maxAmendments
+	if ridersMay := a.Cause == fare.ForTip || a.Cause == fare.ForPayment && a.Card == nil; !ridersMay && s.version >= Version2 {
+		limit *= 2
+	}
 	switch {
-	// A rider who has used up the requests must not keep an operator from closing the books.
-	case len(t.Payment.Amendments) >= maxAmendments && a.Cause != fare.ForCash && a.Cause != fare.ForWaiver:
-		return refuse(TooManyAmendments, "the trip has had %d tips, refunds, adjustments and retries, which is the limit", maxAmendments)
+	case len(t.Payment.Amendments) >= limit && a.Cause != fare.ForCash && a.Cause != fare.ForWaiver:
+		return refuse(TooManyAmendments, "the trip has had %d tips, refunds, adjustments and retries, which is the limit", limit)
 	case slices.Contains(t.Payment.Denied, a.Call):
 		return refuse(WrongState, "the trip did not allow this when the request arrived")
 	}

@@ -145,3 +145,15 @@ func TestRoundingDownHappensOnce(t *testing.T) {
 	}
 	w.wantPosted(-5120, 5120, 0)
 }
+
+func TestARiderCannotUseUpTheRequestsOfStaff(t *testing.T) {
+	w := paidTrip(t, nil)
+	for range 100 {
+		w.amend(dispatch.Amend{Cause: fare.ForTip, Amount: 1}, "")
+	}
+	w.amend(dispatch.Amend{Cause: fare.ForTip, Amount: 1}, dispatch.TooManyAmendments)
+	for range 100 {
+		w.amend(dispatch.Amend{Cause: fare.ForRefund, Amount: 1}, "")
+	}
+	w.amend(dispatch.Amend{Cause: fare.ForRefund, Amount: 1}, dispatch.TooManyAmendments)
+}

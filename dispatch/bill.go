@@ -117,7 +117,7 @@ func (t *Trip) driven(terms *fare.Terms, end int64, e Evidence) *fare.Fare {
 	believed := ride.Believed(fare.TrackOf(before, e.Trail))
 	wasAtPickup := fare.TrackOf(e.Approach, e.Trail).Since(t.entered(Accepted).At).NearestM(t.Pickup) <= fare.AtM
 
-	began, ended := ride.RealEnds(believed)
+	began, ended := ride.RealEnds(believed, e.TopSpeedMps)
 	zoned := func() *fare.Terms {
 		if terms.Zoning == nil {
 			return terms
@@ -129,7 +129,7 @@ func (t *Trip) driven(terms *fare.Terms, end int64, e Evidence) *fare.Fare {
 		return zoned().Metered(&reading, factor)
 	case usable:
 		return zoned().Direct(t.shareDriven(began, ended), factor)
-	case ride.Drivable(believed, e.TopSpeedMps):
+	case ride.Drivable(believed, slices.Concat(e.Approach, e.Trail), e.TopSpeedMps):
 		reading.Flaw = cmp.Or(reading.Flaw, fare.TooFewPoints)
 		return t.quoted(zoned(), factor, &reading)
 	case !wasAtPickup:

@@ -86,6 +86,10 @@ func (r Ride) ReportedLate(t Track, received int64) Ride {
 	nearestM := between.NearestM(r.Pickup)
 	r.TimedFrom = received
 	if i := slices.IndexFunc(between, func(f Fix) bool { return f.DistanceM(r.Pickup) <= max(AtM, nearestM+supportM) }); i >= 0 {
+		// Away from the pickup, a car that stands still shows no ride.
+		for stood := between[i]; nearestM > AtM && i+1 < len(between) && apartM(stood, between[i+1]) <= supportM; {
+			i++
+		}
 		r.TimedFrom = max(claimed, between[i].At)
 	}
 	// A car that lost its signal at the pickup, and was not seen there again, left it unseen.
@@ -100,25 +104,51 @@ func (r Ride) Believed(t Track) Track {
 	return withoutSpikes(t.Since(r.StartedAt).Between(math.MinInt64, r.EndedAt+skewMs))
 }
 
-// Drivable reports whether a car with a believed track could have been at the
-// pickup when the ride began, and at the drop-off when it ended.
-func (r Ride) Drivable(t Track, topSpeedMps float64) bool {
-	start, end := Fix{At: r.StartedAt, Point: r.Pickup}, Fix{At: r.EndedAt, Point: r.Dropoff}
-	tooFar := func(a, b Fix) bool { return apartM(a, b) > AtM+topSpeedMps*math.Abs(secondsBetween(a, b)) }
-	return !tooFar(start, end) && !slices.ContainsFunc(t, func(f Fix) bool { return tooFar(start, f) || tooFar(f, end) })
+func (r Ride) bookedEnds() (start, end Fix) {
+	return Fix{At: r.StartedAt, Point: r.Pickup}, Fix{At: r.EndedAt, Point: r.Dropoff}
 }
 
-// RealEnds gives where a believed track shows that the ride began and ended.
-// With no fix at an end, the booked one stands.
-func (r Ride) RealEnds(t Track) (began, ended geo.Point) {
-	at := func(ms int64, booked geo.Point) geo.Point {
-		least := min(endFixMs, max(skewMs, (r.EndedAt-r.StartedAt)/2))
+// tooFar reports whether no car could have been at both. An accuracy is one standard error, so twice it is allowed.
+func tooFar(a, b Fix, topSpeedMps float64) bool {
+	return apartM(a, b) > max(AtM, 2*a.AccuracyM, 2*b.AccuracyM)+topSpeedMps*math.Abs(secondsBetween(a, b))
+}
+
+// Drivable reports whether a car with a believed track could have been at the pickup
+// when the ride began, and at the drop-off when it ended. Of all the fixes, the wide
+// ones count too, but only by their majority, since a cell tower can be far from its place.
+func (r Ride) Drivable(t Track, all []Fix, topSpeedMps float64) bool {
+	start, end := r.bookedEnds()
+	contradicts := func(f Fix) bool { return tooFar(start, f, topSpeedMps) || tooFar(f, end, topSpeedMps) }
+	wide := slices.DeleteFunc(inOrder(all), func(f Fix) bool { return f.AccuracyM <= worstAccuracyM || f.Point == geo.Point{} })
+	var against int
+	wide = Track(wide).Since(r.StartedAt).Between(math.MinInt64, r.EndedAt)
+	for _, f := range wide {
+		if contradicts(f) {
+			against++
+		}
+	}
+	return !tooFar(start, end, topSpeedMps) && !slices.ContainsFunc(t, contradicts) && 2*against <= len(wide)
+}
+
+// RealEnds gives where a believed track shows that the ride began and ended. With no
+// fix at an end, the booked one stands, unless the nearest fix puts it out of reach.
+func (r Ride) RealEnds(t Track, topSpeedMps float64) (began, ended geo.Point) {
+	at := func(booked Fix) geo.Point {
+		if len(t) == 0 {
+			return booked.Point
+		}
+		off := func(f Fix) int64 { return max(f.At-booked.At, booked.At-f.At) }
+		nearest := t[0]
 		for _, f := range t {
-			if off := max(f.At-ms, ms-f.At); off <= least {
-				least, booked = off, f.Point
+			if off(f) <= off(nearest) {
+				nearest = f
 			}
 		}
-		return booked
+		if off(nearest) <= min(endFixMs, max(skewMs, (r.EndedAt-r.StartedAt)/2)) || tooFar(booked, nearest, topSpeedMps) {
+			return nearest.Point
+		}
+		return booked.Point
 	}
-	return at(r.StartedAt, r.Pickup), at(r.EndedAt, r.Dropoff)
+	start, end := r.bookedEnds()
+	return at(start), at(end)
 }

@@ -142,11 +142,11 @@ func TestTheOddReplicaIsFencedUntilItIsDiscarded(t *testing.T) {
 func TestAReplicaInConflictOutlivesItsRemovalUntilItIsDiscarded(t *testing.T) {
 	c := startStepped(t, 3, "a", "b", "c")
 	a, witness := c.nodes["a"], c.nodes["c"]
-	witness.forked = []string{"b"}
-	witness.groups[0].halt(*witness.groups[0].distrust())
+	witness.groups[0].halt(Halt{Cause: HaltConflict})
 	c.drops = func(_, to string, _ []byte) bool { return to == "c" }
 	a.groups[0].proposeChange(pb.ConfChangeRemoveNode, Member{Replica: 3, Node: "c"})
 	c.tickUntil("it is removed", func() bool { return len(a.Status(0).Members) == 2 })
+	witness.forked = []string{"b"}
 	for _, told := range []envelope{
 		{kind: removedEnvelope, message: &pb.Message{To: new(uint64(3)), Index: new(uint64(5))}},
 		{message: &pb.Message{Type: pb.MsgHeartbeat.Enum(), From: new(uint64(1)), To: new(uint64(4)), Term: new(uint64(9))}},

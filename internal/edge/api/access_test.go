@@ -289,7 +289,7 @@ func (s secured) testViews(t *testing.T) {
 	if w.awaitTrip(id, client.TripOffered, first.DriverID).DriverLocation == nil {
 		t.Error("a backend does not see the car that has the offer")
 	}
-	wantHidden(t, "a rider's offered trip", testkit.Must(rider.Trip(ctx, id))(t), located)
+	wantHidden(t, "a rider's offered trip", testkit.Must(rider.Trip(ctx, id))(t), located, first.DriverID, `_eta":"`)
 
 	testkit.Must(leaver.Accept(ctx, id, first))(t)
 	leave := client.Cancellation{By: client.ByDriver, DriverID: first.DriverID, Reason: "flat tyre", IdempotencyKey: "once"}

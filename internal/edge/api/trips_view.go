@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
@@ -29,11 +30,13 @@ func (h handler) showOwnTrip(view trips.View) client.Trip {
 	}
 	switch {
 	case h.caller.Role == auth.Rider:
-		t.History = historyWith(t.History, view.DriverID)
-		t.Fare, t.Quote = h.ownFare(t.Fare), h.ownFare(t.Quote)
-		if t.Status == client.TripOffered { // the driver has not agreed to be followed
-			t.DriverLocation = nil
+		// A driver who has not accepted has not agreed to be followed, and times of arrival would place the car.
+		accepted := func(c client.Change) bool { return c.Status == client.TripAccepted && c.DriverID == view.DriverID }
+		if t.Status == client.TripOffered || !slices.ContainsFunc(t.History, accepted) {
+			t.DriverID, t.Vehicle, t.DriverLocation, t.PickupEta, t.DropoffEta, t.Promise = "", nil, nil, nil, nil, nil
 		}
+		t.History = historyWith(t.History, string(t.DriverID))
+		t.Fare, t.Quote = h.ownFare(t.Fare), h.ownFare(t.Quote)
 		return t
 	case view.DriverID == h.caller.Subject:
 		t.History = historyWith(t.History, view.DriverID)

@@ -113,7 +113,8 @@ func (s *Stripe) advance(ctx context.Context, a attempt) (dispatch.Outcome, erro
 		return op.read(ctx, a.Reference)
 	}
 	if a.Previous != "" {
-		if outcome, err := op.withdraw(ctx, a.Previous); outcome.Status != dispatch.TransferFailed {
+		// What failed under an earlier API key is out of this one's reach for good.
+		if outcome, err := op.withdraw(ctx, a.Previous); outcome.Status != dispatch.TransferFailed && !missing(err) {
 			return outcome, err
 		}
 	}

@@ -112,3 +112,14 @@ func TestAnAriaryTransferKeepsTheUnitsOfItsCharge(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatFailedUnderAnotherKeyCanBeWaived(t *testing.T) {
+	fake, s := startFake(t)
+	a := chargeOf("t", stripetest.NeedsRider)
+	a.Previous = conclude(t, s, a).Reference
+	fake.TreatKeyAs(stripetest.LiveKey)
+	a.Attempt, a.Waiver = 2, "a test card"
+	if got, err := s.advance(t.Context(), a); a.Previous == "" || got.Status != dispatch.TransferWaived {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}

@@ -69,7 +69,7 @@ func replaces(old, next *record, dated, steady bool) bool {
 	}
 	switch was, is := unreliable(old.Value.accuracyM), unreliable(next.Value.accuracyM); {
 	case is && !was:
-		return newerMs >= recentMs
+		return min(newerMs, next.TimeMs-fixTimeMs(old)) >= recentMs
 	case was && !is:
 		return newerMs > -recentMs
 	default:
