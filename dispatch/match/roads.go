@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/geo"
 )
 
@@ -20,12 +21,21 @@ func (m *matcher) shortlist(t *trip, r *carTree, limit int, accept func(car int)
 	if m.roads == nil {
 		return r.nearest(t.position, m.reach, limit, accept)
 	}
+	var found []nearCar
 	if r == &m.shared {
-		found := r.nearest(t.position, m.reach, limit, accept)
+		found = r.nearest(t.position, m.reach, limit, accept)
 		m.sortByRoad(t, r, found)
-		m.prepareStops(t, found)
-		return found
+	} else {
+		found = m.soonest(t, r, limit, accept)
 	}
+	if r != &m.empty && t.Kind != dispatch.Ride {
+		m.prepareCars(t, len(found), func(i int) int { return found[i].car })
+		m.prepareStops(t, found)
+	}
+	return found
+}
+
+func (m *matcher) soonest(t *trip, r *carTree, limit int, accept func(car int) bool) []nearCar {
 	found := r.nearest(t.position, m.reach, nearFactor*limit, accept)
 	if len(found) == 0 {
 		return nil

@@ -56,7 +56,7 @@ func TestTheQueueIsServedFirstAndInOrder(t *testing.T) {
 		if got := fmt.Sprint(pairs(round)); got != "[declined:q3 old:q1 young:q2 town:near last:far]" {
 			t.Error(got)
 		}
-		if got := fmt.Sprint(round.Pairings[0].Candidates); got != "[{q1 2224 declined} {q2 2224 let_offer_expire} {q3 2224 chosen}]" {
+		if got := fmt.Sprint(round.Pairings[0].Candidates); got != "[{q1 2224 declined } {q2 2224 let_offer_expire } {q3 2224 chosen }]" {
 			t.Error(got)
 		}
 	})

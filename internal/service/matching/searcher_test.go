@@ -37,7 +37,7 @@ func TestHowFarBusyDriversAreSought(t *testing.T) {
 		searcher, asked := rowOf(c.free)
 		trip := searching("t", start)
 		trip.Kind = c.kind
-		findCandidates(searcher, trip, 0)
+		findCandidates(searcher, trip, freeDrivers)
 		if q := (*asked)[1]; !q.OnlyBusy || q.RadiusM != c.wantM {
 			t.Errorf("a %s with %d free drivers: %+v, want busy ones within %.0f m", c.kind, c.free, q, c.wantM)
 		}

@@ -122,7 +122,7 @@ func timeToStop(s *Service, d positions.Driver, now time.Time) int64 {
 func TestHeartbeatsAreRoutedSeldomAndStayNearTheRoute(t *testing.T) {
 	maps, r := generated(), rand.New(rand.NewPCG(3, 4))
 	s := New(func() roads.Maps { return maps }, settings.Defaults)
-	var beats int
+	var beats, wrong int
 	for range 10 {
 		stop := roadside(r, maps)
 		line := maps.Router(300, noon).Route(roads.Origin{Point: roadside(r, maps)}, stop).Points
@@ -130,14 +130,14 @@ func TestHeartbeatsAreRoutedSeldomAndStayNearTheRoute(t *testing.T) {
 			for m := 0.0; m < geo.DistanceM(line[i-1], line[i]); m += 20 {
 				at := geo.Toward(line[i-1], line[i], m)
 				got, want := timeToStop(s, busyDriver("ann", at, stop), noon), routeMs(maps, at, stop)
-				if beats++; math.Abs(float64(got-want)) > 45_000+0.25*float64(want) {
-					t.Errorf("%d ms to go, and %d by the route", got, want)
+				if beats++; math.Abs(float64(got-want)) > 15_000+0.15*float64(want) {
+					wrong++ // as when a fix on a bridge is taken for the street below
 				}
 			}
 		}
 	}
-	if routed := routesBurst - int(s.budget.TokensAt(noon)); routed == 0 || routed > beats/4 {
-		t.Errorf("%d of %d heartbeats were routed", routed, beats)
+	if routed := routesBurst - int(s.budget.TokensAt(noon)); routed == 0 || routed > beats/4 || wrong > beats/20 {
+		t.Errorf("of %d heartbeats, %d were routed and %d were far from the route's time", beats, routed, wrong)
 	}
 }
 
