@@ -29,15 +29,15 @@ func TestStreetsAndRoutesAreDrawnWithNoTiles(t *testing.T) {
 	must(api.LoadMap(ctx, markup, bytes.NewReader(file), int64(len(file)), client.MapOptions{}))
 	page := browsertest.Open(t, cluster.URLs()[0])
 	page.AwaitText("#roads-credit", "© OpenStreetMap contributors")
-	page.Await(painted("#ground", "streets") + " > 30000") // the graticule has under 15,000
+	page.Type("#map", "++")
+	page.Await(painted("#ground", "streets") + " > 50000") // more than the graticule has
+	page.Press("#layers summary")
+	page.Type(`[data-key="streets"]`, " ")
+	page.Await(painted("#ground", "streets") + " < 50000")
 
 	dropoff := client.Point{Lat: town.Lat + 0.005, Lng: town.Lng + 0.01}
 	trip := must(api.RequestTrip(ctx, client.TripRequest{RiderID: "rita", Pickup: client.Point{Lat: town.Lat - 0.005, Lng: town.Lng - 0.01}, Dropoff: dropoff}))
 	page.Await(painted("#map", "accent") + " === 0")
 	page.Await(fmt.Sprintf(`location.hash = "trips?id=%s"`, trip.ID))
 	page.Await(painted("#map", "accent") + " > 500")
-
-	page.Press("#layers summary")
-	page.Type(`[data-key="streets"]`, " ")
-	page.Await(painted("#ground", "streets") + " < 15000")
 }
