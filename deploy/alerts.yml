@@ -37,6 +37,11 @@ groups:
         for: 5m
         labels: {severity: page}
         annotations: {summary: "{{ $labels.instance }} has {{ $value | humanizePercentage }} of its disk left"}
+      - alert: HailringClockWrong
+        expr: abs(hailring_clock_seconds - timestamp(hailring_clock_seconds)) > 20
+        for: 1m
+        labels: {severity: page}
+        annotations: {summary: "The clock of {{ $labels.instance }} is {{ $value | humanizeDuration }} from Prometheus's"}
       - alert: HailringSlowMatching
         expr: histogram_quantile(0.9, sum by (le) (rate(hailring_time_to_match_seconds_bucket[10m]))) > 60
         for: 10m

@@ -19,6 +19,9 @@ type QueuePlace struct {
 	Lapses int `cbor:"3,keyasint,omitempty"`
 }
 
+// Ahead reports whether the place would stay behind every newcomer's, by a clock that has since been set back.
+func (p QueuePlace) Ahead(now int64) bool { return Ahead(p.EnteredUs/1000, now) }
+
 // QueueEntry is one driver in an airport's queue.
 type QueueEntry struct {
 	DriverID  string `cbor:"1,keyasint"`
@@ -65,11 +68,14 @@ func (d *Driver) Queued() QueuePlace {
 func (s *step) sight(sightings []Sighting) {
 	for _, seen := range sightings {
 		d := s.editDriver(seen.DriverID)
+		if s.version >= Version2 && Ahead(d.SightedUs/1000, s.now) {
+			d.SightedUs = 0
+		}
 		if seen.AtUs <= d.SightedUs {
 			continue
 		}
 		d.SightedUs = seen.AtUs
-		if seen.AirportID != d.QueuePlace.AirportID {
+		if seen.AirportID != d.QueuePlace.AirportID || s.version >= Version2 && d.QueuePlace.Ahead(s.now) {
 			d.QueuePlace = QueuePlace{}
 			if seen.AirportID != "" && d.MayQueue() {
 				d.QueuePlace = QueuePlace{AirportID: seen.AirportID, EnteredUs: seen.AtUs}

@@ -180,7 +180,7 @@ func (s *step) original(t *Trip, a *Amend) int {
 	}
 	hash := a.hash()
 	for _, earlier := range t.Payment.Amendments {
-		if earlier.BodyHash == hash && earlier.At != 0 && s.now-earlier.At < duplicateWindowMs {
+		if earlier.BodyHash == hash && earlier.At != 0 && s.now-earlier.At < duplicateWindowMs && !Ahead(earlier.At, s.now) {
 			return earlier.Posting
 		}
 	}

@@ -42,8 +42,8 @@ type Store interface {
 // Applying a command again, however late, changes nothing, except for a
 // Message or a Repair, which the caller must apply once.
 type Command struct {
-	// At is the proposer's clock. A partition's time never runs backwards, so an
-	// earlier one counts as the last.
+	// At is the proposer's clock. Only a SetBack makes a partition's time run
+	// backwards, so otherwise an earlier one counts as the last.
 	At      int64    `cbor:"1,keyasint"`
 	Book    *Book    `cbor:"2,keyasint,omitempty"`
 	Act     *Act     `cbor:"3,keyasint,omitempty"`
@@ -58,6 +58,7 @@ type Command struct {
 	Settle    *Settle    `cbor:"61,keyasint,omitempty"`
 	Decide    *Decide    `cbor:"42,keyasint,omitempty"`
 	Abandon   *Abandon   `cbor:"43,keyasint,omitempty"`
+	SetBack   *SetBack   `cbor:"44,keyasint,omitempty"`
 	// Repair is only for a partition that a recovery has sealed.
 	Repair *Repair `cbor:"80,keyasint,omitempty"`
 	// Version is the cluster's, as the proposer knew it. It picks the rules, so a
@@ -153,6 +154,8 @@ func Apply(store Store, c Command) (Result, []Message, error) {
 		result = s.decide(c.Decide)
 	case c.Abandon != nil:
 		s.abandon(c.Abandon)
+	case c.SetBack != nil:
+		s.setBack(c.SetBack, c.At)
 	case c.Round != nil:
 		s.round(c.Round)
 	case len(c.Sightings) > 0:

@@ -39,6 +39,8 @@ type Evidence struct {
 	// Approach is a thinned record of where the driver has been, and Trail the ride's own fixes.
 	Approach, Trail []fare.Fix
 	SilentMs        int64
+	// ClockJumped says that the time since the trip's last change may not have passed.
+	ClockJumped bool
 	// Alone says that a delivery had the car to itself.
 	Alone bool
 	// TopSpeedMps is the most that a car can average along a straight line.
@@ -72,6 +74,8 @@ func (a *Act) Judge(t *Trip, e Evidence) *Bill {
 	switch {
 	case a.Action == Complete && a.By == ByOperator:
 		bill.Fare = t.quoted(terms, cmp.Or(t.StartFactor, terms.Factor), nil)
+	case e.ClockJumped || Ahead(t.History[len(t.History)-1].At, e.Now):
+		bill.Review = a.Action == Complete // no minutes can be counted, and no wait
 	case a.Action == Complete:
 		bill.Fare = t.driven(terms, end, e)
 		bill.Review = bill.Fare == nil

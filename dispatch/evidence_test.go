@@ -50,13 +50,14 @@ type car struct {
 	heardAt  int64
 	accuracy float64
 	alone    bool
+	jumped   bool
 }
 
 // play books a trip of 5 km, quoted at 1,800, with its driver fromM past the pickup, and takes steps:
 //
 //	drive METRES DURATION     to there, with a fix every 4 s
 //	dark METRES DURATION      the same with no fix
-//	stay DURATION, vague, alone
+//	stay DURATION, vague, alone, jump, set-back
 //	ACTION WHO [ago=DURATION reason=]
 func play(t *testing.T, tariff fare.Tariff, options map[string]string, fromM float64, steps string) *dispatch.Trip {
 	terms := tariff.Terms(fare.Journey{PickupZones: zonesAt(north(0)), DropoffZones: zonesAt(north(5000)), DistanceM: 5000, DurationS: 600, Factor: fare.One})
@@ -81,6 +82,11 @@ func (c *car) step(words []string) {
 		c.accuracy = 3000
 	case "alone":
 		c.alone = true
+	case "jump":
+		c.now, c.jumped = c.now+1<<35, true
+		c.fix()
+	case "set-back":
+		c.now -= 900_000
 	case "stay":
 		c.step([]string{"drive", fmt.Sprint(int(c.atM)), words[1]})
 	case "drive", "dark":
@@ -106,7 +112,7 @@ func (c *car) step(words []string) {
 
 func (c *car) evidence() dispatch.Evidence {
 	return dispatch.Evidence{
-		Now: c.now, Approach: c.fixes, Trail: c.fixes, SilentMs: c.now - c.heardAt, Alone: c.alone, TopSpeedMps: 45,
+		Now: c.now, Approach: c.fixes, Trail: c.fixes, SilentMs: c.now - c.heardAt, Alone: c.alone, TopSpeedMps: 45, ClockJumped: c.jumped,
 		FactorAt: func(int64) fare.Ratio { return fare.One }, Zones: zonesAt,
 	}
 }
@@ -276,6 +282,19 @@ func TestTotalsAreRoundedToWhatACardCanPay(t *testing.T) {
 			if f.Total != want || sum != want {
 				t.Errorf("%d fils became %+v, want %d", base, f, want)
 			}
+		}
+	}
+}
+
+func TestNothingIsChargedAcrossAJumpOfTheClock(t *testing.T) {
+	for steps, want := range map[string]string{
+		"start ann; drive 5000 10m; jump; complete ann":             "pending",
+		"start ann; drive 5000 10m; set-back; complete ann":         "pending",
+		"arrive ann; stay 1s; jump; cancel ann reason=no_show":      "nothing",
+		"arrive ann; stay 60s; set-back; cancel ann reason=no_show": "nothing",
+	} {
+		if got := billed(play(t, plainTariff, nil, 0, steps)); got != want {
+			t.Errorf("%s: %s, want %s", steps, got, want)
 		}
 	}
 }

@@ -15,8 +15,9 @@ const (
 	ReviewWaived  ReviewStatus = "waived"
 )
 
-// Review belongs to a completed trip whose car was never at the pickup, or whose
-// end a recovery lost. While it is pending, the trip has no fare, and nothing is posted or charged.
+// Review belongs to a completed trip whose car was never at the pickup, whose end a
+// recovery lost, or during which the clock jumped. While it is pending, the trip has
+// no fare, and nothing is posted or charged.
 type Review struct {
 	Status ReviewStatus `cbor:"1,keyasint"`
 	// The rest is the decision's.

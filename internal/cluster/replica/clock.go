@@ -1,16 +1,16 @@
 package replica
 
 import (
-	"slices"
 	"sync"
 	"time"
 
 	"go.etcd.io/raft/v3"
+
+	"github.com/hailring/hailring/internal/cluster/store"
 )
 
-// A partition's time never runs backwards, so one command from a clock that is far
-// ahead would freeze it until real time caught up. Nodes therefore exchange their
-// clocks, and one that disagrees with a majority accepts no commands.
+// A command carries its leader's time, so a wrong clock ends searches and misdates
+// trips. Nodes therefore exchange their clocks, and one that is outvoted accepts no commands.
 const (
 	// maxClockSkew is less than the default lifetime of a position.
 	maxClockSkew = 20 * time.Second
@@ -22,6 +22,8 @@ const (
 type peerClocks struct {
 	mu       sync.Mutex
 	readings map[string]clockReading // by node
+	// upheld is this node's own clock when a majority last agreed with it.
+	upheld clockReading
 }
 
 // clockReading is extrapolated with the monotonic clock, so that a jump of this
@@ -34,35 +36,39 @@ func (c *peerClocks) note(node string, reported time.Time) {
 	c.readings[node] = clockReading{reported: reported, receivedAt: time.Now()}
 }
 
-// farFrom lists the nodes whose clocks are more than maxClockSkew from now.
-func (c *peerClocks) farFrom(now time.Time) (nodes []string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for node, r := range c.readings {
-		if now.Sub(r.reported.Add(time.Since(r.receivedAt))).Abs() > maxClockSkew {
-			nodes = append(nodes, node)
-		}
-	}
-	return nodes
+func (r clockReading) agrees(now time.Time) bool {
+	return !r.receivedAt.IsZero() && now.Sub(r.reported.Add(time.Since(r.receivedAt))).Abs() <= maxClockSkew
 }
 
-// clockDisagrees reports whether this node's clock is far from those of a strict
-// majority of the cluster. A node that has not been heard counts as agreeing.
-func (h *Host) clockDisagrees() bool {
-	far := h.clocks.farFrom(h.config.WallClock())
-	if len(far) == 0 {
-		return false
-	}
-	nodes, against := 1, 0
-	for _, node := range h.config.Nodes() {
-		if node != h.config.Node {
-			nodes++
-			if slices.Contains(far, node) {
-				against++
-			}
+// judge finds this node's clock wrong if it is far from those of a strict majority
+// of the cluster. If no majority has upheld it since it started or jumped, it also
+// loses a tie among the nodes that it has heard.
+func (c *peerClocks) judge(now time.Time, self string, cluster []string) (wrong, upheld bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	nodes, with, against := 1, 1, 0
+	for _, node := range cluster {
+		if node == self {
+			continue
+		}
+		nodes++
+		if r, heard := c.readings[node]; r.agrees(now) {
+			with++
+		} else if heard {
+			against++
 		}
 	}
-	return 2*against > nodes
+	if 2*with > nodes {
+		c.upheld = clockReading{reported: now, receivedAt: time.Now()}
+	}
+	upheld = c.upheld.agrees(now)
+	wrong = 2*against > nodes || !upheld && against >= with
+	return wrong, upheld && !wrong
+}
+
+func (h *Host) clockDisagrees() bool {
+	wrong, _ := h.clocks.judge(h.Now(), h.config.Node, h.config.Nodes())
+	return wrong
 }
 
 // ClockWrong reports whether, at the last tick, this node's clock was far from most nodes'.
@@ -70,11 +76,17 @@ func (h *Host) ClockWrong() bool { return h.clockWrong.Load() }
 
 // checkClock runs at each tick.
 func (h *Host) checkClock() {
-	wrong := h.clockDisagrees()
+	now := h.Now()
+	wrong, upheld := h.clocks.judge(now, h.config.Node, h.config.Nodes())
+	if upheld {
+		if spans := h.uptime.observe(now); spans != nil {
+			_ = store.SaveLocal(h.config.Store, uptimeRecord, spans) // a failed write stops the node
+		}
+	}
 	switch wasWrong := h.clockWrong.Swap(wrong); {
 	case wrong && !wasWrong:
 		h.config.Log.Error("this node's clock is far from most nodes'; it gives up its leaderships until the clock is set",
-			"clock", h.config.WallClock(), "limit", maxClockSkew)
+			"clock", now, "limit", maxClockSkew)
 	case !wrong && wasWrong:
 		h.config.Log.Info("this node's clock is no longer far from most nodes'")
 	}

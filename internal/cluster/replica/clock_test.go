@@ -41,18 +41,18 @@ func TestALeaderWithAWrongClockTakesNoCommandAndResigns(t *testing.T) {
 	}
 }
 
-func TestOnlyAMajorityOutvotesAClock(t *testing.T) {
+func TestWhichClocksAreOutvoted(t *testing.T) {
 	for name, test := range map[string]struct {
 		skews []time.Duration
 		wrong []string
 	}{
-		"alone":              {skews: []time.Duration{year}},
-		"one against one":    {skews: []time.Duration{year, 0}},
-		"two against two":    {skews: []time.Duration{year, year, 0, 0}},
-		"all wrong together": {skews: []time.Duration{year, year, year}},
-		"a little apart":     {skews: []time.Duration{time.Second, 0, 0}},
-		"a wrong peer":       {skews: []time.Duration{0, year, 0}, wrong: []string{"b"}},
-		"two of five":        {skews: []time.Duration{year, 0, 0, 0, year}, wrong: []string{"a", "e"}},
+		"alone":                {skews: []time.Duration{year}},
+		"a tie from the start": {skews: []time.Duration{year, 0}, wrong: []string{"a", "b"}},
+		"two against two":      {skews: []time.Duration{year, year, 0, 0}, wrong: []string{"a", "b", "c", "d"}},
+		"all wrong together":   {skews: []time.Duration{year, year, year}},
+		"a little apart":       {skews: []time.Duration{time.Second, 0, 0}},
+		"a wrong peer":         {skews: []time.Duration{0, year, 0}, wrong: []string{"b"}},
+		"two of five":          {skews: []time.Duration{year, 0, 0, 0, year}, wrong: []string{"a", "e"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := startStepped(t, 1, []string{"a", "b", "c", "d", "e"}[:len(test.skews)]...) // no two share a group
@@ -92,6 +92,27 @@ func TestABundleWithoutItsTimeIsRefused(t *testing.T) {
 	for size := range bundleHeaderBytes + stampBytes {
 		if _, err := a.serveMessages(t.Context(), "b", slices.Repeat([]byte{bundleVersion}, size)); !errors.Is(err, errBadBundle) {
 			t.Errorf("%d bytes gave %v", size, err)
+		}
+	}
+}
+
+func TestAClockThatJumpedOrRestartedLosesATie(t *testing.T) {
+	for name, cluster := range map[string][]string{"two nodes": {"a", "b"}, "a peer is down": {"a", "b", "c"}} {
+		steady, jumped := &peerClocks{readings: map[string]clockReading{}}, &peerClocks{readings: map[string]clockReading{}}
+		restarted := &peerClocks{readings: map[string]clockReading{}}
+		judge := func(c *peerClocks, own, peers time.Duration) bool {
+			c.note("b", time.Now().Add(peers))
+			wrong, _ := c.judge(time.Now().Add(own), "a", cluster)
+			return wrong
+		}
+		if judge(steady, 0, 0) || judge(jumped, 0, 0) || judge(steady, 0, year) {
+			t.Errorf("%s: the sound clock is found wrong", name)
+		}
+		if !judge(jumped, year, 0) || !judge(restarted, year, 0) {
+			t.Errorf("%s: the wrong clock gets through", name)
+		}
+		if judge(jumped, 0, 0) || judge(restarted, year, year) {
+			t.Errorf("%s: clocks that agree again are found wrong", name)
 		}
 	}
 }

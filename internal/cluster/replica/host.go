@@ -84,6 +84,7 @@ type Host struct {
 	lastID             atomic.Uint64 // of proposals
 	declinesLeadership atomic.Bool   // see DeclineLeadership
 	clocks             peerClocks
+	uptime             uptime
 	clockWrong         atomic.Bool // see ClockWrong
 	receiving          receiver
 	sendSlots          chan struct{}
@@ -123,6 +124,9 @@ func New(config Config) (*Host, error) {
 		outgoing:   map[string][]byte{},
 		peerFlags:  map[string]byte{},
 		clocks:     peerClocks{readings: map[string]clockReading{}},
+	}
+	if err := h.uptime.load(config.Store); err != nil {
+		return nil, err
 	}
 	h.ctx, h.stop = context.WithCancel(context.Background())
 	h.lastID.Store(rand.Uint64()) // entries proposed before a restart must match no waiter

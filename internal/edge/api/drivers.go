@@ -120,7 +120,7 @@ func (h handler) showDriver(d positions.Driver) client.Driver {
 	shown := client.Driver{ID: d.ID, Status: client.DriverStatus(d.Record.Status()), Location: showFix(d.Location)}
 	// A silent driver gets no offers, so is not available, unless the shift has only just begun.
 	if shown.Status == client.DriverAvailable && d.Location == nil &&
-		(d.Record == nil || time.Since(showTime(d.Record.ChangedAt)) > settings.Seconds(h.server.Cluster.Settings().PositionTTLS)) {
+		(d.Record == nil || time.Since(showTime(d.Record.ChangedAt)).Abs() > settings.Seconds(h.server.Cluster.Settings().PositionTTLS)) {
 		shown.Status = client.DriverOffline
 	}
 	// The record may be the newer, as in the reply to the PUT that ends a pause.

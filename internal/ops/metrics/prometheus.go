@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/ops/admission"
@@ -30,6 +31,7 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	s, out := c.monitor.Read(), page(metrics)
 	out.gauge("build_info", "Always 1; the label is the node's version.", 1, "version", c.version)
 	out.gauge("ready", "Whether /readyz succeeds.", oneIf(s.Ready))
+	out.gauge("clock_seconds", "The node's clock, in Unix time.", float64(time.Now().Unix()))
 	out.gauge("disk_free_bytes", "Space left for the data directory.", float64(s.DiskFree))
 	out.gauge("disk_size_bytes", "Size of the data directory's file system.", float64(s.DiskSize))
 	out.gauge("replicas_sealed", "Replicas that serve nothing until a recovery has finished.", float64(s.Sealed))

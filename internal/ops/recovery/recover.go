@@ -117,7 +117,7 @@ func (s *Service) serveRebuild(ctx context.Context, r rebuildRequest) ([]uint64,
 	if i := slices.IndexFunc(r.Rebuilt.Lost, s.Router.Reachable); i >= 0 {
 		return nil, fmt.Errorf("node %s has come back", r.Rebuilt.Lost[i])
 	}
-	skipped, err := s.Host.Rebuild(ctx, r.Partition, partition.RebuiltCommand(time.Now().UnixMilli(), r.Rebuilt))
+	skipped, err := s.Host.Rebuild(ctx, r.Partition, partition.RebuiltCommand(s.Host.Now().UnixMilli(), r.Rebuilt))
 	if err == nil {
 		s.Peers.Log.Warn("rebuilt a partition from this node's replica", "partition", r.Partition, "since", time.UnixMilli(r.Rebuilt.Since).UTC(), "skipped_entries", skipped)
 	}

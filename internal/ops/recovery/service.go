@@ -86,7 +86,7 @@ func New(config Config) *Service {
 	s.ties = reading(s, "recovery.ties", (*partition.Machine).Ties)
 	s.trips = reading(s, "recovery.trips", readTrips)
 	s.step = atLeader(s, "recovery.step", func(ctx context.Context, p int, step partition.RecoveryStep) (struct{}, error) {
-		step.At = time.Now().UnixMilli()
+		step.At = s.Host.Now().UnixMilli()
 		_, err := s.Host.Propose(ctx, p, step.Command())
 		return struct{}{}, err
 	})

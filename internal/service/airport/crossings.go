@@ -45,13 +45,13 @@ func (s *Service) watch(home int, fix positions.Fix, record *dispatch.Driver) {
 	}
 	// An old fix must not bring back a driver who was dropped for silence.
 	if inside := s.At(fix.Point); inside != placed && time.Since(time.UnixMilli(fix.HeardMs)) <= s.grace() {
-		s.crossings[home].add(fix.DriverID, inside)
+		s.crossings[home].add(fix.DriverID, inside, s.config.Host.Now())
 	}
 }
 
 func (s *Service) grace() time.Duration { return settings.Seconds(s.config.Settings().AirportGraceS) }
 
-func (g *crossings) add(driverID, airportID string) {
+func (g *crossings) add(driverID, airportID string, at time.Time) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	earlier, ok := g.sightings[driverID]
@@ -62,7 +62,7 @@ func (g *crossings) add(driverID, airportID string) {
 		g.sightings = map[string]dispatch.Sighting{}
 	}
 	driverID = strings.Clone(driverID)
-	g.sightings[driverID] = dispatch.Sighting{DriverID: driverID, AirportID: airportID, AtUs: time.Now().UnixMicro()}
+	g.sightings[driverID] = dispatch.Sighting{DriverID: driverID, AirportID: airportID, AtUs: at.UnixMicro()}
 	select {
 	case g.crossed <- struct{}{}:
 	default:
@@ -115,10 +115,8 @@ func (s *Service) admit(sightings []dispatch.Sighting, congested []int) []dispat
 // commit tries until the term ends, so that a slow commit costs nobody their time of entry.
 func (s *Service) commit(ctx context.Context, home int, sightings []dispatch.Sighting) {
 	for done := len(sightings) == 0; !done && ctx.Err() == nil; time.Sleep(batchPause) {
-		now := time.Now()
-		// These were made while the clock was ahead, which Propose can no longer tell.
-		sightings = slices.DeleteFunc(sightings, func(seen dispatch.Sighting) bool { return seen.AtUs > now.UnixMicro() })
-		if len(sightings) == 0 {
+		now := s.config.Host.Now()
+		if sightings = madeBy(now, sightings); len(sightings) == 0 {
 			return
 		}
 		attempt, cancel := context.WithTimeout(ctx, proposeTimeout)
@@ -128,6 +126,11 @@ func (s *Service) commit(ctx context.Context, home int, sightings []dispatch.Sig
 			s.config.Log.Debug("sightings at airports were not committed", "partition", home, "error", err)
 		}
 	}
+}
+
+// madeBy drops the sightings that were made while the clock was ahead, which Propose can no longer tell.
+func madeBy(now time.Time, sightings []dispatch.Sighting) []dispatch.Sighting {
+	return slices.DeleteFunc(sightings, func(seen dispatch.Sighting) bool { return seen.AtUs > now.UnixMicro() })
 }
 
 // lastSeen outlives a driver's position, which expires before the grace does.
@@ -152,6 +155,7 @@ func (s *Service) sweep(g *crossings, drivers []*dispatch.Driver, before map[str
 		if fix, ok := s.config.Tracker.LastHeartbeat(d.ID); ok && !fix.Unreliable() {
 			last = lastSeen{at: fix.Point, located: true, timeMs: max(fix.HeardMs, last.timeMs)}
 		}
+		last.timeMs = min(last.timeMs, now.UnixMilli()) // the clock may have been set back
 		seen[d.ID] = last
 
 		inside := d.QueuePlace.AirportID
@@ -163,8 +167,8 @@ func (s *Service) sweep(g *crossings, drivers []*dispatch.Driver, before map[str
 		case s.config.Airports().ByID(inside) == nil:
 			inside = ""
 		}
-		if inside != d.QueuePlace.AirportID {
-			g.add(d.ID, inside)
+		if at := s.config.Host.Now(); inside != d.QueuePlace.AirportID || d.QueuePlace.Ahead(at.UnixMilli()) && s.config.Machines.Version() >= dispatch.Version2 {
+			g.add(d.ID, inside, at)
 		}
 	}
 	return seen

@@ -8,11 +8,9 @@ import (
 )
 
 func TestSightingsFromTheFutureAreNotProposed(t *testing.T) {
-	defer func() {
-		if recover() != nil {
-			t.Error("the service went to its host")
-		}
-	}()
-	var hostless Service
-	hostless.commit(t.Context(), 0, []dispatch.Sighting{{DriverID: "ann", AtUs: time.Now().Add(time.Hour).UnixMicro()}})
+	now := time.Now()
+	kept := madeBy(now, []dispatch.Sighting{{DriverID: "ann", AtUs: now.Add(time.Hour).UnixMicro()}, {DriverID: "bob", AtUs: now.UnixMicro()}})
+	if len(kept) != 1 || kept[0].DriverID != "bob" {
+		t.Errorf("kept %+v", kept)
+	}
 }

@@ -116,7 +116,8 @@ func (s *Service) serveStart(m *partition.Machine, newest bool) (mark, error) {
 	if newest {
 		return mark{Seq: feed.Head, Fingerprint: feed.HeadFingerprint}, nil
 	}
-	expired, err := m.LastEventBy(time.Now().Add(-settings.Seconds(s.config.Settings().EventRetentionS)).UnixMilli())
+	host := s.config.Host
+	expired, err := m.LastEventBy(host.Ago(settings.Seconds(s.config.Settings().EventRetentionS)).UnixMilli(), host.Now().UnixMilli())
 	if err != nil {
 		return mark{}, err
 	}

@@ -116,7 +116,7 @@ func (h *repositioner) hasDemand(shard string) bool {
 func (h *repositioner) pass(ctx context.Context, now int64) {
 	ctx, cancel := context.WithTimeout(ctx, hintEvery)
 	defer cancel()
-	wanted, planning := h.given, now >= h.planAt
+	wanted, planning := h.given, now >= h.planAt || now < h.planAt-maxPlanGapMs
 	if planning {
 		wanted = h.plan(ctx, now)
 	}

@@ -121,10 +121,10 @@ func (m *Matcher) lead(ctx context.Context, id int) {
 		began, values := time.Now(), m.config.Settings()
 		changed := machine.TripsChanged()
 		trips, clock := machine.OpenTrips()
-		now := max(began.UnixMilli(), clock)
+		now := max(m.config.Host.Now().UnixMilli(), clock)
 
 		round, nextAt := p.plan(situation{
-			now: now, trips: trips, settings: values, maps: m.config.Roads.Maps(), congested: machine.Congested(),
+			now: now, confirmed: m.config.Host.Confirmed().UnixMilli(), trips: trips, settings: values, maps: m.config.Roads.Maps(), congested: machine.Congested(),
 			search: m.search(ctx, began), drivers: m.drivers(ctx), queues: queues, requested: l.repositioner.requested,
 		})
 		if len(round.Due)+len(round.Pairings) > 0 {
@@ -154,7 +154,7 @@ func sleep(ctx context.Context, alarm <-chan time.Time, changed <-chan struct{})
 func (m *Matcher) propose(ctx context.Context, id int, round *dispatch.Round) {
 	ctx, cancel := context.WithTimeout(ctx, proposeTimeout)
 	defer cancel()
-	command := partition.Command(dispatch.Command{At: time.Now().UnixMilli(), Version: m.config.Machines.Version(), Round: round})
+	command := partition.Command(dispatch.Command{At: m.config.Host.Now().UnixMilli(), Version: m.config.Machines.Version(), Round: round})
 	if _, err := m.config.Host.Propose(ctx, id, command); err != nil {
 		m.config.Log.Debug("a matching round was not committed; the next one makes up for it", "partition", id, "error", err)
 	}

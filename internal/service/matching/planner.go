@@ -28,6 +28,7 @@ const (
 // situation is what one pass sees.
 type situation struct {
 	now       int64
+	confirmed int64            // now, without a jump of the clock that is still in doubt
 	trips     []*dispatch.Trip // the open ones, in any order
 	settings  settings.Values
 	maps      roads.Maps
@@ -133,6 +134,9 @@ func (p *planner) sort(s situation, searchTimeoutMs int64, lookAhead bool, due f
 			if !due(e.trip, e.deadline+searchTimeoutMs) {
 				trips, waiting = append(trips, e.trip), true
 			}
+		case s.confirmed < e.dueAt && e.dueAt+searchTimeoutMs <= s.now:
+			// If the clock is right, the booking is missed already. If not, it must not be lost.
+			due(e.trip, s.now+lookAheadMs)
 		case !due(e.trip, e.deadline) && e.dueAt-s.now <= horizonMs:
 			if booked = true; lookAhead {
 				trips = append(trips, e.trip)

@@ -219,3 +219,18 @@ func BenchmarkRoundOf24000TripsAndNoDriver(b *testing.B) {
 		p.plan(s)
 	}
 }
+
+func TestABookingThatTheClockJumpedOverWaitsUntilTheJumpIsConfirmed(t *testing.T) {
+	const day = 86_400_000
+	booking := searching("t", start)
+	booking.Status, booking.PickupAt = dispatch.Scheduled, start+day
+	s := situation{now: start + 30*day, confirmed: start, settings: settings.Defaults(), trips: []*dispatch.Trip{booking}, search: lineUp("dan")}
+	p := newPlanner(1)
+	if round, nextAt := p.plan(s); len(round.Due)+len(round.Pairings) > 0 || nextAt != s.now+lookAheadMs {
+		t.Errorf("in doubt: %+v, and next in %d ms", round, nextAt-s.now)
+	}
+	s.confirmed = s.now
+	if round, _ := p.plan(s); len(round.Due) != 1 {
+		t.Errorf("confirmed: %+v", round)
+	}
+}

@@ -120,7 +120,8 @@ func (s *Stripe) advance(ctx context.Context, a attempt) (dispatch.Outcome, erro
 	}
 	// An earlier attempt may have moved money and yet failed, if its reply was lost
 	// and the API key then changed.
-	if a.Attempt > 1 || a.restored || time.Since(time.UnixMilli(a.Since)) > keyLife {
+	age := time.Since(time.UnixMilli(a.Since)) // unknown if it is negative: the clock has been set back
+	if a.Attempt > 1 || a.restored || age > keyLife || age < -dispatch.MaxAheadMs*time.Millisecond {
 		if found, err := a.find(ctx, op); found.Status != "" || err != nil {
 			return found, err
 		}

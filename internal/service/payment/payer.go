@@ -238,7 +238,7 @@ func (p *Payer) advance(ctx context.Context, id int, a attempt) error {
 }
 
 func (p *Payer) settle(ctx context.Context, id int, s dispatch.Settle) error {
-	return p.propose(ctx, id, partition.Command(dispatch.Command{At: time.Now().UnixMilli(), Version: p.config.Machines.Version(), Settle: &s}))
+	return p.propose(ctx, id, partition.Command(dispatch.Command{At: p.config.Host.Now().UnixMilli(), Version: p.config.Machines.Version(), Settle: &s}))
 }
 
 func (p *Payer) propose(ctx context.Context, id int, command []byte) error {

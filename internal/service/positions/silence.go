@@ -21,12 +21,17 @@ type leaderSpan struct {
 	since time.Time
 }
 
+// stalled also holds if the wall clock has jumped, which makes every heartbeat look old.
+func (l *listening) stalled(now time.Time) bool {
+	return max(now.Sub(l.checkedAt), now.Round(0).Sub(l.checkedAt)) > maxStall
+}
+
 func (t *Tracker) checkListening() {
 	l, now := &t.listening, time.Now()
 	able := t.Warm() && !t.config.Host.ClockWrong()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	stalled := now.Sub(l.checkedAt) > maxStall
+	stalled := l.stalled(now)
 	l.checkedAt = now
 	for p := range l.homes {
 		if status := t.config.Host.Status(p); !able || status == nil || !status.Leading {
@@ -43,7 +48,7 @@ func (t *Tracker) SilentMs(home int, heardMs int64) int64 {
 	l, now, status := &t.listening, time.Now(), t.config.Host.Status(home)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if status == nil || !status.Leading || l.homes[home].term != status.Term || now.Sub(l.checkedAt) > maxStall {
+	if status == nil || !status.Leading || l.homes[home].term != status.Term || l.stalled(now) {
 		return 0
 	}
 	return max(min(now.UnixMilli()-heardMs, now.Sub(l.homes[home].since).Milliseconds()), 0)

@@ -50,7 +50,8 @@ func (s *Service) proposeAct(ctx context.Context, l leader, a dispatch.Act) (dis
 			return dispatch.Result{}, &replica.NotLeaderError{Partition: l.id}
 		}
 	}
-	e.Now = time.Now().UnixMilli()
+	e.Now = s.config.Host.Now().UnixMilli()
+	e.ClockJumped = s.config.Host.JumpedSince(time.UnixMilli(t.History[len(t.History)-1].Received()))
 	switch ride, started := t.Ride(e.Trail, e.Now); {
 	case a.Action == dispatch.Start && t.Terms != nil:
 		a.Factor = e.FactorAt(e.Now)

@@ -30,7 +30,10 @@ type booking struct {
 // Request books a trip. The same rider's same key gives the same trip; an empty
 // key gives a new one, unless an identical one is open. An empty Kind is a ride, and zero Seats is one.
 func (s *Service) Request(ctx context.Context, key string, request dispatch.Request) (Booking, error) {
-	now := time.Now()
+	if s.config.Host.ClockWrong() { // it would date the id, and pick the tariff
+		return Booking{}, fault.New(fault.Unavailable, "clock_wrong", "this node's clock is far from most nodes': set it, and meanwhile use another node")
+	}
+	now := s.config.Host.Now()
 	request = normalized(request)
 	if err := cmp.Or(checkRequest(request, now), checkKey(key)); err != nil {
 		return Booking{}, err

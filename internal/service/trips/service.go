@@ -171,7 +171,7 @@ func route[Req, Reply any](s *Service, name string, serve handler[Req, Reply]) *
 
 // propose commits a command, which is dated now unless it has a time.
 func (l leader) propose(ctx context.Context, c dispatch.Command, tail ...partition.Stretch) (dispatch.Result, error) {
-	c.At, c.Version = cmp.Or(c.At, time.Now().UnixMilli()), l.version
+	c.At, c.Version = cmp.Or(c.At, l.host.Now().UnixMilli()), l.version
 	reply, err := l.host.Propose(ctx, l.id, partition.Command(c, tail...))
 	if err != nil {
 		return dispatch.Result{}, err
@@ -200,7 +200,7 @@ func (s *Service) view(ctx context.Context, t *dispatch.Trip) View {
 	if d, err := s.config.Locate(ctx, t.DriverID); err == nil && d.Location != nil {
 		v.DriverLocation = d.Location
 		if d.Record.Hold(t.ID) != nil {
-			v.Estimate = s.config.Travel.Driver(d, time.Now()).Trip(t.ID)
+			v.Estimate = s.config.Travel.Driver(d, s.config.Host.Now()).Trip(t.ID)
 		}
 	}
 	if t.Status == dispatch.InProgress {

@@ -47,7 +47,7 @@ func (s *Service) watchDrivers(ctx context.Context, id int, machine *partition.M
 			continue
 		}
 		open, _ := machine.OpenTrips()
-		now, limitMs := time.Now().UnixMilli(), settings.Seconds(s.config.Settings().DriverSilenceS).Milliseconds()
+		now, limitMs := s.config.Host.Now().UnixMilli(), settings.Seconds(s.config.Settings().DriverSilenceS).Milliseconds()
 		watched := map[string]*lastHeard{}
 		var checks errgroup.Group
 		checks.SetLimit(listParallel)
@@ -59,6 +59,7 @@ func (s *Service) watchDrivers(ctx context.Context, id int, machine *partition.M
 			if heard == nil || heard.tripVersion != t.Version { // an action is a sign of life too
 				heard = &lastHeard{tripVersion: t.Version, at: t.History[len(t.History)-1].Received()}
 			}
+			heard.at, heard.checkedAt = min(heard.at, now), min(heard.checkedAt, now) // the clock may have been set back
 			if watched[t.ID] = heard; now-heard.at >= limitMs && now-heard.checkedAt >= min(recheckMs, limitMs) {
 				checks.Go(func() error { return s.checkDriver(ctx, l, t, heard, limitMs) })
 			}
@@ -78,7 +79,7 @@ func (s *Service) watchDrivers(ctx context.Context, id int, machine *partition.M
 func (s *Service) checkDriver(ctx context.Context, l leader, t *dispatch.Trip, heard *lastHeard, limitMs int64) error {
 	ctx, cancel := context.WithTimeout(ctx, watchTimeout)
 	defer cancel()
-	now := time.Now().UnixMilli()
+	now := s.config.Host.Now().UnixMilli()
 	heard.checkedAt = now
 	approach, err := s.approach(ctx, t.DriverID)
 	if err != nil {

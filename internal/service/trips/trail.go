@@ -22,7 +22,7 @@ func (s *Service) Trail(ctx context.Context, tripID string) (Trail, error) {
 	if err != nil {
 		return Trail{}, err
 	}
-	ride, started := t.Ride(nil, time.Now().UnixMilli())
+	ride, started := t.Ride(nil, s.config.Host.Now().UnixMilli())
 	if !started {
 		return Trail{Reading: fare.Reading{Flaw: fare.TooFewPoints}}, nil
 	}
@@ -40,6 +40,6 @@ func (s *Service) serveTrail(ctx context.Context, l leader, tripID string) (Trai
 		return Trail{}, err
 	}
 	fixes, _, err := s.config.Trails.Read(ctx, l.Machine, t)
-	ride, _ := t.Ride(fixes, time.Now().UnixMilli())
+	ride, _ := t.Ride(fixes, s.config.Host.Now().UnixMilli())
 	return Trail{Fixes: ride.Trail(fixes), Reading: ride.Meter(fixes)}, err
 }

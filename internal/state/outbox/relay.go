@@ -74,7 +74,7 @@ func (r *Relay) Run(ctx context.Context) {
 }
 
 func (r *Relay) serveDeliver(ctx context.Context, to int, batches []partition.Batch) ([]partition.Mark, error) {
-	reply, err := r.config.Host.Propose(ctx, to, partition.DeliverCommand(time.Now().UnixMilli(), r.config.Machines.Version(), batches))
+	reply, err := r.config.Host.Propose(ctx, to, partition.DeliverCommand(r.config.Host.Now().UnixMilli(), r.config.Machines.Version(), batches))
 	if err != nil {
 		return nil, err
 	}

@@ -56,7 +56,7 @@ func CheckCut(cut []Links) error {
 func IsEmpty(state replica.Reader) (empty bool, err error) {
 	empty = true
 	err = state.Scan(nil, []byte{KeysEnd}, func(key, _ []byte) bool {
-		empty = string(key) == string(rune(keyClock))
+		empty = len(key) == 1 && (key[0] == keyClock || key[0] == keySetBack)
 		return empty
 	})
 	return empty, err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/hailring/hailring/dispatch/fare"
-	"github.com/hailring/hailring/internal/cluster/replica"
 )
 
 // draft is the dispatch.Store: what commands have changed since the last
@@ -16,7 +15,7 @@ type draft struct {
 	// err is the first failure. The rules cannot handle one, so Apply reports it
 	// afterwards, which stops the node before anything is written.
 	err   error
-	clock int64
+	clock clock
 	links map[int]*link // all of them, by the other partition
 	books books
 	// lastFinished is nil until lastFinishedID has looked.
@@ -61,17 +60,4 @@ func (d *draft) lastFinishedID() string {
 		}))
 	}
 	return *d.lastFinished
-}
-
-func (d *draft) Clock() int64       { return d.clock }
-func (d *draft) SetClock(now int64) { d.clock = now }
-
-func (d *draft) flushClock(w replica.Writer) {
-	if d.clock != d.machine.clock {
-		setLater(w, []byte{keyClock}, false, d.clock)
-	}
-}
-
-func (m *Machine) loadClock() error {
-	return readAll(m.disk, keyClock, func(now *int64) { m.clock, m.draft.clock = *now, *now })
 }

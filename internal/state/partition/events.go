@@ -36,7 +36,7 @@ type Feed struct {
 
 // Event is a dispatch.Event as it is stored.
 type Event struct {
-	// At is the partition's clock, which never runs backwards.
+	// At is the partition's clock, which runs backwards only when it is set back.
 	At int64 `cbor:"1,keyasint"`
 	// Fingerprint tells this event from one with the same number in another cluster.
 	Fingerprint uint32 `cbor:"2,keyasint"`
@@ -149,9 +149,11 @@ func (m *Machine) eventHead(seq uint64) (eventHead, error) {
 	return *head, nil
 }
 
-// LastEventBy finds the last kept event from no later than cutoff, or else 0.
-func (m *Machine) LastEventBy(cutoff int64) (uint64, error) {
+// LastEventBy finds the last kept event from no later than cutoff, or else 0. If
+// the clock has been set back, it may find an earlier one.
+func (m *Machine) LastEventBy(cutoff, now int64) (uint64, error) {
 	feed := m.Feed()
+	from, to := m.misdated(cutoff, now)
 	var found uint64
 	// The oldest is tried first, since mostly not even that has expired.
 	for low, high, try := feed.Floor+1, feed.Head, feed.Floor+1; low <= high; try = low + (high-low)/2 {
@@ -159,7 +161,7 @@ func (m *Machine) LastEventBy(cutoff int64) (uint64, error) {
 		if err != nil {
 			return 0, err
 		}
-		if head.At <= cutoff {
+		if head.At <= cutoff || from < head.At && head.At <= to {
 			found, low = try, try+1
 		} else {
 			high = try - 1
@@ -171,7 +173,7 @@ func (m *Machine) LastEventBy(cutoff int64) (uint64, error) {
 // The rest runs on the Raft loop.
 
 func (d *draft) Emit(event dispatch.Event) {
-	e := Event{At: d.clock, Event: event, Epoch: d.feed.epoch}
+	e := Event{At: d.clock.now, Event: event, Epoch: d.feed.epoch}
 	e.Fingerprint = uint32(xxhash.Sum64String(e.ID()) + uint64(e.At))
 	d.events = append(d.events, e)
 	d.feed.Head, d.feed.HeadFingerprint = d.feed.Head+1, e.Fingerprint

@@ -31,7 +31,7 @@ const (
 )
 
 // Cutoffs says, for each thing that expires, the time up to which it has.
-type Cutoffs struct{ Events, Trails, Receipts int64 }
+type Cutoffs struct{ Now, Events, Trails, Receipts int64 }
 
 // prune names every key to delete. A replica cannot look for them itself, since
 // what its disk holds depends on where its batches happen to end.
@@ -63,7 +63,7 @@ func (d *draft) expireKey(class retention, key []byte) {
 
 // markExpiring adds an entry to the index. With scopePrefix it covers all the keys that begin with target when it is due.
 func (d *draft) markExpiring(class retention, scope byte, target []byte) {
-	entry := string(slices.Concat(expiryAt(class, d.clock), []byte{scope}, target))
+	entry := string(slices.Concat(expiryAt(class, d.clock.now), []byte{scope}, target))
 	delete(d.expiry.pruned, entry)
 	include(&d.expiry.marked, entry)
 }
@@ -85,14 +85,18 @@ func expiryAt(class retention, at int64) []byte {
 func (m *Machine) PruneCommand(until Cutoffs, hasSink bool) ([]byte, error) {
 	var p prune
 	for class, cutoff := range [retentions]int64{retainTrails: until.Trails, retainReceipts: until.Receipts} {
-		due, err := m.due(retention(class), cutoff)
+		// Starting where the last step ended skips the tombstones that it left.
+		due, err := m.due(retention(class), m.prunedTo[class].Load(), cutoff)
+		if from, to := m.misdated(cutoff, until.Now); due == nil && err == nil {
+			due, err = m.due(retention(class), from+1, to)
+		}
 		if err != nil {
 			return nil, m.readError(err)
 		}
 		p.Due = append(p.Due, due...)
 	}
 	var err error
-	if p.Events, err = m.LastEventBy(until.Events); err != nil || p.Events == 0 && p.Due == nil {
+	if p.Events, err = m.LastEventBy(until.Events, until.Now); err != nil || p.Events == 0 && p.Due == nil {
 		return nil, m.readError(err)
 	}
 	if hasSink {
@@ -101,9 +105,7 @@ func (m *Machine) PruneCommand(until Cutoffs, hasSink bool) ([]byte, error) {
 	return wire.Marshal(command{Prune: &p}), m.readError(nil)
 }
 
-func (m *Machine) due(class retention, cutoff int64) ([]dueEntry, error) {
-	// Starting where the last step ended skips the tombstones that it left.
-	from := m.prunedTo[class].Load()
+func (m *Machine) due(class retention, from, cutoff int64) ([]dueEntry, error) {
 	if cutoff < from {
 		return nil, nil
 	}
@@ -159,7 +161,9 @@ func (d *draft) prune(p *prune) uint64 {
 				delete(d.receipts.changed, string(id))
 			}
 		}
-		d.machine.prunedTo[e.Entry[1]].Store(int64(binary.BigEndian.Uint64(e.Entry[2:])))
+		if at := int64(binary.BigEndian.Uint64(e.Entry[2:])); at <= d.clock.now {
+			d.machine.prunedTo[e.Entry[1]].Store(at)
+		}
 	}
 	return d.pruneEvents(p)
 }

@@ -13,6 +13,7 @@ import (
 // prefixes of their own, so that loading reads nothing else.
 const (
 	keyClock        = 'c'
+	keySetBack      = 'C' // when the clock was last set back
 	keyOpenTrip     = 'o' // + trip id
 	keyFinishedTrip = 't' // + trip id
 	keyIndex        = 'i' // + field, value, trip id; finished trips only; no value

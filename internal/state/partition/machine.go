@@ -27,7 +27,7 @@ type Machine struct {
 	mu       sync.RWMutex
 	driven   map[string]*dispatch.Vehicle // by driver
 	airports map[string][]dispatch.QueueEntry
-	clock    int64
+	clock    clock
 	queues   map[int]*queue // by destination
 	waiting  map[int]*queue // those with undelivered messages
 	watchers map[string]*watcher

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/settings"
 	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/internal/cluster/replica"
@@ -40,7 +41,8 @@ type PrunerStats struct {
 }
 
 // Pruner deletes the events, trails and idempotency keys that have passed their
-// retention, in the partitions that this node leads.
+// retention, in the partitions that this node leads. It also sets their time back
+// if a wrong clock has left it ahead.
 type Pruner struct {
 	config        PrunerConfig
 	steps, missed atomic.Uint64
@@ -66,9 +68,37 @@ func (p *Pruner) Run(ctx context.Context) {
 		case <-check.C:
 		}
 		v := p.config.Settings()
-		if behind || time.Since(swept) >= slack(min(v.EventRetentionS, v.TrailRetentionS, v.IdempotencyRetentionS)) {
+		sweeping := behind || time.Since(swept) >= slack(min(v.EventRetentionS, v.TrailRetentionS, v.IdempotencyRetentionS))
+		for id := range p.config.Machines.Partitions() {
+			p.setBack(ctx, id, sweeping)
+		}
+		if sweeping {
 			swept, behind = time.Now(), p.sweep(ctx, v)
 		}
+	}
+}
+
+// setBack looks at the trips only if the partition's time is ahead, or at a sweep: a
+// booking that is dated ahead may come from another partition later.
+func (p *Pruner) setBack(ctx context.Context, id int, sweeping bool) {
+	host := p.config.Host
+	machine, err := p.config.Machines.Machine(id)
+	if status := host.Status(id); err != nil || status == nil || !status.Leading {
+		return
+	}
+	clock, now := machine.Clock(), host.Now().UnixMilli()
+	ahead := dispatch.Ahead(clock, now)
+	if !ahead && !sweeping {
+		return
+	}
+	command := machine.SetBackCommand(now, p.config.Machines.Version())
+	if command == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	if _, err := host.Propose(ctx, id, command); err == nil && ahead {
+		p.config.Log.Warn("a partition's time was ahead of this node's clock, and has been set back", "partition", id, "from", time.UnixMilli(clock))
 	}
 }
 
@@ -77,9 +107,9 @@ func slack(retentionS float64) time.Duration { return min(settings.Seconds(reten
 
 // sweep reports whether it left something that has expired.
 func (p *Pruner) sweep(ctx context.Context, v settings.Values) (behind bool) {
-	now := time.Now()
-	ago := func(seconds float64) int64 { return now.Add(-settings.Seconds(seconds)).UnixMilli() }
+	ago := func(seconds float64) int64 { return p.config.Host.Ago(settings.Seconds(seconds)).UnixMilli() }
 	until := Cutoffs{
+		Now: p.config.Host.Now().UnixMilli(),
 		// The extra time is the head start of a reader who begins at the oldest event.
 		Events: ago(v.EventRetentionS + slack(v.EventRetentionS).Seconds()),
 		Trails: ago(v.TrailRetentionS), Receipts: ago(v.IdempotencyRetentionS),

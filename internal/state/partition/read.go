@@ -46,7 +46,7 @@ func (m *Machine) readError(err error) error {
 func (m *Machine) OpenTrips() (trips []*dispatch.Trip, clock int64) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	return slices.AppendSeq(make([]*dispatch.Trip, 0, len(m.trips.live)), maps.Values(m.trips.live)), m.clock
+	return slices.AppendSeq(make([]*dispatch.Trip, 0, len(m.trips.live)), maps.Values(m.trips.live)), m.clock.now
 }
 
 // TripsChanged is closed when any trip next changes.

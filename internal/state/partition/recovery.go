@@ -147,7 +147,7 @@ func (m *Machine) flushSeal(w replica.Writer) {
 		w.Set([]byte(keySeal), wire.Marshal(m.draft.seal))
 	}
 	if draft.rebuilt != nil {
-		w.Set(RestoredRecord(max(draft.rebuilt.At, m.draft.clock)))
+		w.Set(RestoredRecord(max(draft.rebuilt.At, m.draft.clock.now)))
 		w.Set([]byte(keyEpoch), draft.rebuilt.Epoch)
 	}
 	if draft.relinked {
