@@ -37,6 +37,11 @@ groups:
         for: 5m
         labels: {severity: page}
         annotations: {summary: "{{ $labels.instance }} has {{ $value | humanizePercentage }} of its disk left"}
+      - alert: HailringTooManyDrivers
+        expr: hailring_positions > 3600000
+        for: 1m
+        labels: {severity: warn}
+        annotations: {summary: "{{ $labels.instance }} holds {{ $value | humanize }} positions, and refuses new drivers at 4 million"}
       - alert: HailringClockWrong
         expr: abs(hailring_clock_seconds - timestamp(hailring_clock_seconds)) > 20
         for: 1m

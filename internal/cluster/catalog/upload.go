@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/internal/base/async"
+	"github.com/hailring/hailring/internal/base/fault"
 )
 
 const (
@@ -87,4 +88,21 @@ func (e *Editor) sweep(ctx context.Context, period time.Duration) {
 			}
 		}
 	}
+}
+
+// CheckRoom refuses a layer that would take all layers together past a limit,
+// unless it is no larger than the one that it replaces.
+func (c *Catalog) CheckRoom(name string, count, bytes int) error {
+	old, _ := c.Layer(name)
+	moreFences, moreChunks := count-old.Count, (bytes+chunkBytes-1)/chunkBytes-old.Chunks
+	fences, chunks := moreFences, moreChunks
+	for _, l := range c.Layers {
+		fences, chunks = fences+l.Count, chunks+l.Chunks
+	}
+	if moreFences > 0 && fences > MaxFences || moreChunks > 0 && chunks*chunkBytes > MaxLayerBytes {
+		return fault.New(fault.Conflict, "too_many_fences",
+			"the layers would together have %d fences in %d MiB, and the limit is %d in %d MiB: delete or simplify a layer",
+			fences, (chunks*chunkBytes-1)>>20+1, MaxFences, MaxLayerBytes>>20)
+	}
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"slices"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
@@ -27,6 +28,8 @@ type heartbeatInput struct {
 type batchInput struct {
 	RawBody []byte `contentType:"application/json"`
 }
+
+var errTooManyDrivers = problem.New(http.StatusServiceUnavailable, positions.ErrTooManyDrivers.Code, positions.ErrTooManyDrivers.Detail)
 
 var errHomeUnreachable = problem.New(http.StatusServiceUnavailable, "unavailable",
 	"the driver's nodes could not be reached; the fix is safe to send again")
@@ -72,9 +75,27 @@ func (h handler) heartbeats(ctx context.Context, in *batchInput) (*client.BatchR
 	if len(failed) == len(batch.Fixes) {
 		return nil, cmp.Or(h.Tracker.CheckClock(), error(errHomeUnreachable))
 	}
-	result := h.showBatch(ctx, drivers)
-	result.Accepted, result.Rejected = len(batch.Fixes)-len(failed), batch.Rejections(failed, errHomeUnreachable)
+	refused := refusedFixes(batch.Fixes, drivers, failed)
+	result := h.showBatch(ctx, slices.DeleteFunc(drivers, func(d positions.Driver) bool { return d.Refused }))
+	result.Accepted = len(batch.Fixes) - len(failed) - len(refused)
+	result.Rejected = batch.Rejections(fixjson.Failure{Fixes: failed, Cause: errHomeUnreachable}, fixjson.Failure{Fixes: refused, Cause: errTooManyDrivers})
 	return &result, nil
+}
+
+// refusedFixes gives the indexes of the fixes of refused drivers, besides those that have failed.
+func refusedFixes(fixes []positions.Fix, drivers []positions.Driver, failed []int) (indexes []int) {
+	refused := map[string]bool{}
+	for _, d := range drivers {
+		if d.Refused {
+			refused[d.ID] = true
+		}
+	}
+	for i := 0; len(refused) > 0 && i < len(fixes); i++ {
+		if _, hasFailed := slices.BinarySearch(failed, i); refused[fixes[i].DriverID] && !hasFailed {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
 }
 
 // showBatch lists those of a batch's drivers who are busy or paused, queued at an airport, or needed elsewhere.

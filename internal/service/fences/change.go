@@ -68,6 +68,9 @@ func (s *Set) write(ctx context.Context, upload Upload) (Stored, error) {
 		return Stored{}, err
 	}
 	count, data := len(fences), fencefile.Encode(fences)
+	if err := s.config.Cache.View().CheckRoom(upload.Name, count, len(data)); err != nil {
+		return Stored{}, err
+	}
 	token := catalog.TokenFor(upload.Key, fmt.Sprintf("put %x %s", xxhash.Sum64(data), upload.Name))
 	version, err := s.config.Editor.PutLayer(ctx, token, upload.Name, count, data)
 	return Stored{Version: version, Count: count, Skipped: skipped}, err

@@ -27,6 +27,8 @@ type heartbeatsReply struct {
 	Free []freeDriver `cbor:"3,keyasint,omitempty"`
 	// Located is a list of records, for those of whom Drivers would have only the location.
 	Located []byte `cbor:"4,keyasint,omitempty"`
+	// Refused has the new drivers for whom there was no room.
+	Refused []string `cbor:"5,keyasint,omitempty"`
 
 	format byte // of the request, and so of Located
 }
@@ -34,7 +36,7 @@ type heartbeatsReply struct {
 func (t *Tracker) handleHeartbeats(_ context.Context, _ string, list []byte) ([]byte, error) {
 	reply, err := t.takeHeartbeats(list)
 	// Most batches have nothing to be told, which takes no bytes.
-	if err != nil || len(reply.Drivers)+len(reply.Redirects)+len(reply.Free)+len(reply.Located) == 0 {
+	if err != nil || len(reply.Drivers)+len(reply.Redirects)+len(reply.Free)+len(reply.Located)+len(reply.Refused) == 0 {
 		return nil, err
 	}
 	return wire.Marshal(reply), nil
@@ -72,6 +74,10 @@ func (t *Tracker) takeHeartbeats(list []byte) (heartbeatsReply, error) {
 				t.tellRecorder(id, fix, known.driver)
 			}
 			taken := fix.Value.flags&noFix == 0 && fix.TimeMs >= liveSinceMs
+			if taken && old == nil && t.index.Len() >= t.capacity && (known.driver == nil || len(known.driver.Holds) == 0) {
+				reply.Refused = append(reply.Refused, id)
+				return record{}, false
+			}
 			if taken {
 				shown := advance(old, fix)
 				t.updates++

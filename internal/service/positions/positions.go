@@ -36,6 +36,8 @@ const (
 	expiryInterval = time.Second
 	// scanRecords is how many records a scan reads under one hold of the lock.
 	scanRecords = 4096
+	// MaxDrivers is how many positions a node holds, copies included, before it refuses new drivers.
+	MaxDrivers = 4_000_000
 )
 
 var (
@@ -45,6 +47,10 @@ var (
 	hintsMethod      = rpc.Method{Name: "tracker.hints", Lane: rpc.Positions, Inline: true}
 	fillMethod       = rpc.Method{Name: "tracker.fill", Lane: rpc.Bulk}
 )
+
+// ErrTooManyDrivers refuses the heartbeat of a driver who is Refused.
+var ErrTooManyDrivers = fault.New(fault.Unavailable, "too_many_drivers",
+	"this driver's node holds %d positions, which is the limit, and takes no new driver until some expire", MaxDrivers)
 
 // Transport is what the tracker needs of an rpc.Transport.
 type Transport interface {
@@ -105,6 +111,7 @@ type Tracker struct {
 
 	mu        sync.RWMutex
 	index     *geo.Index[state]
+	capacity  int // MaxDrivers, except in tests
 	tagSets   tagSets
 	counter   uint64 // the last that this node gave out as a leader
 	updates   uint64 // see Stats
@@ -134,6 +141,7 @@ func New(config Config) *Tracker {
 		wentCold:   make(chan struct{}, 1),
 		workers:    async.NewWorkers(),
 		index:      geo.NewIndex[state](maphash.MakeSeed()),
+		capacity:   MaxDrivers,
 		homes:      make([]home, partitions),
 		peers:      map[string]*peer{},
 		warm:       make([]bool, partitions),

@@ -42,12 +42,15 @@ func (t *Tracker) askHome(ctx context.Context, fix Fix, f flags) (Driver, error)
 	if len(d.drivers) == 0 {
 		return Driver{}, fault.New(fault.Unavailable, "unavailable", "no node that keeps this driver can be reached")
 	}
+	if d.drivers[0].Refused {
+		return Driver{}, ErrTooManyDrivers
+	}
 	return d.drivers[0], nil
 }
 
 // ReportBatch takes many heartbeats, with one call to each node involved. It
 // returns the drivers who have an offer, a trip, a pause, a hint or a place at an
-// airport, each once, and the indexes of the fixes whose homes could not be reached,
+// airport, or are Refused, each once, and the indexes of the fixes whose homes could not be reached,
 // in order. A free driver has no Location, and only the place in the Record.
 func (t *Tracker) ReportBatch(ctx context.Context, fixes []Fix) (busy []Driver, failed []int) {
 	all := make([]int, len(fixes))

@@ -56,6 +56,8 @@ type Driver struct {
 	MoveTo *geo.Point `cbor:"4,keyasint,omitempty"`
 	// Paused says that the driver let offers lapse, and gets none until a newer fix or a new shift.
 	Paused bool `cbor:"5,keyasint,omitempty"`
+	// Refused says that the fix was not stored, because the home is at MaxDrivers. Nothing else is then set.
+	Refused bool `cbor:"-"`
 }
 
 // Query asks for the available drivers nearest to a point.

@@ -85,6 +85,9 @@ func (r heartbeatsReply) allDrivers() ([]Driver, error) {
 		records[i] = dispatch.Driver{ID: q.ID, QueuePlace: dispatch.QueuePlace{AirportID: q.AirportID, EnteredUs: q.EnteredUs}}
 		drivers = append(drivers, Driver{ID: q.ID, Record: &records[i], MoveTo: q.MoveTo})
 	}
+	for _, id := range r.Refused {
+		drivers = append(drivers, Driver{ID: id, Refused: true})
+	}
 	if r.Located == nil {
 		return drivers, nil
 	}

@@ -61,14 +61,22 @@ func sift(entries []entry) Batch {
 	return b
 }
 
+// Failure is why some of a batch's Fixes, given by their indexes, were not stored.
+type Failure struct {
+	Fixes []int
+	Cause *problem.Problem
+}
+
 // Rejections lists, in the order sent, the bad entries and the Fixes at the indexes in failed.
-func (b Batch) Rejections(failed []int, cause *problem.Problem) []client.Rejection {
+func (b Batch) Rejections(failures ...Failure) []client.Rejection {
 	all := slices.Clip(b.Rejected)
-	for _, i := range failed {
-		if len(b.Rejected) > 0 {
-			i = b.indexes[i]
+	for _, failure := range failures {
+		for _, i := range failure.Fixes {
+			if len(b.Rejected) > 0 {
+				i = b.indexes[i]
+			}
+			all = append(all, rejection(i, failure.Cause))
 		}
-		all = append(all, rejection(i, cause))
 	}
 	slices.SortFunc(all, func(a, b client.Rejection) int { return cmp.Compare(a.Index, b.Index) })
 	return all
