@@ -51,7 +51,7 @@ type LedgerEntry struct {
 type LedgerFilter struct {
 	TripID  string
 	Account string
-	// From and To bound an Account's statement. To is excluded.
+	// From and To bound an Account's statement. To is excluded, and may also bound the whole ledger.
 	From, To time.Time
 	PageSize int // up to 1,000; 0 means 500
 }
@@ -118,12 +118,7 @@ func (c *Client) LedgerPage(ctx context.Context, filter LedgerFilter, cursor str
 	query := pageQuery(cursor, filter.PageSize)
 	setIfGiven(query, "trip_id", filter.TripID)
 	setIfGiven(query, "account", filter.Account)
-	if !filter.From.IsZero() {
-		query.Set("from", filter.From.Format(time.RFC3339Nano))
-	}
-	if !filter.To.IsZero() {
-		query.Set("to", filter.To.Format(time.RFC3339Nano))
-	}
+	setPeriod(query, filter.From, filter.To)
 	return call[LedgerPage](ctx, c, request{method: http.MethodGet, path: "/v1/ledger", query: query})
 }
 

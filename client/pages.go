@@ -4,6 +4,7 @@ import (
 	"iter"
 	"net/url"
 	"strconv"
+	"time"
 )
 
 // pageQuery asks for the page at a cursor. A size of 0 is the server's default.
@@ -34,6 +35,14 @@ func allPages[T any](read func(cursor string) (items []T, next Optional, err err
 			if cursor = string(next); cursor == "" {
 				return
 			}
+		}
+	}
+}
+
+func setPeriod(query url.Values, from, to time.Time) {
+	for name, t := range map[string]time.Time{"from": from, "to": to} {
+		if !t.IsZero() {
+			query.Set(name, t.Format(time.RFC3339Nano))
 		}
 	}
 }

@@ -140,6 +140,8 @@ type TripFilter struct {
 	RiderID  string
 	DriverID string
 	Review   ReviewStatus
+	// From and To bound CreatedAt. To is excluded.
+	From, To time.Time
 	PageSize int // up to 500; 0 means 100
 }
 

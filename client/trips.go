@@ -92,6 +92,7 @@ func (c *Client) TripPage(ctx context.Context, filter TripFilter, cursor string)
 	setIfGiven(query, "city", filter.City)
 	setIfGiven(query, "rider_id", filter.RiderID)
 	setIfGiven(query, "driver_id", filter.DriverID)
+	setPeriod(query, filter.From, filter.To)
 	return call[TripPage](ctx, c, request{method: http.MethodGet, path: "/v1/trips", query: query})
 }
 

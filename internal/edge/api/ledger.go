@@ -22,7 +22,7 @@ type ledgerInput struct {
 	TripID  string `query:"trip_id"`
 	Account string `query:"account" doc:"rider:ID, driver:ID, platform, stripe or external."`
 	From    string `query:"from" doc:"With account: the earliest time, or a date in UTC."`
-	To      string `query:"to" doc:"With account: the first time or date that is left out."`
+	To      string `query:"to" doc:"The first time or date that is left out."`
 	Cursor  string `query:"cursor" doc:"From the previous page."`
 	Limit   int    `query:"limit" default:"500" minimum:"1" maximum:"1000"`
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/hailring/hailring/internal/edge/api/rest"
 	"github.com/hailring/hailring/internal/ops/admission"
 	"github.com/hailring/hailring/internal/service/trips"
+	"github.com/hailring/hailring/internal/state/partition"
 )
 
 const maxWait = 60 * time.Second
@@ -54,6 +55,8 @@ type listTripsInput struct {
 	RiderID  string `query:"rider_id"`
 	DriverID string `query:"driver_id"`
 	Review   string `query:"review" enum:"pending,charged,waived" doc:"Only trips whose fare was held for review, and has this status."`
+	From     string `query:"from" doc:"The earliest created_at, or a date in UTC."`
+	To       string `query:"to" doc:"The first time or date that is left out."`
 	Cursor   string `query:"cursor" doc:"From the previous page."`
 	Limit    int    `query:"limit" default:"100" minimum:"1" maximum:"500"`
 }
@@ -153,9 +156,14 @@ func (h handler) listTrips(ctx context.Context, in *listTripsInput) (*client.Tri
 	if err := h.narrowTrips(in); err != nil {
 		return nil, err
 	}
+	from, badFrom := input.QueryTime("from", in.From)
+	to, badTo := input.QueryTime("to", in.To)
+	if err := problem.First(badFrom, badTo); err != nil {
+		return nil, err
+	}
 	page, err := h.Trips.List(ctx, trips.Query{
 		Status: dispatch.Status(in.Status), City: in.City, RiderID: in.RiderID, DriverID: in.DriverID,
-		Review: dispatch.ReviewStatus(in.Review), Cursor: in.Cursor, Limit: in.Limit,
+		Review: dispatch.ReviewStatus(in.Review), Period: partition.Period{From: from, To: to}, Cursor: in.Cursor, Limit: in.Limit,
 	})
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ import (
 type LedgerQuery struct {
 	TripID  string
 	Account string
-	// FromMs and ToMs bound an account's statement. ToMs is excluded.
+	// FromMs and ToMs bound an account's statement. ToMs is excluded, and may also bound the whole ledger.
 	FromMs, ToMs int64
 	Cursor       string // from the previous page
 	Limit        int    // at least 1
@@ -43,18 +43,20 @@ func (s *Service) Ledger(ctx context.Context, q LedgerQuery) (LedgerPage, error)
 	default:
 		entries, err = s.allEntries(ctx, query)
 	}
-	if err != nil || len(entries) <= q.Limit {
-		return LedgerPage{Entries: entries}, err
+	var page LedgerPage
+	if len(entries) > q.Limit {
+		entries, page.Cursor = entries[:q.Limit], base64.RawURLEncoding.EncodeToString(wire.Marshal(entries[q.Limit-1].Position))
 	}
-	return LedgerPage{Entries: entries[:q.Limit], Cursor: base64.RawURLEncoding.EncodeToString(wire.Marshal(entries[q.Limit-1].Position))}, nil
+	page.Entries = slices.DeleteFunc(entries, func(e partition.Entry) bool { return q.ToMs != 0 && e.At >= q.ToMs })
+	return page, err
 }
 
 // ledgerQuery asks for one entry more than a page, to learn whether another page follows.
 func (s *Service) ledgerQuery(q LedgerQuery) (query partition.LedgerQuery, err error) {
-	query = partition.LedgerQuery{TripID: q.TripID, After: partition.Position{At: max(q.FromMs, 0)}, Limit: q.Limit + 1}
+	query = partition.LedgerQuery{TripID: q.TripID, After: partition.Position{At: max(q.FromMs, 0)}, Limit: q.Limit + 1, To: q.ToMs}
 	switch {
-	case (q.FromMs != 0 || q.ToMs != 0) && (q.Account == "" || q.TripID != ""):
-		return query, invalid("from and to are for a statement: give account, and no trip_id")
+	case q.FromMs != 0 && q.Account == "", (q.FromMs != 0 || q.ToMs != 0) && q.TripID != "":
+		return query, invalid("from is for a statement: give account. Neither from nor to goes with trip_id")
 	case q.ToMs != 0 && q.ToMs < q.FromMs:
 		return query, invalid("to must not be before from")
 	}

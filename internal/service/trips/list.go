@@ -3,6 +3,7 @@ package trips
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -27,6 +28,7 @@ type Query struct {
 	RiderID  string
 	DriverID string
 	Review   dispatch.ReviewStatus
+	Period   partition.Period
 	Cursor   string // from the previous page
 	Limit    int    // 0 means defaultPageSize
 }
@@ -50,15 +52,20 @@ func (s *Service) List(ctx context.Context, q Query) (Page, error) {
 	if err := s.checkQuery(q); err != nil {
 		return Page{}, err
 	}
+	first, end := q.Period.IDs()
 	request := listRequest{
-		Filter: partition.Filter{Status: q.Status, City: q.City, RiderID: q.RiderID, DriverID: q.DriverID, Review: q.Review},
-		Before: q.Cursor, Limit: cmp.Or(q.Limit, defaultPageSize),
+		Filter: partition.Filter{Status: q.Status, City: q.City, RiderID: q.RiderID, DriverID: q.DriverID, Review: q.Review, Period: q.Period},
+		Before: min(cmp.Or(q.Cursor, end), end), Limit: cmp.Or(q.Limit, defaultPageSize),
 	}
 	pages, err := partition.AskAll(ctx, s.config.Machines, s.list.Call, request)
 	if err != nil {
 		return Page{}, err
 	}
 	merged := partition.Merge(pages, request.Limit)
+	merged.Trips = slices.DeleteFunc(merged.Trips, func(t *dispatch.Trip) bool { return !q.Period.Holds(t.ID, t.CreatedAt) })
+	if merged.Floor < first {
+		merged.Floor = ""
+	}
 	return Page{Trips: s.views(ctx, merged.Trips), Cursor: merged.Floor}, nil
 }
 
@@ -89,6 +96,9 @@ func (s *Service) checkQuery(q Query) error {
 		if err := s.config.Machines.Require(dispatch.Version2, "listing reviews"); err != nil {
 			return err
 		}
+	}
+	if q.Period.To != 0 && q.Period.To < q.Period.From {
+		return invalid("to must not be before from")
 	}
 	if q.Limit < 0 || q.Limit > maxPageSize {
 		return invalid("limit must be from 1 to %d, not %d", maxPageSize, q.Limit)

@@ -34,6 +34,7 @@ type batch struct {
 	events    []Event // the last of them is feed.Head
 	postings  []fare.Posting
 	stretches []storedStretch
+	indexed   [][]byte // keys
 	expiry    expiryDraft
 	recovery  recoveryDraft
 }

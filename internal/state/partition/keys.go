@@ -46,6 +46,7 @@ const (
 	byCity   = 'c'
 	byStatus = 's'
 	byReview = 'v'
+	bySplit  = 'p' // + byRider or byDriver, and a status after the value
 )
 
 func key(prefix byte, id string) []byte {

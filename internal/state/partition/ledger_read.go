@@ -1,12 +1,16 @@
 package partition
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"slices"
 
 	"github.com/hailring/hailring/dispatch/fare"
 )
+
+// idLeadMs is how far a wrong clock may have dated a trip's id after its entries.
+const idLeadMs = 24 * 3600_000
 
 // Position is where an entry stands in the ledger. The zero one is before them all.
 type Position struct {
@@ -48,6 +52,8 @@ type LedgerQuery struct {
 	Account fare.Account `cbor:"2,keyasint,omitempty"`
 	After   Position     `cbor:"3,keyasint,omitzero"`
 	Limit   int          `cbor:"4,keyasint"`
+	// To, unless it is 0, lets a read of all entries leave out trips that were made well after it.
+	To int64 `cbor:"5,keyasint,omitempty"`
 }
 
 // Entries reads the ledger with one scan: by time for an account alone, and otherwise by trip.
@@ -70,6 +76,10 @@ func (m *Machine) scanPostings(q LedgerQuery, visit func(Entry) bool) error {
 	start, end := postingKey(cmp.Or(q.TripID, q.After.TripID), q.After.Posting), []byte{keyPosting + 1}
 	if q.TripID != "" {
 		end = key(keyPosting, q.TripID+afterEveryID)
+	} else if q.To != 0 {
+		if end = key(keyPosting, firstIDAt(q.To+idLeadMs)); bytes.Compare(start, end) >= 0 {
+			return nil
+		}
 	}
 	return scan(m.disk, start, end, func(_ []byte, p *fare.Posting) bool {
 		for i, line := range p.Lines {

@@ -7,13 +7,11 @@ import (
 	"github.com/hailring/hailring/dispatch"
 )
 
-// maxScanned bounds how many finished trips one List reads from disk.
+// maxScanned bounds how many finished trips one List reads from each index.
 const maxScanned = 2000
 
 // afterEveryID sorts after any trip id.
 const afterEveryID = "~"
-
-var pendingReviews = indexPrefix(byReview, string(dispatch.ReviewPending))
 
 // Filter selects trips. An empty field matches any.
 type Filter struct {
@@ -22,6 +20,8 @@ type Filter struct {
 	RiderID  string                `cbor:"3,keyasint,omitempty"`
 	DriverID string                `cbor:"4,keyasint,omitempty"`
 	Review   dispatch.ReviewStatus `cbor:"5,keyasint,omitempty"`
+	// Period is unknown to a node of dispatch.Version1, so check its answer.
+	Period Period `cbor:"6,keyasint,omitzero"`
 }
 
 // Page is a run of the matching trips, newest first.
@@ -32,58 +32,44 @@ type Page struct {
 	Floor string `cbor:"2,keyasint,omitempty"`
 }
 
-func filterOf(t *dispatch.Trip) Filter {
-	return Filter{Status: t.Status, City: t.City, RiderID: t.RiderID, DriverID: t.DriverID, Review: t.ReviewStatus()}
-}
-
 func (f Filter) matches(t *dispatch.Trip) bool {
 	return cmp.Or(f.Status, t.Status) == t.Status && cmp.Or(f.City, t.City) == t.City &&
 		cmp.Or(f.RiderID, t.RiderID) == t.RiderID && cmp.Or(f.DriverID, t.DriverID) == t.DriverID &&
-		cmp.Or(f.Review, t.ReviewStatus()) == t.ReviewStatus()
-}
-
-// indexes lists the key prefixes that hold the filter's trips, the narrowest first.
-func (f Filter) indexes() [][]byte {
-	var prefixes [][]byte
-	add := func(field byte, value string) {
-		if value != "" {
-			prefixes = append(prefixes, indexPrefix(field, value))
-		}
-	}
-	add(byReview, string(f.Review))
-	add(byRider, f.RiderID)
-	add(byDriver, f.DriverID)
-	add(byCity, f.City)
-	add(byStatus, string(f.Status))
-	return prefixes
+		cmp.Or(f.Review, t.ReviewStatus()) == t.ReviewStatus() && f.Period.Holds(t.ID, t.CreatedAt)
 }
 
 // List returns up to limit trips with ids before the given one, or the newest
 // if that is empty. A page may be short, or empty, and still have a Floor.
 func (m *Machine) List(f Filter, before string, limit int) (Page, error) {
-	before = cmp.Or(before, afterEveryID)
+	first, end := f.Period.IDs()
+	if before = min(cmp.Or(before, end), end); before <= first {
+		return Page{}, m.readError(nil)
+	}
 
 	// Memory first: a trip that ends meanwhile is then seen twice, not missed.
-	var open, finished Page
+	var open Page
 	if !f.Status.Finished() {
 		open.Trips, _ = m.OpenTrips()
 		open.Trips = slices.DeleteFunc(open.Trips, func(t *dispatch.Trip) bool { return t.ID >= before || !f.matches(t) })
 	}
-	var err error
-	if f.Status == "" || f.Status.Finished() {
-		finished, err = m.listFinished(f, before, limit)
+	pages := []Page{open}
+	for _, prefix := range f.prefixes() {
+		page, err := m.listFinished(f, prefix, first, before, limit)
+		if err != nil {
+			return Page{}, m.readError(err)
+		}
+		pages = append(pages, page)
 	}
-	return Merge([]Page{open, finished}, limit), m.readError(err)
+	return Merge(pages, limit), m.readError(nil)
 }
 
-func (m *Machine) listFinished(f Filter, before string, limit int) (Page, error) {
-	prefix := append(f.indexes(), []byte{keyFinishedTrip})[0]
+func (m *Machine) listFinished(f Filter, prefix []byte, first, before string, limit int) (Page, error) {
 	var page Page
 	// In steps, so that the scan is not open while trips are read, and an exact
 	// index is read no further than the page needs.
 	for scanned := 0; scanned < maxScanned; {
 		var ids []string
-		err := m.disk.ScanBack(prefix, joined(prefix, before), func(key, _ []byte) bool {
+		err := m.disk.ScanBack(joined(prefix, first), joined(prefix, before), func(key, _ []byte) bool {
 			ids = append(ids, string(key[len(prefix):]))
 			return len(ids) <= limit
 		})

@@ -35,6 +35,7 @@ func (m *Machine) declareParts() []part {
 		{load: m.loadClock, flush: d.flushClock, publish: func() { m.clock = d.clock }},
 		{load: m.loadAirports, flush: d.flushAirports, publish: m.publishAirports},
 		{load: m.loadDriven, flush: d.flushDriven, publish: m.publishDriven},
+		{flush: d.flushPeople},
 		{flush: d.flushTrails},
 		{load: m.loadLedger, flush: d.flushLedger},
 		{load: m.loadTransfers, flush: d.flushTransfers, publish: m.publishTransfers},
@@ -63,7 +64,9 @@ func (d *draft) PutTrip(t *dispatch.Trip) {
 	before := d.trips.cached(t.ID)
 	d.emitStatusChanges(before, t)
 	d.expireTrail(before, t)
-	d.trips.changed[t.ID] = t
+	if d.trips.changed[t.ID] = t; t.Status.Finished() {
+		d.indexPeople(t)
+	}
 }
 
 func (d *draft) Receipt(riderID, idempotencyKey string) *dispatch.Receipt {
@@ -106,10 +109,5 @@ func (d *draft) writeFinishedTrip(w replica.Writer, key []byte, t *dispatch.Trip
 		*d.lastFinished = max(*d.lastFinished, t.ID)
 	}
 	w.Set(key, wire.Marshal(t))
-	for _, prefix := range filterOf(t).indexes() {
-		w.Set(joined(prefix, t.ID), nil)
-	}
-	if t.Review != nil && t.Review.Status != dispatch.ReviewPending {
-		w.Delete(joined(pendingReviews, t.ID))
-	}
+	writeIndexes(w, t)
 }

@@ -104,6 +104,7 @@ func TestExportWritesTripsAndTheLedger(t *testing.T) {
 	for args, want := range map[string]int{
 		"trips --status completed": 1, "trips --rider bob": 1, "trips --before 2020-01-01": 0, "trips --since 2020-01-01": 2,
 		"ledger --account driver:ann": 4, "ledger --trip " + trip.ID: 9, "ledger --since 2200-01-01": 0,
+		"trips --since 2020-01-01 --before 2200-01-01": 2, "trips --since 2200-01-01": 0, "ledger --before 2020-01-01": 0, "ledger --before 2200-01-01": 9,
 	} {
 		if rows := readCSV(t, export(strings.Fields(args)...)); len(rows) != want {
 			t.Errorf("%s gives %d rows, want %d", args, len(rows), want)

@@ -25,6 +25,11 @@ var ledgerColumns = []column[entry]{
 // Ledger writes the entries that match and were made in the period, and counts them.
 func Ledger(ctx context.Context, api *client.Client, filter client.LedgerFilter, period Period, out io.Writer) (int, error) {
 	filter.PageSize = 1000
+	if filter.TripID == "" {
+		if filter.To = period.Before; filter.Account != "" {
+			filter.From = period.Since
+		}
+	}
 	return writeCSV(out, ledgerColumns, func(yield func(entry, error) bool) {
 		for e, err := range api.Ledger(ctx, filter) {
 			if (err != nil || period.holds(e.Time)) && !yield(e, err) {

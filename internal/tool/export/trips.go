@@ -4,13 +4,9 @@ import (
 	"context"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/hailring/hailring/client"
 )
-
-// maxListSkew is how far the nodes' clocks may put the list of trips out of order.
-const maxListSkew = 24 * time.Hour
 
 type trip = client.Trip
 
@@ -46,13 +42,11 @@ var tripColumns = []column[trip]{
 
 // Trips writes the trips that match and were requested in the period, newest first, and counts them.
 func Trips(ctx context.Context, api *client.Client, filter client.TripFilter, period Period, out io.Writer) (int, error) {
-	filter.PageSize = 500
+	filter.From, filter.To, filter.PageSize = period.Since, period.Before, 500
 	return writeCSV(out, tripColumns, func(yield func(trip, error) bool) {
 		for t, err := range api.Trips(ctx, filter) {
-			if err == nil && t.CreatedAt.Add(maxListSkew).Before(period.Since) {
-				return
-			}
-			if (err != nil || period.holds(t.CreatedAt)) && !yield(t, err) {
+			// A node of version 1 ignores the period.
+			if (err != nil || period.ofTrips().Holds(t.ID, t.CreatedAt.UnixMilli())) && !yield(t, err) {
 				return
 			}
 		}
