@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"time"
-
-	"github.com/hailring/hailring/internal/state/partition"
 )
 
 // Period is the time from Since up to, and not including, Before. A zero end is open.
@@ -43,14 +41,4 @@ func parseTime(flag, value string) (time.Time, error) {
 
 func (p Period) holds(t time.Time) bool {
 	return !t.Before(p.Since) && (p.Before.IsZero() || t.Before(p.Before))
-}
-
-func (p Period) ofTrips() partition.Period {
-	ms := func(t time.Time) int64 {
-		if t.IsZero() {
-			return 0
-		}
-		return t.UnixMilli()
-	}
-	return partition.Period{From: ms(p.Since), To: ms(p.Before)}
 }

@@ -43,14 +43,7 @@ var tripColumns = []column[trip]{
 // Trips writes the trips that match and were requested in the period, newest first, and counts them.
 func Trips(ctx context.Context, api *client.Client, filter client.TripFilter, period Period, out io.Writer) (int, error) {
 	filter.From, filter.To, filter.PageSize = period.Since, period.Before, 500
-	return writeCSV(out, tripColumns, func(yield func(trip, error) bool) {
-		for t, err := range api.Trips(ctx, filter) {
-			// A node of version 1 ignores the period.
-			if (err != nil || period.ofTrips().Holds(t.ID, t.CreatedAt.UnixMilli())) && !yield(t, err) {
-				return
-			}
-		}
-	})
+	return writeCSV(out, tripColumns, api.Trips(ctx, filter))
 }
 
 func ifSet[T any](value *T, show func(T) cell) cell {
