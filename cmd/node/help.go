@@ -38,6 +38,7 @@ var examples = []string{
 	"hailring fences list",
 	"hailring fences delete airports",
 	"hailring roads load porto.osm.pbf --name porto --time-zone Europe/Lisbon",
+	"hailring roads learn trips.csv",
 	"hailring roads list",
 	"hailring roads delete porto",
 	"hailring export trips --status completed --since 2026-03-01 --out march.csv",

@@ -41,7 +41,7 @@ func replayCommand() *cli.Command {
 func tripFileFlags(options *tripfile.Options) []cli.Flag {
 	return []cli.Flag{
 		&cli.IntFlag{Name: "limit", DefaultText: "all", Destination: &options.Limit, Sources: env("limit"), Usage: "read only the first `ROWS` data rows"},
-		&cli.StringFlag{Name: "time-column", Destination: &options.Columns.Time, Sources: env("time-column"), Usage: "the `NAME` of the request time's column, or DATE,TIME"},
+		&cli.StringFlag{Name: "time-column", Destination: &options.Columns.Time, Sources: env("time-column"), Usage: "the `NAME` of the column that says when a trip began, or DATE,TIME"},
 		&cli.StringFlag{Name: "pickup-columns", Destination: &options.Columns.Pickup, Sources: env("pickup-columns"), Usage: "the pickup's columns as `LAT,LNG`, or one of WKT points or zone ids"},
 		&cli.StringFlag{Name: "dropoff-columns", Destination: &options.Columns.Dropoff, Sources: env("dropoff-columns"), Usage: "the drop-off's columns as `LAT,LNG`, or one of WKT points or zone ids"},
 		&cli.StringFlag{Name: "date-order", Destination: (*string)(&options.DateOrder), Sources: env("date-order"), Usage: "the `ORDER` of dates like 01/02/2024: dmy or mdy"},

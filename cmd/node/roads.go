@@ -14,8 +14,8 @@ import (
 func roadsCommand() *cli.Command {
 	return &cli.Command{
 		Name:     "roads",
-		Usage:    "load, list and delete street maps",
-		Commands: []*cli.Command{loadRoadsCommand(), listRoadsCommand(), deleteRoadsCommand()},
+		Usage:    "load, list and delete street maps, and learn their speeds",
+		Commands: []*cli.Command{loadRoadsCommand(), learnRoadsCommand(), listRoadsCommand(), deleteRoadsCommand()},
 		Action:   showSubcommands,
 	}
 }

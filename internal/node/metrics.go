@@ -38,7 +38,7 @@ func (n *Node) gather(ctx context.Context, into *metrics.Snapshot) {
 	if s.sink != nil {
 		into.Sink = new(s.sink.Stats())
 	}
-	into.Roads = s.Roads.Stats()
+	into.Roads, into.Learner = s.Roads.Stats(), s.learner.Stats()
 	into.Sealed = len(s.machines.Sealed())
 	into.Led.Silent = s.Trips.SilentTrips()
 	searchTimeout := settings.Seconds(n.peers.Cache.Settings().SearchTimeoutS)

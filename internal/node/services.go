@@ -43,6 +43,7 @@ type services struct {
 	blobs    *blob.Store
 	placer   *placement.Placer
 	trails   *trail.Service
+	learner  *roads.Learner
 	relay    *outbox.Relay
 	matcher  *matching.Matcher
 	pruner   *partition.Pruner
@@ -78,7 +79,7 @@ func (n *Node) runServices(ctx context.Context) error {
 	for _, run := range []func(context.Context){
 		s.editor.Follow, s.editor.Sweep, s.placer.Move, s.placer.KeepRoster, s.placer.Scrub, s.Tracker.Run, s.relay.Run, s.matcher.Run,
 		s.Airports.Run, s.trails.Run, s.pruner.Run, s.Trips.WatchDrivers, s.Payer.Run, s.Backups.Run, s.Recovery.Run, s.Roads.Run, s.blobs.Sweep,
-		func(ctx context.Context) { n.warmUp(ctx, s) },
+		s.learner.Run, func(ctx context.Context) { n.warmUp(ctx, s) },
 	} {
 		group.Go(func() error { run(ctx); return nil })
 	}
@@ -123,6 +124,7 @@ func (n *Node) newServices() (*services, error) {
 		Store: n.store, Network: transport, Router: s.Router, Cache: cache, Editor: s.editor, Require: s.machines.Require, Log: log,
 	})
 	s.Roads = roads.New(roads.Config{Router: s.Router, Cache: cache, Editor: s.editor, Blobs: s.blobs, Log: log})
+	s.learner = roads.NewLearner(s.Roads)
 	s.Travel = travel.New(s.Roads.Maps, cache.Settings)
 	s.placer = placement.NewPlacer(n.peers, s.host, s.editor)
 	n.addPositions(s)
@@ -168,7 +170,7 @@ func (n *Node) addTrips(s *services) {
 	s.Trips = trips.New(trips.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings,
 		Trails: s.trails, Locate: s.Tracker.Driver, Considered: s.matcher.Considered, Pricing: s.Pricing, CityAndShard: s.Fences.CityAndShard,
-		Travel: s.Travel,
+		Travel: s.Travel, Roads: s.Roads, Learner: s.learner,
 	})
 	s.Payer = payment.New(payment.Config{Host: s.host, Router: s.Router, Machines: s.machines, Stripe: n.stripe, Log: log})
 	s.relay = outbox.New(outbox.Config{Host: s.host, Router: s.Router, Machines: s.machines, Log: log})

@@ -165,7 +165,10 @@ func (c *Catalog) with(change Change) (*Catalog, error) {
 	next := *c
 	next.Version++
 	next.Nodes = slices.Clone(c.Nodes)
-	next.Tokens = remember(c.Tokens, change.Token)
+	// A compare-and-set cannot take effect twice, and learnt speeds would soon push every client's key out.
+	if change.PutBlob == nil || change.PutBlob.Replaces == nil {
+		next.Tokens = remember(c.Tokens, change.Token)
+	}
 
 	var err error
 	switch {

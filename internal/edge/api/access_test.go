@@ -119,6 +119,7 @@ var accessTable = append(driverActionRows(), []accessRow{
 	{"DELETE /v1/fences/{layer}", "/v1/fences/parks", "", forOperator},
 	{"GET /v1/roads", "", "", forStaff},
 	{"PUT /v1/roads/{name}", "/v1/roads/oslo", "not a map", forOperator},
+	{"POST /v1/roads/{name}/history", "/v1/roads/oslo/history", `{"trips":[]}`, forOperator},
 	{"DELETE /v1/roads/{name}", "/v1/roads/oslo", "", forOperator},
 	{"POST /v1/routes", "", `{"from":{"lat":1,"lng":1},"to":{"lat":1,"lng":2}}`, forTokens},
 	{"POST /v1/routes/matrix", "", `{"from":[{"lat":1,"lng":1}],"to":[{"lat":1,"lng":2}]}`, forStaff},

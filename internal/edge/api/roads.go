@@ -41,6 +41,7 @@ func (s *server) addRoadRoutes() {
 		Transfer: true, Summary: "Replace a street map on every node; a bad file changes nothing"}, handler.putMap)
 	addRaw(s, rest.Route{Pattern: "DELETE " + path, ID: "deleteMap", Allow: rest.Operators, Tag: tag, Status: http.StatusNoContent,
 		Summary: "Remove a street map and its learnt speeds"}, handler.deleteMap)
+	s.addSpeedRoutes()
 	s.OpenAPI().Paths[path].Put.RequestBody = &huma.RequestBody{
 		Required:    true,
 		Description: fmt.Sprintf("An OpenStreetMap extract of up to %d MiB: PBF, or XML that is plain or compressed.", osmfile.MaxBytes>>20),
@@ -64,7 +65,7 @@ func showMap(m *roads.Map) client.StreetMap {
 	return client.StreetMap{
 		Name: m.Name, Version: m.Blob.Version, TimeZone: m.Zone.String(), Bytes: m.Blob.Bytes, Attribution: road.Credit,
 		SouthWest: client.Point(m.Summary.Bounds.Min), NorthEast: client.Point(m.Summary.Bounds.Max),
-		LengthM: math.Round(m.Summary.LengthM), Junctions: m.Summary.Junctions, Restrictions: m.Summary.Restrictions,
+		LengthM: math.Round(m.Summary.LengthM), Junctions: m.Summary.Junctions, Restrictions: m.Summary.Restrictions, LearntTrips: m.LearntTrips(),
 	}
 }
 

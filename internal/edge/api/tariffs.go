@@ -183,7 +183,7 @@ func (h handler) quote(ctx context.Context, in *quoteInput) (*client.Fare, error
 	case q.Trail == nil:
 		return h.ownFare(showQuote(terms)), nil
 	default:
-		return h.ownFare(showFare(terms.Metered(new(fare.Meter(fixes)), terms.Factor))), nil
+		return h.ownFare(showFare(terms.Metered(new(h.Roads.Maps().Ruler(fixes).Meter(fixes)), terms.Factor))), nil
 	}
 }
 

@@ -41,6 +41,7 @@ type Snapshot struct {
 	Positions             positions.Stats
 	Trails                trail.Stats
 	Roads                 roads.Stats
+	Learner               roads.LearnerStats
 	Payments              payment.Stats
 	Backlog               partition.Backlog
 	Pruner                partition.PrunerStats

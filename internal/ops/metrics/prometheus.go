@@ -40,6 +40,7 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	out.trips(s.Trips)
 	out.led(s.Led)
 	out.roads(s.Roads)
+	out.learner(s.Learner)
 	out.services(&s)
 }
 
@@ -99,6 +100,15 @@ func (p page) roads(s roads.Stats) {
 	p.gauge("maps_behind", "Street maps whose newest version or speeds this node could not load.", float64(s.Behind))
 	for i, count := range s.Routes {
 		p.counter("routes_total", "Routes asked for by clients and quotes.", count, "result", string(roads.Routings[i]))
+	}
+}
+
+func (p page) learner(s roads.LearnerStats) {
+	p.counter("speed_trips_learnt_total", "Completed trips that this node has taught the speeds.", s.Taught)
+	p.counter("speed_trips_dropped_total", "Completed trips that found no room to wait for learning.", s.Dropped)
+	for _, e := range s.Errors {
+		p.gauge("duration_prediction_error", "RMSLE of the predicted durations of the latest rides that ended on this node.", e.RMSLE, "map", e.Map)
+		p.gauge("duration_prediction_trips", "How many rides duration_prediction_error is over.", float64(e.Trips), "map", e.Map)
 	}
 }
 

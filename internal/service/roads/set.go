@@ -32,6 +32,7 @@ type Set struct {
 	state    atomic.Pointer[state]
 	loaded   chan struct{}
 	upload   chan struct{} // the slot of the file being read
+	learning chan struct{} // the slot of the lesson being learnt
 	awaiting *forward.Await[uint64]
 	routed   [len(Routings)]atomic.Uint64
 }
@@ -47,7 +48,7 @@ type state struct {
 
 // New makes a Set that has no maps until it runs.
 func New(config Config) *Set {
-	s := &Set{config: config, loaded: make(chan struct{}), upload: make(chan struct{}, 1)}
+	s := &Set{config: config, loaded: make(chan struct{}), upload: make(chan struct{}, 1), learning: make(chan struct{}, 1)}
 	s.state.Store(&state{superseded: make(chan struct{})})
 	s.awaiting = forward.RegisterAwait(config.Router, "roads.await", s.await)
 	return s

@@ -10,6 +10,7 @@ import (
 	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/cluster/replica"
 	"github.com/hailring/hailring/internal/service/pricing"
+	"github.com/hailring/hailring/internal/service/roads"
 	"github.com/hailring/hailring/internal/service/trail"
 	"github.com/hailring/hailring/internal/state/partition"
 )
@@ -41,7 +42,8 @@ func (s *Service) proposeAct(ctx context.Context, l leader, a dispatch.Act) (dis
 		return dispatch.Result{}, err
 	}
 	var tail partition.Stretch
-	if a.Action == dispatch.Complete && a.By == dispatch.ByDriver && t.Status == dispatch.InProgress {
+	driven := a.Action == dispatch.Complete && a.By == dispatch.ByDriver && t.Status == dispatch.InProgress
+	if driven {
 		if e.Trail, tail, err = s.config.Trails.Read(ctx, l.Machine, t); err != nil {
 			return dispatch.Result{}, err
 		}
@@ -49,6 +51,7 @@ func (s *Service) proposeAct(ctx context.Context, l leader, a dispatch.Act) (dis
 		if leading == nil || !leading.Leading || leading != l.host.Status(l.id) {
 			return dispatch.Result{}, &replica.NotLeaderError{Partition: l.id}
 		}
+		e.Ruler = s.config.Roads.Maps().Ruler(e.Trail)
 	}
 	e.Now = s.config.Host.Now().UnixMilli()
 	e.ClockJumped = s.config.Host.JumpedSince(time.UnixMilli(t.History[len(t.History)-1].Received()))
@@ -61,10 +64,16 @@ func (s *Service) proposeAct(ctx context.Context, l leader, a dispatch.Act) (dis
 		a.Reading = new(ride.Meter(e.Trail))
 	}
 	command := dispatch.Command{At: e.Now, Act: &a}
-	if len(tail.Points) == 0 {
-		return l.propose(ctx, command)
+	var stretches []partition.Stretch
+	if len(tail.Points) > 0 {
+		stretches = append(stretches, tail)
 	}
-	return l.propose(ctx, command, tail)
+	result, err := l.propose(ctx, command, stretches...)
+	if driven && err == nil && result.Refusal == nil {
+		ride, _ := result.Trip.Ride(e.Trail, e.Now)
+		s.config.Learner.Note(roads.Completed{Ride: ride, Trail: e.Trail, Direct: t.Kind == dispatch.Ride || e.Alone})
+	}
+	return result, err
 }
 
 // tripFor gives the open trip that an action is for, or nil.

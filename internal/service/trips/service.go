@@ -57,6 +57,9 @@ type Config struct {
 	Pricing *pricing.Service
 	// Travel, if nil, knows no maps.
 	Travel *travel.Service
+	// Roads and Learner may be nil: trails are then metered in straight lines, and teach nothing.
+	Roads   *roads.Set
+	Learner *roads.Learner
 }
 
 // Service is one node's entry to the trips of the whole cluster.

@@ -41,5 +41,13 @@ func (s *Service) serveTrail(ctx context.Context, l leader, tripID string) (Trai
 	}
 	fixes, _, err := s.config.Trails.Read(ctx, l.Machine, t)
 	ride, _ := t.Ride(fixes, s.config.Host.Now().UnixMilli())
-	return Trail{Fixes: ride.Trail(fixes), Reading: ride.Meter(fixes)}, err
+	billed := t.Fare != nil && t.Fare.Basis == fare.Metered
+	if !billed {
+		ride.Ruler = s.config.Roads.Maps().Ruler(fixes)
+	}
+	reading := ride.Meter(fixes)
+	if billed { // on the map of its day
+		reading.DistanceM, reading.Flaw = t.Fare.DistanceM, ""
+	}
+	return Trail{Fixes: ride.Trail(fixes), Reading: reading}, err
 }

@@ -97,10 +97,10 @@ func (w *watched) stop() {
 // PrintMaps writes a table of maps, with their credit.
 func PrintMaps(out io.Writer, list ...client.StreetMap) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(w, "MAP\tVERSION\tROADS\tJUNCTIONS\tRESTRICTIONS\tSIZE\tTIME ZONE\tBOUNDS")
+	fmt.Fprintln(w, "MAP\tVERSION\tROADS\tJUNCTIONS\tRESTRICTIONS\tLEARNT TRIPS\tSIZE\tTIME ZONE\tBOUNDS")
 	for _, m := range list {
-		fmt.Fprintf(w, "%s\t%d\t%.0f km\t%d\t%d\t%.1f MiB\t%s\t%.3f,%.3f to %.3f,%.3f\n", plain(m.Name), m.Version, m.LengthM/1000, m.Junctions,
-			m.Restrictions, float64(m.Bytes)/(1<<20), plain(m.TimeZone), m.SouthWest.Lat, m.SouthWest.Lng, m.NorthEast.Lat, m.NorthEast.Lng)
+		fmt.Fprintf(w, "%s\t%d\t%.0f km\t%d\t%d\t%d\t%.1f MiB\t%s\t%.3f,%.3f to %.3f,%.3f\n", plain(m.Name), m.Version, m.LengthM/1000, m.Junctions,
+			m.Restrictions, m.LearntTrips, float64(m.Bytes)/(1<<20), plain(m.TimeZone), m.SouthWest.Lat, m.SouthWest.Lng, m.NorthEast.Lat, m.NorthEast.Lng)
 	}
 	if len(list) > 0 {
 		fmt.Fprintln(w, "Map data", plain(list[0].Attribution))
