@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"strings"
 	"syscall"
+
+	"github.com/cockroachdb/pebble/v2"
 )
 
 // replaceRemedy is what to do with a directory that cannot be trusted.
@@ -36,6 +38,8 @@ func damaged(path string, cause error) error {
 		return nil
 	case errors.Is(cause, fs.ErrNotExist):
 		cause = errMissing
+	case isTable(path) && pebble.IsCorruptionError(cause):
+		cause = errors.New("a checksum is wrong, or it is cut short")
 	case fromSystem && errno != syscall.EIO && errno != syscall.EISDIR && errno != syscall.ENOTDIR:
 		return cause
 	}

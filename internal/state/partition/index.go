@@ -1,79 +1,75 @@
 package partition
 
 import (
-	"slices"
-
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/cluster/replica"
 )
 
-// Finished trips are indexed by review, city and status, and by their rider and
-// driver. Version 2 splits a person's index by status. Trips that ended before
-// then stay in the unsplit one, so a list reads both.
+// Finished trips are indexed by review and status, and by rider, driver and city.
+// Version 2 splits those three by status. Trips that ended before then stay in
+// the unsplit index, so a list reads both.
 
-var (
-	pendingReviews   = indexPrefix(byReview, string(dispatch.ReviewPending))
-	finishedStatuses = []dispatch.Status{dispatch.Completed, dispatch.Cancelled, dispatch.Unmatched}
-)
+var pendingReviews = indexPrefix(byReview, string(dispatch.ReviewPending))
 
-func splitPrefix(field byte, person string, status dispatch.Status) []byte {
-	return appendSized(appendSized([]byte{keyIndex, bySplit, field}, person), string(status))
+func splitPrefix(field byte, value string, status dispatch.Status) []byte {
+	return appendSized(appendSized([]byte{keyIndex, bySplit, field}, value), string(status))
 }
 
-// indexPeople runs with each command, since that command's version picks the index.
-func (d *draft) indexPeople(t *dispatch.Trip) {
-	add := func(field byte, person string) {
+// index runs with each command, since that command's version picks the keys.
+func (d *draft) index(t *dispatch.Trip) {
+	add := func(field byte, value string) {
 		switch {
-		case person == "":
+		case value == "":
 		case d.books.version >= dispatch.Version2:
-			d.indexed = append(d.indexed, joined(splitPrefix(field, person, t.Status), t.ID))
+			d.indexed = append(d.indexed, joined(splitPrefix(field, value, t.Status), t.ID))
 		default:
-			d.indexed = append(d.indexed, joined(indexPrefix(field, person), t.ID))
+			d.indexed = append(d.indexed, joined(indexPrefix(field, value), t.ID))
 		}
 	}
 	add(byRider, t.RiderID)
 	add(byDriver, t.DriverID)
+	add(byCity, t.City)
 }
 
-func (d *draft) flushPeople(w replica.Writer) {
+func (d *draft) flushIndex(w replica.Writer) {
 	for _, key := range d.indexed {
 		w.Set(key, nil)
 	}
 }
 
-func writeIndexes(w replica.Writer, t *dispatch.Trip) {
-	for field, value := range map[byte]string{byReview: string(t.ReviewStatus()), byCity: t.City, byStatus: string(t.Status)} {
-		if value != "" {
-			w.Set(joined(indexPrefix(field, value), t.ID), nil)
-		}
+func indexStatuses(w replica.Writer, t *dispatch.Trip) {
+	w.Set(joined(indexPrefix(byStatus, string(t.Status)), t.ID), nil)
+	if t.Review == nil {
+		return
 	}
-	if t.Review != nil && t.Review.Status != dispatch.ReviewPending {
+	w.Set(joined(indexPrefix(byReview, string(t.Review.Status)), t.ID), nil)
+	if t.Review.Status != dispatch.ReviewPending {
 		w.Delete(joined(pendingReviews, t.ID))
 	}
 }
 
 // prefixes is the narrowest set of key prefixes that holds the filter's finished trips.
 func (f Filter) prefixes() [][]byte {
-	ofPerson := func(field byte, person string) [][]byte {
-		prefixes := [][]byte{indexPrefix(field, person)}
-		for _, status := range finishedStatuses {
+	split := func(field byte, value string) [][]byte {
+		prefixes := [][]byte{indexPrefix(field, value)}
+		for _, status := range []dispatch.Status{dispatch.Completed, dispatch.Cancelled, dispatch.Unmatched} {
 			if f.Status == "" || f.Status == status {
-				prefixes = append(prefixes, splitPrefix(field, person, status))
+				prefixes = append(prefixes, splitPrefix(field, value, status))
 			}
 		}
 		return prefixes
 	}
 	switch {
-	case f.Status != "" && !slices.Contains(finishedStatuses, f.Status):
+	case f.Status != "" && !f.Status.Finished():
 		return nil
 	case f.Review != "":
 		return [][]byte{indexPrefix(byReview, string(f.Review))}
 	case f.RiderID != "":
-		return ofPerson(byRider, f.RiderID)
+		return split(byRider, f.RiderID)
 	case f.DriverID != "":
-		return ofPerson(byDriver, f.DriverID)
+		return split(byDriver, f.DriverID)
 	case f.City != "":
-		return [][]byte{indexPrefix(byCity, f.City)}
+		return split(byCity, f.City)
 	case f.Status != "":
 		return [][]byte{indexPrefix(byStatus, string(f.Status))}
 	}

@@ -46,7 +46,7 @@ const (
 	byCity   = 'c'
 	byStatus = 's'
 	byReview = 'v'
-	bySplit  = 'p' // + byRider or byDriver, and a status after the value
+	bySplit  = 'p' // + byRider, byDriver or byCity, and a status after the value
 )
 
 func key(prefix byte, id string) []byte {

@@ -18,7 +18,7 @@ func endTrips(n *partitiontest.Node, from, to int, version dispatch.Version) {
 	for i := from; i < to; i++ {
 		id, at := tripID(i*hourMs), int64(i*hourMs+5)
 		n.Dispatch(0, dispatch.Command{At: at, Version: version, Book: &dispatch.Book{
-			TripID: id, Key: id, MaxOpenRides: 1, Request: dispatch.Request{RiderID: "rita", Kind: dispatch.Ride, Seats: 1},
+			TripID: id, Key: id, City: "porto", MaxOpenRides: 1, Request: dispatch.Request{RiderID: "rita", Kind: dispatch.Ride, Seats: 1},
 		}})
 		end := dispatch.Command{Version: version, Act: &dispatch.Act{TripID: id, Action: dispatch.Cancel, By: dispatch.ByRider}}
 		if i%10 == 0 {
@@ -38,6 +38,7 @@ func TestAPeriodOrAStatusReadsLittleElse(t *testing.T) {
 		"an old day":         {partition.Filter{Period: partition.Period{From: 24 * hourMs, To: 48 * hourMs}}, 24},
 		"a rider's old day":  {partition.Filter{RiderID: "rita", Period: partition.Period{From: 24 * hourMs, To: 48 * hourMs}}, 24},
 		"a rider and status": {partition.Filter{RiderID: "rita", Status: dispatch.Unmatched}, 29},
+		"a city and status":  {partition.Filter{City: "porto", Status: dispatch.Unmatched}, 29},
 		"a status of none":   {partition.Filter{RiderID: "rita", Status: dispatch.Completed}, 0},
 	} {
 		n.Disks[0].Reads = 0

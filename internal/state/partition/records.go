@@ -35,7 +35,7 @@ func (m *Machine) declareParts() []part {
 		{load: m.loadClock, flush: d.flushClock, publish: func() { m.clock = d.clock }},
 		{load: m.loadAirports, flush: d.flushAirports, publish: m.publishAirports},
 		{load: m.loadDriven, flush: d.flushDriven, publish: m.publishDriven},
-		{flush: d.flushPeople},
+		{flush: d.flushIndex},
 		{flush: d.flushTrails},
 		{load: m.loadLedger, flush: d.flushLedger},
 		{load: m.loadTransfers, flush: d.flushTransfers, publish: m.publishTransfers},
@@ -65,7 +65,7 @@ func (d *draft) PutTrip(t *dispatch.Trip) {
 	d.emitStatusChanges(before, t)
 	d.expireTrail(before, t)
 	if d.trips.changed[t.ID] = t; t.Status.Finished() {
-		d.indexPeople(t)
+		d.index(t)
 	}
 }
 
@@ -109,5 +109,5 @@ func (d *draft) writeFinishedTrip(w replica.Writer, key []byte, t *dispatch.Trip
 		*d.lastFinished = max(*d.lastFinished, t.ID)
 	}
 	w.Set(key, wire.Marshal(t))
-	writeIndexes(w, t)
+	indexStatuses(w, t)
 }
