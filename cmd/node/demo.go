@@ -17,12 +17,13 @@ func demoCommand() *cli.Command {
 		Flags: []cli.Flag{
 			&cli.DurationFlag{Name: "duration", DefaultText: "until Ctrl-C", Destination: &config.Duration, Sources: env("duration"), Usage: "stop after this long"},
 			&cli.IntFlag{Name: "port", Value: 8080, Destination: &config.HTTPPort, Sources: env("port"), Usage: "the console's port, and the nodes take the next three; one that is taken is replaced by a free one"},
+			roadsFlag(),
 		},
 		Action: withArgs(0, func(ctx context.Context, cmd *cli.Command) (err error) {
 			if config.Binary, err = os.Executable(); err != nil {
 				return err
 			}
-			config.Out = cmd.Root().Writer
+			config.Out, config.Roads = cmd.Root().Writer, cmd.String("roads")
 			return demo.Run(ctx, config)
 		}),
 	}

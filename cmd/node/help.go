@@ -17,8 +17,10 @@ Every flag has a variable: --secret-file is HAILRING_SECRET_FILE.`
 var examples = []string{
 	"hailring demo",
 	"hailring demo --port 9000 --duration 2m",
+	"hailring demo --roads porto.osm.pbf",
 	"hailring simulate trips.csv --drivers 1000",
 	"hailring simulate trips.csv --drivers 1000 --pool --report report.html",
+	"hailring simulate trips.csv --drivers 1000 --roads manhattan.osm.pbf",
 	"hailring replay trips.csv --drivers 2000 --speed 20",
 	"hailring bench --rate 50000 --nearby-rate 500 --duration 1m",
 	"hailring serve --dev",

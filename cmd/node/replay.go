@@ -3,11 +3,17 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/geo/road"
+	"github.com/hailring/hailring/internal/service/roads"
+	"github.com/hailring/hailring/internal/service/roads/osmfile"
+	"github.com/hailring/hailring/internal/tool/progress"
 	"github.com/hailring/hailring/internal/tool/replay"
 	"github.com/hailring/hailring/internal/tool/tripfile"
 )
@@ -17,7 +23,8 @@ func replayCommand() *cli.Command {
 	flags := append(clientFlags(),
 		&cli.IntFlag{Name: "drivers", Required: true, HideDefault: true, Destination: &config.Drivers, Sources: env("drivers"), Usage: "how many cars to simulate"},
 		&cli.FloatFlag{Name: "speed", Value: 10, Destination: &config.Speed, Sources: env("speed"), Usage: "play `FACTOR` times faster than the file"},
-		&cli.FloatFlag{Name: "speed-kmh", Value: 18, Destination: &config.SpeedKmh, Sources: env("speed-kmh"), Usage: "how fast the cars drive"},
+		&cli.FloatFlag{Name: "speed-kmh", Value: 18, Destination: &config.SpeedKmh, Sources: env("speed-kmh"), Usage: "how fast the cars drive where there is no map"},
+		roadsFlag(),
 		&cli.DurationFlag{Name: "max-wait", Value: 480 * time.Second, Destination: &config.MaxWait, Sources: env("max-wait"), Usage: "a rider with no driver after this long gives up"},
 		jsonFlag(),
 	)
@@ -26,7 +33,10 @@ func replayCommand() *cli.Command {
 		Usage:     "drive a cluster with simulated cars and the riders of a trip file",
 		ArgsUsage: "FILE",
 		Flags:     append(flags, tripFileFlags(&config.Reading)...),
-		Action: withClient(1, func(ctx context.Context, cmd *cli.Command, api *client.Client) error {
+		Action: withClient(1, func(ctx context.Context, cmd *cli.Command, api *client.Client) (err error) {
+			if config.Roads, err = readRoads(cmd); err != nil {
+				return err
+			}
 			config.Path, config.Progress = cmd.Args().First(), cmd.Root().ErrWriter
 			report, err := replay.File(ctx, api, config)
 			if report == nil {
@@ -35,6 +45,25 @@ func replayCommand() *cli.Command {
 			return cmp.Or(err, printReport(cmd, report))
 		}),
 	}
+}
+
+func roadsFlag() cli.Flag {
+	return &cli.StringFlag{Name: "roads", TakesFile: true, Sources: env("roads"), Usage: "drive on the streets of an OpenStreetMap `FILE`"}
+}
+
+// readRoads gives nil without --roads.
+func readRoads(cmd *cli.Command) (*roads.Map, error) {
+	path, out := cmd.String("roads"), cmd.Root().ErrWriter
+	if path == "" {
+		return nil, nil
+	}
+	graph, err := osmfile.Open(path, progress.Terminal(out))
+	if err != nil {
+		return nil, fmt.Errorf("--roads: %w", err)
+	}
+	streets := roads.NewMap(filepath.Base(path), graph, time.UTC)
+	fmt.Fprintf(out, "Driving on %.0f km of roads, %s\n", streets.Summary.LengthM/1000, road.Credit)
+	return streets, nil
 }
 
 // tripFileFlags say how to read a trip file.

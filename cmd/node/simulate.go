@@ -21,7 +21,9 @@ func simulateCommand() *cli.Command {
 	var reading tripfile.Options
 	flags := []cli.Flag{
 		&cli.IntFlag{Name: "drivers", Required: true, HideDefault: true, Destination: &config.Drivers, Sources: env("drivers"), Usage: "how many cars to simulate"},
-		&cli.FloatFlag{Name: "speed-kmh", Value: 18, Destination: &config.SpeedKmh, Sources: env("speed-kmh"), Usage: "how fast the cars drive"},
+		&cli.FloatFlag{Name: "speed-kmh", Value: 18, Destination: &config.SpeedKmh, Sources: env("speed-kmh"), Usage: "how fast the cars drive where there is no map"},
+		roadsFlag(),
+		&cli.BoolFlag{Name: "match-by-great-circle", Destination: &config.IgnoreRoads, Sources: env("match-by-great-circle"), Usage: "hide --roads from the matcher, to see what a map is worth"},
 		&cli.DurationFlag{Name: "max-wait", Value: 480 * time.Second, Destination: &config.MaxWait, Sources: env("max-wait"), Usage: "the longest time from request to pickup"},
 		&cli.BoolFlag{Name: "pool", Destination: &config.Pool, Sources: env("pool"), Usage: "let riders share cars"},
 		&cli.IntFlag{Name: "seats", Value: 4, Destination: &config.Seats, Sources: env("seats"), Usage: "how many riders fit in a car"},
@@ -44,7 +46,10 @@ func simulateCommand() *cli.Command {
 	}
 }
 
-func runSimulation(ctx context.Context, cmd *cli.Command, config simulate.Config, reading tripfile.Options) error {
+func runSimulation(ctx context.Context, cmd *cli.Command, config simulate.Config, reading tripfile.Options) (err error) {
+	if config.Roads, err = readRoads(cmd); err != nil {
+		return err
+	}
 	if err := config.Check(); err != nil {
 		return err
 	}
@@ -62,7 +67,7 @@ func runSimulation(ctx context.Context, cmd *cli.Command, config simulate.Config
 	progress := cmd.Root().ErrWriter
 	fmt.Fprintf(progress, "Simulating %d requests with %d cars (time from %q, pickup %q, drop-off %q)\n",
 		len(file.Trips), config.Drivers, file.Columns.Time, file.Columns.Pickup, file.Columns.Dropoff)
-	result, err := simulate.Run(ctx, file, config)
+	result, err := simulate.Run(ctx, file, config, progress)
 	if err != nil {
 		return err
 	}
@@ -111,8 +116,10 @@ func checkSimulationOutputs(cmd *cli.Command) error {
 		if sameFile(path, cmd.Args().First()) {
 			return fmt.Errorf("--%s would overwrite the trip file %q", flag, path)
 		}
-		if sameFile(path, cmd.String("zones")) {
-			return fmt.Errorf("--%s would overwrite the zones %q", flag, path)
+		for _, input := range []string{"zones", "roads"} {
+			if sameFile(path, cmd.String(input)) {
+				return fmt.Errorf("--%s would overwrite the %s %q", flag, input, path)
+			}
 		}
 	}
 	if out := cmd.String("out"); out != "" && filepath.Clean(out) == filepath.Clean(cmd.String("report")) {

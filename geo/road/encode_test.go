@@ -80,7 +80,7 @@ func decodeAndRoute(t *testing.T, data []byte) {
 	m, last := g.Customize(nil), road.Edge(g.Edges()-1)
 	from, _ := g.Snap(g.PointAt(0, 10), 300)
 	to, _ := g.Snap(g.PointAt(last, 0), 300)
-	if r, _ := m.Route(from, to); r.Leg != m.Matrix([]road.Place{from}, []road.Place{to})[0] {
+	if r, _ := m.Route(from, to); r.Leg != m.Matrix([]road.Place{from, to}, []road.Place{to})[0] {
 		t.Errorf("the route and the matrix disagree on %x", data)
 	}
 }

@@ -30,6 +30,9 @@ func rectOf(south, west, north, east float64) rect {
 
 func (p plane) around(radiusM float64) rect {
 	lat, lng := radiusM/metresPerUnit, radiusM/p.eastPerUnit
+	if math.Abs(p.lng)+lng > halfTurn {
+		lng = 2 * halfTurn
+	}
 	return rectOf(p.lat-lat, p.lng-lng, p.lat+lat, p.lng+lng)
 }
 
@@ -44,6 +47,9 @@ func (g *Graph) newIndex() boxTree {
 		level[s] = rect{math.MaxInt32, math.MaxInt32, math.MinInt32, math.MinInt32}
 		for i := g.firstNode[s]; i < g.firstNode[s+1]; i++ {
 			level[s] = level[s].union(rect{g.lat[i], g.lng[i], g.lat[i], g.lng[i]})
+		}
+		if float64(level[s].east)-float64(level[s].west) > halfTurn { // it crosses the antimeridian
+			level[s].west, level[s].east = -halfTurn, halfTurn
 		}
 	}
 	tree := boxTree{level}

@@ -8,6 +8,9 @@ import (
 // Matrix has the leg from each source to each target, a row for each source. It costs about
 // one Leg for each place on its smaller side, and a few hundredths of one for each cell.
 func (m *Metric) Matrix(from, to []Place) []Leg {
+	if len(from) == 1 && len(to) == 1 {
+		return []Leg{m.Leg(from[0], to[0])}
+	}
 	few, many, direction := from, to, up
 	cell := func(i, j int) (source, target int) { return i, j }
 	if len(from) > len(to) {

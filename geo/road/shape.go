@@ -8,6 +8,7 @@ import (
 
 const (
 	unitsPerDegree = 1e7 // OpenStreetMap's precision
+	halfTurn       = 180 * unitsPerDegree
 	metresPerUnit  = geo.EarthRadiusM * math.Pi / 180 / unitsPerDegree
 )
 
@@ -24,11 +25,24 @@ func (n node) point() geo.Point {
 
 // toward is the node a share of the way to another.
 func (n node) toward(to node, share float64) node {
-	mix := func(a, b int32) int32 { return int32(math.Round(float64(a) + share*(float64(b)-float64(a)))) }
-	return node{mix(n.lat, to.lat), mix(n.lng, to.lng)}
+	north, east := float64(to.lat)-float64(n.lat), wrap(float64(to.lng)-float64(n.lng))
+	return node{int32(math.Round(float64(n.lat) + share*north)), int32(math.Round(wrap(float64(n.lng) + share*east)))}
 }
 
-func (n node) distanceM(to node) float64 { return geo.DistanceM(n.point(), to.point()) }
+// wrap brings a longitude, or a difference of two, back across the antimeridian.
+func wrap(lng float64) float64 {
+	if math.Abs(lng) > halfTurn {
+		return lng - math.Copysign(2*halfTurn, lng)
+	}
+	return lng
+}
+
+// distanceM is for neighbouring nodes. Up to 10 km it is within a centimetre of the great circle, and costs far less.
+func (n node) distanceM(to node) float64 {
+	north, east := float64(to.lat)-float64(n.lat), wrap(float64(to.lng)-float64(n.lng))
+	east *= math.Cos((float64(n.lat) + north/2) * (math.Pi / 180 / unitsPerDegree))
+	return metresPerUnit * math.Sqrt(north*north+east*east)
+}
 
 // headingDeg is clockwise from north.
 func (n node) headingDeg(to node) float64 {
@@ -47,7 +61,7 @@ func planeAt(origin geo.Point) plane {
 }
 
 func (p plane) project(n node) (east, north float64) {
-	return (float64(n.lng) - p.lng) * p.eastPerUnit, (float64(n.lat) - p.lat) * metresPerUnit
+	return wrap(float64(n.lng)-p.lng) * p.eastPerUnit, (float64(n.lat) - p.lat) * metresPerUnit
 }
 
 // nodes is how many nodes an edge has: at least its two ends.

@@ -27,6 +27,8 @@ const (
 const (
 	// samePlaceM is the gap below which a point is at a junction, or has not passed another point.
 	samePlaceM = 5
+	// cornerM is how much farther a junction reaches for a point off the road, which may as well be on the cross street.
+	cornerM = 15
 	// firstRadiusM settles most snaps with one small search.
 	firstRadiusM = 40
 
@@ -56,7 +58,7 @@ func (g *Graph) Snap(p geo.Point, maxM float64) (Place, bool) {
 	}
 	at := g.position(f)
 	place := g.Place(at)
-	if toEnd := g.LengthM(at.Edge) - at.OffsetM; min(at.OffsetM, toEnd) <= samePlaceM {
+	if toEnd := g.LengthM(at.Edge) - at.OffsetM; min(at.OffsetM, toEnd) <= samePlaceM+min(2*at.DistanceM, cornerM) {
 		junction, end := g.ends(at.Edge)
 		if toEnd < at.OffsetM {
 			junction = end

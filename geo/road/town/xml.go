@@ -10,40 +10,48 @@ import (
 
 // XML is the town as an OpenStreetMap file.
 func (p Plan) XML() []byte {
-	var d document
-	p.draw(&d)
-	return slices.Concat([]byte("<?xml version='1.0' encoding='UTF-8'?>\n<osm version='0.6' generator='hailring'>\n"), d.nodes, d.ways, d.relations, []byte("</osm>\n"))
+	var f File
+	p.draw(&f)
+	return f.Bytes()
 }
 
-// document escapes nothing, since a town's tags need no escaping.
-type document struct {
+// File writes OpenStreetMap XML for a generated map. It escapes nothing.
+type File struct {
 	nodes, ways, relations []byte
 	relationID             int
 }
 
-func (d *document) AddNode(id int64, p geo.Point, tags road.Tags) {
-	d.nodes = finish(fmt.Appendf(d.nodes, "<node id='%d' lat='%.7f' lon='%.7f'>", id, p.Lat, p.Lng), tags, "node")
+// Bytes is the whole file.
+func (f *File) Bytes() []byte {
+	return slices.Concat([]byte("<?xml version='1.0' encoding='UTF-8'?>\n<osm version='0.6' generator='hailring'>\n"), f.nodes, f.ways, f.relations, []byte("</osm>\n"))
 }
 
-func (d *document) AddWay(id int64, nodes []int64, tags road.Tags) {
-	d.ways = fmt.Appendf(d.ways, "<way id='%d'>", id)
+// AddNode writes a node.
+func (f *File) AddNode(id int64, p geo.Point, tags road.Tags) {
+	f.nodes = finish(fmt.Appendf(f.nodes, "<node id='%d' lat='%.7f' lon='%.7f'>", id, p.Lat, p.Lng), tags, "node")
+}
+
+// AddWay writes a way.
+func (f *File) AddWay(id int64, nodes []int64, tags road.Tags) {
+	f.ways = fmt.Appendf(f.ways, "<way id='%d'>", id)
 	for _, node := range nodes {
-		d.ways = fmt.Appendf(d.ways, "<nd ref='%d'/>", node)
+		f.ways = fmt.Appendf(f.ways, "<nd ref='%d'/>", node)
 	}
-	d.ways = finish(d.ways, tags, "way")
+	f.ways = finish(f.ways, tags, "way")
 }
 
-func (d *document) AddRelation(members []road.Member, tags road.Tags) {
-	d.relationID++
-	d.relations = fmt.Appendf(d.relations, "<relation id='%d'>", d.relationID)
+// AddRelation writes a relation.
+func (f *File) AddRelation(members []road.Member, tags road.Tags) {
+	f.relationID++
+	f.relations = fmt.Appendf(f.relations, "<relation id='%d'>", f.relationID)
 	for _, m := range members {
 		kind := "node"
 		if m.Way {
 			kind = "way"
 		}
-		d.relations = fmt.Appendf(d.relations, "<member type='%s' ref='%d' role='%s'/>", kind, m.ID, m.Role)
+		f.relations = fmt.Appendf(f.relations, "<member type='%s' ref='%d' role='%s'/>", kind, m.ID, m.Role)
 	}
-	d.relations = finish(d.relations, tags, "relation")
+	f.relations = finish(f.relations, tags, "relation")
 }
 
 func finish(text []byte, tags road.Tags, element string) []byte {

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// atDoorM is how near to a place a car is there. A fix just past it must not send the car round the block.
-	atDoorM = 25
+	// AtDoorM is how near to a place a car is there. A fix just past it must not send the car round the block.
+	AtDoorM = 25
 	// A Roads serves later rounds too, since most cars and trips have not moved between two.
 	reuseFor     = 5 * time.Second
 	maxReuseLegs = 1 << 18
@@ -96,7 +96,7 @@ func (r *Roads) Prepare(from, to []geo.Point) {
 	straight := match.GreatCircle{SpeedKmh: r.values.SpeedKmh}
 	for cell, found := range r.router.Matrix(origins, to) {
 		p, q := origins[cell/len(to)].Point, to[cell%len(to)]
-		if found.Routing != geo.ByRoad || geo.DistanceM(p, q) < atDoorM {
+		if found.Routing != geo.ByRoad || geo.DistanceM(p, q) < AtDoorM {
 			found.TimeMs = straight.TimeMs(p, q)
 		}
 		r.legs[[2]pointKey{keyOf(p), keyOf(q)}] = leg{found.TimeMs, found.Routing}

@@ -58,7 +58,7 @@ func optionsWith(travel match.Travel) match.Options {
 
 // routeMs is what a drive takes when it is routed by itself.
 func routeMs(maps roads.Maps, from, to geo.Point) int64 {
-	if geo.DistanceM(from, to) < atDoorM {
+	if geo.DistanceM(from, to) < AtDoorM {
 		return Travel(settings.Defaults()).TimeMs(from, to)
 	}
 	return maps.Router(300, noon).Route(roads.Origin{Point: from}, to).TimeMs

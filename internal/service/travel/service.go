@@ -85,7 +85,7 @@ func (d *drive) TimeMs(from, to geo.Point) int64 {
 	}
 	straightM := geo.DistanceM(from, to)
 	switch {
-	case straightM < atDoorM:
+	case straightM < AtDoorM:
 	case known && s.budget.TokensAt(d.now) < routesBurst/2:
 		return int64(float64(last.timeMs) * straightM / last.straightM)
 	case s.budget.AllowN(d.now, 1):

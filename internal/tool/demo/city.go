@@ -1,6 +1,8 @@
 package demo
 
 import (
+	"bytes"
+	"fmt"
 	"iter"
 	"math"
 	"math/rand/v2"
@@ -8,6 +10,9 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/geo/fence"
+	"github.com/hailring/hailring/geo/road"
+	"github.com/hailring/hailring/internal/service/roads/osmfile"
 	"github.com/hailring/hailring/internal/tool/tripfile"
 )
 
@@ -28,7 +33,7 @@ var districts = []struct {
 
 const (
 	districtSpreadDegrees = 0.005
-	meanRequestGap        = 8 * time.Second // simulated
+	meanRequestGap        = 12 * time.Second // simulated
 )
 
 var onStreets = sync.OnceValue(func() func(geo.Point) bool {
@@ -48,21 +53,42 @@ func pointIn(district int) geo.Point {
 	}
 }
 
-func parkedCars(count int) []geo.Point {
+// city is a street map, and where its riders go.
+type city struct {
+	name    string
+	file    []byte
+	graph   *road.Graph
+	scenery map[string][]fence.Fence // nil for the user's own map
+	ride    func() (from, to geo.Point)
+	example [2]geo.Point // a ride for the user to book
+}
+
+func sketchedCity() (*city, error) {
+	file := sketchedStreets()
+	graph, err := osmfile.Read(bytes.NewReader(file))
+	return &city{
+		name: "a sketch of Manhattan", file: file, graph: graph, scenery: layers(),
+		ride: func() (from, to geo.Point) {
+			district := rand.N(len(districts))
+			return pointIn(district), pointIn((district + 1 + rand.N(len(districts)-1)) % len(districts))
+		},
+		example: [2]geo.Point{{Lat: 40.758, Lng: -73.9855}, {Lat: 40.7484, Lng: -73.9857}},
+	}, err
+}
+
+func (c *city) parkedCars(count int) []geo.Point {
 	cars := make([]geo.Point, count)
 	for i := range cars {
-		cars[i] = pointIn(i % len(districts))
+		cars[i], _ = c.ride()
 	}
 	return cars
 }
 
-// requests is an endless stream of riders, each going to another district.
-func requests() iter.Seq[tripfile.Trip] {
+// requests is an endless stream of riders.
+func (c *city) requests() iter.Seq[tripfile.Trip] {
 	return func(yield func(tripfile.Trip) bool) {
 		for trip := (tripfile.Trip{Row: 1}); ; trip.Row++ {
-			from := rand.N(len(districts))
-			to := (from + 1 + rand.N(len(districts)-1)) % len(districts)
-			trip.Pickup, trip.Dropoff = pointIn(from), pointIn(to)
+			trip.Pickup, trip.Dropoff = c.ride()
 			if !yield(trip) {
 				return
 			}
@@ -72,7 +98,11 @@ func requests() iter.Seq[tripfile.Trip] {
 	}
 }
 
-func districtOf(point geo.Point) string {
+// placeName is a point's district, or its coordinates on the user's own map.
+func (c *city) placeName(point geo.Point) string {
+	if c.scenery == nil {
+		return fmt.Sprintf("%.3f,%.3f", point.Lat, point.Lng)
+	}
 	name, nearestM := "", math.Inf(1)
 	for _, district := range districts {
 		if distanceM := geo.DistanceM(point, district.centre); distanceM < nearestM {

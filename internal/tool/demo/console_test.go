@@ -41,7 +41,7 @@ func testSwitchesAreGuarded(t *testing.T, url, nodeURL string) {
 func testConsole(t *testing.T, url, nodeURL string) {
 	page := browsertest.Open(t, url)
 	page.Press("#layers summary")
-	page.AwaitText("#layer-list", "streets")
+	page.AwaitText("#layer-list", "Streets")
 	page.Press("#nodes li:first-child .danger")
 	page.AwaitText("#nodes li:first-child", "Revive")
 	page.Press("#nodes li:last-child .danger")
@@ -60,6 +60,6 @@ func testConsole(t *testing.T, url, nodeURL string) {
 
 	page.Do(chromedp.Navigate(nodeURL))
 	page.Press("#layers summary")
-	page.AwaitText("#layer-list", "streets")
+	page.AwaitText("#layer-list", "Streets")
 	page.Await(`!document.querySelector("#nodes button") && document.querySelector("#hint").hidden`)
 }

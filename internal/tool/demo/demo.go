@@ -1,4 +1,4 @@
-// Package demo runs three local nodes and a generated city, serves the console
+// Package demo runs three local nodes and a simulated city, serves the console
 // in front of them, and tells what happens.
 package demo
 
@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/service/roads"
 	"github.com/hailring/hailring/internal/tool/localcluster"
 	"github.com/hailring/hailring/internal/tool/replay"
 )
@@ -21,13 +22,12 @@ const (
 	carCount  = 150
 )
 
-var pace = replay.Pace{Speed: 20, SpeedKmh: 30, MaxWait: 8 * time.Minute}
-
 // Config describes a demo.
 type Config struct {
 	Binary   string        // the path of hailring
 	HTTPPort int           // of the console, if it is free; the nodes' ports follow it
 	Duration time.Duration // 0 runs until the context ends
+	Roads    string        // the path of the user's own map, or ""
 	Out      io.Writer
 }
 
@@ -47,6 +47,10 @@ func Run(ctx context.Context, config Config) error {
 	defer signal.Stop(brokenPipes)
 	config.Out = stopOnError{config.Out, stop}
 
+	city, err := openCity(config)
+	if err != nil {
+		return err
+	}
 	dir, err := os.MkdirTemp("", "hailring-demo-")
 	if err != nil {
 		return err
@@ -72,16 +76,23 @@ func Run(ctx context.Context, config Config) error {
 	proxy := newProxy(cluster.Nodes)
 	defer proxy.Close()
 	go func() { _ = proxy.Serve(listener) }() // it ends with Close
-	return runCity(ctx, config, cluster, "http://"+listener.Addr().String())
+	return runCity(ctx, config, city, cluster, "http://"+listener.Addr().String())
 }
 
-func runCity(ctx context.Context, config Config, cluster *localcluster.Cluster, url string) error {
+func openCity(config Config) (*city, error) {
+	if config.Roads != "" {
+		return ownCity(config.Roads, config.Out)
+	}
+	return sketchedCity()
+}
+
+func runCity(ctx context.Context, config Config, city *city, cluster *localcluster.Cluster, url string) error {
 	api, err := client.New(client.Config{URLs: cluster.URLs()})
 	if err != nil {
 		return err
 	}
 	defer api.Close()
-	if err := configureCity(ctx, api); err != nil {
+	if err := city.configure(ctx, api); err != nil {
 		return unlessEnded(ctx, err)
 	}
 	if config.Duration > 0 {
@@ -92,12 +103,13 @@ func runCity(ctx context.Context, config Config, cluster *localcluster.Cluster, 
 	for i, node := range cluster.Nodes {
 		fmt.Fprintf(config.Out, "  node %d  %s  pid %d\n", i+1, node.URL(), node.PID())
 	}
-	story := &narrator{out: config.Out, url: url, ctx: ctx, invitedAt: time.Now()}
-	fmt.Fprintf(config.Out, "\n%d cars are driving round Manhattan, at %v times real time.\n", carCount, pace.Speed)
+	pace := replay.Pace{Speed: 20, SpeedKmh: 30, MaxWait: 8 * time.Minute, Roads: roads.NewMap("city", city.graph, time.UTC)}
+	story := &narrator{out: config.Out, url: url, ctx: ctx, city: city, invitedAt: time.Now()}
+	fmt.Fprintf(config.Out, "\n%d cars are driving round %s, at %v times real time.\n", carCount, city.name, pace.Speed)
 	fmt.Fprintf(config.Out, "Kill a node, in the console or by its pid, and the rides go on. Ctrl-C stops everything.\n")
 	story.invite()
 
-	summary, err := replay.Run(ctx, api, replay.Config{Requests: requests(), Starts: parkedCars(carCount), Pace: pace, Observe: story.narrate})
+	summary, err := replay.Run(ctx, api, replay.Config{Requests: city.requests(), Starts: city.parkedCars(carCount), Pace: pace, Observe: story.narrate})
 	fmt.Fprintf(config.Out, "\nStopped. %d rides requested, %d completed, %d errors.\n", summary.Requested, summary.Completed, summary.Errors)
 	return unlessEnded(ctx, err)
 }

@@ -17,15 +17,17 @@ const (
 
 // narrator prints some of the city's events, and all of the user's own trips.
 type narrator struct {
-	out io.Writer
-	url string
-	ctx context.Context
+	out  io.Writer
+	url  string
+	ctx  context.Context
+	city *city
 
 	narratedAt, invitedAt time.Time
 }
 
 func (n *narrator) invite() {
-	const body = `{"rider_id":"me","pickup":{"lat":40.758,"lng":-73.9855},"dropoff":{"lat":40.7484,"lng":-73.9857}}`
+	from, to := n.city.example[0], n.city.example[1]
+	body := fmt.Sprintf(`{"rider_id":"me","pickup":{"lat":%.4f,"lng":%.4f},"dropoff":{"lat":%.4f,"lng":%.4f}}`, from.Lat, from.Lng, to.Lat, to.Lng)
 	fmt.Fprintf(n.out, "\nWatch the city and book a ride at %[1]s\n\nOr hail one from another terminal:\n\n"+
 		"  curl %[1]s/v1/trips -H 'Content-Type: application/json' -H \"Idempotency-Key: ride-$(date +%%s)\" -d '%[2]s'\n\n", n.url, body)
 }
@@ -37,13 +39,13 @@ func (n *narrator) narrate(event replay.Event) {
 	}
 	n.narratedAt = now
 	if mine {
-		fmt.Fprintf(n.out, "%s  >>> %s\n", now.Format(time.TimeOnly), describe(event, "your rider"))
+		fmt.Fprintf(n.out, "%s  >>> %s\n", now.Format(time.TimeOnly), n.describe(event, "your rider"))
 		if event.Status == client.TripAccepted {
 			fmt.Fprintf(n.out, "          >>> follow it: curl %s/v1/trips/%s\n", n.url, event.TripID)
 		}
 		return
 	}
-	fmt.Fprintf(n.out, "%s  %s\n", now.Format(time.TimeOnly), describe(event, fmt.Sprintf("rider %d", event.Row)))
+	fmt.Fprintf(n.out, "%s  %s\n", now.Format(time.TimeOnly), n.describe(event, fmt.Sprintf("rider %d", event.Row)))
 	if now.Sub(n.invitedAt) > inviteEvery {
 		n.invitedAt = now
 		fmt.Fprintf(n.out, "\nSo far: %d requested, %d completed, mean wait %.0f s.", event.Progress.Requested, event.Progress.Completed, event.Progress.MeanWaitS)
@@ -51,8 +53,8 @@ func (n *narrator) narrate(event replay.Event) {
 	}
 }
 
-func describe(event replay.Event, rider string) string {
-	from, to := districtOf(event.Pickup), districtOf(event.Dropoff)
+func (n *narrator) describe(event replay.Event, rider string) string {
+	from, to := n.city.placeName(event.Pickup), n.city.placeName(event.Dropoff)
 	switch event.Status {
 	case client.TripSearching:
 		return fmt.Sprintf("%s wants to go from %s to %s", rider, from, to)

@@ -56,7 +56,7 @@ func (r *run) placeCars() {
 
 // drive starts a new leg from wherever the car is at the given time.
 func (r *run) drive(c *car, to geo.Point, at time.Duration) {
-	c.Leg = motion.NewLeg(c.Position(at), to, at, r.SpeedKmh)
+	c.Leg = r.ground().Drive(c.Origin(at), to, at)
 }
 
 // driveOn heads for the first stop of the plan, or parks if there is none.

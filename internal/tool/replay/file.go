@@ -5,22 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/tool/progress"
 	"github.com/hailring/hailring/internal/tool/tripfile"
 )
 
-const (
-	maxDrivers        = 1_000_000
-	progressLineEvery = 10 * time.Second
-)
+const maxDrivers = 1_000_000
 
 // FileConfig describes the replay of a trip file.
 type FileConfig struct {
@@ -53,15 +46,22 @@ func File(ctx context.Context, c *client.Client, config FileConfig) (*Report, er
 	if err != nil {
 		return nil, err
 	}
+	if err := config.ground().Check(file.Trips); err != nil {
+		return nil, err
+	}
 	fmt.Fprintf(config.Progress, "Replaying %d requests with %d cars (time from %q, pickup %q, drop-off %q)\n",
 		len(file.Trips), config.Drivers, file.Columns.Time, file.Columns.Pickup, file.Columns.Dropoff)
 
-	show, clearProgress := newProgress(config.Progress, len(file.Trips))
+	meter := progress.New(config.Progress, len(file.Trips), "trips ended")
 	summary, err := Run(ctx, c, Config{
 		Requests: slices.Values(file.Trips), Starts: file.Starts(config.Drivers), Pace: config.Pace,
-		Observe: func(event Event) { show(event.Progress) },
+		Observe: func(event Event) {
+			s := event.Progress
+			ended := s.Completed + s.Unmatched + s.Cancelled
+			meter.Show(ended, fmt.Sprintf("%d open, %d unmatched, %d errors", s.Requested-ended, s.Unmatched, s.Errors))
+		},
 	})
-	clearProgress()
+	meter.Clear()
 	switch {
 	case errors.Is(err, context.Canceled):
 		err = fmt.Errorf("interrupted after %d of %d requests", summary.Requested, len(file.Trips))
@@ -72,29 +72,6 @@ func File(ctx context.Context, c *client.Client, config FileConfig) (*Report, er
 		return nil, err
 	}
 	return &Report{Rows: file.Rows, Skipped: file.Skipped(), Skips: append([]tripfile.Skip{}, file.Skips...), Summary: summary}, err
-}
-
-func newProgress(out io.Writer, total int) (show func(Summary), erase func()) {
-	ended := func(s Summary) int { return s.Completed + s.Unmatched + s.Cancelled }
-	describe := func(s Summary) string {
-		return fmt.Sprintf("%d open, %d unmatched, %d errors", s.Requested-ended(s), s.Unmatched, s.Errors)
-	}
-	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		bar := progressbar.NewOptions(total, progressbar.OptionSetWriter(out), progressbar.OptionSetWidth(20),
-			progressbar.OptionShowCount(), progressbar.OptionShowDescriptionAtLineEnd(),
-			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
-		return func(s Summary) {
-			bar.Describe(describe(s))
-			_ = bar.Set(ended(s)) // a bar that cannot be drawn must not stop the replay
-		}, func() { _ = bar.Clear() }
-	}
-	shownAt := time.Now()
-	return func(s Summary) {
-		if time.Since(shownAt) >= progressLineEvery {
-			shownAt = time.Now()
-			fmt.Fprintf(out, "%d of %d trips ended; %s\n", ended(s), total, describe(s))
-		}
-	}, func() {}
 }
 
 // String is the report for people.

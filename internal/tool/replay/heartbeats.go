@@ -54,8 +54,11 @@ func (r *run) reportDueCars(wall time.Time) {
 func (r *run) sendReports(reports []report) {
 	fixes := make([]client.DriverFix, len(reports))
 	for i, sent := range reports {
-		at := sent.car.Position(r.now)
+		at := sent.car.Origin(r.now)
 		fixes[i] = client.DriverFix{DriverID: sent.car.id, Fix: client.Fix{Lat: at.Lat, Lng: at.Lng}}
+		if at.Moving {
+			fixes[i].Heading = &at.HeadingDeg
+		}
 	}
 	call(r, &r.heartbeatCalls, func(ctx context.Context) (client.BatchResult, error) {
 		return r.client.Heartbeats(ctx, fixes)

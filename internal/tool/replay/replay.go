@@ -21,6 +21,8 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/service/roads"
+	"github.com/hailring/hailring/internal/tool/motion"
 	"github.com/hailring/hailring/internal/tool/tripfile"
 )
 
@@ -55,7 +57,8 @@ type Config struct {
 // Pace is how fast time, cars and riders' patience run.
 type Pace struct {
 	Speed    float64       // simulated seconds in a second
-	SpeedKmh float64       // of the cars
+	SpeedKmh float64       // of the cars, where there is no road
+	Roads    *roads.Map    // may be nil
 	MaxWait  time.Duration // a rider who has no driver by then gives up
 }
 
@@ -83,6 +86,8 @@ type Summary struct {
 	MeanWaitS  float64 `json:"mean_wait_s"` // simulated, from request to pickup
 	ElapsedS   float64 `json:"elapsed_s"`   // wall time
 }
+
+func (p Pace) ground() motion.Ground { return motion.Ground{Roads: p.Roads, SpeedKmh: p.SpeedKmh} }
 
 func (p Pace) check() error {
 	switch {

@@ -7,12 +7,15 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/match"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/service/roads"
+	"github.com/hailring/hailring/internal/service/travel"
 	"github.com/hailring/hailring/internal/tool/motion"
 )
 
 // journey is a car's current leg, and its schedule from there.
 type journey struct {
 	motion.Leg
+	at       roads.Origin
 	arrivals []int64 // at each of the car's stops
 	onBoard  int
 }
@@ -31,7 +34,11 @@ func (w *world) driveUntil(now int64) {
 		for len(j.arrivals) > 0 && j.arrivals[0] <= now {
 			w.serveStop(i)
 		}
-		if car.Point = j.Position(time.Duration(now) * time.Millisecond); car.MoveTo != nil && car.Point == *car.MoveTo {
+		j.at = j.Origin(time.Duration(now) * time.Millisecond)
+		if onRoads, ok := w.drives.(*travel.Roads); ok && j.at.Moving {
+			onRoads.Steer(j.at.Point, j.at.HeadingDeg)
+		}
+		if car.Point = j.at.Point; car.MoveTo != nil && car.Point == *car.MoveTo {
 			w.reroute(i, now, nil, nil)
 		}
 	}
@@ -41,7 +48,8 @@ func (w *world) serveStop(i int) {
 	car, j := &w.cars[i], &w.journeys[i]
 	stop, at := car.Stops[0], j.arrivals[0]
 	car.Point, car.Stops, j.arrivals = stop.Point, car.Stops[1:], j.arrivals[1:]
-	w.endLeg(i)
+	j.at = roads.Origin{Point: stop.Point}
+	w.endLeg(i, j.ArrivesAt)
 	w.startLeg(i, at)
 	if stop.Type == dispatch.DropoffStop {
 		w.ride(stop.TripID).DropoffMs = at
@@ -57,10 +65,10 @@ func (w *world) serveStop(i int) {
 	}
 }
 
-// endLeg adds the drive to where the car now is to the odometer.
-func (w *world) endLeg(i int) {
+// endLeg adds the drive until a time to the odometer.
+func (w *world) endLeg(i int, at time.Duration) {
 	car, j := &w.cars[i], &w.journeys[i]
-	metres := geo.DistanceM(j.From, car.Point)
+	metres := j.DrivenM(at)
 	w.odometer.totalM += metres
 	w.odometer.riderM += metres * float64(j.onBoard)
 	if j.onBoard == 0 {
@@ -78,16 +86,21 @@ func (w *world) startLeg(i int, now int64) {
 	if len(car.Stops) > 0 {
 		to = car.Stops[0].Point
 	}
-	w.journeys[i].Leg = motion.NewLeg(car.Point, to, time.Duration(now)*time.Millisecond, w.SpeedKmh)
+	w.journeys[i].Leg = w.ground().Drive(w.journeys[i].at, to, time.Duration(now)*time.Millisecond)
 }
 
 // reroute gives a car a new plan or a new hint; with neither, it parks.
 func (w *world) reroute(i int, now int64, stops []match.Stop, moveTo *geo.Point) {
-	w.endLeg(i)
-	car := &w.cars[i]
+	car, j := &w.cars[i], &w.journeys[i]
+	if j.at.Moving && len(car.Stops) > 0 && len(stops) > 0 && car.Stops[0].Point == stops[0].Point {
+		// It drives on: a new route would start the turn that it is making afresh.
+		car.Stops, j.arrivals = stops, match.Arrivals(w.drives, j.arrivals[0], stops[0].Point, stops)
+		return
+	}
+	w.endLeg(i, time.Duration(now)*time.Millisecond)
 	car.Stops, car.MoveTo = stops, moveTo
 	w.startLeg(i, now)
-	w.journeys[i].arrivals = match.Arrivals(w.options.Travel, now, car.Point, stops)
+	j.arrivals = match.Arrivals(w.drives, now, car.Point, stops)
 }
 
 // finish drives on until the last drop-off, and parks every car.

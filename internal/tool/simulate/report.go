@@ -8,10 +8,12 @@ import (
 	"io"
 	"runtime"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hailring/hailring/dispatch/match"
+	"github.com/hailring/hailring/internal/tool/progress"
 	"github.com/hailring/hailring/internal/tool/tripfile"
 )
 
@@ -55,9 +57,12 @@ type Report struct {
 }
 
 // Compare runs every strategy at every size from Fleets, reusing the chosen run.
-func Compare(ctx context.Context, file *tripfile.File, chosen *Result, fleets []int, progress io.Writer) (*Report, error) {
+func Compare(ctx context.Context, file *tripfile.File, chosen *Result, fleets []int, out io.Writer) (*Report, error) {
 	r := &Report{chosen: chosen, fleets: fleets, runs: make([][]*Result, len(strategies))}
-	fmt.Fprintf(progress, "Comparing %d policies with %v cars\n", len(strategies), fleets)
+	fmt.Fprintf(out, "Comparing %d policies with %v cars\n", len(strategies), fleets)
+	meter, runs := progress.New(out, len(strategies)*len(fleets)-1, "runs done"), 0
+	defer meter.Clear()
+	var showing sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, s := range strategies {
@@ -70,7 +75,11 @@ func Compare(ctx context.Context, file *tripfile.File, chosen *Result, fleets []
 				continue
 			}
 			group.Go(func() (err error) {
-				r.runs[i][j], err = Run(ctx, file, config)
+				r.runs[i][j], err = Run(ctx, file, config, io.Discard)
+				showing.Lock()
+				defer showing.Unlock()
+				runs++
+				meter.Show(runs, fmt.Sprintf("%s, %d cars", s.name, size))
 				return err
 			})
 		}

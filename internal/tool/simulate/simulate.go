@@ -3,8 +3,11 @@
 package simulate
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"math"
 	"slices"
 	"strconv"
@@ -12,7 +15,12 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/match"
+	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/base/settings"
+	"github.com/hailring/hailring/internal/service/roads"
+	"github.com/hailring/hailring/internal/service/travel"
 	"github.com/hailring/hailring/internal/tool/motion"
+	"github.com/hailring/hailring/internal/tool/progress"
 	"github.com/hailring/hailring/internal/tool/tripfile"
 )
 
@@ -35,6 +43,10 @@ type Config struct {
 	MaxDetour float64
 	// MatchInterval is the least time between two rounds.
 	MatchInterval time.Duration
+	// Roads is what the cars drive on, and may be nil.
+	Roads *roads.Map
+	// IgnoreRoads has the matcher go by great circles, as a cluster with no map does.
+	IgnoreRoads bool
 }
 
 // Check refuses a Config that cannot be run.
@@ -54,9 +66,13 @@ func (c Config) Check() error {
 		return fmt.Errorf("--max-detour must be from 0 to 10, where 0.4 means 40%%, not %v", c.MaxDetour)
 	case c.MatchInterval < time.Millisecond || c.MatchInterval > time.Hour:
 		return fmt.Errorf("--match-interval must be from 1ms to 1h, not %v", c.MatchInterval)
+	case c.IgnoreRoads && c.Roads == nil:
+		return errors.New("--match-by-great-circle needs --roads: without a map, all matching is by great circle")
 	}
 	return nil
 }
+
+func (c Config) ground() motion.Ground { return motion.Ground{Roads: c.Roads, SpeedKmh: c.SpeedKmh} }
 
 func (c Config) options() match.Options {
 	o := match.DefaultOptions()
@@ -86,29 +102,34 @@ type Result struct {
 // world is the state of a run.
 type world struct {
 	Config
-	options match.Options
-	trips   []tripfile.Trip
-	rides   []Ride
-	arrived int // how many of the trips have been requested
-	waiting []match.Request
-	demand  match.Demand
+	options  match.Options
+	drives   match.Travel // how long drives really take
+	offRoads int          // requests that have no route
+	trips    []tripfile.Trip
+	rides    []Ride
+	arrived  int // how many of the trips have been requested
+	waiting  []match.Request
+	demand   match.Demand
 
 	cars     []match.Car // as package match sees them
 	journeys []journey   // by car
 	odometer odometer
 }
 
-// Run simulates the file's requests until the last rider is dropped off.
-func Run(ctx context.Context, file *tripfile.File, config Config) (*Result, error) {
-	if err := config.Check(); err != nil {
+// Run simulates the file's requests until the last rider is dropped off, and shows its progress on out.
+func Run(ctx context.Context, file *tripfile.File, config Config, out io.Writer) (*Result, error) {
+	if err := cmp.Or(config.Check(), config.ground().Check(file.Trips)); err != nil {
 		return nil, err
 	}
 	w := newWorld(file, config)
+	meter := progress.New(out, len(w.trips), "requests made")
+	defer meter.Clear()
 	var hintsDueAt int64
 	for now := w.nextRequestAt(); now != never; {
 		if ctx.Err() != nil {
 			return nil, fmt.Errorf("interrupted after %d of %d requests", w.arrived, len(w.trips))
 		}
+		w.refreshTravel(now)
 		w.driveUntil(now)
 		w.admit(now)
 		assigned := w.match(now)
@@ -116,6 +137,7 @@ func Run(ctx context.Context, file *tripfile.File, config Config) (*Result, erro
 			w.rebalance(now)
 			hintsDueAt = now + hintIntervalMs
 		}
+		meter.Show(w.arrived, fmt.Sprintf("%d waiting", len(w.waiting)))
 		now = max(now+w.MatchInterval.Milliseconds(), min(w.nextRequestAt(), w.nextChanceAt(now, assigned)))
 	}
 	w.finish()
@@ -124,16 +146,28 @@ func Run(ctx context.Context, file *tripfile.File, config Config) (*Result, erro
 
 func newWorld(file *tripfile.File, config Config) *world {
 	w := &world{Config: config, options: config.options(), trips: file.Trips}
+	w.drives = w.options.Travel
 	for _, t := range file.Trips {
-		w.rides = append(w.rides, Ride{
-			Row: t.Row, RequestedMs: t.At.Round(time.Millisecond).Milliseconds(), DirectMs: w.options.Travel.TimeMs(t.Pickup, t.Dropoff),
-		})
+		w.rides = append(w.rides, Ride{Row: t.Row, RequestedMs: t.At.Round(time.Millisecond).Milliseconds()})
 	}
 	for i, start := range file.Starts(config.Drivers) {
 		w.cars = append(w.cars, match.Car{DriverID: strconv.Itoa(i + 1), Point: start, Seats: config.Seats})
 		w.journeys = append(w.journeys, journey{Leg: motion.Parked(start)})
 	}
 	return w
+}
+
+// refreshTravel gives a round its times on roads, as a node does.
+func (w *world) refreshTravel(now int64) {
+	if w.Roads == nil {
+		return
+	}
+	values := settings.Defaults()
+	values.SpeedKmh = w.SpeedKmh
+	w.drives = travel.ForRound(w.drives, roads.Maps{w.Roads}, values, time.UnixMilli(now))
+	if !w.IgnoreRoads {
+		w.options.Travel = w.drives
+	}
 }
 
 func (w *world) nextRequestAt() int64 {
@@ -172,6 +206,10 @@ func (w *world) admit(now int64) {
 	}
 	for ; w.nextRequestAt() <= now; w.arrived++ {
 		t, at := w.trips[w.arrived], w.nextRequestAt()
+		w.rides[w.arrived].DirectMs = w.drives.TimeMs(t.Pickup, t.Dropoff)
+		if onRoads, ok := w.drives.(*travel.Roads); ok && onRoads.Routing(t.Pickup, t.Dropoff) != geo.ByRoad {
+			w.offRoads++
+		}
 		w.demand.Observe(at, t.Pickup)
 		w.waiting = append(w.waiting, match.Request{
 			TripID: strconv.Itoa(w.arrived), Kind: kind, Pickup: t.Pickup, Dropoff: t.Dropoff, Seats: 1,

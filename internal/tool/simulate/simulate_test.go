@@ -50,7 +50,7 @@ func commute(trips int, meanGap time.Duration) *tripfile.File {
 
 func run(t *testing.T, file *tripfile.File, config simulate.Config) *simulate.Result {
 	t.Helper()
-	return testkit.Must(simulate.Run(t.Context(), file, config))(t)
+	return testkit.Must(simulate.Run(t.Context(), file, config, io.Discard))(t)
 }
 
 // driveS is the time between two points, by a formula that the simulator does not use.
@@ -205,7 +205,7 @@ func TestBadFlagsAreNamed(t *testing.T) {
 	} {
 		config := fleet(1, match.Batch, false)
 		spoil(&config)
-		if _, err := simulate.Run(t.Context(), commute(1, 0), config); err == nil || !strings.HasPrefix(err.Error(), flag) {
+		if _, err := simulate.Run(t.Context(), commute(1, 0), config, io.Discard); err == nil || !strings.HasPrefix(err.Error(), flag) {
 			t.Errorf("a bad %s gave %v", flag, err)
 		}
 	}

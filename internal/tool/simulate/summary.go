@@ -25,6 +25,10 @@ type Summary struct {
 	Requested int             `json:"requested"`
 	Completed int             `json:"completed"`
 	Unmatched int             `json:"unmatched"`
+	// Late riders were served, but waited longer than the matcher expected and MaxWait allows.
+	Late int `json:"late"`
+	// OffRoads requests had no route on the map, and took the great circle.
+	OffRoads int `json:"off_roads"`
 	// Errors is replay's count of failed calls. A simulation makes no calls.
 	Errors      int     `json:"errors"`
 	ServedShare float64 `json:"served_share"`
@@ -51,8 +55,8 @@ func summarize(file *tripfile.File, w *world) Summary {
 		Policy: w.Policy, Drivers: w.Drivers, Pool: w.Pool,
 		Rows: file.Rows, Skipped: file.Skipped(), Skips: append([]tripfile.Skip{}, file.Skips...),
 		Requested: len(w.rides), Completed: len(waits), Unmatched: len(w.rides) - len(waits),
-		ServedShare: ratio(float64(len(waits)), float64(len(w.rides))),
-		P50WaitS:    percentile(waits, 0.5), P90WaitS: percentile(waits, 0.9), P99WaitS: percentile(waits, 0.99),
+		OffRoads: w.offRoads, ServedShare: ratio(float64(len(waits)), float64(len(w.rides))),
+		P50WaitS: percentile(waits, 0.5), P90WaitS: percentile(waits, 0.9), P99WaitS: percentile(waits, 0.99),
 		TotalKm: ratio(w.odometer.totalM, 1000), EmptyKm: ratio(w.odometer.emptyM, 1000), MoveToKm: ratio(w.odometer.hintM, 1000),
 		Occupancy: ratio(w.odometer.riderM, w.odometer.totalM),
 	}
@@ -61,6 +65,9 @@ func summarize(file *tripfile.File, w *world) Summary {
 		if r.Driver != 0 {
 			detour := ratio(float64(r.DropoffMs-r.PickupMs-r.DirectMs), float64(r.DirectMs))
 			waitS, detours, s.MaxDetour = waitS+r.waitS(), detours+detour, max(s.MaxDetour, detour)
+			if r.PickupMs-r.RequestedMs > w.MaxWait.Milliseconds() {
+				s.Late++
+			}
 		}
 	}
 	s.MeanWaitS, s.MeanDetour = ratio(waitS, float64(s.Completed)), ratio(detours, float64(s.Completed))
@@ -104,6 +111,12 @@ func (s Summary) String() string {
 	fmt.Fprintf(&text, "requested  %d\n", s.Requested)
 	fmt.Fprintf(&text, "completed  %d (%.1f%% served)\n", s.Completed, 100*s.ServedShare)
 	fmt.Fprintf(&text, "unmatched  %d\n", s.Unmatched)
+	if s.Late > 0 {
+		fmt.Fprintf(&text, "late       %d were picked up after --max-wait\n", s.Late)
+	}
+	if s.OffRoads > 0 {
+		fmt.Fprintf(&text, "off roads  %d had no route on the map, and took the great circle\n", s.OffRoads)
+	}
 	fmt.Fprintf(&text, "wait       mean %.0f s, median %.0f s, p90 %.0f s, p99 %.0f s\n", s.MeanWaitS, s.P50WaitS, s.P90WaitS, s.P99WaitS)
 	fmt.Fprintf(&text, "detour     mean %.1f%%, longest %.1f%%\n", 100*s.MeanDetour, 100*s.MaxDetour)
 	fmt.Fprintf(&text, "driven     %.0f km\n", s.TotalKm)
