@@ -9,11 +9,11 @@ const fs = require("node:fs");
  * @returns {Promise<void>}
  */
 async function ask(library, config, method, output) {
-  const actor = await require(library).Actor.fromConfigFile(config);
+  const { actor } = await require(library).Actor.fromConfigFile(config); // the native one, which takes and gives text
   /** @type {string[]} */
   const requests = JSON.parse(fs.readFileSync(0, "utf8")).map((/** @type {object} */ request) => JSON.stringify(request));
   /** @type {(request: string) => Promise<string>} */
-  const call = (request) => actor[method](request).catch(() => "null");
+  const call = (request) => actor[method](request, false).catch(() => "null");
   for (const request of requests.slice(0, 20)) await call(request); // loads the tiles
   const answers = [];
   const before = process.cpuUsage();

@@ -101,7 +101,7 @@ func (c *city) requests() iter.Seq[tripfile.Trip] {
 // placeName is a point's district, or its coordinates on the user's own map.
 func (c *city) placeName(point geo.Point) string {
 	if c.scenery == nil {
-		return fmt.Sprintf("%.3f,%.3f", point.Lat, point.Lng)
+		return fmt.Sprintf("the block at %.3f,%.3f", point.Lat, point.Lng)
 	}
 	name, nearestM := "", math.Inf(1)
 	for _, district := range districts {
