@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hailring/hailring/internal/cluster/blob"
 	"github.com/hailring/hailring/internal/cluster/catalog"
 )
 
@@ -68,7 +69,7 @@ func (s *Set) follow(ctx context.Context, c *catalog.Catalog, failingSince map[s
 		if m != old {
 			next.maps = next.maps.with(m)
 			s.swap(next)
-			if old == nil || old.Graph != m.Graph {
+			if m.Blob.Bytes > blob.PartBytes && (old == nil || old.Graph != m.Graph) {
 				debug.FreeOSMemory() // the file and the old map may be most of the heap
 			}
 		}

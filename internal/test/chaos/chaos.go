@@ -94,6 +94,7 @@ func Run(ctx context.Context, bed Testbed, config Config) (*audit.History, error
 	}
 	r.noteIncident(r.survey(ctx))
 	r.noteIncident(r.readBilling(ctx))
+	r.noteIncident(r.awaitMaps(ctx))
 	r.noteIncident(r.compareReplicas(ctx))
 	if simulation, ok := bed.(Simulation); ok && len(r.history.Incidents) == 0 {
 		r.noteIncident(r.awaitTidy(ctx, simulation))
@@ -189,6 +190,15 @@ func (r *run) settle(ctx context.Context) error {
 		}
 	}
 	return fmt.Errorf("the fleet had not finished %v after the cluster healed", settleTimeout)
+}
+
+// awaitMaps allows for a node that has only just come back.
+func (r *run) awaitMaps(ctx context.Context) error {
+	for deadline := time.Now().Add(settleTimeout); ; {
+		if err := r.fleet.CheckMaps(ctx); err == nil || time.Now().After(deadline) || !async.Sleep(ctx, pollEvery) {
+			return err
+		}
+	}
 }
 
 func (r *run) survey(ctx context.Context) error {

@@ -68,6 +68,8 @@ type Fleet struct {
 	riding    atomic.Int32 // riders who are still active
 	running   sync.WaitGroup
 	feed      feed
+	// mapVersion is that of the last map that was acknowledged.
+	mapVersion atomic.Uint64
 
 	mu    sync.Mutex
 	calls []audit.Call
@@ -99,6 +101,7 @@ func Start(ctx context.Context, config Config) (*Fleet, error) {
 	spawn(drivers, "driver", (*actor).drive)
 	spawn(riders, "rider", (*actor).ride)
 	spawn(1, "reader", (*actor).readFeed)
+	spawn(1, "mapper", (*actor).loadMaps)
 	return f, nil
 }
 

@@ -1,0 +1,47 @@
+package fleet
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/hailring/hailring/client"
+)
+
+const (
+	mapEvery = 3 * time.Second
+	// street is a map far from the towns. Its one road is a little longer in each load.
+	street = `<osm version="0.6"><node id="1" lat="1" lon="1"/><node id="2" lat="1" lon="%.4f"/>` +
+		`<way id="1"><nd ref="1"/><nd ref="2"/><tag k="highway" v="residential"/></way></osm>`
+)
+
+// loadMaps replaces a map again and again, through any node.
+func (a *actor) loadMaps(ctx context.Context) {
+	for i := 0; a.pause(ctx, mapEvery) && !a.fleet.quiescing.Load(); i++ {
+		nodes, file := *a.fleet.nodes.Load(), fmt.Appendf(nil, street, 1.01+float64(i)/1e4)
+		ctx, cancel := context.WithTimeout(ctx, 2*callTimeout)
+		loaded, err := nodes[a.rand.IntN(len(nodes))].api.LoadMap(ctx, "street", bytes.NewReader(file), int64(len(file)), client.MapOptions{})
+		if cancel(); err == nil {
+			a.fleet.mapVersion.Store(loaded.Version)
+		}
+	}
+}
+
+// CheckMaps fails if a node has neither the last map that was acknowledged nor a later one.
+func (f *Fleet) CheckMaps(ctx context.Context) error {
+	want := f.mapVersion.Load()
+	if want == 0 {
+		return nil
+	}
+	for _, n := range *f.nodes.Load() {
+		list, err := n.api.Maps(ctx)
+		if err != nil {
+			return fmt.Errorf("listing the maps of %s: %w", n.url, err)
+		}
+		if len(list.Maps) == 0 || list.Maps[0].Version < want {
+			return fmt.Errorf("version %d of the map was acknowledged, and %s has %+v", want, n.url, list.Maps)
+		}
+	}
+	return nil
+}
