@@ -10,7 +10,6 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"syscall"
 	"testing"
 	"time"
 
@@ -32,20 +31,8 @@ func open(b *testing.B, name string) *road.Graph {
 	return g
 }
 
-// timed runs a benchmark's loop, and also reports its processor time, which other load on the machine does not stretch.
 func timed(b *testing.B, name string, work func(i int)) {
-	cpu := func() float64 {
-		var usage syscall.Rusage
-		_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
-		return float64(usage.Utime.Nano() + usage.Stime.Nano())
-	}
-	b.Run(name, func(b *testing.B) {
-		before := cpu()
-		for i := 0; b.Loop(); i++ {
-			work(i)
-		}
-		b.ReportMetric((cpu()-before)/1000/float64(b.N), "cpu-µs/op")
-	})
+	b.Run(name, func(b *testing.B) { testkit.Loop(b, work) })
 }
 
 func liveMB() float64 {

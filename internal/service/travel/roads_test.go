@@ -190,11 +190,11 @@ func BenchmarkRoundOnPorto(b *testing.B) {
 		round.Explain = c.explain
 		b.Run(c.name, func(b *testing.B) {
 			match.Assign(round, optionsWith(c.travel()))
-			for b.Loop() {
+			testkit.Loop(b, func(int) {
 				if got := len(match.Assign(round, optionsWith(c.travel())).Assignments); got < 950 {
 					b.Fatalf("%d trips got a car", got)
 				}
-			}
+			})
 		})
 	}
 }
@@ -208,11 +208,11 @@ func BenchmarkTimeToAStop(b *testing.B) {
 			for i := range drivers {
 				drivers[i] = busyDriver(fmt.Sprint(i), roadside(r, loaded), roadside(r, loaded))
 			}
-			for i := 0; b.Loop(); i++ {
+			testkit.Loop(b, func(i int) {
 				d := drivers[i%len(drivers)]
 				d.Location.Point.Lat += float64(1-i/len(drivers)/20%2*2) * 30 / 111_000
 				timeToStop(s, d, noon.Add(time.Duration(i)*4*time.Second/time.Duration(len(drivers))))
-			}
+			})
 		})
 	}
 }

@@ -91,6 +91,9 @@ func TestUpgradeAfterACrash(t *testing.T) {
 	if problem, ok := errors.AsType[*client.Problem](err); !ok || problem.Status != 503 || problem.Code != "upgrade_pending" {
 		t.Errorf("a new setting, beside an old node, gave %v", err)
 	}
+	if _, log, err := hailring(t, "roads", "load", old, "--url", c.Nodes[0].URL()); err == nil || !strings.Contains(log, "upgrade_pending") {
+		t.Errorf("a map, beside an old node, gave %s", log)
+	}
 	backup := filepath.Join(t.TempDir(), "backup")
 	if _, log, err := hailring(t, "backup", "--url", c.Nodes[0].URL(), "--out", backup); err != nil {
 		t.Fatal(log)
