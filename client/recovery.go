@@ -1,17 +1,18 @@
 package client
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"fmt"
 	"iter"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
-
-// recoveryWait is how long a node may take to compare replicas, or to copy them.
-const recoveryWait = 2 * time.Hour
 
 // RecoveryPlan is what a recovery would do.
 type RecoveryPlan struct {
@@ -26,6 +27,11 @@ type RecoveryPlan struct {
 
 // Idle reports whether there is nothing to recover.
 func (p RecoveryPlan) Idle() bool { return len(p.Rebuild)+len(p.Recopy)+len(p.Sealed) == 0 }
+
+// Reconciles reports whether the plan ends by sealing and reconciling all partitions.
+func (p RecoveryPlan) Reconciles() bool {
+	return len(p.Rebuild)+len(p.Sealed) > 0 || slices.ContainsFunc(p.Recopy, func(r Recopy) bool { return r.Since != nil })
+}
 
 // RebuildCause is why a partition cannot mend itself.
 type RebuildCause string
@@ -42,7 +48,7 @@ type Rebuild struct {
 	Partition   int                `json:"partition"`
 	Cause       RebuildCause       `json:"cause" enum:"lost_quorum,conflict,halted"`
 	Survivor    Optional           `json:"survivor" doc:"The node whose replica is kept. Null if there is none, or one must be chosen."`
-	Since       *time.Time         `json:"since,omitempty" doc:"Writes from this time on may be missing. Left out if the survivor has no write."`
+	Since       *time.Time         `json:"since,omitempty" doc:"Writes from this time on may be missing. Left out if those of any time may be."`
 	Replicas    []SurvivingReplica `json:"replicas,omitempty"`
 	Differences int                `json:"differences,omitempty" doc:"How many trips the replicas disagree on."`
 }
@@ -57,9 +63,11 @@ type SurvivingReplica struct {
 
 // Recopy is a replica that has halted while its partition goes on.
 type Recopy struct {
-	Partition int    `json:"partition"`
-	Node      string `json:"node"`
-	Detail    string `json:"detail"`
+	Partition   int        `json:"partition"`
+	Node        string     `json:"node"`
+	Detail      string     `json:"detail"`
+	Since       *time.Time `json:"since,omitempty" doc:"Set if it is from the other side of a conflict: the leader may lack writes from this time on."`
+	Differences int        `json:"differences,omitempty" doc:"For how many trips it has something that the leader lacks."`
 }
 
 // RecoveryRequest confirms a plan.
@@ -130,20 +138,40 @@ type DifferencePage struct {
 func (c *Client) RecoveryPlan(ctx context.Context, keep ...string) (RecoveryPlan, error) {
 	query := url.Values{}
 	setIfGiven(query, "keep", strings.Join(keep, ","))
-	return call[RecoveryPlan](ctx, c, request{method: http.MethodGet, path: "/v1/recovery", query: query, wait: recoveryWait})
+	return callSlow[RecoveryPlan](ctx, c, http.MethodGet, "/v1/recovery?"+query.Encode(), nil)
 }
 
 // Differences yields the trips on which a partition's replicas conflict. An error is the last thing it yields.
 func (c *Client) Differences(ctx context.Context, partition int) iter.Seq2[Difference, error] {
 	return allPages(func(cursor string) ([]Difference, Optional, error) {
-		req := request{method: http.MethodGet, path: "/v1/recovery/differences", query: pageQuery(cursor, 0), wait: recoveryWait}
-		req.query.Set("partition", strconv.Itoa(partition))
-		page, err := call[DifferencePage](ctx, c, req)
+		query := pageQuery(cursor, 0)
+		query.Set("partition", strconv.Itoa(partition))
+		page, err := callSlow[DifferencePage](ctx, c, http.MethodGet, "/v1/recovery/differences?"+query.Encode(), nil)
 		return page.Differences, page.Cursor, err
 	})
 }
 
 // Recover carries out a plan, which may lose writes for good. It is safe to call again.
 func (c *Client) Recover(ctx context.Context, req RecoveryRequest) (Recovery, error) {
-	return send[Recovery](ctx, c, request{method: http.MethodPost, path: "/v1/recovery", wait: recoveryWait}, req)
+	body, _ := json.Marshal(req) // strings always encode
+	return callSlow[Recovery](ctx, c, http.MethodPost, "/v1/recovery", body)
+}
+
+// callSlow makes a call that only ctx bounds, of each node at most once.
+func callSlow[Reply any](ctx context.Context, c *Client, method, target string, body []byte) (reply Reply, err error) {
+	stream, err := c.stream(ctx, func(base string) (*http.Request, error) {
+		r, err := http.NewRequestWithContext(ctx, method, base+target, bytes.NewReader(body))
+		if err == nil && body != nil {
+			r.Header.Set("Content-Type", "application/json")
+		}
+		return r, err
+	})
+	if err != nil {
+		return reply, err
+	}
+	defer stream.Close()
+	if err := json.NewDecoder(stream).Decode(&reply); err != nil {
+		return reply, fmt.Errorf("%s %s: the reply is not Hailring's JSON: %w", method, target, err)
+	}
+	return reply, nil
 }

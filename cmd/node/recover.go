@@ -25,7 +25,7 @@ func recoverCommand() *cli.Command {
 			if err != nil || request.Plan == "" {
 				return printResult(cmd, plan, err, func(out io.Writer) error { return admin.PrintRecoveryPlan(out, plan) })
 			}
-			done, err := api.Recover(ctx, request)
+			done, err := admin.Recover(ctx, api, request)
 			return printResult(cmd, done, err, func(out io.Writer) error { return admin.PrintRecovery(out, done) })
 		}),
 	}

@@ -22,6 +22,7 @@ func (c *Catalog) recover(r Recovery) {
 		*c = *r.Newest
 		c.Nodes, c.Tokens = slices.Clone(c.Nodes), master.Tokens
 		c.Layers, c.Uploads, c.Switches = master.Layers, master.Uploads, master.Switches
+		c.LayerVersion = max(c.LayerVersion, master.LayerVersion)
 	}
 	c.Version += recoveryLeap
 	for _, n := range r.Alive {

@@ -121,7 +121,7 @@ func (p *Placer) Status(ctx context.Context) client.Cluster {
 			problems = append(problems, fmt.Sprintf("%d of %d partitions %s", count, view.Partitions, what))
 		}
 	}
-	report(leaderless, "have no leader that this node can reach, and take no writes")
+	report(leaderless, "have no leader that this node can reach, and take no writes; if two of their disks are lost, run hailring recover")
 	report(atRisk, "have a replica down or behind; another failure would stop them")
 	report(moving, "are moving")
 	if active := len(view.Ring.Replicas(0)); !view.Dev && active < ring.Copies {

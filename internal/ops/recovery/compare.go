@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/cluster/replica"
@@ -35,7 +34,7 @@ type Difference struct {
 }
 
 // Differences gives a page, which may be empty, of the trips after an id on which
-// the replicas of a stopped partition conflict. next is empty after the last page.
+// a partition's replicas conflict. next is empty after the last page.
 func (s *Service) Differences(ctx context.Context, p int, after string) (page []Difference, next string, err error) {
 	if err := s.checkPartition(p); err != nil {
 		return nil, "", fault.New(fault.Invalid, "invalid_field", "%v", err)
@@ -43,40 +42,80 @@ func (s *Service) Differences(ctx context.Context, p int, after string) (page []
 	if _, ok := partition.ParseTripID(after, s.Machines.Partitions()); !ok && after != "" {
 		return nil, "", fault.New(fault.Invalid, "invalid_field", "cursor must be one that an earlier page returned")
 	}
-	all := s.survey(ctx).replicas(p)
-	replicas, forked := candidates(all)
-	if working, _ := quorum(all); working || !forked {
+	compared := s.conflicting(ctx, s.survey(ctx), p)
+	if len(compared.nodes) == 0 {
 		return nil, "", fault.New(fault.Conflict, "no_conflict", "the replicas of partition %d are not in conflict", p)
 	}
-	var nodes []string
-	for _, r := range replicas {
-		if _, err := s.clock(ctx, r.node, p); err == nil { // the plan names any that cannot be read
-			nodes = append(nodes, r.node)
-		}
-	}
-	return s.compare(ctx, p, nodes, after)
+	return s.compare(ctx, p, compared, after)
 }
 
-// tally counts a partition's differences, and gives the time of the earliest.
-func (s *Service) tally(ctx context.Context, rebuild *client.Rebuild, nodes []string) (since int64, err error) {
-	since = never
+// sides are the nodes whose replicas of one partition are compared.
+type sides struct {
+	nodes []string
+	// leader is set if the partition goes on without those. Only what it lacks counts then.
+	leader string
+}
+
+func (s *Service) conflicting(ctx context.Context, found survey, p int) (compared sides) {
+	replicas := found.replicas(p)
+	if working, leader := quorum(replicas); leader != nil {
+		compared.leader = leader.node
+		replicas = slices.DeleteFunc(replicas, func(r located) bool {
+			return !r.haltedBy(replica.HaltConflict) || !r.hasAny(s.Peers.Witness.Forked())
+		})
+	} else if sound, forked := candidates(replicas); forked && !working {
+		replicas = sound
+	} else {
+		return compared
+	}
+	for _, r := range replicas {
+		if _, err := s.clock(ctx, r.node, p); err == nil { // one that cannot be read has nothing to offer
+			compared.nodes = append(compared.nodes, r.node)
+		}
+	}
+	return compared
+}
+
+// ahead gives, for each side that has something of the trip which another lacks, the time of the first such thing.
+func (c sides) ahead(d Difference) map[string]int64 {
+	others := slices.DeleteFunc(slices.Clone(d.Versions), func(v Version) bool { return c.leader != "" && v.Node != c.leader })
+	ahead := map[string]int64{}
+	for _, v := range d.Versions {
+		if at := v.aheadFrom(others); at != never {
+			ahead[v.Node] = at
+		}
+	}
+	return ahead
+}
+
+// counts sums up a partition's differences.
+type counts struct {
+	trips int
+	ahead map[string]int // by node
+	since int64          // the time of the earliest
+}
+
+func (s *Service) tally(ctx context.Context, p int, compared sides) (sum counts, err error) {
+	sum = counts{ahead: map[string]int{}, since: never}
 	for after, more := "", true; more && err == nil; more = after != "" {
 		var page []Difference
-		page, after, err = s.compare(ctx, rebuild.Partition, nodes, after)
-		rebuild.Differences += len(page)
+		page, after, err = s.compare(ctx, p, compared, after)
+		sum.trips += len(page)
 		for _, d := range page {
-			for _, v := range d.Versions {
-				if at := v.aheadFrom(d.Versions); at != never {
-					since = min(since, at)
-					rebuild.Replicas[slices.IndexFunc(rebuild.Replicas, func(r client.SurvivingReplica) bool { return r.Node == v.Node })].Ahead++
-				}
+			for node, at := range compared.ahead(d) {
+				sum.since = min(sum.since, at)
+				sum.ahead[node]++
 			}
 		}
 	}
-	return since, err
+	return sum, err
 }
 
-func (s *Service) compare(ctx context.Context, p int, nodes []string, after string) (page []Difference, next string, err error) {
+func (s *Service) compare(ctx context.Context, p int, compared sides, after string) (page []Difference, next string, err error) {
+	nodes := compared.nodes
+	if compared.leader != "" {
+		nodes = slices.Concat(nodes, []string{compared.leader})
+	}
 	hashes := map[string][]uint64{}
 	for _, node := range nodes {
 		digests, err := s.digests(ctx, node, digestsRequest{Partition: p, After: after})
@@ -84,7 +123,9 @@ func (s *Service) compare(ctx context.Context, p int, nodes []string, after stri
 			return nil, "", err
 		}
 		for _, d := range digests {
-			hashes[d.TripID] = append(hashes[d.TripID], d.Hash)
+			if node != compared.leader || hashes[d.TripID] != nil {
+				hashes[d.TripID] = append(hashes[d.TripID], d.Hash)
+			}
 		}
 		if len(digests) == maxDigests { // beyond its last, this side is unknown
 			last := digests[maxDigests-1].TripID
@@ -113,9 +154,7 @@ func (s *Service) compare(ctx context.Context, p int, nodes []string, after stri
 		}
 	}
 	// Records also differ in what only the rules see.
-	return slices.DeleteFunc(page, func(d Difference) bool {
-		return !slices.ContainsFunc(d.Versions, func(v Version) bool { return v.aheadFrom(d.Versions) != never })
-	}), next, nil
+	return slices.DeleteFunc(page, func(d Difference) bool { return len(compared.ahead(d)) == 0 }), next, nil
 }
 
 // aheadFrom is the time of the first change or ledger entry that this version has and another lacks, or never.
@@ -137,83 +176,3 @@ func (v Version) aheadFrom(others []Version) int64 {
 }
 
 func (v Version) history() []dispatch.Change { return cmp.Or(v.Trip, &dispatch.Trip{}).History }
-
-// The rest runs on the node that has the replica.
-
-type digestsRequest struct {
-	Partition int    `cbor:"1,keyasint"`
-	After     string `cbor:"2,keyasint,omitempty"`
-}
-
-type versionsRequest struct {
-	Partition int      `cbor:"1,keyasint"`
-	TripIDs   []string `cbor:"2,keyasint"`
-}
-
-func (s *Service) serveClock(ctx context.Context, p int) (int64, error) {
-	return preview(ctx, s, p, func(m *partition.Machine) (int64, error) {
-		_, clock := m.OpenTrips()
-		return clock, nil
-	})
-}
-
-func (s *Service) serveDigests(ctx context.Context, r digestsRequest) ([]partition.Digest, error) {
-	return preview(ctx, s, r.Partition, func(m *partition.Machine) ([]partition.Digest, error) { return m.Digests(r.After, maxDigests) })
-}
-
-func (s *Service) serveVersions(ctx context.Context, r versionsRequest) ([]Version, error) {
-	return preview(ctx, s, r.Partition, func(m *partition.Machine) ([]Version, error) {
-		trips, err := readTrips(m, r.TripIDs)
-		versions := make([]Version, len(trips))
-		for i := 0; i < len(trips) && err == nil; i++ {
-			versions[i] = Version{Node: s.Peers.Self, Trip: trips[i]}
-			versions[i].Ledger, err = m.Entries(partition.LedgerQuery{TripID: r.TripIDs[i], Limit: math.MaxInt})
-		}
-		return versions, err
-	})
-}
-
-// readTrips gives nil for a trip that does not exist.
-func readTrips(m *partition.Machine, ids []string) ([]*dispatch.Trip, error) {
-	trips := make([]*dispatch.Trip, len(ids))
-	for i, id := range ids {
-		t, err := m.Trip(id)
-		if err != nil {
-			return nil, err
-		}
-		trips[i] = partition.Unexplained(t)
-	}
-	return trips, nil
-}
-
-// preview reads this node's replica as a rebuild would leave it.
-func preview[T any](ctx context.Context, s *Service, p int, read func(*partition.Machine) (T, error)) (none T, err error) {
-	if err := s.checkPartition(p); err != nil {
-		return none, err
-	}
-	scratch := partition.NewSet(s.Machines.Partitions())
-	capture, err := s.Host.Preview(ctx, p, func(p int, state replica.Reader) (replica.Machine, error) {
-		machine, err := scratch.Open(p, state)
-		return dispatchOnly{machine}, err
-	})
-	if err != nil {
-		return none, err
-	}
-	defer capture.Close()
-	machine, err := scratch.Open(p, capture)
-	if err != nil {
-		return none, err
-	}
-	defer machine.Close()
-	return read(machine.(*partition.Machine))
-}
-
-// dispatchOnly passes over the commands of the catalog and of restores, which share the log.
-type dispatchOnly struct{ replica.Machine }
-
-func (m dispatchOnly) Apply(command []byte, wantReply bool) ([]byte, error) {
-	if len(command) > 0 && command[0] >= partition.KeysEnd {
-		return nil, nil
-	}
-	return m.Machine.Apply(command, wantReply)
-}

@@ -45,15 +45,18 @@ func (s *Service) plan(ctx context.Context, found survey, keep []string) (plan c
 			plan.Electing = append(plan.Electing, p)
 		default:
 			for _, r := range replicas {
-				if r.Halted != nil && slices.ContainsFunc(leader.Members, func(m replica.Member) bool { return m.Node == r.node }) { // any other deletes itself
+				if r.Halted != nil {
 					plan.Recopy = append(plan.Recopy, client.Recopy{Partition: p, Node: r.node, Detail: r.Halted.Detail})
 				}
 			}
 		}
 	}
 	if err := each(ctx, len(plan.Rebuild), func(ctx context.Context, i int) error {
-		return s.chooseSurvivor(ctx, &plan.Rebuild[i], found.replicas(plan.Rebuild[i].Partition), keep)
+		return s.chooseSurvivor(ctx, &plan.Rebuild[i], found, keep)
 	}); err != nil {
+		return plan, err
+	}
+	if err := each(ctx, len(plan.Recopy), func(ctx context.Context, i int) error { return s.weighRecopy(ctx, &plan.Recopy[i], found) }); err != nil {
 		return plan, err
 	}
 	for _, rebuild := range plan.Rebuild {
@@ -71,10 +74,11 @@ func (s *Service) plan(ctx context.Context, found survey, keep []string) (plan c
 }
 
 // chooseSurvivor leaves the Survivor empty if there is none, or the operator must choose.
-func (s *Service) chooseSurvivor(ctx context.Context, rebuild *client.Rebuild, replicas []located, keep []string) error {
-	replicas, forked := candidates(replicas)
+func (s *Service) chooseSurvivor(ctx context.Context, rebuild *client.Rebuild, found survey, keep []string) error {
+	replicas, forked := candidates(found.replicas(rebuild.Partition))
+	unseenSide := found.hidesASide(replicas, s.Peers.Witness.Forked())
 	switch rebuild.Cause = client.LostQuorum; {
-	case forked:
+	case forked || unseenSide:
 		rebuild.Cause = client.ReplicasConflict
 	case slices.ContainsFunc(replicas, func(r located) bool { return r.haltedBy(replica.HaltFailed) }):
 		rebuild.Cause = client.ReplicasHalted
@@ -100,9 +104,13 @@ func (s *Service) chooseSurvivor(ctx context.Context, rebuild *client.Rebuild, r
 
 	survivor, since := readable[0], int64(dispatch.Intact)
 	if forked {
-		var err error
-		if since, err = s.tally(ctx, rebuild, readable); err != nil {
+		counted, err := s.tally(ctx, rebuild.Partition, sides{nodes: readable})
+		if err != nil {
 			return err
+		}
+		since, rebuild.Differences = counted.since, counted.trips
+		for i, r := range rebuild.Replicas {
+			rebuild.Replicas[i].Ahead = counted.ahead[r.Node]
 		}
 		if i := slices.IndexFunc(keep, func(node string) bool { return slices.Contains(readable, node) }); i >= 0 {
 			survivor = keep[i]
@@ -111,10 +119,21 @@ func (s *Service) chooseSurvivor(ctx context.Context, rebuild *client.Rebuild, r
 		}
 	}
 	rebuild.Survivor = client.Optional(survivor)
-	if since = min(since, clocks[survivor]); since > 0 {
+	if since = min(since, clocks[survivor]); since > 0 && !unseenSide {
 		rebuild.Since = new(time.UnixMilli(since).UTC())
 	}
 	return nil
+}
+
+// weighRecopy counts what would go with a replica from the other side of a fork.
+func (s *Service) weighRecopy(ctx context.Context, recopy *client.Recopy, found survey) error {
+	compared := s.conflicting(ctx, found, recopy.Partition)
+	if !slices.Contains(compared.nodes, recopy.Node) {
+		return nil
+	}
+	counted, err := s.tally(ctx, recopy.Partition, compared)
+	recopy.Differences, recopy.Since = counted.ahead[recopy.Node], new(time.UnixMilli(min(counted.since, time.Now().UnixMilli())).UTC())
+	return err
 }
 
 // candidates leaves out a replica that the others have outvoted, while there is another.
@@ -127,9 +146,16 @@ func candidates(replicas []located) (_ []located, forked bool) {
 	return sound, len(sound) > 1 && slices.ContainsFunc(sound, func(r located) bool { return r.haltedBy(replica.HaltConflict) })
 }
 
+// hidesASide reports whether a voter has forked and another is missing. What only that one had may be of any age.
+func (s survey) hidesASide(replicas []located, forked []string) bool {
+	return slices.ContainsFunc(replicas, func(r located) bool {
+		return r.hasAny(forked) && len(slices.DeleteFunc(r.voters(), s.answered)) > 1
+	})
+}
+
 func obstacles(plan client.RecoveryPlan, found survey) (obstacles []string) {
 	add := func(format string, args ...any) { obstacles = append(obstacles, fmt.Sprintf(format, args...)) }
-	if len(plan.Rebuild) == 0 && len(plan.Sealed) == 0 {
+	if !plan.Reconciles() {
 		return nil
 	}
 	for _, node := range found.silent {
@@ -162,7 +188,7 @@ func identify(plan client.RecoveryPlan) string {
 		text = fmt.Appendf(text, " %d %s %d", r.Partition, r.Survivor, r.Differences)
 	}
 	for _, r := range plan.Recopy {
-		text = fmt.Appendf(text, " -%d %s", r.Partition, r.Node)
+		text = fmt.Appendf(text, " -%d %s %d", r.Partition, r.Node, r.Differences)
 	}
 	return fmt.Sprintf("%.4x", sha256.Sum256(text))
 }

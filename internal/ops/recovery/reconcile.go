@@ -9,12 +9,16 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/internal/cluster/catalog"
 	"github.com/hailring/hailring/internal/state/partition"
 )
 
-// maxRepairs bounds one step, and one read of trips.
-const maxRepairs = 500
+const (
+	// maxBatch and maxStepBytes bound one step. maxBatch also bounds one read of trips.
+	maxBatch     = 500
+	maxStepBytes = 1 << 20
+)
 
 // attempt is one try at reconciling the partitions, once the rebuilding is done.
 type attempt struct {
@@ -118,10 +122,15 @@ func (a *attempt) repair(ctx context.Context, repairs []dispatch.Repair) error {
 		placed[p] = append(placed[p], r)
 	}
 	return each(ctx, len(a.steps), func(ctx context.Context, p int) error {
-		for some := range slices.Chunk(placed[p], maxRepairs) {
-			if err := a.take(ctx, p, partition.RecoveryStep{Repairs: some}); err != nil {
+		for left := placed[p]; len(left) > 0; {
+			count := 0
+			for size := 0; count < min(len(left), maxBatch) && size < maxStepBytes; count++ {
+				size += len(wire.Marshal(left[count]))
+			}
+			if err := a.take(ctx, p, partition.RecoveryStep{Repairs: left[:count]}); err != nil {
 				return err
 			}
+			left = left[count:]
 		}
 		return nil
 	})
@@ -155,7 +164,7 @@ func (a *attempt) lookUp(ctx context.Context, ids []string) (map[string]*dispatc
 	var mu sync.Mutex
 	found := map[string]*dispatch.Trip{}
 	err := each(ctx, len(a.steps), func(ctx context.Context, p int) error {
-		for some := range slices.Chunk(placed[p], maxRepairs) {
+		for some := range slices.Chunk(placed[p], maxBatch) {
 			trips, err := a.trips(ctx, p, some)
 			if err != nil {
 				return err

@@ -91,9 +91,16 @@ func (s *Service) carryOut(ctx context.Context, found survey, request client.Rec
 	result.Skipped = slices.DeleteFunc(skipped, func(e client.SkippedEntries) bool { return len(e.Indexes) == 0 })
 
 	if err := each(ctx, len(plan.Recopy), func(ctx context.Context, i int) error {
-		_, err := s.discard(ctx, plan.Recopy[i].Partition, plan.Recopy[i].Node)
+		r := plan.Recopy[i]
+		if r.Since != nil { // other partitions may remember what only this replica has
+			forgot := partition.RebuiltStep(0, partition.Rebuilt{Since: r.Since.UnixMilli(), Forked: true}, partition.AllCommitted)
+			if _, err := s.step(ctx, r.Partition, forgot); err != nil {
+				return err
+			}
+		}
+		_, err := s.discard(ctx, r.Partition, r.Node)
 		return err
-	}); err != nil || len(plan.Rebuild)+len(plan.Sealed) == 0 {
+	}); err != nil || !plan.Reconciles() {
 		return err
 	}
 	return (&attempt{Service: s, result: result}).run(ctx, found, !request.WithoutStripe)
@@ -117,7 +124,11 @@ func (s *Service) serveRebuild(ctx context.Context, r rebuildRequest) ([]uint64,
 	if i := slices.IndexFunc(r.Rebuilt.Lost, s.Router.Reachable); i >= 0 {
 		return nil, fmt.Errorf("node %s has come back", r.Rebuilt.Lost[i])
 	}
-	skipped, err := s.Host.Rebuild(ctx, r.Partition, partition.RebuiltCommand(s.Host.Now().UnixMilli(), r.Rebuilt))
+	committed := uint64(partition.AllCommitted) // a halted replica cannot tell
+	if machine, err := s.Machines.EvenIfSealed(r.Partition); err == nil {
+		committed = machine.Feed().Head
+	}
+	skipped, err := s.Host.Rebuild(ctx, r.Partition, partition.RebuiltStep(s.Host.Now().UnixMilli(), r.Rebuilt, committed).Command())
 	if err == nil {
 		s.Peers.Log.Warn("rebuilt a partition from this node's replica", "partition", r.Partition, "since", time.UnixMilli(r.Rebuilt.Since).UTC(), "skipped_entries", skipped)
 	}

@@ -112,19 +112,52 @@ func TestTwoOfThreeDisksAreLostAndTheSurvivorLagged(t *testing.T) {
 	finishRide(t, api, startRide(t, api, "cat"))
 }
 
-func TestAConflictIsShownInFullAndOneSideIsKept(t *testing.T) {
-	t.Parallel()
-	ctx, c := t.Context(), found(t, 3)
-	shared := testkit.Must(c.Client().RequestTrip(ctx, request("ann")))(t).ID
-	testkit.Must(c.Client().CheckReplicas(ctx))(t)
+// fork makes a ride that only A has, and leaves A down while B runs on with an old copy of C.
+func (c *cluster) fork() client.Trip {
+	testkit.Must(c.Client().CheckReplicas(c.t.Context()))(c.t) // so that all have what came before
 	old := c.CopyDisk(nodeC)
 	c.Stop(nodeB)
 	c.Restart(nodeC)
-	early := finishRide(t, c.Client(nodeA), startRide(t, c.Client(nodeA), "bob"))
+	ride := finishRide(c.t, c.Client(nodeA), startRide(c.t, c.Client(nodeA), "bob"))
 	c.SwapDisk(nodeC, old)
 	c.Stop(nodeA)
 	c.Restart(nodeB)
 	c.Restart(nodeC)
+	return ride
+}
+
+func TestWhatOnlyAHaltedReplicaHasIsShownBeforeItIsDiscarded(t *testing.T) {
+	t.Parallel()
+	ctx, c := t.Context(), found(t, 3)
+	early := c.fork()
+	api := c.Client(nodeB)
+	testkit.Must(api.RequestTrip(ctx, request("bob")))(t)
+	c.Add()
+	testkit.Await(t, "the new node to be enrolled", func() bool { return api.Decommission(ctx, c.ids[nodeC]) == nil })
+	_ = c.AwaitExit(nodeC)
+	c.Restart(nodeA)
+
+	plan := c.awaitPlan(nodeB, "A's replicas to halt", func(p client.RecoveryPlan) bool { return ready(p) && len(p.Recopy) == partitions })
+	var listed []string
+	for _, r := range plan.Recopy {
+		for d, err := range api.Differences(ctx, r.Partition) {
+			if listed = append(listed, testkit.Must(d, err)(t).TripID); r.Differences != 1 {
+				t.Errorf("the plan has %+v", r)
+			}
+		}
+	}
+	done := testkit.Must(api.Recover(ctx, client.RecoveryRequest{Plan: string(plan.ID)}))(t)
+	if plan.Rebuild != nil || !slices.Equal(listed, []string{early.ID}) || len(done.Transfers) != 1 {
+		t.Errorf("trips %v differ, and the recovery says %+v", listed, done)
+	}
+	c.wantSound(nodeB, 3)
+}
+
+func TestAConflictIsShownInFullAndOneSideIsKept(t *testing.T) {
+	t.Parallel()
+	ctx, c := t.Context(), found(t, 3)
+	shared := testkit.Must(c.Client().RequestTrip(ctx, request("ann")))(t).ID
+	early := c.fork()
 	late := map[string]bool{}
 	for i := range 210 { // more than a page
 		booking := request("cat")
@@ -133,6 +166,14 @@ func TestAConflictIsShownInFullAndOneSideIsKept(t *testing.T) {
 	}
 	c.Restart(nodeA)
 	_ = c.AwaitExit(nodeC)
+	c.awaitPlan(nodeB, "B to halt", func(p client.RecoveryPlan) bool {
+		return len(p.Rebuild) == partitions && p.Rebuild[0].Cause == client.ReplicasConflict
+	})
+	c.Stop(nodeA)
+	c.awaitPlan(nodeB, "a plan that cannot date what A had", func(p client.RecoveryPlan) bool {
+		return len(p.Retire) == 2 && !slices.ContainsFunc(p.Rebuild, func(r client.Rebuild) bool { return r.Since != nil })
+	})
+	c.Restart(nodeA)
 	api := c.Client(c.Add())
 
 	c.awaitPlan(nodeA, "the conflict", blockedBy("name the node to keep"))

@@ -105,6 +105,10 @@ func (r located) voters() (nodes []string) {
 	return nodes
 }
 
+func (r located) hasAny(nodes []string) bool {
+	return slices.ContainsFunc(r.Members, func(m replica.Member) bool { return slices.Contains(nodes, m.Node) })
+}
+
 // quorum reports whether a majority of a partition's voters is running, and gives its leader, if it has one.
 func quorum(replicas []located) (working bool, leader *located) {
 	running := slices.DeleteFunc(slices.Clone(replicas), func(r located) bool { return r.Halted != nil })

@@ -63,7 +63,7 @@ func (s *Set) follow(ctx context.Context, c *catalog.Catalog, reported map[strin
 		}
 	}
 	for _, layer := range c.Layers {
-		if s.state.Load().layer(layer.Name).Version == layer.Version {
+		if s.state.Load().layer(layer.Name).Layer == layer { // a conflict between replicas can give one version two contents
 			continue
 		}
 		var indexed Indexed

@@ -69,9 +69,9 @@ const keyEpoch = string(keyRestored) + "e"
 
 // NewEpochRecord is the key and value that set the events after one restore apart
 // from all others. It is of dispatch.Version2.
-func NewEpochRecord() (key, value []byte) {
-	return []byte(keyEpoch), wire.Marshal(fmt.Sprintf("%016x", rand.Uint64()))
-}
+func NewEpochRecord() (key, value []byte) { return []byte(keyEpoch), wire.Marshal(newEpoch()) }
+
+func newEpoch() string { return fmt.Sprintf("%016x", rand.Uint64()) }
 
 // RestoredAt is when the partition last came from a backup, or 0. A trip from
 // before then may have had another future, in the cluster that was backed up.

@@ -1,7 +1,9 @@
 package partition
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/hailring/hailring/dispatch"
@@ -10,7 +12,11 @@ import (
 	"github.com/hailring/hailring/internal/cluster/replica"
 )
 
-const keySeal = string(keyRestored) + "s"
+const (
+	keySeal = string(keyRestored) + "s"
+	// AllCommitted has RebuiltStep leave every event as it is.
+	AllCommitted = math.MaxUint64
+)
 
 var (
 	// ErrRecovering means that the partition takes nothing but the steps of a recovery.
@@ -63,19 +69,23 @@ type RecoveryStep struct {
 	// that the Attempt gives. It is far above any before, so no earlier message is taken.
 	Relink bool `cbor:"5,keyasint,omitempty"`
 	Open   bool `cbor:"6,keyasint,omitempty"`
-	// Rebuilt and the record of the Epoch come from RebuiltCommand, and belong to no attempt.
-	Rebuilt *Rebuilt `cbor:"7,keyasint,omitempty"`
-	Epoch   []byte   `cbor:"8,keyasint,omitempty"`
+	// The rest is RebuiltStep's, which belongs to no attempt.
+	Rebuilt   *Rebuilt `cbor:"7,keyasint,omitempty"`
+	Epoch     string   `cbor:"8,keyasint,omitempty"`
+	Committed uint64   `cbor:"9,keyasint,omitempty"`
 }
 
 // Command encodes the step for proposing. It has no reply.
 func (s RecoveryStep) Command() []byte { return wire.Marshal(command{Recover: &s}) }
 
-// RebuiltCommand seals a partition as it is rebuilt. As after a restore, its new events
-// get new ids, and its trips' transfers are looked for at Stripe before they are made.
-func RebuiltCommand(now int64, r Rebuilt) []byte {
-	_, epoch := NewEpochRecord()
-	return RecoveryStep{At: now, Rebuilt: &r, Epoch: epoch}.Command()
+// RebuiltStep seals a partition that may have forgotten something. As after a restore, its
+// new events get new ids, and its trips' transfers are looked for at Stripe before they are made.
+//
+// committed is the last event known to be so. Later ones get new ids too, since the
+// lost replicas may have replaced their entries, and given those ids to other events.
+// In the log it must be AllCommitted, since what is on disk differs between replicas.
+func RebuiltStep(now int64, r Rebuilt, committed uint64) RecoveryStep {
+	return RecoveryStep{At: now, Rebuilt: &r, Epoch: newEpoch(), Committed: committed}
 }
 
 // ReadSeal reads a partition's seal from its keys.
@@ -106,6 +116,7 @@ func (s *Set) Sealed() (partitions []int) {
 type recoveryDraft struct {
 	stepped, relinked bool
 	rebuilt           *RecoveryStep
+	renamed           []Event // those after rebuilt.Committed
 }
 
 func (m *Machine) recover(step *RecoveryStep) error {
@@ -118,7 +129,11 @@ func (m *Machine) recover(step *RecoveryStep) error {
 		}
 		*seal = Seal{Sealed: true, Attempt: seal.Attempt + 1, Rebuilt: &r}
 		draft.stepped, draft.rebuilt = true, step
-		return replica.ErrReopen
+		step.Committed = min(max(step.Committed, m.feed.Floor), m.feed.Head)
+		return cmp.Or(readRange(m.disk, eventKey(step.Committed+1), eventKey(m.feed.Head+1), func(e *Event) {
+			e.Epoch = step.Epoch
+			draft.renamed = append(draft.renamed, *e)
+		}), replica.ErrReopen)
 	case step.Attempt > seal.Attempt && step.Number == 0:
 		*seal = Seal{Sealed: true, Attempt: step.Attempt, Rebuilt: seal.Rebuilt}
 	case step.Attempt != seal.Attempt:
@@ -148,7 +163,10 @@ func (m *Machine) flushSeal(w replica.Writer) {
 	}
 	if draft.rebuilt != nil {
 		w.Set(RestoredRecord(max(draft.rebuilt.At, m.draft.clock.now)))
-		w.Set([]byte(keyEpoch), draft.rebuilt.Epoch)
+		w.Set([]byte(keyEpoch), wire.Marshal(draft.rebuilt.Epoch))
+		for i, e := range draft.renamed {
+			w.Set(eventKey(draft.rebuilt.Committed+1+uint64(i)), wire.Marshal(e))
+		}
 	}
 	if draft.relinked {
 		w.DeleteRange([]byte{keyMessage}, []byte{keyMessage + 1})

@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -22,14 +24,11 @@ import (
 // PlanRecovery gets the plan, and saves its differences to a file, if it has any and
 // path is not empty. A request that confirms a plan with differences needs the path.
 func PlanRecovery(ctx context.Context, api *client.Client, request client.RecoveryRequest, path string, progress io.Writer) (client.RecoveryPlan, error) {
-	if _, err := Status(ctx, api); err != nil { // a plan is waited for far longer
-		return client.RecoveryPlan{}, err
-	}
 	plan, err := api.RecoveryPlan(ctx, request.Keep...)
-	switch count := differences(plan); {
+	switch count, partitions := differences(plan); {
 	case err != nil || count == 0:
 	case path != "":
-		if err = saveDifferences(ctx, api, plan, path); err == nil {
+		if err = saveDifferences(ctx, api, partitions, path); err == nil {
 			fmt.Fprintf(progress, "saved every version of %d trips to %s\n", count, path)
 		}
 	case request.Plan != "":
@@ -38,22 +37,37 @@ func PlanRecovery(ctx context.Context, api *client.Client, request client.Recove
 	return plan, err
 }
 
-func differences(plan client.RecoveryPlan) (count int) {
-	for _, r := range plan.Rebuild {
-		count += r.Differences
+// Recover carries out a plan.
+func Recover(ctx context.Context, api *client.Client, request client.RecoveryRequest) (client.Recovery, error) {
+	done, err := api.Recover(ctx, request)
+	if _, answered := errors.AsType[*client.Problem](err); err != nil && !answered {
+		err = fmt.Errorf("the recovery gave no answer; it goes on while its node runs, and is safe to run again at any node: %w", err)
 	}
-	return count
+	return done, err
+}
+
+func differences(plan client.RecoveryPlan) (count int, partitions []int) {
+	counts := map[int]int{}
+	for _, r := range plan.Rebuild {
+		counts[r.Partition] = r.Differences
+	}
+	for _, r := range plan.Recopy {
+		counts[r.Partition] = max(counts[r.Partition], r.Differences)
+	}
+	for _, p := range slices.Sorted(maps.Keys(counts)) {
+		if counts[p] > 0 {
+			count, partitions = count+counts[p], append(partitions, p)
+		}
+	}
+	return count, partitions
 }
 
 // saveDifferences writes one JSON object a line. It replaces no other file, which
 // may be the only record of what an interrupted recovery has discarded.
-func saveDifferences(ctx context.Context, api *client.Client, plan client.RecoveryPlan, path string) error {
+func saveDifferences(ctx context.Context, api *client.Client, partitions []int, path string) error {
 	var lines bytes.Buffer
-	for _, r := range plan.Rebuild {
-		if r.Differences == 0 {
-			continue
-		}
-		for difference, err := range api.Differences(ctx, r.Partition) {
+	for _, p := range partitions {
+		for difference, err := range api.Differences(ctx, p) {
 			if err = cmp.Or(err, json.NewEncoder(&lines).Encode(difference)); err != nil {
 				return err
 			}
@@ -84,12 +98,15 @@ func PrintRecoveryPlan(out io.Writer, plan client.RecoveryPlan) error {
 	printRebuilds(w, plan.Rebuild)
 	for _, r := range plan.Recopy {
 		fmt.Fprintf(w, "Partition %d: discard the replica on %s and copy it from the leader. It halted: %s\n", r.Partition, r.Node, plain(r.Detail))
+		if r.Differences > 0 {
+			fmt.Fprintf(w, "  It has %d trips, or changes to them, that the leader lacks.\n", r.Differences)
+		}
 	}
 	if len(plan.Retire) > 0 {
-		fmt.Fprintf(w, "These nodes would be removed for good: %s.\nIf one can be started with its data, do that instead. If not, make sure that they stay off.\n", strings.Join(plan.Retire, ", "))
+		fmt.Fprintf(w, "These nodes would be removed for good: %s.\nIf one has sound data, start it instead. If not, make sure that they stay off.\n", strings.Join(plan.Retire, ", "))
 	}
-	if count := differences(plan); count > 0 {
-		fmt.Fprintf(w, "The replicas disagree on %d trips. --out FILE saves every version of them, and --keep NODE picks the side.\n", count)
+	if count, _ := differences(plan); count > 0 {
+		fmt.Fprintf(w, "The replicas disagree on %d trips. --out FILE saves every version of them. Where a partition has stopped, --keep NODE picks the side.\n", count)
 	}
 	fmt.Fprintln(w)
 	for _, obstacle := range plan.Obstacles {
@@ -113,7 +130,7 @@ func printRebuilds(w io.Writer, rebuilds []client.Rebuild) {
 		if r.Since != nil {
 			since = r.Since.Format(time.RFC3339)
 		} else if r.Survivor != "" {
-			since = "ever: it has none"
+			since = "any time"
 		}
 		for _, replica := range r.Replicas {
 			if replica.Ahead > 0 {
@@ -160,7 +177,7 @@ func PrintRecovery(out io.Writer, done client.Recovery) error {
 		}
 		fmt.Fprintf(w, "%s\t%s\t%s\t%d %s\t%s\n", plain(x.Reference), x.TripID, plain(string(x.Kind)), x.Amount, plain(x.Currency), ledger)
 	}
-	if !done.StripeChecked && len(plan.Rebuild)+len(plan.Sealed) > 0 {
+	if !done.StripeChecked && plan.Reconciles() {
 		fmt.Fprintln(w, "\nStripe was not asked, so any charge that the ledger lacks is not listed.")
 	}
 	return w.Flush()
