@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -112,52 +113,78 @@ func TestTwoOfThreeDisksAreLostAndTheSurvivorLagged(t *testing.T) {
 	finishRide(t, api, startRide(t, api, "cat"))
 }
 
-// fork makes a ride that only A has, and leaves A down while B runs on with an old copy of C.
-func (c *cluster) fork() client.Trip {
+// fork does something that only A learns of, and leaves A down while B runs on with an old copy of C.
+func (c *cluster) fork(onlyA func(*client.Client)) {
 	testkit.Must(c.Client().CheckReplicas(c.t.Context()))(c.t) // so that all have what came before
 	old := c.CopyDisk(nodeC)
 	c.Stop(nodeB)
 	c.Restart(nodeC)
-	ride := finishRide(c.t, c.Client(nodeA), startRide(c.t, c.Client(nodeA), "bob"))
+	onlyA(c.Client(nodeA))
 	c.SwapDisk(nodeC, old)
 	c.Stop(nodeA)
 	c.Restart(nodeB)
 	c.Restart(nodeC)
-	return ride
 }
 
-func TestWhatOnlyAHaltedReplicaHasIsShownBeforeItIsDiscarded(t *testing.T) {
+// TestAPartitionThatMovedAwayFromAForkShowsWhatItLacks has a leader, and A's halted replica beside it.
+func TestAPartitionThatMovedAwayFromAForkShowsWhatItLacks(t *testing.T) {
 	t.Parallel()
 	ctx, c := t.Context(), found(t, 3)
-	early := c.fork()
-	api := c.Client(nodeB)
-	testkit.Must(api.RequestTrip(ctx, request("bob")))(t)
-	c.Add()
-	testkit.Await(t, "the new node to be enrolled", func() bool { return api.Decommission(ctx, c.ids[nodeC]) == nil })
-	_ = c.AwaitExit(nodeC)
-	c.Restart(nodeA)
-
-	plan := c.awaitPlan(nodeB, "A's replicas to halt", func(p client.RecoveryPlan) bool { return ready(p) && len(p.Recopy) == partitions })
-	var listed []string
-	for _, r := range plan.Recopy {
-		for d, err := range api.Differences(ctx, r.Partition) {
-			if listed = append(listed, testkit.Must(d, err)(t).TripID); r.Differences != 1 {
-				t.Errorf("the plan has %+v", r)
+	early := map[int]string{} // a trip in each partition
+	c.fork(func(api *client.Client) {
+		for i := 0; len(early) < partitions; i++ {
+			booking := request("ann")
+			booking.Pickup.Lng = float64(i) / 2
+			if p := testkit.Must(api.Locate(ctx, booking.Pickup))(t).Partition; early[p] == "" {
+				booking.RiderID = fmt.Sprint("rider", p)
+				early[p] = testkit.Must(api.RequestTrip(ctx, booking))(t).ID
 			}
 		}
+	})
+	api := c.Client(nodeB)
+	free := func(nodes []string) bool {
+		return !slices.Contains(nodes, c.ids[nodeA]) && !slices.Contains(nodes, c.ids[nodeC])
 	}
-	done := testkit.Must(api.Recover(ctx, client.RecoveryRequest{Plan: string(plan.ID)}))(t)
-	if plan.Rebuild != nil || !slices.Equal(listed, []string{early.ID}) || len(done.Transfers) != 1 {
-		t.Errorf("trips %v differ, and the recovery says %+v", listed, done)
+	var status client.Cluster
+	for nodes := 4; !slices.ContainsFunc(status.Partitions, func(p client.Partition) bool { return free(p.Target) }); nodes++ {
+		c.Add()
+		testkit.Await(t, "the new node to be enrolled", func() bool {
+			status, _ = api.Cluster(ctx)
+			return len(status.Nodes) == nodes && !slices.ContainsFunc(status.Problems, func(p string) bool { return strings.Contains(p, "joining") })
+		})
+		testkit.Await(t, "the old copy to be leaving", func() bool { return api.Decommission(ctx, c.ids[nodeC]) == nil })
+		status = testkit.Must(api.Cluster(ctx))(t)
 	}
-	c.wantSound(nodeB, 3)
+	testkit.Await(t, "the replicas to move", func() bool {
+		status, _ = api.Cluster(ctx)
+		return len(status.Partitions) > 0 && !slices.ContainsFunc(status.Partitions, func(p client.Partition) bool { return free(p.Target) && (p.Moving || !free(p.Replicas)) })
+	})
+	c.Restart(nodeA)
+	_ = c.AwaitExit(nodeC)
+
+	keep := []string{c.ids[nodeB]}
+	plan := c.awaitPlan(nodeB, "A's replicas to halt", func(p client.RecoveryPlan) bool { return ready(p) && len(p.Recopy)+len(p.Rebuild) == partitions }, keep...)
+	for _, r := range plan.Recopy {
+		var listed []string
+		for d, err := range api.Differences(ctx, r.Partition) {
+			listed = append(listed, testkit.Must(d, err)(t).TripID)
+		}
+		if r.Differences != 1 || r.Since == nil || !slices.Equal(listed, []string{early[r.Partition]}) {
+			t.Errorf("the plan has %+v, and trips %v differ", r, listed)
+		}
+	}
+	if testkit.Must(api.Recover(ctx, client.RecoveryRequest{Plan: string(plan.ID), Keep: keep}))(t); plan.Recopy == nil {
+		t.Errorf("the plan is %+v", plan)
+	}
+	c.wantSound(nodeB, len(status.Nodes)-1)
 }
 
 func TestAConflictIsShownInFullAndOneSideIsKept(t *testing.T) {
 	t.Parallel()
 	ctx, c := t.Context(), found(t, 3)
 	shared := testkit.Must(c.Client().RequestTrip(ctx, request("ann")))(t).ID
-	early := c.fork()
+	var early client.Trip
+	c.fork(func(api *client.Client) { early = finishRide(t, api, startRide(t, api, "bob")) })
 	late := map[string]bool{}
 	for i := range 210 { // more than a page
 		booking := request("cat")
