@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/geo/fence"
 	"github.com/hailring/hailring/geo/road"
 	"github.com/hailring/hailring/geo/road/town"
 )
@@ -50,10 +51,11 @@ type streetPlan struct {
 
 // sketchedStreets is a street map for the sketch of New York.
 func sketchedStreets() []byte {
-	onIsland, downtown, inPark := inside(manhattan), inside(lowerManhattan), inside(centralPark)
+	onIsland, downtown := inside(manhattan), inside(lowerManhattan)
+	unbuilt := fence.NewLayer([]fence.Fence{area("1", "", centralPark), area("2", "", prospectPark), area("3", "", libertyPark)})
 	var plan streetPlan
 	for _, q := range []quarter{
-		{"island", func(p geo.Point) bool { return onIsland(p) && !downtown(p) && !inPark(p) }, 29, 260, 110},
+		{"island", func(p geo.Point) bool { return onIsland(p) && !downtown(p) }, 29, 260, 110},
 		{"island", func(p geo.Point) bool { return onIsland(p) && downtown(p) }, 14, 190, 130},
 		{"west", inside(newJersey), 15, 340, 190},
 		{"north", inside(bronx), 20, 340, 190},
@@ -61,7 +63,7 @@ func sketchedStreets() []byte {
 		{"east", inside(northBrooklyn), -24, 310, 170},
 		{"east", inside(southBrooklyn), 22, 330, 170},
 	} {
-		plan.addGrid(&q)
+		plan.addGrid(&q, unbuilt)
 	}
 	for _, c := range plan.rim {
 		across := nearest(plan.rim, c.Point, func(o corner) bool { return o.quarter != c.quarter && o.quarter.shore == c.quarter.shore })
@@ -86,7 +88,7 @@ func nearest(corners []corner, to geo.Point, wanted func(corner) bool) (best cor
 	return best
 }
 
-func (s *streetPlan) addGrid(q *quarter) {
+func (s *streetPlan) addGrid(q *quarter, unbuilt *fence.Layer) {
 	sin, cos := math.Sincos(q.bearing * math.Pi / 180)
 	eastM := metresPerDegree * math.Cos(middle.Lat*math.Pi/180)
 	corners := map[[2]int]corner{}
@@ -95,7 +97,7 @@ func (s *streetPlan) addGrid(q *quarter) {
 		for street := -int(gridReachM / q.blockM); street <= int(gridReachM/q.blockM); street++ {
 			along, across := float64(street)*q.blockM, float64(avenue)*q.avenueM
 			p := geo.Point{Lat: middle.Lat + (along*cos-across*sin)/metresPerDegree, Lng: middle.Lng + (along*sin+across*cos)/eastM}
-			if q.holds(p) && math.Hypot(along, across) < gridReachM {
+			if math.Hypot(along, across) < gridReachM && q.holds(p) && unbuilt.Smallest(p) == nil {
 				s.lastID++
 				s.AddNode(s.lastID, p, nil)
 				corners[[2]int{avenue, street}], cells = corner{s.lastID, p, q}, append(cells, [2]int{avenue, street})
