@@ -23,7 +23,7 @@ const (
 	// beam is how far a state may be behind the best one and still be kept.
 	beam = 12.0
 	// maxWork bounds the edges that a Matcher looks at, and so its time to a fraction of a second.
-	maxWork = 1_000_000
+	maxWork = 400_000
 )
 
 // Fix is one GPS position.
