@@ -175,6 +175,10 @@ func TestEachViolationIsFound(t *testing.T) {
 		{"two histories share a driver", "double booking", withTrip(overlapping, overlapping.call(0, Request, "", 1), overlapping.call(595, Cancel, "", 3))},
 		{"clients see two trips share a driver", "double booking", withTrip(backdated,
 			backdated.call(0, Request, "", 2), backdated.call(500, Read, "", 2), backdated.call(595, Cancel, "", 3))},
+		{"clients see that, whatever the clocks", "double booking", func(h *History) {
+			h.WrongClocks = true
+			withTrip(backdated, backdated.call(0, Request, "", 2), backdated.call(500, Read, "", 2), backdated.call(595, Cancel, "", 3))(h)
+		}},
 		{"a key makes a second trip, unseen", "idempotency", withTrip(twin)},
 		{"a refused request makes a trip", "idempotency", withTrip(ended, refused(ended.call(0, Request, "", 0), 409, "too_many_open_rides"))},
 		{"a trip never ends", "unsettled", withTrip(other, other.call(0, Request, "", 1))},

@@ -28,7 +28,7 @@ func checkBookings(r record, report reporter) {
 	byClientTime := func(t assignment) span { return t.byClientTime(r.callsOn[t.trip.ID]) }
 	byDriver := assignmentsByDriver(r.Trips)
 	for _, driverID := range slices.Sorted(maps.Keys(byDriver)) {
-		if fault := firstConflict(byDriver[driverID], assignment.byServerTime); fault != "" {
+		if fault := firstConflict(byDriver[driverID], assignment.byServerTime); fault != "" && !r.WrongClocks {
 			report("driver %s had %s, by their histories", driverID, fault)
 		} else if fault := firstConflict(byDriver[driverID], byClientTime); fault != "" {
 			report("driver %s had %s, as clients saw", driverID, fault)

@@ -16,7 +16,9 @@ type History struct {
 	// Duration is how long the faults went on.
 	Duration time.Duration `json:"duration_ns"`
 	Faults   []Fault       `json:"faults"`
-	Calls    []Call        `json:"calls"`
+	// WrongClocks says that the times which nodes gave cannot be compared with each other.
+	WrongClocks bool   `json:"wrong_clocks,omitempty"`
+	Calls       []Call `json:"calls"`
 	// Events is what one reader got from the feed, in order, from the start to the end.
 	Events []client.Event `json:"events"`
 	// Trips, Drivers, Ledger, Balances and Charges were read after the last call.
@@ -25,7 +27,7 @@ type History struct {
 	Ledger   []client.LedgerEntry `json:"ledger"`
 	Balances []client.Balances    `json:"balances"`
 	Charges  []Charge             `json:"charges"`
-	// Compared is the comparison of each partition's replicas, after the last call.
+	// Compared holds the comparisons of replicas: some between the faults, and one of each partition at the end.
 	Compared []client.PartitionCheck `json:"compared"`
 	// Distrusted holds, by id, each partition that a node ever showed as halted or differing.
 	Distrusted map[int]client.Partition `json:"distrusted"`

@@ -95,7 +95,7 @@ func Run(ctx context.Context, bed Testbed, config Config) (*audit.History, error
 	r.noteIncident(r.survey(ctx))
 	r.noteIncident(r.readBilling(ctx))
 	r.noteIncident(r.awaitMaps(ctx))
-	r.noteIncident(r.compareReplicas(ctx))
+	r.noteIncident(r.compareAllReplicas(ctx))
 	if simulation, ok := bed.(Simulation); ok && len(r.history.Incidents) == 0 {
 		r.noteIncident(r.awaitTidy(ctx, simulation))
 	}
@@ -169,7 +169,10 @@ func (r *run) doFault(ctx context.Context, kind string, rng *rand.Rand) error {
 		r.history.Faults = append(r.history.Faults, audit.Fault{Kind: kind, Detail: detail, Start: start, End: r.fleet.Now()})
 	}
 	// Often too short for replicas to finish moving, so that the next fault hits a move.
-	async.Sleep(ctx, between(rng, 300*time.Millisecond, 2*time.Second))
+	pause, cancel := context.WithTimeout(ctx, between(rng, 300*time.Millisecond, 2*time.Second))
+	defer cancel()
+	_, _ = r.compareReplicas(pause) // under load, with whichever replicas answer in time
+	<-pause.Done()
 	return cmp.Or(r.tend(ctx), r.fleet.SetNodes(r.urls()))
 }
 

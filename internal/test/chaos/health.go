@@ -48,24 +48,30 @@ func (r *run) noteDistrusted(view client.Cluster) {
 	}
 }
 
-// compareReplicas asks until every replica has answered, or some differ.
-func (r *run) compareReplicas(ctx context.Context) error {
-	return r.operate(func(api *client.Client) error {
-		for deadline := time.Now().Add(healthWait); ; {
-			check, err := api.CheckReplicas(ctx)
-			if err != nil {
-				return fmt.Errorf("comparing the replicas: %w", err)
-			}
-			r.history.Compared = check.Partitions
-			view, err := api.Cluster(ctx)
-			if r.noteDistrusted(view); err != nil || check.Complete || !check.Same {
-				return err
-			}
-			if time.Now().After(deadline) || !async.Sleep(ctx, pollEvery) {
-				return fmt.Errorf("not every replica could be compared: %+v", check.Partitions)
-			}
+func (r *run) compareReplicas(ctx context.Context) (check client.ReplicaCheck, err error) {
+	err = r.operate(func(api *client.Client) error {
+		if check, err = api.CheckReplicas(ctx); err != nil {
+			return fmt.Errorf("comparing the replicas: %w", err)
 		}
+		r.history.Compared = append(r.history.Compared, check.Partitions...)
+		view, err := api.Cluster(ctx)
+		r.noteDistrusted(view)
+		return err
 	})
+	return check, err
+}
+
+// compareAllReplicas asks until every replica has answered, or some differ.
+func (r *run) compareAllReplicas(ctx context.Context) error {
+	for deadline := time.Now().Add(healthWait); ; {
+		check, err := r.compareReplicas(ctx)
+		if err != nil || check.Complete || !check.Same {
+			return err
+		}
+		if time.Now().After(deadline) || !async.Sleep(ctx, time.Second) {
+			return fmt.Errorf("not every replica could be compared: %+v", check.Partitions)
+		}
+	}
 }
 
 // errUnhealthy is wrapped when a wait for health runs out.

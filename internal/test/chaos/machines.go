@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/hailring/hailring/internal/base/async"
 )
 
 // This file holds the faults that only a Simulation can do.
@@ -17,7 +19,7 @@ func (f fault) powerCut(ctx context.Context) (string, error) {
 	moments := []struct {
 		work       DiskWork
 		operations int // about as many as it takes
-	}{{SyncingLog, 20}, {Starting, 60}, {ReceivingSnapshot, 4}, {InstallingSnapshot, 16}}
+	}{{SyncingLog, 20}, {SyncingLog, 20}, {Starting, 60}, {ReceivingSnapshot, 4}, {InstallingSnapshot, 16}}
 	moment, node := moments[f.rng.IntN(len(moments))], f.victim().(Machine)
 	switch {
 	case moment.work == SyncingLog:
@@ -48,8 +50,15 @@ func (f fault) powerCut(ctx context.Context) (string, error) {
 	return fmt.Sprintf("%s %s, keeping %d%% of what was not synced", node.Name(), when, keep), err
 }
 
-func (f fault) blackout(context.Context) (string, error) {
+// blackout takes every node's power: at one instant, or each in one of its next syncs.
+func (f fault) blackout(ctx context.Context) (string, error) {
 	nodes := f.running()
+	if f.rng.IntN(3) > 0 {
+		for _, node := range nodes {
+			node.(Machine).CutPowerAt(SyncingLog, 1+f.rng.IntN(5), f.keepPercent())
+		}
+		async.Sleep(ctx, shortestFault)
+	}
 	for _, node := range nodes {
 		node.(Machine).CutPower(f.keepPercent())
 	}
@@ -64,6 +73,7 @@ func (f fault) clockJump(ctx context.Context) (string, error) {
 	node, jump := f.victim().(Machine), jumps[f.rng.IntN(len(jumps))]
 	detail := fmt.Sprintf("%s by %v", node.Name(), jump)
 	var down []Node
+	f.history.WrongClocks = true
 	node.SetClock(jump)
 	if f.rng.IntN(2) == 0 {
 		detail += ", and " + f.end(node)

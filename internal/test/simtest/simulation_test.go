@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/cryptotest"
@@ -22,7 +23,7 @@ import (
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
 	seeds     = flag.Uint64("seeds", 2, "how many seeds to run")
-	kinds     = flag.String("faults", "rollback,twin,damage,kill,kill-all,restart,move,freeze,add,decommission,wipe,partition,one-way,power-cut,blackout,lossy", "the kinds of fault, separated by commas")
+	kinds     = flag.String("faults", strings.Join(chaos.Kinds(chaos.Machines), ","), "the kinds of fault, separated by commas")
 	duration  = flag.Duration("duration", 20*time.Second, "how long each seed's faults go on, in virtual time")
 	keep      = flag.Bool("keep", false, "keep the history and log of a seed that passes, too")
 	inside    = flag.String("inside", "", "run one seed in this process, with its log and history in this directory")
