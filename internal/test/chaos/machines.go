@@ -65,27 +65,38 @@ func (f fault) blackout(ctx context.Context) (string, error) {
 	return f.revive(nodes...)
 }
 
-// clockJump sets one clock wrong for a while. At times the node restarts with it, and
-// then at times another node is down.
+// clockJump sets one clock wrong for a while, or all of them together. At times a node
+// restarts with its wrong clock, and then at times another node is down.
 func (f fault) clockJump(ctx context.Context) (string, error) {
 	const day = 24 * time.Hour
-	jumps := []time.Duration{5 * time.Second, time.Minute, 2 * day, 3650 * day, -5 * time.Second, -time.Hour, -3650 * day}
-	node, jump := f.victim().(Machine), jumps[f.rng.IntN(len(jumps))]
-	detail := fmt.Sprintf("%s by %v", node.Name(), jump)
-	var down []Node
+	// A partition waits out a lead of up to a minute, so one near that would outlast settleTimeout.
+	jumps := []time.Duration{5 * time.Second, 30 * time.Second, 10 * time.Minute, 2 * day, 3650 * day, -5 * time.Second, -time.Hour, -3650 * day}
+	node, jump := f.victim(), jumps[f.rng.IntN(len(jumps))]
+	wrong := []Node{node}
+	if f.rng.IntN(4) == 0 {
+		wrong = f.nodes
+	}
+	setClocks := func(ahead time.Duration) {
+		for _, node := range wrong {
+			node.(Machine).SetClock(ahead)
+		}
+	}
 	f.history.WrongClocks = true
-	node.SetClock(jump)
+	setClocks(jump)
+	defer setClocks(0)
+
+	detail := fmt.Sprintf("%s by %v", names(wrong...), jump)
+	var down []Node
 	if f.rng.IntN(2) == 0 {
-		detail += ", and " + f.end(node)
-		if other := f.victim(); other != Node(node) && f.rng.IntN(2) == 0 {
-			detail, down = fmt.Sprintf("%s, with %s %s", detail, other.Name(), f.end(other)), []Node{other}
+		detail = fmt.Sprintf("%s, with %s %s and started", detail, node.Name(), f.end(node))
+		if other := f.victim(); other != node && f.rng.IntN(2) == 0 {
+			detail, down = fmt.Sprintf("%s while %s was %s", detail, other.Name(), f.end(other)), []Node{other}
 		}
 		if _, err := f.revive(node); err != nil {
 			return detail, err
 		}
 	}
 	f.hold(ctx)
-	node.SetClock(0)
 	_, err := f.revive(down...)
 	return detail, err
 }
