@@ -10,16 +10,27 @@ import (
 // CursorNow starts a feed after the newest event. An empty cursor starts at the oldest kept.
 const CursorNow = "now"
 
-// Event is one change of a trip's status, as a CloudEvent 1.0.
+// Event is one change of a trip or of its money, as a CloudEvent 1.0.
 type Event struct {
 	SpecVersion     string    `json:"specversion" enum:"1.0"`
 	ID              string    `json:"id" doc:"The same on every delivery, and never that of another event, even after a restore."`
 	Source          string    `json:"source"`
-	Type            string    `json:"type" doc:"trip. and the new status."`
+	Type            string    `json:"type" doc:"Such as trip.completed or payment.failed. Skip the types that you do not know."`
 	Subject         string    `json:"subject" doc:"The trip's id."`
 	Time            time.Time `json:"time"`
 	DataContentType string    `json:"datacontenttype"`
 	Data            Trip      `json:"data" doc:"The trip as the change left it."`
+}
+
+// Transaction is what an event about a payment, tip, refund, adjustment or review reports.
+type Transaction struct {
+	Kind     EntryKind `json:"kind" enum:"fare,tip,refund,adjustment,waiver,receipt,payout"`
+	Amount   int64     `json:"amount" doc:"In minor units."`
+	Currency string    `json:"currency"`
+	Posting  int       `json:"posting,omitempty" doc:"The trip's posting in the ledger, if money moved."`
+	Transfer *int      `json:"transfer,omitempty" doc:"The index in payment.transfers, if the event is Stripe's answer."`
+	Reason   string    `json:"reason,omitempty"`
+	Party    Party     `json:"party,omitempty" enum:"driver,rider" doc:"Whom an adjustment credits."`
 }
 
 // EventPage is a run of the feed. An empty one means that the reader has caught up.

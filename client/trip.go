@@ -46,31 +46,32 @@ const (
 
 // Trip is one request for a ride, from the search to its end.
 type Trip struct {
-	ID             string     `json:"id"`
-	Version        int64      `json:"version" doc:"Starts at 1 and grows with each change of status."`
-	Kind           TripKind   `json:"kind" enum:"ride,pool,delivery"`
-	Status         TripStatus `json:"status" enum:"scheduled,searching,offered,accepted,arrived,in_progress,completed,cancelled,unmatched"`
-	RiderID        string     `json:"rider_id"`
-	DriverID       Optional   `json:"driver_id" nullable:"true" doc:"Set from offered on."`
-	Pickup         Point      `json:"pickup"`
-	Dropoff        Point      `json:"dropoff"`
-	Seats          int        `json:"seats"`
-	Requires       []string   `json:"requires"`
-	PickupAt       *time.Time `json:"pickup_at"`
-	ReadyAt        *time.Time `json:"ready_at"`
-	DeliverBy      *time.Time `json:"deliver_by"`
-	PickupEta      *time.Time `json:"pickup_eta" doc:"From the offer until the start."`
-	DropoffEta     *time.Time `json:"dropoff_eta" doc:"From the offer until the end."`
-	Promise        *Promise   `json:"promise" doc:"For a pooled trip or a delivery, from the offer on."`
-	City           *City      `json:"city"`
-	CreatedAt      time.Time  `json:"created_at"`
-	Vehicle        *Vehicle   `json:"vehicle"`
-	DriverLocation *Fix       `json:"driver_location" doc:"Where the car is, while the trip has a driver and has not ended. A rider sees it from accepted on."`
-	History        []Change   `json:"history" doc:"Oldest first."`
-	Fare           *Fare      `json:"fare" doc:"Set when the trip ends, if there is anything to pay."`
-	Review         *Review    `json:"review" doc:"Set if the fare was held back, because the car was never at the pickup."`
-	Payment        Payment    `json:"payment"`
-	Quote          *Fare      `json:"quote" doc:"The estimate at booking; null with no tariff."`
+	ID             string       `json:"id"`
+	Version        int64        `json:"version" doc:"Starts at 1 and grows with each change of status."`
+	Kind           TripKind     `json:"kind" enum:"ride,pool,delivery"`
+	Status         TripStatus   `json:"status" enum:"scheduled,searching,offered,accepted,arrived,in_progress,completed,cancelled,unmatched"`
+	RiderID        string       `json:"rider_id"`
+	DriverID       Optional     `json:"driver_id" nullable:"true" doc:"Set from offered on."`
+	Pickup         Point        `json:"pickup"`
+	Dropoff        Point        `json:"dropoff"`
+	Seats          int          `json:"seats"`
+	Requires       []string     `json:"requires"`
+	PickupAt       *time.Time   `json:"pickup_at"`
+	ReadyAt        *time.Time   `json:"ready_at"`
+	DeliverBy      *time.Time   `json:"deliver_by"`
+	PickupEta      *time.Time   `json:"pickup_eta" doc:"From the offer until the start."`
+	DropoffEta     *time.Time   `json:"dropoff_eta" doc:"From the offer until the end."`
+	Promise        *Promise     `json:"promise" doc:"For a pooled trip or a delivery, from the offer on."`
+	City           *City        `json:"city"`
+	CreatedAt      time.Time    `json:"created_at"`
+	Vehicle        *Vehicle     `json:"vehicle"`
+	DriverLocation *Fix         `json:"driver_location" doc:"Where the car is, while the trip has a driver and has not ended. A rider sees it from accepted on."`
+	History        []Change     `json:"history" doc:"Oldest first."`
+	Fare           *Fare        `json:"fare" doc:"Set when the trip ends, if there is anything to pay."`
+	Review         *Review      `json:"review" doc:"Set if the fare was held back, because the car was never at the pickup."`
+	Payment        Payment      `json:"payment"`
+	Transaction    *Transaction `json:"transaction,omitempty" doc:"Only in an event about money."`
+	Quote          *Fare        `json:"quote" doc:"The estimate at booking; null with no tariff."`
 }
 
 // Change is one step in a trip's history.

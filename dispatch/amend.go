@@ -132,7 +132,9 @@ func (s *step) carryOut(t *Trip, a *Amend) (posting int) {
 	case a.Cause == fare.ForCash:
 		return s.postCash(t, t.UnpostedCash())
 	case a.Cause == fare.ForWaiver && t.Card == nil:
-		return s.writeOff(t, fare.ForFare, t.Owed(), a.Reason)
+		owed := t.Owed()
+		posting = s.writeOff(t, fare.ForFare, owed, a.Reason)
+		s.announce(t, EventPaymentWaived, Transaction{Cause: fare.ForWaiver, Amount: owed, Posting: posting, Reason: a.Reason})
 	case a.Cause == fare.ForWaiver, a.Cause == fare.ForPayment:
 		s.retry(t, a)
 	case a.Party == ByDriver:
@@ -140,6 +142,7 @@ func (s *step) carryOut(t *Trip, a *Amend) (posting int) {
 	default:
 		move(fare.Platform, rider)
 	}
+	s.announceAmendment(t, a, posting)
 	return posting
 }
 

@@ -11,6 +11,8 @@ type Event struct {
 	RecordID string `cbor:"6,keyasint,omitempty"`
 	// Number tells apart the events of one Kind and Subject.
 	Number int64 `cbor:"7,keyasint,omitempty"`
+	// Transaction is set if the event is about the Trip's money.
+	Transaction *Transaction `cbor:"160,keyasint,omitempty"`
 }
 
 // Subject is the id of the record that the event is about. One subject's events keep their order.

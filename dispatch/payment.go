@@ -22,10 +22,11 @@ type Payment struct {
 	Postings   int         `cbor:"4,keyasint,omitempty"` // after the fare's
 	Amendments []amendment `cbor:"5,keyasint,omitempty"`
 	Denied     []Token     `cbor:"6,keyasint,omitempty"`
-	Cash       int64       `cbor:"7,keyasint,omitempty"`  // posted as taken by the driver
-	Received   int64       `cbor:"8,keyasint,omitempty"`  // recorded as paid by other means
-	Repaid     int64       `cbor:"9,keyasint,omitempty"`  // refunds recorded as paid out by other means
-	Waived     int64       `cbor:"10,keyasint,omitempty"` // borne by the platform
+	Cash       int64       `cbor:"7,keyasint,omitempty"`   // posted as taken by the driver
+	Received   int64       `cbor:"8,keyasint,omitempty"`   // recorded as paid by other means
+	Repaid     int64       `cbor:"9,keyasint,omitempty"`   // refunds recorded as paid out by other means
+	Waived     int64       `cbor:"10,keyasint,omitempty"`  // borne by the platform
+	Events     int64       `cbor:"160,keyasint,omitempty"` // how many events have been about the money
 }
 
 // Transfer is one charge or refund asked of Stripe. All that goes into the
@@ -164,14 +165,16 @@ func (s *step) settle(c *Settle) {
 		return
 	}
 	x.Outcome = c.Outcome
+	var posting int
 	switch rider := fare.RiderAccount(t.RiderID); {
 	case x.Status == TransferWaived && x.Amount > 0 && x.Cause != fare.ForRefund: // a refund stays due to the rider
-		s.writeOff(t, x.Cause, x.Amount, cmp.Or(x.Waiver, x.Code))
+		posting = s.writeOff(t, x.Cause, x.Amount, cmp.Or(x.Waiver, x.Code))
 	case x.collected():
-		s.postLater(t, fare.Posting{Cause: fare.ForPayment, Lines: fare.Move(x.Amount, fare.Stripe, rider), Reference: x.Reference})
+		posting = s.postLater(t, fare.Posting{Cause: fare.ForPayment, Lines: fare.Move(x.Amount, fare.Stripe, rider), Reference: x.Reference})
 	case x.Status == TransferSucceeded:
-		s.postLater(t, fare.Posting{Cause: fare.ForRepayment, Lines: fare.Move(x.Amount, rider, fare.Stripe), Reference: x.Reference})
+		posting = s.postLater(t, fare.Posting{Cause: fare.ForRepayment, Lines: fare.Move(x.Amount, rider, fare.Stripe), Reference: x.Reference})
 	}
+	s.announceOutcome(t, c.Transfer, posting)
 	s.PutTrip(t)
 }
 

@@ -41,11 +41,14 @@ func (s *step) adopt(tripID string, m *Movement) {
 	}
 	if !t.Status.Finished() { // money moves only after the end
 		s.endUnseen(t)
+		s.PutTrip(t) // the event of the end comes before those about money
+		t = s.editTrip(tripID)
 	}
 	billed := t.Card != nil && t.Terms != nil && t.Terms.Currency == m.Currency
 	if billed && m.Cause == fare.ForFare && t.ReviewStatus() == ReviewPending {
 		t.Review, t.Fare = &Review{Status: ReviewCharged, At: s.now, Reason: reasonRecovered}, t.Terms.Set(m.Amount)
 		s.post(t)
+		s.announceDecision(t)
 	}
 	if billed && t.Fare != nil && m.Transfer >= len(t.Payment.Transfers) {
 		s.adoptAmendment(t, m)
@@ -78,6 +81,7 @@ func (s *step) adoptAmendment(t *Trip, m *Movement) {
 		done.Posting = s.postLater(t, fare.Posting{Cause: m.Cause, Lines: fare.Move(m.Amount, fare.Platform, fare.RiderAccount(t.RiderID)), Reason: reasonRecovered})
 		t.Payment.Refunded += m.Amount
 		s.transfer(t, Transfer{Cause: m.Cause, Amount: m.Amount, Charge: m.Charge})
+		s.announceAmendment(t, &Amend{Cause: m.Cause, Amount: m.Amount, Reason: reasonRecovered}, done.Posting)
 	}
 	t.Payment.Amendments = with(t.Payment.Amendments, done)
 }

@@ -68,6 +68,7 @@ func (s *step) decide(d *Decide) Result {
 		t.Fare = t.Terms.Quote()
 	}
 	s.post(t)
+	s.announceDecision(t)
 	s.PutTrip(t)
 	return Result{Trip: t}
 }

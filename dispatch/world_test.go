@@ -21,6 +21,7 @@ type store struct {
 	vehicle  *dispatch.Registration // that the partition is named for
 	clock    int64
 	postings []fare.Posting
+	events   []dispatch.Event
 }
 
 func (s *store) Trip(id string) *dispatch.Trip     { return s.trips[id] }
@@ -29,7 +30,7 @@ func (s *store) Driver(id string) *dispatch.Driver { return s.drivers[id] }
 func (s *store) PutDriver(d *dispatch.Driver)      { s.drivers[d.ID] = d }
 func (s *store) Rider(id string) *dispatch.Rider   { return s.riders[id] }
 func (s *store) PutRider(r *dispatch.Rider)        { s.riders[r.ID] = r }
-func (s *store) Emit(dispatch.Event)               {}
+func (s *store) Emit(e dispatch.Event)             { s.events = append(s.events, e) }
 func (s *store) Clock() int64                      { return s.clock }
 func (s *store) SetClock(now int64)                { s.clock = now }
 

@@ -52,6 +52,11 @@ func (s *Services) showEvent(e partition.Event) client.Event {
 	if e.Trip != nil {
 		shown.Data = s.showTrip(trips.View{Trip: e.Trip})
 	}
+	if x := e.Transaction; x != nil {
+		shown.Data.Transaction = &client.Transaction{
+			Kind: client.EntryKind(x.Cause), Amount: x.Amount, Currency: x.Currency, Posting: x.Posting, Transfer: x.Transfer, Reason: x.Reason, Party: client.Party(x.Party),
+		}
+	}
 	if e.Kind == "" { // a change of status has its own time
 		shown.Time = shown.Data.History[len(shown.Data.History)-1].Time
 	}

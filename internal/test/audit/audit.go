@@ -37,6 +37,7 @@ var checks = []struct {
 	{"bad ledger", checkLedger},
 	{"bad charge", checkCharges},
 	{"bad feed", checkEvents},
+	{"bad feed", checkTransactions},
 	{"bad replica", checkReplicas},
 	{"unsettled", checkSettled},
 	{"too little work", checkWork},

@@ -11,6 +11,9 @@ import (
 func checkEvents(r record, report reporter) {
 	versions, seen := map[string][]int64{}, map[string]bool{}
 	for _, event := range r.Events {
+		if event.Data.Transaction != nil {
+			continue // checkTransactions has it
+		}
 		trip := event.Data
 		switch final, exists := r.final[event.Subject]; {
 		case seen[event.ID]:

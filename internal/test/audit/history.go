@@ -21,6 +21,8 @@ type History struct {
 	Calls       []Call `json:"calls"`
 	// Events is what one reader got from the feed, in order, from the start to the end.
 	Events []client.Event `json:"events"`
+	// Version2At is a time from which every movement of money must have an event, or zero for none.
+	Version2At time.Time `json:"version_2_at,omitzero"`
 	// Trips, Drivers, Ledger, Balances and Charges were read after the last call.
 	Trips    []client.Trip        `json:"trips"`
 	Drivers  []FinalDriver        `json:"drivers"`

@@ -78,6 +78,7 @@ func Run(ctx context.Context, bed Testbed, config Config) (*audit.History, error
 		err = r.upgrade(ctx, processes)
 		r.Duration += r.fleet.Now()
 	}
+	r.history.Version2At = time.Now()
 	if err == nil {
 		err = r.doFaults(ctx)
 	}
