@@ -146,12 +146,12 @@ type judged struct {
 func (r *reconciler) judge(t *Trip, booked bool, holders []*Driver) *judged {
 	j := &judged{Trip: t, to: course{Status: t.Status, Attempt: t.Attempt}, rolledBack: r.OfTrip(t.ID) != Intact}
 	if j.rolledBack {
-		if !booked && t.CreatedAt < r.OfHome(t.RiderID) { // the home had the trip, so it has had its Close
-			j.to.Status = t.unseenEnd()
-			return j
-		}
 		for _, d := range holders {
 			j.catchUp(d)
+		}
+		if !booked && t.CreatedAt < r.OfHome(t.RiderID) { // the home had the trip, so it has had its Close
+			j.to.Status = j.to.Status.unseenEnd()
+			return j
 		}
 	}
 	if h := r.drivers[j.to.Attempt.DriverID].Hold(t.ID); h != nil && h.Attempt == j.to.Attempt.Number {
@@ -187,7 +187,7 @@ func (j *judged) catchUp(d *Driver) {
 // release notes that the attempt is over. After the start, so is the trip.
 func (j *judged) release() {
 	if j.to.Attempt.State = AttemptOver; j.to.Status == InProgress {
-		j.to.Status = j.unseenEnd()
+		j.to.Status = Completed
 	} else {
 		j.to.Status = Searching
 	}

@@ -107,6 +107,9 @@ func TestPartitionsAgreeAgainAfterAnyRollback(t *testing.T) {
 			_, findings := c.reconcile(horizons, always)
 			for _, f := range findings {
 				seen[fmt.Sprintf("%s to %s", f.Was, cmp.Or(f.Now, "lost"))]++
+				if got := c.trip(f.TripID); f.Now != "" && got.Status != f.Now {
+					t.Fatalf("%s is %s, and was reported as %+v", f.TripID, got.Status, f)
+				}
 			}
 
 			c.rolledBack, c.copies, c.starts = true, nil, nil
@@ -193,6 +196,18 @@ func TestNoVehicleHasTwoDriversOrStaysTakenAfterARollback(t *testing.T) {
 	}
 	if repaired < 10 {
 		t.Errorf("%d vehicles were repaired: the test explores too little", repaired)
+	}
+}
+
+func TestARideThatOnlyItsDriverKnowsToHaveStartedIsNotCancelled(t *testing.T) {
+	w := newWorld(t)
+	book := w.apply("r", dispatch.Command{Book: &dispatch.Book{TripID: "t", MaxOpenRides: 1, Request: dispatch.Request{RiderID: "r", Kind: dispatch.Ride}}})
+	w.deliver(0)
+	w.at("r").riders["r"] = &dispatch.Rider{ID: "r"} // it has had the Close
+	w.at("d").drivers["d"] = &dispatch.Driver{ID: "d", Holds: []dispatch.Hold{{TripID: book.TripID, Attempt: 1, Stage: dispatch.InProgress}}}
+	w.reconcile(map[string]int64{"t": 0}, always)
+	if got := w.trip("t"); got.Status != dispatch.Completed || got.DriverID != "d" || w.driver("d").Hold("t") != nil {
+		t.Errorf("the trip is %s with %q, who has %+v", got.Status, got.DriverID, w.driver("d").Holds)
 	}
 }
 

@@ -77,10 +77,21 @@ func (s *step) repairTrip(id string, to *course) {
 		return
 	}
 	defer s.PutTrip(t)
-	if to.Status.Finished() {
-		s.endUnseen(t)
-		return
+	status := to.Status
+	if status == Completed {
+		status = InProgress
 	}
+	if status != Cancelled {
+		s.follow(t, to, status)
+	}
+	if to.Status.Finished() {
+		s.PutTrip(new(*t))
+		s.endUnseen(t)
+	}
+}
+
+// follow goes along a course as far as an open status.
+func (s *step) follow(t *Trip, to *course, status Status) {
 	c := Change{By: BySystem, Reason: reasonRecovered, At: to.StartedAt}
 	if to.Status == Searching || to.Attempt.Number != t.Attempt.Number {
 		if t.Status == Accepted || t.Status == Arrived {
@@ -92,7 +103,7 @@ func (s *step) repairTrip(id string, to *course) {
 		t.Attempt.Number = to.Attempt.Number
 	}
 	next := map[Status]Status{Scheduled: Searching, Searching: Offered, Offered: Accepted, Accepted: InProgress, Arrived: InProgress}
-	for t.Status != to.Status && next[t.Status] != "" {
+	for t.Status != status && next[t.Status] != "" {
 		s.PutTrip(new(*t))
 		if c.Status = next[t.Status]; c.Status == Offered {
 			t.Attempt, t.DriverID, t.Vehicle = to.Attempt, to.Attempt.DriverID, to.Vehicle
@@ -101,9 +112,9 @@ func (s *step) repairTrip(id string, to *course) {
 	}
 }
 
-// unseenEnd is the status of a trip that is known to have ended, but not how.
-func (t *Trip) unseenEnd() Status {
-	if t.Status == InProgress {
+// unseenEnd is what follows a status when a trip is known to have ended, but not how.
+func (s Status) unseenEnd() Status {
+	if s == InProgress {
 		return Completed
 	}
 	return Cancelled
@@ -114,7 +125,7 @@ func (s *step) endUnseen(t *Trip) {
 	if t.Status == InProgress && t.Terms != nil {
 		t.Review = &Review{Status: ReviewPending}
 	}
-	s.finish(t, Change{Status: t.unseenEnd(), By: BySystem, Reason: reasonRecovered})
+	s.finish(t, Change{Status: t.Status.unseenEnd(), By: BySystem, Reason: reasonRecovered})
 }
 
 func (s *step) repairDriver(id string, r *driverRepair) {

@@ -97,7 +97,17 @@ func (h *Host) Confirmed() time.Time {
 }
 
 // JumpedSince reports whether the time since then holds a gap longer than trustedGap.
-func (h *Host) JumpedSince(then time.Time) bool {
+// This node may only have been off. So a gap does not count if the cluster recorded
+// something within it, at one of the times in seen, which are in order.
+func (h *Host) JumpedSince(then time.Time, seen ...time.Time) bool {
 	now := h.Now()
-	return now.Sub(then) > trustedGap && then.Sub(h.uptime.earliest(now, now.Sub(then))) > trustedGap
+	for _, next := range append(slices.Clip(seen), now) {
+		if next.Sub(then) > trustedGap && then.Sub(h.uptime.earliest(now, now.Sub(then))) > trustedGap {
+			return true
+		}
+		if next.After(then) {
+			then = next
+		}
+	}
+	return false
 }

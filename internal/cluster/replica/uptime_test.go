@@ -71,5 +71,11 @@ func TestALongGapIsDoubtedForAnHourOfUptime(t *testing.T) {
 		if run(time.Minute); !h.Confirmed().Equal(h.Now()) {
 			t.Error("the gap is doubted for ever")
 		}
+		before = h.Now()
+		skew += 2 * time.Hour
+		run(time.Minute)
+		if h.JumpedSince(before, before.Add(50*time.Minute), before.Add(100*time.Minute)) || !h.JumpedSince(before, before.Add(time.Minute), h.Now()) {
+			t.Error("a gap must count only if the cluster recorded nothing within it")
+		}
 	})
 }

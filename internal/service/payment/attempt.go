@@ -21,7 +21,6 @@ type attempt struct {
 	dispatch.Transfer
 	tripID, currency string
 	index            int
-	tripCreatedAt    int64
 	// restored says that the trip came from a backup. The cluster that was backed up
 	// may have made the same transfer since, under a key that Stripe has forgotten.
 	restored bool
@@ -32,7 +31,7 @@ type attempt struct {
 func attemptAt(t *dispatch.Trip, index int, restoredAt int64) attempt {
 	a := attempt{
 		Transfer: t.Payment.Transfers[index], tripID: t.ID, currency: t.Fare.Currency, index: index,
-		tripCreatedAt: t.CreatedAt, restored: t.CreatedAt <= restoredAt,
+		restored: t.CreatedAt <= restoredAt,
 	}
 	version := a.Version
 	for _, x := range t.Payment.Transfers {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/stripe/stripe-go/v85"
 
@@ -40,13 +39,11 @@ func (c charges) read(ctx context.Context, reference string) (dispatch.Outcome, 
 	return intentOutcome(c.api.V1PaymentIntents.Retrieve(ctx, reference, nil))
 }
 
-// list does not search, because Stripe's search lags behind its writes.
+// list does not search, because Stripe's search lags behind its writes. Nor does it
+// filter by date, because the clock that dated the trip may have been wrong.
 func (c charges) list(ctx context.Context, a attempt) (records []record, _ error) {
 	for _, customer := range append([]string{a.Card.Customer}, a.Customers...) {
-		params := &stripe.PaymentIntentListParams{
-			Customer:     &customer,
-			CreatedRange: &stripe.RangeQueryParams{GreaterThanOrEqual: time.UnixMilli(a.tripCreatedAt).Add(-keyLife).Unix()},
-		}
+		params := &stripe.PaymentIntentListParams{Customer: &customer, ListParams: stripe.ListParams{Limit: new(int64(pageSize))}}
 		for intent, err := range c.api.V1PaymentIntents.List(ctx, params).All(ctx) {
 			if missing(err) {
 				break

@@ -29,7 +29,7 @@ func startFake(t *testing.T) (*stripetest.Server, *Stripe) {
 }
 
 func chargeOf(tripID, method string) attempt {
-	return attempt{tripID: tripID, currency: "USD", tripCreatedAt: time.Now().UnixMilli(), Transfer: dispatch.Transfer{
+	return attempt{tripID: tripID, currency: "USD", Transfer: dispatch.Transfer{
 		Cause: fare.ForFare, Amount: 1250, Attempt: 1, Since: time.Now().UnixMilli(),
 		Card: &dispatch.Card{Customer: "cus_" + tripID, PaymentMethod: method},
 	}}
@@ -116,14 +116,19 @@ func TestAVerdictSaysWhetherMoneyMoved(t *testing.T) {
 }
 
 func TestAnExpiredKeyDoesNotChargeAgain(t *testing.T) {
-	fake, s := startFake(t)
-	a := chargeOf("old", "pm_ok")
-	a.Since -= (25 * time.Hour).Milliseconds()
-	first := conclude(t, s, a)
-	refund := conclude(t, s, refundOf(a, first.Reference))
-	fake.ForgetKeys()
-	if conclude(t, s, a) != first || conclude(t, s, refundOf(a, first.Reference)) != refund || len(fake.Movements()) != 2 {
-		t.Errorf("Stripe moved %+v", fake.Movements())
+	for _, dated := range []time.Duration{-25 * time.Hour, 365 * 24 * time.Hour} {
+		fake, s := startFake(t)
+		a := chargeOf("old", "pm_ok")
+		a.Since += dated.Milliseconds()
+		a = attemptAt(&dispatch.Trip{
+			ID: a.tripID, CreatedAt: a.Since, Fare: &fare.Fare{Currency: a.currency}, Payment: dispatch.Payment{Transfers: []dispatch.Transfer{a.Transfer}},
+		}, 0, 0)
+		first := conclude(t, s, a)
+		refund := conclude(t, s, refundOf(a, first.Reference))
+		fake.ForgetKeys()
+		if conclude(t, s, a) != first || conclude(t, s, refundOf(a, first.Reference)) != refund || len(fake.Movements()) != 2 {
+			t.Errorf("for a trip dated %v from now, Stripe moved %+v", dated, fake.Movements())
+		}
 	}
 }
 

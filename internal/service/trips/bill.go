@@ -2,6 +2,7 @@ package trips
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/hailring/hailring/dispatch"
@@ -54,7 +55,7 @@ func (s *Service) proposeAct(ctx context.Context, l leader, a dispatch.Act) (dis
 		e.Ruler = s.config.Roads.Maps().Ruler(e.Trail)
 	}
 	e.Now = s.config.Host.Now().UnixMilli()
-	e.ClockJumped = s.config.Host.JumpedSince(time.UnixMilli(t.History[len(t.History)-1].Received()))
+	e.ClockJumped = s.clockJumped(t, e)
 	switch ride, started := t.Ride(e.Trail, e.Now); {
 	case a.Action == dispatch.Start && t.Terms != nil:
 		a.Factor = e.FactorAt(e.Now)
@@ -74,6 +75,15 @@ func (s *Service) proposeAct(ctx context.Context, l leader, a dispatch.Act) (dis
 		s.config.Learner.Note(roads.Completed{Ride: ride, Trail: e.Trail, Direct: t.Kind == dispatch.Ride || e.Alone})
 	}
 	return result, err
+}
+
+func (s *Service) clockJumped(t *dispatch.Trip, e dispatch.Evidence) bool {
+	var seen []time.Time
+	for _, fix := range slices.Concat(e.Approach, e.Trail) {
+		seen = append(seen, time.UnixMilli(fix.At))
+	}
+	slices.SortFunc(seen, time.Time.Compare)
+	return s.config.Host.JumpedSince(time.UnixMilli(t.History[len(t.History)-1].Received()), seen...)
 }
 
 // tripFor gives the open trip that an action is for, or nil.
