@@ -28,6 +28,7 @@ type request struct {
 	query          url.Values
 	body           []byte
 	idempotencyKey string
+	ifMatch        string
 	// wait is how much longer than usual the server may rightly take.
 	wait time.Duration
 }
@@ -140,6 +141,9 @@ func (c *Client) exchange(ctx context.Context, base string, req request) ([]byte
 	if req.idempotencyKey != "" {
 		r.Header.Set("Idempotency-Key", req.idempotencyKey)
 	}
+	if req.ifMatch != "" {
+		r.Header.Set("If-Match", req.ifMatch)
+	}
 	if c.config.Token != "" {
 		r.Header.Set("Authorization", "Bearer "+c.config.Token)
 	}
@@ -162,11 +166,15 @@ func (c *Client) exchange(ctx context.Context, base string, req request) ([]byte
 // sendOnce is send for a write that must take effect once, however often it is
 // retried. An empty key is replaced by a random one.
 func sendOnce[Reply, Body any](ctx context.Context, c *Client, method, path, key string, body Body) (reply Reply, err error) {
-	if key == "" {
-		key = cryptorand.Text()
+	return sendKeyed[Reply](ctx, c, request{method: method, path: path, idempotencyKey: key}, body)
+}
+
+func sendKeyed[Reply, Body any](ctx context.Context, c *Client, req request, body Body) (reply Reply, err error) {
+	if req.idempotencyKey == "" {
+		req.idempotencyKey = cryptorand.Text()
 	}
-	if hasControl(key) {
-		return reply, fmt.Errorf("the idempotency key %q holds a control character", key)
+	if hasControl(req.idempotencyKey) {
+		return reply, fmt.Errorf("the idempotency key %q holds a control character", req.idempotencyKey)
 	}
-	return send[Reply](ctx, c, request{method: method, path: path, idempotencyKey: key}, body)
+	return send[Reply](ctx, c, req, body)
 }

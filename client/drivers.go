@@ -25,13 +25,15 @@ const (
 	DriverPaused DriverStatus = "paused"
 )
 
-// StopType says whether a rider gets in or out.
+// StopType says what happens at a stop.
 type StopType string
 
 // The types of stop.
 const (
 	StopPickup  StopType = "pickup"
 	StopDropoff StopType = "dropoff"
+	// StopVia is one of a trip's Stops.
+	StopVia StopType = "stop"
 )
 
 // Fix is a position at a time. Only Lat and Lng are required.
@@ -95,11 +97,13 @@ type Driver struct {
 
 // Offer is a trip that a driver may accept or decline.
 type Offer struct {
-	ID        string    `json:"id"`
-	TripID    string    `json:"trip_id"`
-	ExpiresAt time.Time `json:"expires_at"`
-	Pickup    Point     `json:"pickup"`
-	Dropoff   Point     `json:"dropoff"`
+	ID        string     `json:"id"`
+	TripID    string     `json:"trip_id"`
+	ExpiresAt time.Time  `json:"expires_at"`
+	Pickup    Point      `json:"pickup"`
+	Dropoff   Point      `json:"dropoff"`
+	Stops     []TripStop `json:"stops,omitempty" doc:"Between the pickup and the drop-off."`
+	Note      string     `json:"note,omitempty" doc:"The trip's."`
 	// The estimates are nil while the driver's position is unknown.
 	PickupEta  *time.Time `json:"pickup_eta"`
 	DropoffEta *time.Time `json:"dropoff_eta"`
@@ -108,9 +112,13 @@ type Offer struct {
 // Stop is a place that a driver has yet to reach.
 type Stop struct {
 	TripID string   `json:"trip_id"`
-	Type   StopType `json:"type" enum:"pickup,dropoff"`
+	Type   StopType `json:"type" enum:"pickup,stop,dropoff"`
+	StopID int      `json:"stop_id,omitempty" doc:"For the type stop."`
 	Point
-	Eta *time.Time `json:"eta" doc:"Null while the driver's position is unknown."`
+	TripNote    string     `json:"trip_note,omitempty"`
+	Contact     *Contact   `json:"contact,omitempty" doc:"The stop's own, or else the trip's."`
+	PINRequired bool       `json:"pin_required,omitempty"`
+	Eta         *time.Time `json:"eta" doc:"Null while the driver's position is unknown."`
 }
 
 // DriverUpdate starts or ends a driver's shift.

@@ -85,6 +85,7 @@ type TariffList struct {
 type QuoteRequest struct {
 	Pickup   *Point     `json:"pickup,omitempty" doc:"With a trail, the default is its first point."`
 	Dropoff  *Point     `json:"dropoff,omitempty" doc:"With a trail, the default is its last point."`
+	Stops    []TripStop `json:"stops,omitempty" maxItems:"20" doc:"Between the pickup and the drop-off, in order."`
 	Kind     TripKind   `json:"kind,omitempty" enum:"ride,pool,delivery" doc:"The default is ride."`
 	PickupAt time.Time  `json:"pickup_at,omitzero" doc:"The default is now, or the trail's first time."`
 	Trail    []QuoteFix `json:"trail,omitempty" maxItems:"50000" doc:"A recorded drive, in any order."`

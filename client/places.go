@@ -8,11 +8,24 @@ import (
 	"strconv"
 )
 
-// Point is a place on Earth, in WGS 84 degrees.
+// Point is a place on Earth, in WGS 84 degrees. Only a trip's pickup, drop-off
+// and stops keep an Address and a Note.
 type Point struct {
 	Lat float64 `json:"lat" minimum:"-90" maximum:"90" example:"40.758"`
 	Lng float64 `json:"lng" minimum:"-180" maximum:"180" example:"-73.9855"`
+
+	Address string `json:"address,omitempty" maxLength:"300" doc:"Of a trip's pickup, drop-off or stop. It is shown, and never looked up."`
+	Note    string `json:"note,omitempty" maxLength:"500" doc:"For the driver, at a trip's pickup, drop-off or stop."`
 }
+
+// Coordinates convert to and from any struct of Lat and Lng.
+type Coordinates struct{ Lat, Lng float64 }
+
+// Coordinates leaves out the address and the note.
+func (p Point) Coordinates() Coordinates { return Coordinates{p.Lat, p.Lng} }
+
+// Point has no address or note.
+func (c Coordinates) Point() Point { return Point{Lat: c.Lat, Lng: c.Lng} }
 
 // Optional is a string that is null in JSON when it is empty.
 type Optional string

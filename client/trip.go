@@ -47,7 +47,7 @@ const (
 // Trip is one request for a ride, from the search to its end.
 type Trip struct {
 	ID             string       `json:"id"`
-	Version        int64        `json:"version" doc:"Starts at 1 and grows with each change of status."`
+	Version        int64        `json:"version" doc:"Starts at 1 and grows with each change of status, edit, and stop that is marked."`
 	Kind           TripKind     `json:"kind" enum:"ride,pool,delivery"`
 	Status         TripStatus   `json:"status" enum:"scheduled,searching,offered,accepted,arrived,in_progress,completed,cancelled,unmatched"`
 	RiderID        string       `json:"rider_id"`
@@ -71,7 +71,17 @@ type Trip struct {
 	Review         *Review      `json:"review" doc:"Set if the fare was held back, because the car was never at the pickup."`
 	Payment        Payment      `json:"payment"`
 	Transaction    *Transaction `json:"transaction,omitempty" doc:"Only in an event about money."`
-	Quote          *Fare        `json:"quote" doc:"The estimate at booking; null with no tariff."`
+	Quote          *Fare        `json:"quote" doc:"The estimate at booking, or at the last edit; null with no tariff."`
+
+	Stops       []TripStop        `json:"stops" doc:"Between the pickup and the drop-off, in order."`
+	Returning   bool              `json:"returning,omitempty" doc:"A parcel goes back: the booked drop-off has become the last stop, and the pickup the drop-off."`
+	Contact     *Contact          `json:"contact" doc:"A driver sees it from accepting until the end."`
+	Note        string            `json:"note,omitempty"`
+	PIN         string            `json:"pin,omitempty" doc:"The drop-off's. No driver or event is shown it."`
+	PINRequired bool              `json:"pin_required,omitempty"`
+	Proof       *Proof            `json:"proof,omitempty" doc:"The drop-off's."`
+	Metadata    map[string]string `json:"metadata,omitempty" doc:"For operators and backends only."`
+	Edits       []Edit            `json:"edits,omitempty" doc:"The latest 50, oldest first. For operators and backends only."`
 }
 
 // Change is one step in a trip's history.
@@ -103,6 +113,12 @@ type TripRequest struct {
 	ReadyAt   time.Time `json:"ready_at,omitzero" doc:"When a delivery can be collected."`
 	DeliverBy time.Time `json:"deliver_by,omitzero" doc:"When a delivery should have arrived."`
 	Payment   *Card     `json:"payment,omitempty" doc:"The card to charge when the trip ends, or the method account. The default is cash."`
+
+	Stops    []TripStop        `json:"stops,omitempty" maxItems:"20" doc:"Between the pickup and the drop-off, in order. Not for a pooled trip."`
+	Contact  *Contact          `json:"contact,omitempty"`
+	Note     string            `json:"note,omitempty" maxLength:"500" doc:"For the driver."`
+	PIN      string            `json:"pin,omitempty" doc:"4 to 12 digits that the driver must give to complete the trip."`
+	Metadata map[string]string `json:"metadata,omitempty" doc:"Up to 20 pairs, for operators and backends only."`
 	// IdempotencyKey is made up if empty, which covers the Client's own
 	// retries. Set it to get the same trip from a later call too.
 	IdempotencyKey string `json:"-"`
@@ -112,6 +128,7 @@ type TripRequest struct {
 type DriverAction struct {
 	DriverID string    `json:"driver_id" minLength:"1" maxLength:"128"`
 	OfferID  string    `json:"offer_id,omitempty" doc:"If given, the action applies to this offer only."`
+	Proof    *Proof    `json:"proof,omitempty" doc:"For complete only."`
 	Time     time.Time `json:"time,omitzero" doc:"When the driver acted, by the clock that dates the fixes. The default is now."`
 	// IdempotencyKey is made up if empty.
 	IdempotencyKey string `json:"-"`
@@ -167,6 +184,8 @@ type Promise struct {
 type Failure struct {
 	DriverID string    `json:"driver_id" minLength:"1" maxLength:"128"`
 	Reason   string    `json:"reason" minLength:"1" maxLength:"1024"`
+	Return   bool      `json:"return,omitempty" doc:"Take the parcel back to the pickup. The trip goes on, and that leg is paid."`
+	Proof    *Proof    `json:"proof,omitempty"`
 	Time     time.Time `json:"time,omitzero" doc:"When the driver acted, by the clock that dates the fixes. The default is now."`
 	// IdempotencyKey is made up if empty.
 	IdempotencyKey string `json:"-"`

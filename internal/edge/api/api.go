@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/hailring/hailring/internal/base/settings"
 	"github.com/hailring/hailring/internal/cluster/forward"
@@ -178,6 +179,10 @@ func (h handler) actAs(role auth.Role, id string) error {
 	}
 	return problem.Forbidden("the token is for %s %q only", h.caller.Role, h.caller.Subject)
 }
+
+func showPoint(p geo.Point) client.Point { return client.Coordinates(p).Point() }
+
+func pointOf(p client.Point) geo.Point { return geo.Point(p.Coordinates()) }
 
 func showTime(ms int64) time.Time { return time.UnixMilli(ms).UTC() }
 

@@ -128,17 +128,17 @@ func (h handler) showDriver(d positions.Driver) client.Driver {
 		shown.Status = client.DriverPaused
 	}
 	shown.VehicleID = client.Optional(d.Record.VehicleID())
-	if shown.Status == client.DriverAvailable {
-		shown.MoveTo = (*client.Point)(d.MoveTo)
+	if shown.Status == client.DriverAvailable && d.MoveTo != nil {
+		shown.MoveTo = new(showPoint(*d.MoveTo))
 	}
 	if offer := d.Record.Offer(); offer != nil {
 		shown.Offer = &client.Offer{
 			ID: offer.ID, TripID: offer.TripID, ExpiresAt: showTime(offer.ExpiresAt),
-			Pickup: client.Point(offer.Pickup), Dropoff: client.Point(offer.Dropoff),
+			Pickup: showPoint(offer.Pickup), Dropoff: showPoint(offer.Dropoff),
 		}
 	}
 	for _, stop := range d.Record.Stops() {
-		shown.Stops = append(shown.Stops, client.Stop{TripID: stop.TripID, Type: client.StopType(stop.Type), Point: client.Point(stop.Point)})
+		shown.Stops = append(shown.Stops, client.Stop{TripID: stop.TripID, Type: client.StopType(stop.Type), Point: showPoint(stop.Point)})
 	}
 	h.showEstimates(&shown, d)
 	return shown

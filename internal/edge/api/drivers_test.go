@@ -11,7 +11,9 @@ import (
 	"github.com/hailring/hailring/internal/test/testkit"
 )
 
-func metresBetween(a, b client.Point) float64 { return geo.DistanceM(geo.Point(a), geo.Point(b)) }
+func metresBetween(a, b client.Point) float64 {
+	return geo.DistanceM(geo.Point(a.Coordinates()), geo.Point(b.Coordinates()))
+}
 
 func batchWithBadFix(w *world) {
 	a, c := w.id("a"), w.id("c")

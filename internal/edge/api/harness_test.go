@@ -143,7 +143,7 @@ func (w *world) curl(request, body string, headers ...string) (r response) {
 
 // north is a point that many metres from the middle of town.
 func (w *world) north(metres float64) client.Point {
-	return client.Point(geo.Toward(geo.Point(w.town), geo.Point{Lat: 90}, metres))
+	return client.Coordinates(geo.Toward(geo.Point(w.town.Coordinates()), geo.Point{Lat: 90}, metres)).Point()
 }
 
 func fixAt(p client.Point) client.Fix { return client.Fix{Lat: p.Lat, Lng: p.Lng} }

@@ -104,7 +104,7 @@ func (h handler) showBatch(ctx context.Context, drivers []positions.Driver) (res
 	for i, d := range drivers {
 		records[i] = d.Record
 		if d.MoveTo != nil {
-			result.Moves = append(result.Moves, client.Move{DriverID: d.ID, Point: client.Point(*d.MoveTo)})
+			result.Moves = append(result.Moves, client.Move{DriverID: d.ID, Point: showPoint(*d.MoveTo)})
 		}
 	}
 	for i, standing := range h.Airports.Standings(ctx, records...) {

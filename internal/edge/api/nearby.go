@@ -67,7 +67,7 @@ func (h handler) nearby(ctx context.Context, in *nearbyInput) (*client.Nearby, e
 	}
 	shown := client.Nearby{Drivers: make([]client.Neighbor, len(answer.Drivers)), Partial: answer.Partial}
 	for i, d := range answer.Drivers {
-		shown.Drivers[i] = client.Neighbor{ID: d.ID, Point: client.Point(d.Point), DistanceM: d.DistanceM, Time: showTime(d.TimeMs)}
+		shown.Drivers[i] = client.Neighbor{ID: d.ID, Point: showPoint(d.Point), DistanceM: d.DistanceM, Time: showTime(d.TimeMs)}
 	}
 	return &shown, nil
 }

@@ -98,9 +98,9 @@ func clockSetBack(w *world) {
 func fastClockNewestFirst(w *world) {
 	const fast, step = time.Minute, 4 * time.Second
 	driver, request := client.DriverAction{DriverID: w.id("driver")}, w.ride("rider")
-	corner := geo.Point(w.north(200))
+	corner := geo.Point(w.north(200).Coordinates())
 	east := func(metres float64) client.Point {
-		return client.Point(geo.Toward(corner, geo.Point{Lat: corner.Lat, Lng: corner.Lng + 0.01}, metres))
+		return client.Coordinates(geo.Toward(corner, geo.Point{Lat: corner.Lat, Lng: corner.Lng + 0.01}, metres)).Point()
 	}
 	request.Dropoff = east(200)
 	id := testkit.Must(w.RequestTrip(w.Context(), request))(w.T).ID

@@ -64,7 +64,7 @@ func (h handler) listMaps(ctx context.Context, _ *struct{}) (*client.StreetMapLi
 func showMap(m *roads.Map) client.StreetMap {
 	return client.StreetMap{
 		Name: m.Name, Version: m.Blob.Version, TimeZone: m.Zone.String(), Bytes: m.Blob.Bytes, Attribution: road.Credit,
-		SouthWest: client.Point(m.Summary.Bounds.Min), NorthEast: client.Point(m.Summary.Bounds.Max),
+		SouthWest: showPoint(m.Summary.Bounds.Min), NorthEast: showPoint(m.Summary.Bounds.Max),
 		LengthM: math.Round(m.Summary.LengthM), Junctions: m.Summary.Junctions, Restrictions: m.Summary.Restrictions, LearntTrips: m.LearntTrips(),
 	}
 }

@@ -41,11 +41,11 @@ func (h handler) route(ctx context.Context, in *routeInput) (*client.Route, erro
 	if err := problem.First(input.CheckPoint("from", r.From), input.CheckPoint("to", r.To)); err != nil {
 		return nil, err
 	}
-	from := roads.Origin{Point: geo.Point(r.From)}
+	from := roads.Origin{Point: pointOf(r.From)}
 	if r.Heading != nil {
 		from.HeadingDeg, from.Moving = *r.Heading, true
 	}
-	return h.routeReply(ctx, from, geo.Point(r.To), cmp.Or(r.DepartAt, time.Now()))
+	return h.routeReply(ctx, from, pointOf(r.To), cmp.Or(r.DepartAt, time.Now()))
 }
 
 func (h handler) getTripRoute(ctx context.Context, in *tripInput) (*client.Route, error) {
@@ -92,10 +92,10 @@ func (h handler) matrix(ctx context.Context, in *matrixInput) (*client.Matrix, e
 	}
 	from, to := make([]roads.Origin, len(r.From)), make([]geo.Point, len(r.To))
 	for i, p := range r.From {
-		from[i].Point = geo.Point(p)
+		from[i].Point = pointOf(p)
 	}
 	for i, p := range r.To {
-		to[i] = geo.Point(p)
+		to[i] = pointOf(p)
 	}
 	shown := make([]client.Leg, len(from)*len(to))
 	for i, leg := range h.Roads.Router(cmp.Or(r.DepartAt, time.Now())).Matrix(from, to) {

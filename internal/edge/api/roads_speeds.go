@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
-	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/edge/api/rest"
 	"github.com/hailring/hailring/internal/service/roads"
 )
@@ -32,7 +31,7 @@ func (h handler) learnSpeeds(ctx context.Context, in *historyInput) (*client.Lea
 	history := make([]roads.PastTrip, len(in.Body.Trips))
 	for i, t := range in.Body.Trips {
 		history[i] = roads.PastTrip{
-			Pickup: geo.Point(t.Pickup), Dropoff: geo.Point(t.Dropoff),
+			Pickup: pointOf(t.Pickup), Dropoff: pointOf(t.Dropoff),
 			PickedUpMs: t.PickedUpAt.UnixMilli(), TookMs: t.DroppedOffAt.Sub(t.PickedUpAt).Milliseconds(),
 		}
 	}

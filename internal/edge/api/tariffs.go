@@ -162,7 +162,7 @@ func (h handler) quote(ctx context.Context, in *quoteInput) (*client.Fare, error
 	}
 	start := time.Now()
 	if first, last, ok := fare.Ends(fixes); ok {
-		q.Pickup, q.Dropoff = cmp.Or(q.Pickup, (*client.Point)(&first.Point)), cmp.Or(q.Dropoff, (*client.Point)(&last.Point))
+		q.Pickup, q.Dropoff = cmp.Or(q.Pickup, new(showPoint(first.Point))), cmp.Or(q.Dropoff, new(showPoint(last.Point)))
 		start = time.UnixMilli(first.At)
 	}
 	if !q.PickupAt.IsZero() {
@@ -174,7 +174,7 @@ func (h handler) quote(ctx context.Context, in *quoteInput) (*client.Fare, error
 	if err := h.Pricing.AwaitLoaded(ctx); err != nil {
 		return nil, err
 	}
-	terms, err := h.Pricing.Terms(dispatch.Request{Kind: dispatch.Kind(q.Kind), Pickup: geo.Point(*q.Pickup), Dropoff: geo.Point(*q.Dropoff)}, start)
+	terms, err := h.Pricing.Terms(dispatch.Request{Kind: dispatch.Kind(q.Kind), Pickup: pointOf(*q.Pickup), Dropoff: pointOf(*q.Dropoff)}, start)
 	switch {
 	case err != nil:
 		return nil, err

@@ -11,7 +11,6 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
-	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/hailring/hailring/internal/base/settings"
 	"github.com/hailring/hailring/internal/edge/api/input"
@@ -116,7 +115,7 @@ func (h handler) requestTrip(ctx context.Context, in *requestTripInput) (*reques
 		return nil, err
 	}
 	request := dispatch.Request{
-		RiderID: r.RiderID, Kind: dispatch.Kind(r.Kind), Pickup: geo.Point(r.Pickup), Dropoff: geo.Point(r.Dropoff),
+		RiderID: r.RiderID, Kind: dispatch.Kind(r.Kind), Pickup: pointOf(r.Pickup), Dropoff: pointOf(r.Dropoff),
 		Seats: r.Seats, Requires: r.Requires, PickupAt: input.UnixMs(r.PickupAt), ReadyAt: input.UnixMs(r.ReadyAt), DeliverBy: input.UnixMs(r.DeliverBy),
 	}
 	if err := h.choosePayment(&request, r); err != nil {

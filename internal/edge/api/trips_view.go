@@ -70,7 +70,7 @@ func (s *Services) showTrip(t trips.View) client.Trip {
 	shown := client.Trip{
 		ID: t.ID, Version: t.Version, Kind: client.TripKind(t.Kind), Status: client.TripStatus(t.Status),
 		RiderID: t.RiderID, DriverID: client.Optional(t.DriverID),
-		Pickup: client.Point(t.Pickup), Dropoff: client.Point(t.Dropoff), City: s.showCity(t.City),
+		Pickup: showPoint(t.Pickup), Dropoff: showPoint(t.Dropoff), City: s.showCity(t.City),
 		Seats: t.Seats, Requires: t.Requires, CreatedAt: showTime(t.CreatedAt),
 		History: make([]client.Change, len(t.History)),
 	}

@@ -25,7 +25,7 @@ func painted(canvas, tone string) string {
 
 func TestStreetsAndRoutesAreDrawnWithNoTiles(t *testing.T) {
 	cluster := testnode.Start(t, 1)
-	ctx, api, file := t.Context(), cluster.Client(), generated.Plan{Centre: geo.Point(town), Blocks: 16}.XML()
+	ctx, api, file := t.Context(), cluster.Client(), generated.Plan{Centre: geo.Point(town.Coordinates()), Blocks: 16}.XML()
 	must(api.LoadMap(ctx, markup, bytes.NewReader(file), int64(len(file)), client.MapOptions{}))
 	page := browsertest.Open(t, cluster.URLs()[0])
 	page.AwaitText("#roads-credit", "© OpenStreetMap contributors")

@@ -64,7 +64,7 @@ func (s *Service) Map(ctx context.Context, box Box) Map {
 	for _, t := range trips.Items {
 		m.Trips = append(m.Trips, MapTrip{
 			ID: t.ID, Status: client.TripStatus(t.Status), DriverID: client.Optional(t.DriverID),
-			Pickup: client.Point(t.Pickup), Dropoff: client.Point(t.Dropoff),
+			Pickup: client.Coordinates(t.Pickup).Point(), Dropoff: client.Coordinates(t.Dropoff).Point(),
 		})
 	}
 	return m

@@ -276,7 +276,7 @@ func (w *town) want(metres float64) {
 }
 
 func (w *town) isAt(to *client.Point, metres float64) bool {
-	return to != nil && geo.DistanceM(geo.Point(*to), geo.Point(w.at(metres))) < 1
+	return to != nil && geo.DistanceM(geo.Point(to.Coordinates()), geo.Point(w.at(metres).Coordinates())) < 1
 }
 
 func moveTo(w *town) {

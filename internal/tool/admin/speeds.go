@@ -100,7 +100,7 @@ func (l Lesson) teach(ctx context.Context, api *client.Client, m client.StreetMa
 		for i := part; i < len(rides); i += parts {
 			r := rides[i]
 			history.Trips = append(history.Trips, client.PastTrip{
-				Pickup: client.Point(r.Pickup), Dropoff: client.Point(r.Dropoff), PickedUpAt: r.PickedUp.UTC(), DroppedOffAt: r.DroppedOff.UTC(),
+				Pickup: client.Coordinates(r.Pickup).Point(), Dropoff: client.Coordinates(r.Dropoff).Point(), PickedUpAt: r.PickedUp.UTC(), DroppedOffAt: r.DroppedOff.UTC(),
 			})
 		}
 		learnt, err := api.LearnSpeeds(ctx, m.Name, history)

@@ -31,7 +31,7 @@ func TestPatchedBodiesHoldTheFleet(t *testing.T) {
 		}
 		for i, fix := range batch.Locations {
 			driver := (n*100 + i) % 250
-			if off := geo.DistanceM(geo.Point(fix.Point()), fleet.Position(driver, at)); off > 0.1 || fix.DriverID != fmt.Sprintf("bench-%08d", driver) {
+			if off := geo.DistanceM(geo.Point(fix.Point().Coordinates()), fleet.Position(driver, at)); off > 0.1 || fix.DriverID != fmt.Sprintf("bench-%08d", driver) {
 				t.Fatalf("driver %d was sent as %+v", driver, fix)
 			}
 		}

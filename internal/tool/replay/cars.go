@@ -66,7 +66,7 @@ func (r *run) driveOn(c *car, at time.Duration) {
 		r.changedAt = time.Now()
 		return
 	}
-	r.drive(c, geo.Point(c.plan[0].Point), at)
+	r.drive(c, geo.Point(c.plan[0].Point.Coordinates()), at)
 }
 
 // departure is when a free car sets out for a rider. The time since both were ready is
@@ -120,7 +120,7 @@ func (r *run) addJob(j *job, trip client.Trip) {
 	if j.rider = r.riders[trip.RiderID]; j.rider != nil {
 		r.learnTrip(j.rider, j.tripID)
 	}
-	j.pickup, j.dropoff = geo.Point(trip.Pickup), geo.Point(trip.Dropoff)
+	j.pickup, j.dropoff = geo.Point(trip.Pickup.Coordinates()), geo.Point(trip.Dropoff.Coordinates())
 	c := j.car
 	c.plan = append(c.plan,
 		client.Stop{TripID: j.tripID, Type: client.StopPickup, Point: trip.Pickup},

@@ -111,8 +111,8 @@ func (r *run) applyReply(c *car, reply client.Driver, atStop bool) {
 		r.considerOffer(c, *reply.Offer)
 	case len(c.plan) > 0:
 		r.reorder(c, reply.Stops)
-	case reply.MoveTo != nil && geo.Point(*reply.MoveTo) != c.To:
-		r.drive(c, geo.Point(*reply.MoveTo), r.now)
+	case reply.MoveTo != nil && geo.Point(reply.MoveTo.Coordinates()) != c.To:
+		r.drive(c, geo.Point(reply.MoveTo.Coordinates()), r.now)
 	case reply.MoveTo == nil && r.now < c.ArrivesAt:
 		r.driveOn(c, r.now)
 	}

@@ -17,7 +17,7 @@ func TestCarsFollowHintsAndTheOrderOfStops(t *testing.T) {
 		t.Helper()
 		r.applyReply(c, reply, false)
 		r.now += 100 * time.Second
-		if offM := geo.DistanceM(c.Position(r.now), geo.Toward(start, geo.Point(east), eastM)); offM > 5 {
+		if offM := geo.DistanceM(c.Position(r.now), geo.Toward(start, geo.Point(east.Coordinates()), eastM)); offM > 5 {
 			t.Errorf("after %+v the car is %.0f m from its place", reply, offM)
 		}
 	}
@@ -36,7 +36,7 @@ func TestOnlyTheCarNamedInMovesSetsOff(t *testing.T) {
 	r := &run{Config: Config{Pace: Pace{Speed: 1, SpeedKmh: 36}}}
 	named, other := &car{id: "a", Leg: motion.Parked(start)}, &car{id: "b", Leg: motion.Parked(start)}
 	r.readReplies([]report{{car: named}, {car: other}}, client.BatchResult{Moves: []client.Move{{DriverID: "a", Point: east}}})
-	if named.To != geo.Point(east) || other.To != start {
+	if named.To != geo.Point(east.Coordinates()) || other.To != start {
 		t.Errorf("the cars head for %v and %v", named.To, other.To)
 	}
 }

@@ -41,7 +41,7 @@ func (r *run) request(request tripfile.Trip) {
 	r.riders[who.id] = who
 	call(r, &r.tripCalls, func(ctx context.Context) (client.Trip, error) {
 		return r.client.RequestTrip(ctx, client.TripRequest{
-			RiderID: who.id, Pickup: client.Point(request.Pickup), Dropoff: client.Point(request.Dropoff),
+			RiderID: who.id, Pickup: client.Coordinates(request.Pickup).Point(), Dropoff: client.Coordinates(request.Dropoff).Point(),
 		})
 	}, func(trip client.Trip, err error) {
 		if err != nil {

@@ -64,7 +64,7 @@ func (c Map) Nearby(ctx context.Context, find Finder, q positions.Query, now tim
 		for _, cell := range t.occupied {
 			at := pointOf(cell.LatLng())
 			if distanceM := geo.DistanceM(q.Center, at); distanceM <= radiusM {
-				shown.Drivers = append(shown.Drivers, client.Neighbor{Point: client.Point(at), DistanceM: distanceM, Time: t.readAt.Truncate(time.Millisecond).UTC()})
+				shown.Drivers = append(shown.Drivers, client.Neighbor{Point: client.Coordinates(at).Point(), DistanceM: distanceM, Time: t.readAt.Truncate(time.Millisecond).UTC()})
 			}
 		}
 	}

@@ -51,7 +51,7 @@ func CheckTags(field string, tags []string) *problem.Problem {
 
 // CheckPoint refuses what a device with no fix, or a program that forgot a field, sends.
 func CheckPoint(field string, p client.Point) *problem.Problem {
-	if p == (client.Point{}) {
+	if p.Coordinates() == (client.Coordinates{}) {
 		return problem.Invalid(field, "must not be exactly (0, 0)")
 	}
 	return nil
