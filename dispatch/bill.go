@@ -101,7 +101,7 @@ func (a *Act) Judge(t *Trip, e Evidence) *Bill {
 // the trail supports it.
 func (t *Trip) Ride(trail []fare.Fix, openUntil int64) (ride fare.Ride, started bool) {
 	start := t.entered(InProgress)
-	ride = fare.Ride{StartedAt: start.At, EndedAt: t.History[len(t.History)-1].At, Pickup: t.Pickup, Dropoff: t.Dropoff}
+	ride = fare.Ride{StartedAt: start.At, EndedAt: t.History[len(t.History)-1].At, Pickup: t.Pickup, Dropoff: t.Dropoff, Stops: t.StopPoints()}
 	if !t.Status.Finished() {
 		ride.EndedAt = max(ride.EndedAt, openUntil)
 	}
@@ -122,17 +122,22 @@ func (t *Trip) driven(terms *fare.Terms, end int64, e Evidence) *fare.Fare {
 	wasAtPickup := fare.TrackOf(e.Approach, e.Trail).Since(t.entered(Accepted).At).NearestM(t.Pickup) <= fare.AtM
 
 	began, ended := ride.RealEnds(believed, e.TopSpeedMps)
+	reached := ride.Reached(believed, e.TopSpeedMps)
 	zoned := func() *fare.Terms {
 		if terms.Zoning == nil {
 			return terms
 		}
-		return terms.Between(e.Zones(began), e.Zones(ended))
+		dropoffZones := e.Zones(ended)
+		for _, stop := range reached {
+			dropoffZones = slices.Concat(dropoffZones, e.Zones(stop))
+		}
+		return terms.Between(e.Zones(began), dropoffZones)
 	}
 	switch usable := reading.Flaw == "" && (wasAtPickup || reading.DistanceM > goesNowhereM); {
 	case usable && (t.Kind == Ride || e.Alone):
 		return zoned().Metered(&reading, factor)
 	case usable:
-		return zoned().Direct(t.shareDriven(began, ended), factor)
+		return zoned().Direct(t.shareDriven(began, reached, ended), factor)
 	case ride.Drivable(believed, slices.Concat(e.Approach, e.Trail), e.TopSpeedMps):
 		reading.Flaw = cmp.Or(reading.Flaw, fare.TooFewPoints)
 		return t.quoted(zoned(), factor, &reading)
@@ -147,7 +152,7 @@ func (t *Trip) driven(terms *fare.Terms, end int64, e Evidence) *fare.Fare {
 		seen.Flat, seen.ZoneFees = nil, nil
 	}
 	if t.Kind != Ride && !e.Alone { // the rest may have been for others
-		direct := seen.Direct(t.shareDriven(began, ended), factor)
+		direct := seen.Direct(t.shareDriven(began, reached, ended), factor)
 		reading.DistanceM, reading.DurationS = min(reading.DistanceM, direct.DistanceM), min(reading.DurationS, direct.DurationS)
 	}
 	return seen.Seen(reading, factor)
@@ -161,8 +166,8 @@ func (t *Trip) quoted(terms *fare.Terms, factor fare.Ratio, flawed *fare.Reading
 }
 
 // shareDriven is how much of the booked way a shared trip went.
-func (t *Trip) shareDriven(began, ended geo.Point) fare.Ratio {
-	bookedM, drivenM := geo.DistanceM(t.Pickup, t.Dropoff), geo.DistanceM(began, ended)
+func (t *Trip) shareDriven(began geo.Point, reached []geo.Point, ended geo.Point) fare.Ratio {
+	bookedM, drivenM := fare.PathM(t.Pickup, t.StopPoints(), t.Dropoff), fare.PathM(began, reached, ended)
 	if drivenM >= bookedM-2*fare.AtM {
 		return fare.One
 	}

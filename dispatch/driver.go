@@ -74,6 +74,10 @@ type Hold struct {
 	BoardedAt int64 `cbor:"15,keyasint,omitempty"`
 	// Alone says that a delivery is on board, and has so far had the car to itself.
 	Alone bool `cbor:"16,keyasint,omitempty"`
+	// Details, which may be nil, and Stops have their PINs masked. The Stops are the
+	// pending ones, and come just before the drop-off in the plan.
+	Details *Details `cbor:"110,keyasint,omitempty"`
+	Stops   []Via    `cbor:"111,keyasint,omitempty"`
 }
 
 // Offer is a Hold that the driver may accept.
@@ -88,6 +92,7 @@ type StopType string
 // The types of stop.
 const (
 	PickupStop  StopType = "pickup"
+	ViaStop     StopType = "stop"
 	DropoffStop StopType = "dropoff"
 )
 
@@ -96,6 +101,7 @@ type Stop struct {
 	TripID string
 	Type   StopType
 	Point  geo.Point
+	Via    *Via // of a ViaStop; do not change it
 }
 
 // Available reports whether the driver can be offered a trip.

@@ -43,6 +43,9 @@ func (d *Driver) Plan() []Stop {
 		if h.Stage != InProgress {
 			plan = append(plan, Stop{TripID: h.TripID, Type: PickupStop, Point: h.Pickup})
 		}
+		for i := range h.Stops {
+			plan = append(plan, Stop{TripID: h.TripID, Type: ViaStop, Point: h.Stops[i].Point, Via: &h.Stops[i]})
+		}
 		plan = append(plan, Stop{TripID: h.TripID, Type: DropoffStop, Point: h.Dropoff})
 	}
 	slices.SortStableFunc(plan, func(a, b Stop) int { return cmp.Compare(*d.rank(a), *d.rank(b)) })
@@ -128,7 +131,7 @@ func (d *Driver) drivable() bool {
 		}
 		if h := d.Hold(s.TripID); s.Type == DropoffStop {
 			aboard = slices.DeleteFunc(aboard, func(other Hold) bool { return other.TripID == h.TripID })
-		} else if !h.aboard() {
+		} else if s.Type == PickupStop && !h.aboard() {
 			aboard = append(aboard, *h)
 		}
 	}

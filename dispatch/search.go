@@ -123,11 +123,9 @@ func (s *step) pair(p Pairing, offerTimeoutMs int64) {
 }
 
 func (t *Trip) newHold(a Attempt) *Hold {
-	return &Hold{
-		TripID: t.ID, Attempt: a.Number, Stage: Offered, ExpiresAt: a.ExpiresAt,
-		Pickup: t.Pickup, Dropoff: t.Dropoff, Kind: t.Kind, Seats: t.Seats, Requires: t.Requires,
-		NotBefore: t.NotBefore(), Promise: a.Promise,
-	}
+	h := &Hold{TripID: t.ID, Attempt: a.Number, Stage: Offered, ExpiresAt: a.ExpiresAt, Promise: a.Promise}
+	h.describe(&t.Request)
+	return h
 }
 
 func (s *step) timeOut(t *Trip) {

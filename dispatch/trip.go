@@ -62,6 +62,10 @@ type Request struct {
 	// Card is nil for cash, and for a trip OnAccount, whose fare is owed until it is recorded as paid.
 	Card      *Card `cbor:"60,keyasint,omitempty"`
 	OnAccount bool  `cbor:"61,keyasint,omitempty"`
+
+	Details  Details `cbor:"110,keyasint,omitzero"`
+	Stops    []Via   `cbor:"111,keyasint,omitempty"`
+	Metadata []Pair  `cbor:"112,keyasint,omitempty"` // sorted by key
 }
 
 // NotBefore is the earliest time for the pickup, or 0.

@@ -23,6 +23,7 @@ const (
 type Ride struct {
 	StartedAt, EndedAt int64 // Unix milliseconds
 	Pickup, Dropoff    geo.Point
+	Stops              []geo.Point // between those
 	// TimedFrom, if later than StartedAt, is when the minutes begin to count.
 	TimedFrom int64
 	Ruler     Ruler
@@ -49,7 +50,7 @@ func (r Ride) Meter(fixes []Fix) Reading {
 	switch {
 	case lengthM(track) == 0: // one position, however often it was sent
 		reading.Flaw = TooFewPoints
-	case r.missedMs(track[0], track[len(track)-1]) > max(missableMs, (r.EndedAt-r.StartedAt)/missableShare):
+	case max(r.missedMs(track[0], track[len(track)-1]), r.missedStopMs(track)) > max(missableMs, (r.EndedAt-r.StartedAt)/missableShare):
 		reading.Flaw = TooShort
 	}
 	return reading

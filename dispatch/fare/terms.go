@@ -8,8 +8,9 @@ import (
 
 // Journey is what is known of a trip before it is driven.
 type Journey struct {
-	// PickupZones and DropoffZones name the zones that hold each end.
+	// PickupZones and DropoffZones name the zones that hold each end. A stop counts as a drop-off.
 	PickupZones, DropoffZones []string
+	Stops                     int
 	// DistanceM and DurationS are estimates.
 	DistanceM, DurationS int64
 	Routing              geo.Routing
@@ -36,6 +37,8 @@ type Terms struct {
 	Step int64 `cbor:"9,keyasint,omitempty"`
 	// Routing is that of DistanceM and DurationS.
 	Routing geo.Routing `cbor:"20,keyasint,omitempty"`
+	// Stops is how many the trip has. With any, no flat fare applies.
+	Stops int `cbor:"110,keyasint,omitempty"`
 }
 
 // Zoning is the part of a Tariff that depends on where a trip begins and ends.
@@ -46,7 +49,7 @@ type Zoning struct {
 
 // Terms picks what applies to a journey.
 func (t *Tariff) Terms(j Journey) *Terms {
-	terms := &Terms{Rates: t.Rates, DistanceM: j.DistanceM, DurationS: j.DurationS, Routing: j.Routing, Factor: j.Factor}
+	terms := &Terms{Rates: t.Rates, Factor: j.Factor}
 	if len(t.Periods) > 0 {
 		terms.Schedule = t.Schedule
 	}
@@ -56,6 +59,13 @@ func (t *Tariff) Terms(j Journey) *Terms {
 	if len(t.ZoneFees)+len(t.FlatFares) > 0 {
 		terms.Zoning = &Zoning{ZoneFees: t.ZoneFees, FlatFares: t.FlatFares}
 	}
+	return terms.Rerouted(j)
+}
+
+// Rerouted gives the same prices for another way.
+func (t *Terms) Rerouted(j Journey) *Terms {
+	terms := *t
+	terms.DistanceM, terms.DurationS, terms.Routing, terms.Stops = j.DistanceM, j.DurationS, j.Routing, j.Stops
 	return terms.Between(j.PickupZones, j.DropoffZones)
 }
 
@@ -70,7 +80,7 @@ func (t *Terms) Between(pickupZones, dropoffZones []string) *Terms {
 		return slices.Contains(pickupZones, from) && slices.Contains(dropoffZones, to)
 	}
 	for _, flat := range t.Zoning.FlatFares {
-		if runs(flat.From, flat.To) || flat.BothWays && runs(flat.To, flat.From) {
+		if t.Stops == 0 && (runs(flat.From, flat.To) || flat.BothWays && runs(flat.To, flat.From)) {
 			terms.Flat = new(flat.Amount)
 			break
 		}

@@ -127,7 +127,7 @@ func (r Ride) Drivable(t Track, all []Fix, topSpeedMps float64) bool {
 			against++
 		}
 	}
-	return !tooFar(start, end, topSpeedMps) && !slices.ContainsFunc(t, contradicts) && 2*against <= len(wide)
+	return !tooFar(start, end, topSpeedMps) && !slices.ContainsFunc(t, contradicts) && 2*against <= len(wide) && r.drivableThroughStops(t, topSpeedMps)
 }
 
 // RealEnds gives where a believed track shows that the ride began and ended. With no

@@ -43,7 +43,7 @@ func (m *matcher) sortFleet() {
 			m.finishing[i] = true
 			m.ending.cars = append(m.ending.cars, treeCar{vectorOf(next.Point), i})
 		}
-		if next.Kind != dispatch.Ride && !slices.ContainsFunc(car.Stops, func(s Stop) bool { return s.Kind != next.Kind }) {
+		if next.Kind != dispatch.Ride && !slices.ContainsFunc(car.Stops, func(s Stop) bool { return s.Kind != next.Kind || s.Type == dispatch.ViaStop }) {
 			m.sharing[i] = next.Kind
 			m.shared.cars = append(m.shared.cars, treeCar{vectorOf(car.Point), i})
 		}
@@ -57,7 +57,7 @@ func (m *matcher) planOf(car int) plan {
 	return m.plans[car]
 }
 
-func (m *matcher) shares(t *trip, car int) bool { return m.sharing[car] == t.Kind }
+func (m *matcher) shares(t *trip, car int) bool { return m.sharing[car] == t.Kind && len(t.Stops) == 0 }
 
 // ineligibility is why the car cannot take the trip wherever it is, or "".
 func (m *matcher) ineligibility(t *trip, index int) Outcome {
@@ -107,7 +107,7 @@ func (m *matcher) addCandidates(t *trip, wanted func(car int) bool) {
 	}
 	add(&m.empty, emptyCandidates)
 	add(&m.ending, finishingCandidates)
-	if t.Kind != dispatch.Ride {
+	if t.Kind != dispatch.Ride && len(t.Stops) == 0 {
 		add(&m.shared, sharedCandidates)
 	}
 }

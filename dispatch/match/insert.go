@@ -52,7 +52,7 @@ func (m *matcher) newTrip(index int) trip {
 
 // measure works out the trip's own drive. That waits for its first car, since many trips have none.
 func (m *matcher) measure(t *trip) {
-	t.directMs, t.maxOnBoardMs = m.Travel.TimeMs(t.Pickup, t.Dropoff), unbounded
+	t.directMs, t.maxOnBoardMs = ThroughMs(m.Travel, t.Pickup, t.Stops, t.Dropoff), unbounded
 	if t.Kind == dispatch.Pool {
 		// The direct time was rounded up, which must not stretch the promise.
 		t.maxOnBoardMs = max(int64(float64(t.directMs-1)*(1+m.PoolMaxDetour)), t.directMs, 1)

@@ -33,6 +33,14 @@ func RoutingOf(travel Travel, from, to geo.Point) geo.Routing {
 	return ""
 }
 
+// ThroughMs is how long a drive takes by way of some stops.
+func ThroughMs(travel Travel, from geo.Point, stops []geo.Point, to geo.Point) (total int64) {
+	for _, stop := range stops {
+		total, from = total+travel.TimeMs(from, stop), stop
+	}
+	return total + travel.TimeMs(from, to)
+}
+
 // GreatCircle is travel along great circles at one speed, which must be positive.
 type GreatCircle struct {
 	SpeedKmh float64
@@ -71,7 +79,7 @@ type Options struct {
 	ChainMs int64
 	// EarlyMs is the longest that a driver is sent to wait at a pickup.
 	EarlyMs int64
-	// MaxStops bounds a car's plan.
+	// MaxStops bounds the pickups and drop-offs in a car's plan. Its trips' own stops come on top.
 	MaxStops int
 }
 
@@ -88,9 +96,11 @@ type Request struct {
 	TripID          string
 	Kind            dispatch.Kind
 	Pickup, Dropoff geo.Point
-	Seats           int      // may be 0 for an order that takes none
-	Requires        []string // tags that the car must have
-	RequestedAt     int64
+	// Stops come between those. A trip with any shares no car, though it may follow another trip.
+	Stops       []geo.Point
+	Seats       int      // may be 0 for an order that takes none
+	Requires    []string // tags that the car must have
+	RequestedAt int64
 	// NotBefore is the time of an advance booking, or when an order is ready.
 	NotBefore int64
 	// PickupBy is a hard deadline: a car that would be later is not chosen.

@@ -132,13 +132,10 @@ func (h handler) showDriver(d positions.Driver) client.Driver {
 		shown.MoveTo = new(showPoint(*d.MoveTo))
 	}
 	if offer := d.Record.Offer(); offer != nil {
-		shown.Offer = &client.Offer{
-			ID: offer.ID, TripID: offer.TripID, ExpiresAt: showTime(offer.ExpiresAt),
-			Pickup: showPoint(offer.Pickup), Dropoff: showPoint(offer.Dropoff),
-		}
+		shown.Offer = showOffer(offer)
 	}
 	for _, stop := range d.Record.Stops() {
-		shown.Stops = append(shown.Stops, client.Stop{TripID: stop.TripID, Type: client.StopType(stop.Type), Point: showPoint(stop.Point)})
+		shown.Stops = append(shown.Stops, showPlanned(stop, d.Record.Hold(stop.TripID).Told()))
 	}
 	h.showEstimates(&shown, d)
 	return shown

@@ -33,7 +33,7 @@ func (s *server) addRoutingRoutes() {
 	add(s, rest.Route{Pattern: "POST /v1/routes/matrix", ID: "matrix", Allow: rest.Staff, Tag: tag, Class: query,
 		Summary: "Measure the drives between many points"}, handler.matrix)
 	add(s, rest.Route{Pattern: "GET /v1/trips/{id}/route", ID: "getTripRoute", Allow: rest.Parties, Tag: "Trips", Class: query,
-		Summary: "Read the way from a trip's pickup to its drop-off"}, handler.getTripRoute)
+		Summary: "Read the way from a trip's pickup, through its stops, to its drop-off"}, handler.getTripRoute)
 }
 
 func (h handler) route(ctx context.Context, in *routeInput) (*client.Route, error) {
@@ -45,7 +45,7 @@ func (h handler) route(ctx context.Context, in *routeInput) (*client.Route, erro
 	if r.Heading != nil {
 		from.HeadingDeg, from.Moving = *r.Heading, true
 	}
-	return h.routeReply(ctx, from, pointOf(r.To), cmp.Or(r.DepartAt, time.Now()))
+	return h.routeReply(ctx, from, []geo.Point{pointOf(r.To)}, cmp.Or(r.DepartAt, time.Now()))
 }
 
 func (h handler) getTripRoute(ctx context.Context, in *tripInput) (*client.Route, error) {
@@ -56,16 +56,21 @@ func (h handler) getTripRoute(ctx context.Context, in *tripInput) (*client.Route
 	if !h.caller.Role.Staff() && !h.isParty(t) {
 		return nil, errNotOwnTrip
 	}
-	return h.routeReply(ctx, roads.Origin{Point: t.Pickup}, t.Dropoff, time.UnixMilli(max(t.CreatedAt, t.NotBefore())))
+	return h.routeReply(ctx, roads.Origin{Point: t.Pickup}, t.Waypoints()[1:], time.UnixMilli(max(t.CreatedAt, t.NotBefore())))
 }
 
-func (h handler) routeReply(ctx context.Context, from roads.Origin, to geo.Point, depart time.Time) (*client.Route, error) {
+func (h handler) routeReply(ctx context.Context, from roads.Origin, through []geo.Point, depart time.Time) (*client.Route, error) {
 	if err := h.Roads.AwaitLoaded(ctx); err != nil {
 		return nil, err
 	}
-	route := h.Roads.Route(from, to, depart)
-	if route.Err != nil {
-		return nil, route.Err
+	var route roads.Route
+	for _, to := range through {
+		leg := h.Roads.Route(from, to, depart.Add(time.Duration(route.TimeMs)*time.Millisecond))
+		if leg.Err != nil {
+			return nil, leg.Err
+		}
+		route.Map, route.Points = leg.Map, append(route.Points, leg.Points...)
+		route.DistanceM, route.TimeMs, from = route.DistanceM+leg.DistanceM, route.TimeMs+leg.TimeMs, roads.Origin{Point: to}
 	}
 	line := client.RouteLine{Type: "LineString", Coordinates: make([][2]float64, len(route.Points))}
 	for i, p := range route.Points {

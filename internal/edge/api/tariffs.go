@@ -171,10 +171,11 @@ func (h handler) quote(ctx context.Context, in *quoteInput) (*client.Fare, error
 	if err := problem.First(checkEnd("pickup", q.Pickup), checkEnd("dropoff", q.Dropoff)); err != nil {
 		return nil, err
 	}
-	if err := h.Pricing.AwaitLoaded(ctx); err != nil {
+	stops, err := stopsOf(q.Stops)
+	if err = cmp.Or(err, h.Pricing.AwaitLoaded(ctx)); err != nil {
 		return nil, err
 	}
-	terms, err := h.Pricing.Terms(dispatch.Request{Kind: dispatch.Kind(q.Kind), Pickup: pointOf(*q.Pickup), Dropoff: pointOf(*q.Dropoff)}, start)
+	terms, err := h.Pricing.Terms(dispatch.Request{Kind: dispatch.Kind(q.Kind), Pickup: pointOf(*q.Pickup), Dropoff: pointOf(*q.Dropoff), Stops: stops}, start)
 	switch {
 	case err != nil:
 		return nil, err

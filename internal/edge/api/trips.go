@@ -118,7 +118,7 @@ func (h handler) requestTrip(ctx context.Context, in *requestTripInput) (*reques
 		RiderID: r.RiderID, Kind: dispatch.Kind(r.Kind), Pickup: pointOf(r.Pickup), Dropoff: pointOf(r.Dropoff),
 		Seats: r.Seats, Requires: r.Requires, PickupAt: input.UnixMs(r.PickupAt), ReadyAt: input.UnixMs(r.ReadyAt), DeliverBy: input.UnixMs(r.DeliverBy),
 	}
-	if err := h.choosePayment(&request, r); err != nil {
+	if err := cmp.Or(h.addDetails(&request, r), h.choosePayment(&request, r)); err != nil {
 		return nil, err
 	}
 	if err := h.Pricing.AwaitLoaded(ctx); err != nil {

@@ -22,9 +22,13 @@ func (h handler) tripReply(view trips.View, err error) (*client.Trip, error) {
 // showOwnTrip is showTrip without what a driver or rider must not learn.
 func (h handler) showOwnTrip(view trips.View) client.Trip {
 	t := h.showTrip(view)
+	if h.caller.Role != auth.Driver {
+		showPINs(&t, view.Trip)
+	}
 	if h.caller.Role.Staff() {
 		return t
 	}
+	t.Metadata, t.Edits = nil, nil
 	if t.Review != nil {
 		t.Review.Actor, t.Review.Reason = "", ""
 	}
@@ -41,11 +45,14 @@ func (h handler) showOwnTrip(view trips.View) client.Trip {
 	case view.DriverID == h.caller.Subject:
 		t.History = historyWith(t.History, view.DriverID)
 		t.Payment.Code, t.Payment.Transfers = "", nil
+		if !view.Status.Assigned() || view.Status == dispatch.Offered {
+			t.Contact, t.Stops = nil, withoutContacts(t.Stops)
+		}
 		return t
 	}
-	// A driver who has lost the trip keeps what the offer said, and learns nothing of the next driver.
+	// A driver who has lost the trip keeps its outline, and learns nothing of its details or of the next driver.
 	return client.Trip{
-		ID: t.ID, Version: t.Version, Kind: t.Kind, Status: t.Status, RiderID: t.RiderID, Pickup: t.Pickup, Dropoff: t.Dropoff,
+		ID: t.ID, Version: t.Version, Kind: t.Kind, Status: t.Status, RiderID: t.RiderID, Pickup: showPoint(view.Pickup), Dropoff: showPoint(view.Dropoff),
 		Seats: t.Seats, Requires: t.Requires, City: t.City, CreatedAt: t.CreatedAt, History: historyWith(t.History, h.caller.Subject),
 		Payment: client.Payment{Method: t.Payment.Method, Status: client.PaymentNone},
 	}
@@ -70,10 +77,11 @@ func (s *Services) showTrip(t trips.View) client.Trip {
 	shown := client.Trip{
 		ID: t.ID, Version: t.Version, Kind: client.TripKind(t.Kind), Status: client.TripStatus(t.Status),
 		RiderID: t.RiderID, DriverID: client.Optional(t.DriverID),
-		Pickup: showPoint(t.Pickup), Dropoff: showPoint(t.Dropoff), City: s.showCity(t.City),
+		City:  s.showCity(t.City),
 		Seats: t.Seats, Requires: t.Requires, CreatedAt: showTime(t.CreatedAt),
 		History: make([]client.Change, len(t.History)),
 	}
+	showDetails(&shown, t.Trip)
 	shown.Vehicle = (*client.Vehicle)(t.Vehicle)
 	if car := t.DriverLocation; car != nil {
 		shown.DriverLocation = &client.Fix{Lat: car.Point.Lat, Lng: car.Point.Lng, Time: showTime(car.TimeMs)}

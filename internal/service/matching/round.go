@@ -77,7 +77,7 @@ func (p *planner) assign(s situation, trips []*dispatch.Trip, r commitments) (pa
 
 func requestOf(t *dispatch.Trip) match.Request {
 	return match.Request{
-		TripID: t.ID, Kind: t.Kind, Pickup: t.Pickup, Dropoff: t.Dropoff, Seats: t.Seats, Requires: t.Requires,
+		TripID: t.ID, Kind: t.Kind, Pickup: t.Pickup, Dropoff: t.Dropoff, Stops: t.StopPoints(), Seats: t.Seats, Requires: t.Requires,
 		RequestedAt: t.CreatedAt, NotBefore: t.NotBefore(), DeliverBy: t.DeliverBy, Excluded: t.Excluded, Lapsed: t.Lapsed,
 	}
 }

@@ -78,32 +78,54 @@ func (s *Service) Terms(r dispatch.Request, start time.Time) (*fare.Terms, error
 	if err != nil {
 		return nil, err
 	}
-	version, detour := s.Cache.Version(), view.Settings.DetourFactor
-	if version < dispatch.Version2 { // every node must quote alike
-		detour = 1
-	}
-	journey := fare.Journey{
-		DistanceM: int64(math.Round(geo.DistanceM(r.Pickup, r.Dropoff) * detour)),
-		DurationS: (travel.Travel(view.Settings).TimeMs(r.Pickup, r.Dropoff) + 500) / 1000,
-		Pooled:    r.Kind == dispatch.Pool, Factor: factorAt(start.UnixMilli()),
-	}
-	if len(s.Roads.Maps()) > 0 {
-		route := s.Roads.Route(roads.Origin{Point: r.Pickup}, r.Dropoff, start)
-		if journey.Routing = route.Routing; route.Routing == geo.ByRoad {
-			journey.DistanceM, journey.DurationS = int64(math.Round(route.DistanceM)), (route.TimeMs+500)/1000
-		}
-	}
-	if len(tariff.ZoneFees)+len(tariff.FlatFares) > 0 {
-		journey.PickupZones, journey.DropoffZones = s.Zones(r.Pickup), s.Zones(r.Dropoff)
-	}
+	journey := s.journey(r, start, len(tariff.ZoneFees)+len(tariff.FlatFares) > 0)
+	journey.Factor = factorAt(start.UnixMilli())
 	terms := tariff.Terms(journey)
-	if version < dispatch.Version2 {
+	if s.Cache.Version() < dispatch.Version2 {
 		return terms.Booked(), nil
 	}
 	if step := currency.Step(terms.Currency); step > 1 {
 		terms.Step = step
 	}
 	return terms, nil
+}
+
+// Rerouted gives a trip's terms for a new way, at the prices that they have.
+func (s *Service) Rerouted(terms *fare.Terms, r dispatch.Request, start time.Time) *fare.Terms {
+	return terms.Rerouted(s.journey(r, start, terms.Zoning != nil))
+}
+
+// journey adds up a trip's legs. Its Routing is ByRoad only if every leg's is.
+func (s *Service) journey(r dispatch.Request, start time.Time, zoned bool) fare.Journey {
+	values := s.Cache.View().Settings
+	detour := values.DetourFactor
+	if s.Cache.Version() < dispatch.Version2 { // every node must quote alike
+		detour = 1
+	}
+	j := fare.Journey{Pooled: r.Kind == dispatch.Pool, Stops: len(r.Stops)}
+	var distanceM float64
+	var timeMs int64
+	points := r.Waypoints()
+	for i, to := range points[1:] {
+		legM, legMs := geo.DistanceM(points[i], to)*detour, travel.Travel(values).TimeMs(points[i], to)
+		if len(s.Roads.Maps()) > 0 {
+			route := s.Roads.Route(roads.Origin{Point: points[i]}, to, start.Add(time.Duration(timeMs)*time.Millisecond))
+			if route.Routing == geo.ByRoad {
+				legM, legMs = route.DistanceM, route.TimeMs
+			}
+			if i == 0 || j.Routing == geo.ByRoad {
+				j.Routing = route.Routing
+			}
+		}
+		distanceM, timeMs = distanceM+legM, timeMs+legMs
+		if zoned {
+			j.DropoffZones = append(j.DropoffZones, s.Zones(to)...)
+		}
+	}
+	if j.DistanceM, j.DurationS = int64(math.Round(distanceM)), (timeMs+500)/1000; zoned {
+		j.PickupZones = s.Zones(r.Pickup)
+	}
+	return j
 }
 
 // TimeZoneOf names the time zone of the city's tariff that covers most of some

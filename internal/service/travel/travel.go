@@ -18,9 +18,10 @@ func Promised(d *dispatch.Driver, stops []dispatch.Stop) []match.Stop {
 	for i, s := range stops {
 		h := d.Hold(s.TripID)
 		stop := match.Stop{TripID: s.TripID, Type: s.Type, Kind: h.Kind, Point: s.Point, Seats: h.Seats}
-		if s.Type == dispatch.PickupStop {
+		switch s.Type {
+		case dispatch.PickupStop:
 			stop.NotBefore, stop.By = h.NotBefore, h.Promise.PickupBy
-		} else {
+		case dispatch.DropoffStop:
 			stop.By, stop.MaxOnBoardMs, stop.PickedUpAt = h.Promise.DropoffBy, h.Promise.MaxOnBoardMs, h.BoardedAt
 		}
 		plan[i] = stop

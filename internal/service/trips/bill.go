@@ -72,7 +72,7 @@ func (s *Service) proposeAct(ctx context.Context, l leader, a dispatch.Act) (dis
 	result, err := l.propose(ctx, command, stretches...)
 	if driven && err == nil && result.Refusal == nil {
 		ride, _ := result.Trip.Ride(e.Trail, e.Now)
-		s.config.Learner.Note(roads.Completed{Ride: ride, Trail: e.Trail, Direct: t.Kind == dispatch.Ride || e.Alone})
+		s.config.Learner.Note(roads.Completed{Ride: ride, Trail: e.Trail, Direct: (t.Kind == dispatch.Ride || e.Alone) && len(t.Stops) == 0})
 	}
 	return result, err
 }

@@ -34,9 +34,14 @@ func (s *Service) Request(ctx context.Context, key string, request dispatch.Requ
 		return Booking{}, fault.New(fault.Unavailable, "clock_wrong", "this node's clock is far from most nodes': set it, and meanwhile use another node")
 	}
 	now := s.config.Host.Now()
-	request = normalized(request)
+	request = numbered(normalized(request))
 	if err := cmp.Or(checkRequest(request, now), checkKey(key)); err != nil {
 		return Booking{}, err
+	}
+	if request.Detailed() {
+		if err := s.config.Machines.Require(dispatch.Version2, "a trip with details or stops"); err != nil {
+			return Booking{}, err
+		}
 	}
 	terms, needed, err := s.terms(request, now)
 	if err != nil {

@@ -66,7 +66,7 @@ func checkRequest(r dispatch.Request, now time.Time) error {
 			return invalid("each tag in requires must be 1 to %d bytes of text", MaxIDBytes)
 		}
 	}
-	return cmp.Or(checkID("rider_id", r.RiderID), checkPoint("pickup", r.Pickup), checkPoint("dropoff", r.Dropoff))
+	return cmp.Or(checkID("rider_id", r.RiderID), checkPoint("pickup", r.Pickup), checkPoint("dropoff", r.Dropoff), checkDetails(r))
 }
 
 func checkAction(a Action) error {
