@@ -92,6 +92,15 @@ groups:
         expr: sum(increase(hailring_events_missed_total[10m])) > 0
         labels: {severity: page}
         annotations: {summary: "Events expired before they reached NATS"}
+      - alert: HailringWebhookLag
+        expr: max by (webhook) (hailring_webhook_lag_seconds) > 300
+        for: 5m
+        labels: {severity: warn}
+        annotations: {summary: "Webhook {{ $labels.webhook }} is {{ $value | humanizeDuration }} behind"}
+      - alert: HailringWebhookEventsMissed
+        expr: sum by (webhook) (hailring_webhook_events_missed) > 0
+        labels: {severity: page}
+        annotations: {summary: "Events expired before they reached webhook {{ $labels.webhook }}"}
       - alert: HailringShedding
         expr: sum by (class) (rate(hailring_requests_shed_total{reason="overloaded"}[2m])) > 1
         for: 5m

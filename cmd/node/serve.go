@@ -31,7 +31,9 @@ func serveCommand() *cli.Command {
 			&cli.StringFlag{Name: "stripe-key", Sources: env("stripe-key"), Usage: "Stripe's secret `KEY`, to charge cards; the variable keeps it out of the process list"},
 			&cli.StringFlag{Name: "stripe-url", Sources: env("stripe-url"), Usage: "`URL` of a stand-in for Stripe's API, such as stripe-mock"},
 			&cli.StringFlag{Name: "nats", Sources: env("nats"), Usage: "`URL` of NATS JetStream, to publish events and positions to; the same on every node"},
-			&cli.BoolFlag{Name: "dev", Sources: env("dev"), Usage: "found a one-node cluster at once"},
+			&cli.StringSliceFlag{Name: "webhook-allow", Sources: env("webhook-allow"), Usage: "private `RANGE`s that webhooks may call, such as 10.1.0.0/16; the same on every node"},
+			&cli.StringSliceFlag{Name: "cors-origins", Sources: env("cors-origins"), Usage: "`ORIGIN`s of web pages that may call the API, such as https://app.example.com"},
+			&cli.BoolFlag{Name: "dev", Sources: env("dev"), Usage: "found a one-node cluster at once, and let webhooks call loopback"},
 			secretFileFlag(),
 			&cli.StringFlag{Name: "tls-cert", Sources: env("tls-cert"), Usage: "PEM `FILE` with the certificate chain, to serve the API over HTTPS"},
 			&cli.StringFlag{Name: "tls-key", Sources: env("tls-key"), Usage: "PEM `FILE` with that certificate's key"},
@@ -56,6 +58,7 @@ func serveCommand() *cli.Command {
 				Advertise: cmd.String("advertise"), Join: list(cmd, "join"), Zone: cmd.String("zone"), Dev: cmd.Bool("dev"),
 				Secret: clusterSecret, TLSCert: cmd.String("tls-cert"), TLSKey: cmd.String("tls-key"),
 				StripeKey: cmd.String("stripe-key"), StripeURL: cmd.String("stripe-url"),
+				WebhookAllow: list(cmd, "webhook-allow"), CORSOrigins: list(cmd, "cors-origins"),
 				NATS: cmd.String("nats"), Version: buildVersion(), Log: log, Limits: limits,
 			})
 			if err != nil {

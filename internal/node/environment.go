@@ -6,6 +6,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hailring/hailring/internal/base/dialer"
+	"github.com/hailring/hailring/internal/service/events/webhook"
 	"github.com/hashicorp/memberlist"
 )
 
@@ -18,8 +19,10 @@ type Environment struct {
 	Fatal func(error)
 	// Listen opens the HTTP and RPC ports. Its connections must have CloseWrite.
 	Listen func(network, address string) (net.Listener, error)
-	// Dial connects to other nodes' RPC ports, and to Stripe.
+	// Dial connects to other nodes' RPC ports, to Stripe and to webhooks.
 	Dial dialer.Func
+	// Resolve looks up the names of webhooks.
+	Resolve webhook.Resolver
 	// Gossip carries the packets and streams of the gossip port.
 	Gossip memberlist.Transport
 	// WallClock is the time of day, which may jump. Timers and elapsed time come from package time.

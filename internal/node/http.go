@@ -20,7 +20,7 @@ const requestGrace = time.Second
 func (n *Node) serveHTTP(parts *errgroup.Group) (stop func()) {
 	host, _, _ := net.SplitHostPort(n.config.HTTP) // it has been listened on
 	requestCtx, cutShort := context.WithCancel(context.Background())
-	handler := api.New(api.Config{Cluster: operator{n}, TokenKeys: n.config.Secret.TokenKeys(), Host: host, Services: n.apiServices, Gate: n.gate, Monitor: n.monitor, Version: n.config.Version, Log: n.config.Log})
+	handler := api.New(api.Config{Cluster: operator{n}, TokenKeys: n.config.Secret.TokenKeys(), Host: host, Origins: n.origins, Services: n.apiServices, Gate: n.gate, Monitor: n.monitor, Version: n.config.Version, Log: n.config.Log})
 	server := express.New(&http.Server{
 		Handler: handler, BaseContext: func(net.Listener) context.Context { return requestCtx },
 		ReadTimeout: api.ReadTimeout, WriteTimeout: api.WriteTimeout, MaxHeaderBytes: api.MaxHeaderBytes, IdleTimeout: listener.IdleTimeout,

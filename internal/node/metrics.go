@@ -39,6 +39,7 @@ func (n *Node) gather(ctx context.Context, into *metrics.Snapshot) {
 		into.Sink = new(s.sink.Stats())
 	}
 	into.Roads, into.Learner = s.Roads.Stats(), s.learner.Stats()
+	into.Webhooks = s.Webhooks.Stats()
 	into.Sealed = len(s.machines.Sealed())
 	into.Led.Silent = s.Trips.SilentTrips()
 	searchTimeout := settings.Seconds(n.peers.Cache.Settings().SearchTimeoutS)

@@ -16,10 +16,12 @@ import (
 	"github.com/hailring/hailring/internal/cluster/lineage"
 	"github.com/hailring/hailring/internal/cluster/placement"
 	"github.com/hailring/hailring/internal/cluster/store"
+	"github.com/hailring/hailring/internal/edge/api/rest"
 	"github.com/hailring/hailring/internal/edge/listener"
 	"github.com/hailring/hailring/internal/ops/admission"
 	"github.com/hailring/hailring/internal/ops/metrics"
 	"github.com/hailring/hailring/internal/service/events/sink"
+	"github.com/hailring/hailring/internal/service/events/webhook"
 	"github.com/hailring/hailring/internal/service/payment"
 	"github.com/hailring/hailring/membership"
 	"github.com/hailring/hailring/rpc"
@@ -48,8 +50,12 @@ type Config struct {
 	Secret *auth.Secret
 	// TLSCert and TLSKey name the PEM files with which the API is served over HTTPS.
 	TLSCert, TLSKey string
-	Limits          admission.Limits
-	Env             Environment
+	// WebhookAllow lists ranges that webhooks may call although they are not public. Dev adds loopback.
+	WebhookAllow []string
+	// CORSOrigins lists the origins of the web pages that may call the API.
+	CORSOrigins []string
+	Limits      admission.Limits
+	Env         Environment
 }
 
 // Node is a node that is listening. Run makes it work.
@@ -63,6 +69,8 @@ type Node struct {
 	peers    *placement.Peers
 	stripe   *payment.Stripe          // nil without a key
 	services atomic.Pointer[services] // nil until the node belongs to a cluster
+	guard    webhook.Guard
+	origins  rest.Origins
 	stopping atomic.Bool
 	closers  []func() // run last first
 }
@@ -88,6 +96,12 @@ func Open(config Config) (_ *Node, err error) {
 		return nil, err
 	}
 	if n.stripe, err = payment.NewStripe(config.StripeKey, config.StripeURL, config.Env.Dial); err != nil {
+		return nil, err
+	}
+	if n.guard, err = webhookGuard(config); err != nil {
+		return nil, err
+	}
+	if n.origins, err = rest.ParseOrigins(config.CORSOrigins); err != nil {
 		return nil, err
 	}
 	if config.NATS != "" {

@@ -79,7 +79,7 @@ func (n *Node) runServices(ctx context.Context) error {
 	for _, run := range []func(context.Context){
 		s.editor.Follow, s.editor.Sweep, s.placer.Move, s.placer.KeepRoster, s.placer.Scrub, s.Tracker.Run, s.relay.Run, s.matcher.Run,
 		s.Airports.Run, s.trails.Run, s.pruner.Run, s.Trips.WatchDrivers, s.Payer.Run, s.Backups.Run, s.Recovery.Run, s.Roads.Run, s.blobs.Sweep,
-		s.learner.Run, func(ctx context.Context) { n.warmUp(ctx, s) },
+		s.learner.Run, s.Webhooks.Run, func(ctx context.Context) { n.warmUp(ctx, s) },
 	} {
 		group.Go(func() error { run(ctx); return nil })
 	}

@@ -1,5 +1,5 @@
 // Package catalog holds what every node must know: the roster, the settings,
-// the tariffs, and the lists of fence layers and blobs. Partition 0 keeps the master
+// the tariffs, the webhooks, and the lists of fence layers and blobs. Partition 0 keeps the master
 // copy, with the layers' content, and each node caches the newest version that it
 // has seen, in memory and on disk.
 package catalog
@@ -72,6 +72,8 @@ type Catalog struct {
 	Tariffs []CityTariff `cbor:"41,keyasint,omitempty"`
 	// Blobs are in order of name.
 	Blobs []Blob `cbor:"51,keyasint,omitempty"`
+	// Webhooks are in order of age.
+	Webhooks []Webhook `cbor:"160,keyasint,omitempty"`
 }
 
 // Founding is a cluster's first catalog. The same founders give the same one.
@@ -139,7 +141,10 @@ type Change struct {
 
 	Recover *Recovery `cbor:"80,keyasint,omitempty"`
 
-	// Adopt replaces the settings and tariffs, and deletes every layer and blob.
+	// Webhook is of dispatch.Version2.
+	Webhook *WebhookChange `cbor:"160,keyasint,omitempty"`
+
+	// Adopt replaces the settings, tariffs and webhooks, and deletes every layer and blob.
 	Adopt *Policy `cbor:"95,keyasint,omitempty"`
 }
 
@@ -200,6 +205,8 @@ func (c *Catalog) with(change Change) (*Catalog, error) {
 		err = next.putBlob(*change.PutBlob)
 	case change.DeleteBlob != "":
 		err = next.deleteBlob(change.DeleteBlob)
+	case change.Webhook != nil:
+		err = next.changeWebhook(*change.Webhook)
 	case change.Recover != nil:
 		next.recover(*change.Recover)
 	case change.Adopt != nil:

@@ -111,6 +111,13 @@ var accessTable = append(driverActionRows(), []accessRow{
 	{"GET /v1/payments", "", "", forStaff},
 	{"POST /v1/payments/retry", "", `{}`, forStaff},
 	{"GET /v1/events", "", "", forStaff},
+	{"POST /v1/webhooks", "", `{"url":"none"}`, forOperator},
+	{"GET /v1/webhooks", "", "", forOperator},
+	{"GET /v1/webhooks/{id}", "", "", forOperator},
+	{"PATCH /v1/webhooks/{id}", "", `{}`, forOperator},
+	{"POST /v1/webhooks/{id}/secret", "", `{}`, forOperator},
+	{"POST /v1/webhooks/{id}/replay", "", `{"since":"2020-01-01T00:00:00Z"}`, forOperator},
+	{"DELETE /v1/webhooks/{id}", "", "", forOperator},
 
 	{"GET /v1/locate", "/v1/locate?lat=1&lng=1", "", forStaff},
 	{"GET /v1/fences", "", "", forStaff},

@@ -26,6 +26,7 @@ import (
 	"github.com/hailring/hailring/internal/ops/recovery"
 	"github.com/hailring/hailring/internal/service/airport"
 	"github.com/hailring/hailring/internal/service/events"
+	"github.com/hailring/hailring/internal/service/events/webhook"
 	"github.com/hailring/hailring/internal/service/fences"
 	"github.com/hailring/hailring/internal/service/payment"
 	"github.com/hailring/hailring/internal/service/positions"
@@ -55,6 +56,8 @@ type Config struct {
 	Host    string
 	Version string
 	Log     *slog.Logger
+	// Origins are those of the web pages that may call the API.
+	Origins rest.Origins
 	// Gate admits requests. Nil means one with the default limits.
 	Gate *admission.Gate
 	// Monitor is behind /metrics. Nil means one that counts only the API's failures.
@@ -76,6 +79,7 @@ type Services struct {
 	Roads    *roads.Set
 	Travel   *travel.Service
 	Recovery *recovery.Service
+	Webhooks *webhook.Service
 }
 
 // Cluster is the node as an operator sees it. Errors meant for the client are *fault.Error.
@@ -117,6 +121,7 @@ func New(config Config) Handler {
 	}
 	s := &server{Config: config, coarse: coarse.New(), Server: rest.New(rest.Config{
 		TokenKeys: config.TokenKeys, Host: config.Host, Version: config.Version, Log: config.Log, Gate: config.Gate, Monitor: config.Monitor,
+		Origins: config.Origins,
 	})}
 	s.addDriverRoutes()
 	s.addVehicleRoutes()
@@ -132,6 +137,7 @@ func New(config Config) Handler {
 	s.addRoutingRoutes()
 	s.addFareRoutes()
 	s.addEventRoutes()
+	s.addWebhookRoutes()
 	s.addClusterRoutes()
 	s.addBackupRoutes()
 	s.addRecoveryRoutes()

@@ -2,6 +2,8 @@ package api_test
 
 import (
 	"encoding/json"
+	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"strings"
 	"testing"
@@ -121,9 +123,12 @@ func TestWhatAGetReturnsCanBeSentBack(t *testing.T) {
 	w.curl("PUT /v1/fences/parks", `{"type":"Polygon","coordinates":[[[1,1],[2,1],[2,2],[1,1]]]}`).want(t, 200)
 	w.curl("PUT /v1/tariffs/oslo", "{"+plainTariff+`,"periods":[{"from":"22:00","to":"06:00","factor":2,"days":["sat"]}],`+
 		`"zone_fees":[{"zone":"parks/0","pickup":1}],"flat_fares":[{"from":"parks/0","to":"parks/1","amount":9}]}`).want(t, 200, "warnings")
+	endpoint := httptest.NewServer(http.NotFoundHandler())
+	defer endpoint.Close()
+	hook := testkit.Must(w.CreateWebhook(t.Context(), client.WebhookRequest{URL: endpoint.URL}))(t)
 	examples := map[string]string{
 		"/v1/drivers/{id}": "/v1/drivers/bob", "/v1/vehicles/{id}": "/v1/vehicles/van", "/v1/fences/{layer}": "/v1/fences/parks",
-		"/v1/tariffs/{city}": "/v1/tariffs/oslo", "/v1/settings": "/v1/settings",
+		"/v1/tariffs/{city}": "/v1/tariffs/oslo", "/v1/settings": "/v1/settings", "/v1/webhooks/{id}": "/v1/webhooks/" + hook.ID,
 	}
 	for path, methods := range operations(t, w.urls[0]) {
 		_, readable := methods["GET"]

@@ -12,6 +12,7 @@ import (
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/ops/admission"
 	"github.com/hailring/hailring/internal/service/events/sink"
+	"github.com/hailring/hailring/internal/service/events/webhook"
 	"github.com/hailring/hailring/internal/service/payment"
 	"github.com/hailring/hailring/internal/service/positions"
 	"github.com/hailring/hailring/internal/service/roads"
@@ -46,6 +47,7 @@ type Snapshot struct {
 	Backlog               partition.Backlog
 	Pruner                partition.PrunerStats
 	Sink                  *sink.Stats // nil without NATS
+	Webhooks              []webhook.Progress
 }
 
 // Health is the whole cluster as this node sees it.

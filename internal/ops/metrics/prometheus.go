@@ -6,6 +6,7 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/ops/admission"
+	"github.com/hailring/hailring/internal/service/events/webhook"
 	"github.com/hailring/hailring/internal/service/roads"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -42,6 +43,7 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	out.roads(s.Roads)
 	out.learner(s.Learner)
 	out.services(&s)
+	out.webhooks(s.Webhooks)
 }
 
 // page takes metrics. Labels are pairs of name and value.
@@ -134,6 +136,17 @@ func (p page) services(s *Snapshot) {
 	p.counter("sink_events_sent_total", "Events that NATS has taken.", s.Sink.EventsSent)
 	p.counter("sink_positions_sent_total", "Positions sent to NATS.", s.Sink.PositionsSent)
 	p.counter("sink_positions_dropped_total", "Positions that did not reach NATS.", s.Sink.PositionsDropped)
+}
+
+func (p page) webhooks(all []webhook.Progress) {
+	for _, w := range all {
+		p.gauge("webhook_events_pending", "Events that wait for a webhook.", float64(w.Pending), "webhook", w.ID)
+		p.gauge("webhook_lag_seconds", "The age of the oldest event that waits for a webhook.", w.Lag.Seconds(), "webhook", w.ID)
+		p.gauge("webhook_events_missed", "Events that expired before they reached a webhook, until it is replayed.", float64(w.Missed), "webhook", w.ID)
+		for result, count := range map[string]uint64{"delivered": w.Attempts.Delivered, "failed": w.Attempts.Failed} {
+			p.counter("webhook_attempts_total", "Requests to a webhook; a failed one is retried.", count, "webhook", w.ID, "result", result)
+		}
+	}
 }
 
 func (p page) gauge(name, help string, value float64, labels ...string) {

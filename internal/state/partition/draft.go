@@ -35,6 +35,7 @@ type batch struct {
 	postings  []fare.Posting
 	stretches []storedStretch
 	indexed   [][]byte // keys
+	cursors   []Cursor
 	expiry    expiryDraft
 	recovery  recoveryDraft
 }

@@ -35,6 +35,7 @@ const (
 	keyEvent        = 'f' // + sequence number
 	keyTrail        = 'g' // + trip id, first time, hash of the points
 	keyFeed         = 's'
+	keyCursor       = 'H' // + webhook id
 	keyRestored     = 'z'
 	keyExpiry       = 'x' // + retention class, time, scope, the key or prefix that expires
 )

@@ -53,6 +53,7 @@ type command struct {
 	Prune    *prune            `cbor:"70,keyasint,omitempty"`
 	Sent     uint64            `cbor:"71,keyasint,omitempty"`
 	Recover  *RecoveryStep     `cbor:"80,keyasint,omitempty"`
+	Cursors  []Cursor          `cbor:"160,keyasint,omitempty"`
 }
 
 // Command encodes a step of the rules for proposing, and with a completion the
@@ -114,6 +115,8 @@ func (m *Machine) Apply(data []byte, wantReply bool) ([]byte, error) {
 		m.draft.indexFailed(c.Index)
 	case c.Sent != 0:
 		m.draft.markSent(c.Sent)
+	case c.Cursors != nil:
+		m.draft.cursors = append(m.draft.cursors, c.Cursors...)
 	case c.Trails != nil:
 		m.draft.addStretches(c.Trails)
 	case c.Trim != nil:

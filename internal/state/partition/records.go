@@ -37,6 +37,7 @@ func (m *Machine) declareParts() []part {
 		{load: m.loadDriven, flush: d.flushDriven, publish: m.publishDriven},
 		{flush: d.flushIndex},
 		{flush: d.flushTrails},
+		{flush: d.flushCursors},
 		{load: m.loadLedger, flush: d.flushLedger},
 		{load: m.loadTransfers, flush: d.flushTransfers, publish: m.publishTransfers},
 		{load: m.loadOutbox, flush: m.flushOutbox, publish: m.publishOutbox, reset: func() { renew(&d.relinked) }},

@@ -38,6 +38,7 @@ var checks = []struct {
 	{"bad charge", checkCharges},
 	{"bad feed", checkEvents},
 	{"bad feed", checkTransactions},
+	{"bad webhook", checkDeliveries},
 	{"bad replica", checkReplicas},
 	{"unsettled", checkSettled},
 	{"too little work", checkWork},

@@ -21,6 +21,9 @@ type History struct {
 	Calls       []Call `json:"calls"`
 	// Events is what one reader got from the feed, in order, from the start to the end.
 	Events []client.Event `json:"events"`
+	// Webhook, if set, is the id of one that is owed the whole feed. Deliveries is what its endpoint took, in order.
+	Webhook    string     `json:"webhook,omitempty"`
+	Deliveries []Delivery `json:"deliveries,omitempty"`
 	// Version2At is a time from which every movement of money must have an event, or zero for none.
 	Version2At time.Time `json:"version_2_at,omitzero"`
 	// Trips, Drivers, Ledger, Balances and Charges were read after the last call.

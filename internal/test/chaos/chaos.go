@@ -6,6 +6,7 @@ package chaos
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -40,14 +41,15 @@ type Config struct {
 // run is one cluster, its fleet, and what has been done to them.
 type run struct {
 	Config
-	bed     Testbed
-	http    *http.Client
-	nodes   []Node
-	members []Node // those not decommissioned
-	suspect target // the node, if any, that runs on a directory which was tampered with
-	fleet   *fleet.Fleet
-	stripe  *stripetest.Server
-	history audit.History
+	bed      Testbed
+	http     *http.Client
+	nodes    []Node
+	members  []Node // those not decommissioned
+	suspect  target // the node, if any, that runs on a directory which was tampered with
+	fleet    *fleet.Fleet
+	stripe   *stripetest.Server
+	receiver *receiver
+	history  audit.History
 }
 
 // Run does one run. An error means that it could not begin or was interrupted;
@@ -57,10 +59,15 @@ func Run(ctx context.Context, bed Testbed, config Config) (*audit.History, error
 	if err != nil {
 		return nil, err
 	}
+	receiverPort, err := bed.Listen()
+	if err != nil {
+		return nil, errors.Join(err, stripePort.Close())
+	}
 	r := &run{
 		Config: config, bed: bed, http: &http.Client{Transport: &http.Transport{DialContext: bed.Dial}},
-		stripe:  startStripe(stripePort, config.Seed),
-		history: audit.History{Seed: config.Seed, DeclinedCard: stripetest.Declined, Distrusted: map[int]client.Partition{}},
+		stripe:   startStripe(stripePort, config.Seed),
+		receiver: startReceiver(receiverPort, config.Seed),
+		history:  audit.History{Seed: config.Seed, DeclinedCard: stripetest.Declined, Distrusted: map[int]client.Partition{}},
 	}
 	defer r.close()
 	if err := r.found(ctx); err != nil {
@@ -80,11 +87,15 @@ func Run(ctx context.Context, bed Testbed, config Config) (*audit.History, error
 	}
 	r.history.Version2At = time.Now()
 	if err == nil {
+		err = r.addWebhooks(ctx)
+	}
+	if err == nil {
 		err = r.doFaults(ctx)
 	}
 	r.history.Duration = r.fleet.Now()
 	r.fleet.Quiesce()
 	r.stripe.FailBy(nil)
+	r.receiver.stopFailing()
 	if err == nil {
 		err = r.settle(ctx)
 	}
@@ -95,6 +106,7 @@ func Run(ctx context.Context, bed Testbed, config Config) (*audit.History, error
 	}
 	r.noteIncident(r.survey(ctx))
 	r.noteIncident(r.readBilling(ctx))
+	r.noteIncident(r.readDeliveries(ctx))
 	r.noteIncident(r.awaitMaps(ctx))
 	r.noteIncident(r.compareAllReplicas(ctx))
 	if simulation, ok := bed.(Simulation); ok && len(r.history.Incidents) == 0 {
@@ -135,6 +147,7 @@ func (r *run) close() {
 	}
 	r.http.CloseIdleConnections()
 	r.stripe.Close()
+	_ = r.receiver.server.Close()
 }
 
 func (r *run) noteIncident(err error) {

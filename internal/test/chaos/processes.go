@@ -33,7 +33,10 @@ func (p *Processes) NewNode(stripeURL string) (Node, error) {
 	if p.cluster == nil {
 		p.cluster = localcluster.New(localcluster.Config{Binary: cmp.Or(p.From, p.Binary), Dir: p.Dir})
 	}
-	node, err := p.cluster.Define(localcluster.NodeConfig{Host: p.newHost(), Args: []string{"--stripe-key", stripetest.Key, "--stripe-url", stripeURL}})
+	node, err := p.cluster.Define(localcluster.NodeConfig{
+		Host: p.newHost(), Prefix: []string{"env", "HAILRING_WEBHOOK_ALLOW=" + ReceiverHost}, // the last release has no such flag
+		Args: []string{"--stripe-key", stripetest.Key, "--stripe-url", stripeURL},
+	})
 	return process{Node: node, bed: p}, err
 }
 

@@ -15,7 +15,7 @@ type Testbed interface {
 	NewNode(stripeURL string) (Node, error)
 	// Cut drops the calls on these paths, and no others. With none it heals the network.
 	Cut(paths []Path) error
-	// Listen opens a port for the fake Stripe, and Dial connects the clients. Neither is ever cut off.
+	// Listen opens a new port for the fake Stripe or a webhook, and Dial connects the clients. Neither is ever cut off.
 	Listen() (net.Listener, error)
 	Dial(ctx context.Context, network, address string) (net.Conn, error)
 }

@@ -25,7 +25,8 @@ const shortLog = 16
 // Simulation is a [chaos.Simulation]. It is for one run.
 type Simulation struct {
 	network    *network
-	outside    *host // the clients' and Stripe's
+	outside    *host  // the clients' and Stripe's
+	ports      uint16 // how many Listen has opened there
 	log        io.Writer
 	rng        *rand.Rand
 	logEntries uint64
@@ -75,7 +76,8 @@ func (s *Simulation) Degrade(on bool) { s.network.change(func() { s.network.degr
 
 // Listen is that of [chaos.Testbed].
 func (s *Simulation) Listen() (net.Listener, error) {
-	return s.outside.listen("tcp", netip.AddrPortFrom(outsideIP, httpPort).String())
+	s.ports++
+	return s.outside.listen("tcp", netip.AddrPortFrom(outsideIP, httpPort+s.ports).String())
 }
 
 // Dial is that of [chaos.Testbed].

@@ -30,6 +30,7 @@ func Answer[Body any](ctx context.Context, s *Server, pattern string, r *express
 	id := requestid.Choose(r.RequestID)
 	reply.AddHeader("X-Request-Id", id)
 	reply.AddHeader("X-Content-Type-Options", "nosniff")
+	s.config.Origins.mark(reply, r.Origin)
 	ctx = requestid.With(s.deadlines.Until(ctx, now.Add(RequestTimeout)), id)
 	s.logRequest(ctx, pattern, caller)
 	class := matched.ClassOf(r.Query)

@@ -41,8 +41,9 @@ var errNoToken = problem.New(http.StatusUnauthorized, "token_required",
 // guard decides who a request is from, and whether it may go on. It knows
 // nothing of the server that read the request.
 type guard struct {
-	tokens *auth.Verifier // nil with no secret
-	host   string         // as in Config
+	tokens  *auth.Verifier // nil with no secret
+	host    string         // as in Config
+	origins Origins
 }
 
 func newGuard(keys [][]byte, host string) guard {
@@ -59,7 +60,7 @@ type credentials struct{ authorization, host, origin, secFetchSite string }
 // no secret, every program on the machine is an operator.
 func (g guard) authorize(allow Roles, c credentials, now time.Time) (auth.Caller, *problem.Problem) {
 	if g.tokens == nil {
-		return auth.Caller{Role: auth.Operator}, checkOrigin(c, g.host, allow.isPublic())
+		return auth.Caller{Role: auth.Operator}, checkOrigin(c, g.host, allow.isPublic() || g.origins.allow(c.origin))
 	}
 	if allow.isPublic() {
 		return auth.Caller{}, nil
@@ -89,18 +90,18 @@ func Caller(ctx context.Context) auth.Caller {
 }
 
 var errCrossOrigin = problem.New(http.StatusForbidden, "cross_origin",
-	"a node with no secret takes no request from a web page of another origin; serve the page and the API from one origin")
+	"a node with no secret takes no request from a web page of another origin; list the origin in --cors-origins")
 
 // checkOrigin keeps web pages from driving a node that has no secret through a
 // browser on its machine. ownHost is the host that the node was told to listen on.
-func checkOrigin(c credentials, ownHost string, public bool) *problem.Problem {
+func checkOrigin(c credentials, ownHost string, open bool) *problem.Problem {
 	// A site that points its own name at 127.0.0.1 is same-origin to the browser.
 	if name := (&url.URL{Host: c.host}).Hostname(); !isLoopbackName(name) && !strings.EqualFold(name, ownHost) {
 		return problem.New(http.StatusForbidden, "unknown_host", fmt.Sprintf(
 			"a node with no secret answers to localhost and loopback addresses, not to %.100q; to use another name, start it with --secret-file", name))
 	}
 	switch _, originHost, _ := strings.Cut(c.origin, "://"); {
-	case public: // a link may lead here: it changes nothing, and the other page cannot read the reply
+	case open: // the origin is listed, or the route is public: it changes nothing, and the other page cannot read the reply
 		return nil
 	case c.origin != "" && !strings.EqualFold(originHost, c.host),
 		c.secFetchSite != "" && c.secFetchSite != "same-origin" && c.secFetchSite != "none":

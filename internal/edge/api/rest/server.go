@@ -34,6 +34,7 @@ type Config struct {
 	Log     *slog.Logger
 	Gate    *admission.Gate
 	Monitor *metrics.Monitor
+	Origins Origins
 }
 
 // Server is an http.Handler. Add every route, and then call Finish, before it serves.
@@ -42,6 +43,7 @@ type Server struct {
 	mux       *http.ServeMux
 	routes    map[string]Route // one for each of the mux's patterns, so that none escapes the guard
 	guard     guard
+	entry     http.Handler
 	huma      huma.API
 	deadlines async.SharedDeadline // of express requests
 }
@@ -55,7 +57,9 @@ const PprofPath = "/debug/pprof/"
 // New makes a Server with no routes.
 func New(config Config) *Server {
 	mux := http.NewServeMux()
-	return &Server{config: config, mux: mux, routes: map[string]Route{}, guard: newGuard(config.TokenKeys, config.Host), huma: newHuma(mux, config.Version)}
+	s := &Server{config: config, mux: mux, routes: map[string]Route{}, guard: newGuard(config.TokenKeys, config.Host), huma: newHuma(mux, config.Version)}
+	s.guard.origins, s.entry = config.Origins, config.Origins.around(s.serve)
+	return s
 }
 
 // Finish completes and publishes the OpenAPI document, and refuses every other path.
@@ -64,7 +68,9 @@ func (s *Server) Finish() {
 	s.AddPlain(Route{Pattern: unrouted, Allow: Public}, s.refuseUnrouted)
 }
 
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.entry.ServeHTTP(w, r) }
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	id := requestid.Choose(r.Header.Get("X-Request-Id"))
 	w.Header().Set("X-Request-Id", id)
 	ctx := requestid.With(r.Context(), id)

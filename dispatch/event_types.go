@@ -1,0 +1,14 @@
+package dispatch
+
+// EventTypes lists the type of every event. A webhook may ask for no other.
+func EventTypes() []string {
+	types := []string{
+		EventPaymentSucceeded, EventPaymentFailed, EventPaymentWaived, EventTipAdded,
+		EventRefundGranted, EventRefundSucceeded, EventRefundFailed, EventRefundWaived,
+		EventAdjustmentPosted, EventReviewCharged, EventReviewWaived,
+	}
+	for _, status := range []Status{Scheduled, Searching, Offered, Accepted, Arrived, InProgress, Completed, Cancelled, Unmatched} {
+		types = append(types, "trip."+string(status))
+	}
+	return types
+}
