@@ -119,6 +119,7 @@ type Stop struct {
 	Contact     *Contact   `json:"contact,omitempty" doc:"The stop's own, or else the trip's."`
 	PINRequired bool       `json:"pin_required,omitempty"`
 	Eta         *time.Time `json:"eta" doc:"Null while the driver's position is unknown."`
+	Hailed      bool       `json:"hailed,omitempty" doc:"The drop-off of a street hail is unknown: lat and lng are the pickup's, and eta is null."`
 }
 
 // DriverUpdate starts or ends a driver's shift.

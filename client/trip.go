@@ -82,6 +82,9 @@ type Trip struct {
 	Proof       *Proof            `json:"proof,omitempty" doc:"The drop-off's."`
 	Metadata    map[string]string `json:"metadata,omitempty" doc:"For operators and backends only."`
 	Edits       []Edit            `json:"edits,omitempty" doc:"The latest 50, oldest first. For operators and backends only."`
+
+	NamedDriverID Optional `json:"named_driver_id" nullable:"true" doc:"Who is offered the trip first. Riders and other drivers do not see it."`
+	Hailed        bool     `json:"hailed,omitempty" doc:"A street hail has no quote, and its dropoff is its pickup until it is completed."`
 }
 
 // Change is one step in a trip's history.
@@ -113,6 +116,7 @@ type TripRequest struct {
 	ReadyAt   time.Time `json:"ready_at,omitzero" doc:"When a delivery can be collected."`
 	DeliverBy time.Time `json:"deliver_by,omitzero" doc:"When a delivery should have arrived."`
 	Payment   *Card     `json:"payment,omitempty" doc:"The card to charge when the trip ends, or the method account. The default is cash."`
+	DriverID  string    `json:"driver_id,omitempty" maxLength:"128" doc:"The driver to offer the trip to first. Only for backends and operators."`
 
 	Stops    []TripStop        `json:"stops,omitempty" maxItems:"20" doc:"Between the pickup and the drop-off, in order. Not for a pooled trip."`
 	Contact  *Contact          `json:"contact,omitempty"`

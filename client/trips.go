@@ -49,7 +49,7 @@ func (c *Client) Accept(ctx context.Context, tripID string, action DriverAction)
 	return c.act(ctx, tripID, "accept", action)
 }
 
-// Decline refuses an offer. The driver is not offered that trip again.
+// Decline refuses an offer. The driver is not offered that trip again, unless by [Client.Assign].
 func (c *Client) Decline(ctx context.Context, tripID string, action DriverAction) (Trip, error) {
 	return c.act(ctx, tripID, "decline", action)
 }

@@ -50,7 +50,7 @@ func (a *Act) Fits(t *Trip) bool {
 // yet answered the trip's Hold. Heartbeats show an offer from the hold on, so a
 // quick driver can get here before Held does.
 func (a *Act) MustWait(t *Trip) bool {
-	return a.By == ByDriver && t.Attempt.State == AttemptPending && t.Attempt.DriverID == a.DriverID && a.allowedIn(Offered)
+	return a.By == ByDriver && t.Asking(a.DriverID) && a.allowedIn(Offered)
 }
 
 func (s *step) act(a *Act) Result {
@@ -143,9 +143,13 @@ func (s *step) perform(t *Trip, a *Act) {
 		s.advance(t, Arrived, c)
 	case a.Action == Start:
 		t.StartFactor = a.Factor
+		s.dropAssignment(t, tooLateToAssign(InProgress))
 		s.advance(t, InProgress, c)
 	case a.Action == Complete:
 		c.Status = Completed
+		if a.Bill != nil && a.Bill.End != nil {
+			t.Dropoff = *a.Bill.End
+		}
 		s.bill(t, a)
 		s.finish(t, c)
 	case a.By == ByDriver && !a.endsTrip(t):

@@ -59,6 +59,8 @@ type Command struct {
 	Decide    *Decide    `cbor:"42,keyasint,omitempty"`
 	Abandon   *Abandon   `cbor:"43,keyasint,omitempty"`
 	SetBack   *SetBack   `cbor:"44,keyasint,omitempty"`
+	Assign    *Assign    `cbor:"130,keyasint,omitempty"`
+	Hail      *Hail      `cbor:"131,keyasint,omitempty"`
 	// Repair is only for a partition that a recovery has sealed.
 	Repair *Repair `cbor:"80,keyasint,omitempty"`
 	// Version is the cluster's, as the proposer knew it. It picks the rules, so a
@@ -140,6 +142,10 @@ func Apply(store Store, c Command) (Result, []Message, error) {
 		result = s.book(c.Book)
 	case c.Act != nil:
 		result = s.act(c.Act)
+	case c.Assign != nil:
+		result = s.assign(c.Assign)
+	case c.Hail != nil:
+		result = s.hail(c.Hail)
 	case c.Shift != nil:
 		result = s.shift(c.Shift)
 	case c.Board != nil:

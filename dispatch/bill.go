@@ -31,6 +31,8 @@ type Bill struct {
 	// Fare is nil if nothing is owed, or if the trip is for Review.
 	Fare   *fare.Fare `cbor:"2,keyasint,omitempty"`
 	Review bool       `cbor:"3,keyasint,omitempty"`
+	// End is where a hailed trip ended, if its trail shows that.
+	End *geo.Point `cbor:"130,keyasint,omitempty"`
 }
 
 // Evidence is what a leader knows of a trip besides its record.
@@ -65,6 +67,9 @@ func (a *Act) MayCharge(t *Trip) bool {
 // Judge decides what an action costs.
 func (a *Act) Judge(t *Trip, e Evidence) *Bill {
 	bill := &Bill{TripVersion: t.Version}
+	if t.Hailed {
+		bill.End = t.hailEnd(e.Trail, t.actedAt(a.At, e.Now))
+	}
 	if !a.MayCharge(t) {
 		return bill
 	}
@@ -72,10 +77,15 @@ func (a *Act) Judge(t *Trip, e Evidence) *Bill {
 	terms.Step = e.Step
 	track := fare.TrackOf(e.Approach)
 	switch {
+	case t.Hailed && a.By == ByOperator: // there is no quote
+		bill.Review = true
 	case a.Action == Complete && a.By == ByOperator:
 		bill.Fare = t.quoted(terms, cmp.Or(t.StartFactor, terms.Factor), nil)
 	case e.ClockJumped || Ahead(t.History[len(t.History)-1].At, e.Now):
 		bill.Review = a.Action == Complete // no minutes can be counted, and no wait
+	case t.Hailed:
+		bill.Fare = t.metered(terms, end, e)
+		bill.Review = bill.Fare == nil
 	case a.Action == Complete:
 		bill.Fare = t.driven(terms, end, e)
 		bill.Review = bill.Fare == nil
@@ -101,7 +111,7 @@ func (a *Act) Judge(t *Trip, e Evidence) *Bill {
 // the trail supports it.
 func (t *Trip) Ride(trail []fare.Fix, openUntil int64) (ride fare.Ride, started bool) {
 	start := t.entered(InProgress)
-	ride = fare.Ride{StartedAt: start.At, EndedAt: t.History[len(t.History)-1].At, Pickup: t.Pickup, Dropoff: t.Dropoff, Stops: t.StopPoints()}
+	ride = fare.Ride{StartedAt: start.At, EndedAt: t.History[len(t.History)-1].At, Pickup: t.Pickup, Dropoff: t.Dropoff, Stops: t.StopPoints(), OpenEnded: t.Hailed}
 	if !t.Status.Finished() {
 		ride.EndedAt = max(ride.EndedAt, openUntil)
 	}

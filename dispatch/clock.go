@@ -16,7 +16,9 @@ type SetBack struct {
 }
 
 // TimerAhead reports whether the trip's search or offer was timed by a clock that has since been set back.
-func (t *Trip) TimerAhead(now int64) bool { return t.searchAhead(now) || t.attemptAhead(now) }
+func (t *Trip) TimerAhead(now int64) bool {
+	return t.searchAhead(now) || t.attemptAhead(now) || t.Assigning() && Ahead(t.Assignment.Attempt.Since, now)
+}
 
 func (t *Trip) searchAhead(now int64) bool  { return Ahead(t.SearchFrom, max(now, t.NotBefore())) }
 func (t *Trip) attemptAhead(now int64) bool { return Ahead(t.Attempt.Since, now) }
@@ -30,6 +32,9 @@ func (s *step) setBack(b *SetBack, at int64) {
 		t := s.editTrip(id)
 		if t == nil || t.Status.Finished() || !t.TimerAhead(s.now) {
 			continue
+		}
+		if t.Assigning() {
+			s.dropAssignment(t, t.unanswered())
 		}
 		if t.searchAhead(s.now) {
 			t.SearchFrom = max(s.now, t.NotBefore())

@@ -48,6 +48,8 @@ type Driver struct {
 	Refit *Vehicle `cbor:"21,keyasint,omitempty"`
 	// Claims is nil for a driver who has never asked for a vehicle.
 	Claims *claims `cbor:"22,keyasint,omitempty"`
+	// Denied holds the latest hails that were refused.
+	Denied []Token `cbor:"130,keyasint,omitempty"`
 }
 
 // Hold reserves a driver for one attempt of one trip.
@@ -78,6 +80,8 @@ type Hold struct {
 	// pending ones, and come just before the drop-off in the plan.
 	Details *Details `cbor:"110,keyasint,omitempty"`
 	Stops   []Via    `cbor:"111,keyasint,omitempty"`
+	// Hailed is the trip's: the Dropoff is unknown.
+	Hailed bool `cbor:"130,keyasint,omitempty"`
 }
 
 // Offer is a Hold that the driver may accept.

@@ -47,6 +47,6 @@ func Changes(before, after *Trip) []*Trip {
 func (t *Trip) forEvent() *Trip {
 	c := *t
 	c.Candidates, c.Excluded, c.Lapsed, c.Done, c.Denied = nil, nil, nil, nil, nil
-	c.Terms = c.Terms.Booked()
+	c.Terms, c.Assignment = c.Terms.Booked(), nil
 	return &c
 }

@@ -45,11 +45,13 @@ func (s *step) shift(c *Shift) Result {
 	return Result{Driver: d}
 }
 
-func (s *step) hold(driverID string, h Hold, at Slot) {
+func (s *step) hold(driverID string, h Hold, at Slot, explain bool) {
 	answer := Message{Type: msgRefused, TripID: h.TripID, Attempt: h.Attempt, DriverID: driverID}
 	if d := s.editDriver(driverID); d.take(h, at) {
 		s.putPlan(d)
 		answer.Type, answer.Vehicle = msgHeld, d.Vehicle
+	} else if explain {
+		s.explainRefusal(&answer, &h)
 	}
 	s.send(answer)
 }

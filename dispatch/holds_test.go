@@ -27,7 +27,7 @@ func TestOnlyLapsesInARowPause(t *testing.T) {
 		store := &oneDriver{}
 		s := &step{Store: store, now: 1000, version: test.version}
 		for attempt, end := range test.ends {
-			s.hold("ann", Hold{TripID: "trip", Attempt: attempt, Stage: Offered}, Slot{})
+			s.hold("ann", Hold{TripID: "trip", Attempt: attempt, Stage: Offered}, Slot{}, false)
 			s.release(&Message{TripID: "trip", Attempt: attempt, DriverID: "ann", Forfeit: end})
 		}
 		if d := store.driver; (d.PausedAt != 0) != test.paused || test.version < Version2 && d.Lapses != 0 {

@@ -44,6 +44,8 @@ type Message struct {
 	Claim     uint64      `cbor:"31,keyasint,omitempty"` // those, msgVerdict, msgRefit
 	Vehicle   *Vehicle    `cbor:"32,keyasint,omitempty"` // msgHeld, msgVerdict, msgRefit
 	Code      Code        `cbor:"33,keyasint,omitempty"` // msgVerdict with no Vehicle
+	// Explain asks that the Refused of a msgHold have a Code and a Reason.
+	Explain bool `cbor:"130,keyasint,omitempty"`
 }
 
 // Home is the id of the driver, rider, vehicle or airport to whose home the message goes.
@@ -68,7 +70,7 @@ func (s *step) receive(m *Message) error {
 	case MsgCreate:
 		s.create(m.Trip)
 	case msgHold:
-		s.hold(m.DriverID, *m.Hold, m.Slot)
+		s.hold(m.DriverID, *m.Hold, m.Slot, m.Explain)
 	case msgHeld, msgRefused:
 		s.answered(m)
 	case msgProgress:

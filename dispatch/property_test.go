@@ -28,9 +28,9 @@ var (
 func TestGuaranteesUnderDelay(t *testing.T) {
 	ends := map[dispatch.Status]int{}
 	seen := map[string]int{}
-	for seed := range uint64(60) {
+	for seed := range uint64(80) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			c := &crowd{world: newWorld(t), rand: rand.New(rand.NewPCG(seed, 0)), keys: map[[2]string]string{}, left: map[[2]string]bool{}, seen: seen, slow: seed%2 == 1}
+			c := &crowd{world: newWorld(t), rand: rand.New(rand.NewPCG(seed, 0)), keys: map[[2]string]string{}, left: map[[2]string]bool{}, seen: seen, slow: seed%2 == 1, desk: seed >= 60}
 			for range 1200 {
 				c.step()
 				c.checkGuarantees()
@@ -43,7 +43,7 @@ func TestGuaranteesUnderDelay(t *testing.T) {
 			c.windDown()
 		})
 	}
-	for _, situation := range []string{"shared", "chained", "out of order"} {
+	for _, situation := range []string{"shared", "chained", "out of order", "moved", "move refused", "hailed"} {
 		if seen[situation] < 5 {
 			t.Errorf("%q came up %d times: the test explores too little", situation, seen[situation])
 		}
@@ -65,6 +65,8 @@ type crowd struct {
 	slow   bool           // drivers take long over trips, so that plans fill up
 	starts []dispatch.Act // boarded, and yet to reach their trips
 	seen   map[string]int // how often each rare situation came up
+	// desk adds operators who assign trips, and drivers who are hailed.
+	desk bool
 	// rolledBack lets a rider have a ride that the home had forgotten beside a newer one.
 	rolledBack bool
 }
@@ -76,6 +78,8 @@ func (c *crowd) step() {
 	switch roll := c.rand.IntN(106); {
 	case len(c.starts) > 0 && c.rand.IntN(4) == 0:
 		c.finishStart()
+	case c.desk && len(c.trips) > 0 && c.rand.IntN(20) == 0:
+		c.assignOrHail()
 	case roll >= 100:
 		id := pick(c, someDrivers)
 		c.propose(id, c.sighting(id, pick(c, []string{"jfk", "jfk", "lga", ""})))
@@ -202,6 +206,12 @@ func (c *crowd) checkGuarantees() {
 		c.checkPlan(t.DriverID, byDriver[t.DriverID])
 		if h := c.driver(t.DriverID).Hold(id); h == nil || h.Attempt != t.Attempt.Number {
 			c.t.Fatalf("%s is %s with %s, who holds %+v", id, t.Status, t.DriverID, h)
+		}
+		if t.History[len(t.History)-1].Action == dispatch.AssignAction {
+			delete(c.left, [2]string{id, t.DriverID})
+			if t.History[len(t.History)-2].Reason == "reassigned" {
+				c.seen["moved"]++
+			}
 		}
 		if c.left[[2]string{id, t.DriverID}] {
 			c.t.Fatalf("%s got %s again after turning it down", t.DriverID, id)

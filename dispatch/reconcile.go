@@ -116,7 +116,7 @@ func Reconcile(ties Ties, horizons Horizons, lost func(tripID string) bool) ([]R
 func (r *reconciler) reconcileRiders(ties Ties, lost func(tripID string) bool) (booked map[string]bool) {
 	booked = map[string]bool{}
 	for _, t := range ties.Trips {
-		booked[t.ID] = false
+		booked[t.ID] = t.Hailed // no rider's home lists a hail, and none need
 	}
 	for _, rider := range ties.Riders {
 		for _, t := range rider.Open {
@@ -146,6 +146,11 @@ type judged struct {
 func (r *reconciler) judge(t *Trip, booked bool, holders []*Driver) *judged {
 	j := &judged{Trip: t, to: course{Status: t.Status, Attempt: t.Attempt}, rolledBack: r.OfTrip(t.ID) != Intact}
 	if j.rolledBack {
+		// An offer beside an accepted hold is a move that was never decided.
+		offered := func(d *Driver) bool { return d.Hold(t.ID).Stage == Offered }
+		if taken := without(holders, offered); len(taken) > 0 {
+			holders = taken
+		}
 		for _, d := range holders {
 			j.catchUp(d)
 		}
@@ -205,7 +210,7 @@ func (r *reconciler) settle(j *judged, booked bool) {
 			r.findings[j.ID].DriverID = j.to.Attempt.DriverID
 		}
 	}
-	if moved || j.to.Attempt.Number != j.Attempt.Number || j.to.Attempt.Live() != j.Attempt.Live() {
+	if moved || j.Assigning() || j.to.Attempt.Number != j.Attempt.Number || j.to.Attempt.Live() != j.Attempt.Live() {
 		r.repairs = append(r.repairs, Repair{TripID: j.ID, Trip: &j.to})
 	}
 }

@@ -49,7 +49,7 @@ func (j *judged) goesWith(other *judged, trips int) bool {
 	if together && second.to.Status == InProgress || !together && second.to.Attempt.ExpiresAt < first.to.Attempt.ExpiresAt {
 		first, second = second, first
 	}
-	if !together && !second.to.Attempt.Joined { // the driver was free by then
+	if j.Hailed || other.Hailed || !together && !second.to.Attempt.Joined { // the driver was free by then
 		return false
 	}
 	chained := trips == 2 && first.to.Status == InProgress && second.to.Status != InProgress && (j.Kind == Delivery) == (other.Kind == Delivery)

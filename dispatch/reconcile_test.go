@@ -90,9 +90,9 @@ func underWay(t *dispatch.Trip) bool {
 // middle of a busy run, and interrupts the recovery. The guarantees must hold from then on.
 func TestPartitionsAgreeAgainAfterAnyRollback(t *testing.T) {
 	seen := map[string]int{}
-	for seed := range uint64(120) {
+	for seed := range uint64(180) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			c := &crowd{world: newWorld(t), rand: rand.New(rand.NewPCG(seed, 2)), keys: map[[2]string]string{}, left: map[[2]string]bool{}, seen: seen, slow: seed%3 == 1}
+			c := &crowd{world: newWorld(t), rand: rand.New(rand.NewPCG(seed, 2)), keys: map[[2]string]string{}, left: map[[2]string]bool{}, seen: seen, slow: seed%3 == 1, desk: seed >= 120}
 			var snapshots []map[string]*store
 			for i := range 400 {
 				if c.step(); i >= 200 && i%40 == 39 {
@@ -144,7 +144,7 @@ func TestPartitionsAgreeAgainAfterAnyRollback(t *testing.T) {
 func (c *crowd) checkAgainstTruth(id string, truth map[string]*store, horizons map[string]int64) {
 	intact := func(id string) bool { _, rebuilt := horizons[id]; return !rebuilt }
 	got, want := c.trip(id), cmp.Or(truth[id], &store{}).trips[id]
-	if open := fmt.Sprint(c.at(got.RiderID).riders[got.RiderID]); !got.Status.Finished() && !strings.Contains(open, "{"+id+" ") {
+	if open := fmt.Sprint(c.at(got.RiderID).riders[got.RiderID]); !got.Status.Finished() && !got.Hailed && !strings.Contains(open, "{"+id+" ") {
 		c.t.Fatalf("%s is %s, and its rider has %s", id, got.Status, open)
 	}
 	if !underWay(want) {

@@ -77,6 +77,9 @@ func (s *step) repairTrip(id string, to *course) {
 		return
 	}
 	defer s.PutTrip(t)
+	if t.Assigning() { // with no Release: the driver's own repair drops the hold, unless the course keeps it
+		t.denyAssignment(t.unanswered())
+	}
 	status := to.Status
 	if status == Completed {
 		status = InProgress

@@ -5,6 +5,9 @@ import "slices"
 // NotForReview refuses a Decide for a trip whose fare waits for nobody.
 const NotForReview Code = "not_for_review"
 
+// NoQuote refuses a Decide that would charge the quote of a trip that has none.
+const NoQuote Code = "no_quote"
+
 // ReviewStatus says what has become of a fare that was held back.
 type ReviewStatus string
 
@@ -56,6 +59,8 @@ func (s *step) decide(d *Decide) Result {
 		return Result{Refusal: refuse(NotForReview, "the trip's fare is not held for review")}
 	case t.Review.Status != ReviewPending:
 		return Result{Refusal: refuse(NotForReview, "the trip's fare has already been %s", t.Review.Status)}
+	case t.Hailed && !d.Waive && d.Amount == 0:
+		return Result{Refusal: refuse(NoQuote, "a street hail has no quote, so amount must say what to charge")}
 	}
 	t.Done = remember(t.Done, d.Token)
 	t.Review = &Review{Status: ReviewCharged, At: s.now, Actor: d.Actor, Reason: d.Reason}

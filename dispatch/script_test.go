@@ -24,6 +24,8 @@ var rewrite = flag.Bool("rewrite", false, "replace the expected output in testda
 //	book TRIP RIDER [key=KEY|none kind= seats= requires= in=DURATION ready=DURATION]
 //	match TRIP DRIVER [at=P,D version=]   a round that pairs them, at these places in a busy plan
 //	accept|decline|arrive|start|complete|fail TRIP DRIVER [offer= token=]
+//	assign TRIP DRIVER [at=P,D token=]    an operator's choice; "again" then gives its verdict
+//	hail TRIP DRIVER [key= seats=]
 //	cancel TRIP rider|operator|DRIVER [reason=]
 //	offline|online DRIVER [vehicle=]
 //	vehicle ID seats= [tags=]
@@ -107,6 +109,11 @@ func (s *script) run(words []string) {
 			round.Round.Pairings[0].Slot = dispatch.Slot{PlanVersion: uint64(version), Pickup: s.number(pickup), Dropoff: s.number(dropoff)}
 		}
 		propose(subject, round)
+	case "assign":
+		propose(subject, dispatch.Command{Assign: s.assign(subject, words[2], options)})
+	case "hail":
+		book := s.book(subject, "", options)
+		propose(words[2], dispatch.Command{Hail: &dispatch.Hail{DriverID: words[2], Book: *book}})
 	case "offline", "online":
 		propose(subject, dispatch.Command{Shift: &dispatch.Shift{DriverID: subject, Offline: verb == "offline", VehicleID: options["vehicle"], Token: s.token(), Call: s.token()}})
 	case "vehicle":

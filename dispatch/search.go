@@ -55,12 +55,14 @@ type Pairing struct {
 }
 
 // Waiting reports whether the trip needs a driver and is asking none.
-func (t *Trip) Waiting() bool { return t.Status == Searching && !t.Attempt.Live() }
+func (t *Trip) Waiting() bool { return t.Status == Searching && !t.Attempt.Live() && !t.Assigning() }
 
 // Deadline is when a Round must next look at the trip, or 0 if only people can
 // move it on. An open offer may outlast the search timeout.
 func (t *Trip) Deadline(searchTimeoutMs int64) int64 {
 	switch {
+	case t.Assigning():
+		return t.Assignment.Attempt.Since + pendingMs
 	case t.Status == Scheduled:
 		return t.searchAt()
 	case t.Attempt.State == AttemptPending:
@@ -102,7 +104,7 @@ func (s *step) round(r *Round) {
 
 func (s *step) pair(p Pairing, offerTimeoutMs int64) {
 	t := s.editTrip(p.TripID)
-	if t == nil || p.Attempt != t.Attempt.Number+1 || slices.Contains(t.Excluded, p.DriverID) {
+	if t == nil || p.Attempt != t.NextAttempt() || slices.Contains(t.Excluded, p.DriverID) {
 		return
 	}
 	if t.Status == Scheduled && p.Wake {
@@ -111,10 +113,7 @@ func (s *step) pair(p Pairing, offerTimeoutMs int64) {
 	if !t.Waiting() {
 		return
 	}
-	t.Attempt = Attempt{
-		Number: p.Attempt, DriverID: p.DriverID, State: AttemptPending, Since: s.now, ExpiresAt: s.now + offerTimeoutMs,
-		Joined: p.Slot != Slot{}, Promise: p.Promise, Estimate: p.Estimate,
-	}
+	t.Attempt = s.newAttempt(p, offerTimeoutMs)
 	t.explain(p.Candidates)
 	s.PutTrip(t)
 	hold := t.toDriver(msgHold)
@@ -122,14 +121,23 @@ func (s *step) pair(p Pairing, offerTimeoutMs int64) {
 	s.send(hold)
 }
 
+func (s *step) newAttempt(p Pairing, offerTimeoutMs int64) Attempt {
+	return Attempt{
+		Number: p.Attempt, DriverID: p.DriverID, State: AttemptPending, Since: s.now, ExpiresAt: s.now + offerTimeoutMs,
+		Joined: p.Slot != Slot{}, Promise: p.Promise, Estimate: p.Estimate,
+	}
+}
+
 func (t *Trip) newHold(a Attempt) *Hold {
-	h := &Hold{TripID: t.ID, Attempt: a.Number, Stage: Offered, ExpiresAt: a.ExpiresAt, Promise: a.Promise}
+	h := &Hold{TripID: t.ID, Attempt: a.Number, Stage: Offered, ExpiresAt: a.ExpiresAt, Promise: a.Promise, Hailed: t.Hailed}
 	h.describe(&t.Request)
 	return h
 }
 
 func (s *step) timeOut(t *Trip) {
 	switch {
+	case t.Assigning():
+		s.dropAssignment(t, t.unanswered())
 	case t.Status == Scheduled:
 		s.change(t, Change{Status: Searching, By: BySystem})
 	case t.Attempt.State == AttemptPending:
@@ -147,6 +155,10 @@ func (s *step) timeOut(t *Trip) {
 // the attempt's Release was sent when it ended, and follows its Hold.
 func (s *step) answered(m *Message) {
 	t := s.editTrip(m.TripID)
+	if t != nil && t.Assigning() && t.Assignment.Attempt.Number == m.Attempt {
+		s.assigned(t, m)
+		return
+	}
 	if t == nil || t.Attempt.Number != m.Attempt || t.Attempt.State != AttemptPending {
 		return
 	}
@@ -184,6 +196,8 @@ func (s *step) searchAgain(t *Trip, c Change) {
 
 func (s *step) finish(t *Trip, c Change) {
 	s.endAttempt(t, forfeitNone)
+	s.dropAssignment(t, tooLateToAssign(c.Status))
+	t.Assignment = nil
 	s.change(t, c)
 	s.post(t)
 	t.Excluded, t.Lapsed, t.Denied, t.Terms = nil, nil, nil, t.Terms.Booked()

@@ -66,6 +66,10 @@ type Request struct {
 	Details  Details `cbor:"110,keyasint,omitzero"`
 	Stops    []Via   `cbor:"111,keyasint,omitempty"`
 	Metadata []Pair  `cbor:"112,keyasint,omitempty"` // sorted by key
+	// NamedDriverID is who is offered the trip first.
+	NamedDriverID string `cbor:"130,keyasint,omitempty"`
+	// Hailed says that a Hail made the trip. Its Dropoff is its Pickup until a trail shows where it ended.
+	Hailed bool `cbor:"131,keyasint,omitempty"`
 }
 
 // NotBefore is the earliest time for the pickup, or 0.
@@ -100,11 +104,13 @@ type Trip struct {
 	// The remaining fields are the rules' own; clients do not see them.
 
 	Attempt Attempt `cbor:"9,keyasint"`
+	// Assignment, while it is pending, asks for a second driver beside the Attempt's.
+	Assignment *Assignment `cbor:"130,keyasint,omitempty"`
 	// StartFactor is that of the Terms when the trip started.
 	StartFactor fare.Ratio `cbor:"42,keyasint,omitempty"`
 	// SearchFrom is when the search timeout began, or will begin, to run.
 	SearchFrom int64 `cbor:"10,keyasint"`
-	// Excluded drivers declined or cancelled, and never get this trip again.
+	// Excluded drivers declined, cancelled or were replaced. Only an Assign gives them this trip again.
 	Excluded []string `cbor:"11,keyasint,omitempty"`
 	// Lapsed drivers did not answer, and are asked only when no other is left.
 	// The one who lapsed longest ago is first.

@@ -143,7 +143,7 @@ func (w *world) deliver(i int) envelope {
 func (w *world) round(tripID, driverID string) dispatch.Command {
 	r := &dispatch.Round{Due: []string{tripID}, OfferTimeoutMs: offerTimeoutMs, SearchTimeoutMs: searchTimeoutMs}
 	if t := w.trip(tripID); t != nil && driverID != "" {
-		r.Pairings = []dispatch.Pairing{{TripID: tripID, DriverID: driverID, Attempt: t.Attempt.Number + 1}}
+		r.Pairings = []dispatch.Pairing{{TripID: tripID, DriverID: driverID, Attempt: t.NextAttempt()}}
 	}
 	return dispatch.Command{Round: r}
 }

@@ -27,6 +27,8 @@ type Ride struct {
 	// TimedFrom, if later than StartedAt, is when the minutes begin to count.
 	TimedFrom int64
 	Ruler     Ruler
+	// OpenEnded says that no Dropoff was booked.
+	OpenEnded bool
 }
 
 // Trail picks the ride's fixes from its driver's, and puts them in order.
@@ -61,7 +63,7 @@ func (r Ride) missedMs(first, last Fix) (missed int64) {
 	if geo.DistanceM(first.Point, r.Pickup) > arrivedM {
 		missed += first.At - r.StartedAt
 	}
-	if geo.DistanceM(last.Point, r.Dropoff) > arrivedM {
+	if r.OpenEnded || geo.DistanceM(last.Point, r.Dropoff) > arrivedM {
 		missed += r.EndedAt - last.At
 	}
 	return missed

@@ -2,9 +2,12 @@ package fare
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/hailring/hailring/geo"
 )
+
+const dropoffFee = "dropoff_fee:"
 
 // Journey is what is known of a trip before it is driven.
 type Journey struct {
@@ -90,7 +93,7 @@ func (t *Terms) Between(pickupZones, dropoffZones []string) *Terms {
 			terms.ZoneFees = append(terms.ZoneFees, Item{"pickup_fee:" + fee.Zone, fee.Pickup})
 		}
 		if fee.Dropoff > 0 && slices.Contains(dropoffZones, fee.Zone) {
-			terms.ZoneFees = append(terms.ZoneFees, Item{"dropoff_fee:" + fee.Zone, fee.Dropoff})
+			terms.ZoneFees = append(terms.ZoneFees, Item{dropoffFee + fee.Zone, fee.Dropoff})
 		}
 	}
 	return &terms
@@ -104,5 +107,16 @@ func (t *Terms) Booked() *Terms {
 	}
 	terms := *t
 	terms.Zoning = nil
+	return &terms
+}
+
+// Hailed is the terms, which may be nil, for a ride with no booking and no known end.
+func (t *Terms) Hailed() *Terms {
+	if t == nil {
+		return nil
+	}
+	terms := *t
+	terms.BookingFee, terms.Flat = 0, nil
+	terms.ZoneFees = slices.DeleteFunc(slices.Clone(t.ZoneFees), func(fee Item) bool { return strings.HasPrefix(fee.Name, dropoffFee) })
 	return &terms
 }

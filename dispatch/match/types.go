@@ -194,6 +194,7 @@ type Outcome string
 // The outcomes.
 const (
 	Chosen        Outcome = "chosen"
+	Named         Outcome = "named"
 	Costlier      Outcome = "better_driver_chosen"
 	Taken         Outcome = "given_another_trip"
 	Declined      Outcome = "declined"

@@ -170,7 +170,7 @@ func (n *Node) addTrips(s *services) {
 	s.Trips = trips.New(trips.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings,
 		Trails: s.trails, Locate: s.Tracker.Driver, Considered: s.matcher.Considered, Pricing: s.Pricing, CityAndShard: s.Fences.CityAndShard,
-		Travel: s.Travel, Roads: s.Roads, Learner: s.learner,
+		Travel: s.Travel, Roads: s.Roads, Learner: s.learner, Fit: s.matcher.Fit,
 	})
 	s.Payer = payment.New(payment.Config{Host: s.host, Router: s.Router, Machines: s.machines, Stripe: n.stripe, Log: log})
 	s.relay = outbox.New(outbox.Config{Host: s.host, Router: s.Router, Machines: s.machines, Log: log})

@@ -84,6 +84,10 @@ var accessTable = append(driverActionRows(), []accessRow{
 	{"POST /v1/trips/{id}/cancel", "", `{"by":"driver","driver_id":"ann"}`, forAnn},
 	{"POST /v1/trips/{id}/cancel", "", `{"by":"rider","driver_id":"ann"}`, forRita},
 	{"POST /v1/trips/{id}/cancel", "", `{"by":"operator","driver_id":"ann"}`, forStaff},
+	{"POST /v1/trips/{id}/assign", "", `{"driver_id":"ann"}`, forStaff},
+	{"POST /v1/trips", "", `{"rider_id":"rita","driver_id":"ann",` + ends + `}`, forStaff},
+	{"POST /v1/drivers/{id}/hail", "/v1/drivers/ann/hail", `{"seats":100}`, forAnn},
+	{"POST /v1/drivers/{id}/hail", "/v1/drivers/ann/hail", `{"seats":100,"rider_id":"rita"}`, forStaff},
 	{"POST /v1/trips/{id}/review", "", `{"decision":"waive","reason":"why"}`, forStaff},
 	{"POST /v1/trips/{id}/force-complete", "", `{"reason":"why"}`, forStaff},
 
@@ -212,7 +216,7 @@ func TestWithASecret(t *testing.T) {
 	// The table takes backups, which pause the delivery of outboxes, and a held-up offer goes to another driver.
 	t.Run("table", s.testTable)
 	for name, test := range map[string]func(*testing.T){
-		"views": s.testViews, "operators": s.testOperatorActions, "tokens": s.testTokens,
+		"views": s.testViews, "operators": s.testOperatorActions, "tokens": s.testTokens, "upcoming": s.testUpcomingWork,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

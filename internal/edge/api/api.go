@@ -129,6 +129,7 @@ func New(config Config) Handler {
 	s.addNearbyRoute()
 	s.addTripRoutes()
 	s.addActionRoutes()
+	s.addAssignRoutes()
 	s.addLedgerRoutes()
 	s.addPaymentRoutes()
 	s.addPlaceRoutes()

@@ -137,6 +137,9 @@ func (h handler) showDriver(d positions.Driver) client.Driver {
 	for _, stop := range d.Record.Stops() {
 		shown.Stops = append(shown.Stops, showPlanned(stop, d.Record.Hold(stop.TripID).Told()))
 	}
+	if d.Record.Hailed() {
+		shown.Stops[0].Hailed = true
+	}
 	h.showEstimates(&shown, d)
 	return shown
 }

@@ -52,7 +52,7 @@ type listTripsInput struct {
 	Status   string `query:"status" enum:"scheduled,searching,offered,accepted,arrived,in_progress,completed,cancelled,unmatched"`
 	City     string `query:"city"`
 	RiderID  string `query:"rider_id"`
-	DriverID string `query:"driver_id"`
+	DriverID string `query:"driver_id" doc:"The trip's driver or, until it has one, the driver that it names."`
 	Review   string `query:"review" enum:"pending,charged,waived" doc:"Only trips whose fare was held for review, and has this status."`
 	From     string `query:"from" doc:"The earliest created_at, or a date in UTC."`
 	To       string `query:"to" doc:"The first time or date that is left out."`
@@ -92,7 +92,7 @@ func (h handler) isParty(t *dispatch.Trip) bool {
 		return t.RiderID == h.caller.Subject
 	}
 	// A heartbeat's reply shows an offer just before the trip does.
-	return t.DriverID == h.caller.Subject || t.Attempt.Live() && t.Attempt.DriverID == h.caller.Subject
+	return cmp.Or(t.DriverID, t.Awaits()) == h.caller.Subject || t.Asking(h.caller.Subject)
 }
 
 func (h handler) checkTrip(ctx context.Context, id string, admits func(*dispatch.Trip) bool) error {
@@ -118,7 +118,7 @@ func (h handler) requestTrip(ctx context.Context, in *requestTripInput) (*reques
 		RiderID: r.RiderID, Kind: dispatch.Kind(r.Kind), Pickup: pointOf(r.Pickup), Dropoff: pointOf(r.Dropoff),
 		Seats: r.Seats, Requires: r.Requires, PickupAt: input.UnixMs(r.PickupAt), ReadyAt: input.UnixMs(r.ReadyAt), DeliverBy: input.UnixMs(r.DeliverBy),
 	}
-	if err := cmp.Or(h.addDetails(&request, r), h.choosePayment(&request, r)); err != nil {
+	if err := cmp.Or(h.addDetails(&request, r), h.choosePayment(&request, r), h.nameDriver(&request, r.DriverID)); err != nil {
 		return nil, err
 	}
 	if err := h.Pricing.AwaitLoaded(ctx); err != nil {

@@ -29,6 +29,9 @@ func (h handler) showOwnTrip(view trips.View) client.Trip {
 		return t
 	}
 	t.Metadata, t.Edits = nil, nil
+	if h.caller.Role != auth.Driver || view.NamedDriverID != h.caller.Subject {
+		t.NamedDriverID = ""
+	}
 	if t.Review != nil {
 		t.Review.Actor, t.Review.Reason = "", ""
 	}
@@ -36,14 +39,14 @@ func (h handler) showOwnTrip(view trips.View) client.Trip {
 	case h.caller.Role == auth.Rider:
 		// A driver who has not accepted has not agreed to be followed, and times of arrival would place the car.
 		accepted := func(c client.Change) bool { return c.Status == client.TripAccepted && c.DriverID == view.DriverID }
-		if t.Status == client.TripOffered || !slices.ContainsFunc(t.History, accepted) {
+		if t.Status == client.TripOffered || !t.Hailed && !slices.ContainsFunc(t.History, accepted) {
 			t.DriverID, t.Vehicle, t.DriverLocation, t.PickupEta, t.DropoffEta, t.Promise = "", nil, nil, nil, nil, nil
 		}
 		t.History = historyWith(t.History, string(t.DriverID))
 		t.Fare, t.Quote = h.ownFare(t.Fare), h.ownFare(t.Quote)
 		return t
-	case view.DriverID == h.caller.Subject:
-		t.History = historyWith(t.History, view.DriverID)
+	case cmp.Or(view.DriverID, view.Awaits()) == h.caller.Subject:
+		t.History = historyWith(t.History, h.caller.Subject)
 		t.Payment.Code, t.Payment.Transfers = "", nil
 		if !view.Status.Assigned() || view.Status == dispatch.Offered {
 			t.Contact, t.Stops = nil, withoutContacts(t.Stops)
@@ -90,6 +93,9 @@ func (s *Services) showTrip(t trips.View) client.Trip {
 	shown.PickupEta, shown.DropoffEta = showOptionalTime(t.Estimate.PickupAt), showOptionalTime(t.Estimate.DropoffAt)
 	shown.Promise = showPromise(t.Trip)
 	shown.Fare, shown.Quote = showFare(t.Fare), showQuote(t.Terms)
+	if shown.NamedDriverID, shown.Hailed = client.Optional(t.NamedDriverID), t.Hailed; t.Hailed {
+		shown.Quote = nil
+	}
 	shown.Payment, shown.Review = showPayment(t.Trip), showReview(t.Review)
 	for i, c := range t.History {
 		shown.History[i] = client.Change{

@@ -77,6 +77,8 @@ func (p page) cluster(h Health) {
 
 func (p page) trips(c TripCounts) {
 	p.counter("trips_requested_total", "Trips made.", c.Requested)
+	p.counter("trips_assigned_total", "Offers made by assigning a trip to a named driver.", c.Assigned)
+	p.counter("trips_hailed_total", "Trips that began as street hails.", c.Hailed)
 	for status, count := range map[dispatch.Status]uint64{dispatch.Completed: c.Completed, dispatch.Cancelled: c.Cancelled, dispatch.Unmatched: c.Unmatched} {
 		p.counter("trips_ended_total", "Trips that ended.", count, "status", string(status))
 	}

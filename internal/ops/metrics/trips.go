@@ -30,6 +30,8 @@ func (h *Histogram) add(seconds float64) {
 // TripCounts is what has happened to trips while this node led their partitions.
 type TripCounts struct {
 	Requested, Completed, Cancelled, Unmatched uint64
+	// Assigned counts the offers that operators made, and Hailed the trips that began in the street.
+	Assigned, Hailed uint64
 	// ToOffer and ToMatch run from the start of a trip's search to its first offer and first accept.
 	ToOffer, ToMatch Histogram
 }
@@ -56,6 +58,13 @@ func (m *Monitor) TripChanged(t *dispatch.Trip) {
 	switch t.Status {
 	case dispatch.Offered:
 		c.ToOffer.addIfFirst(t)
+		if t.History[len(t.History)-1].Action == dispatch.AssignAction {
+			c.Assigned++
+		}
+	case dispatch.InProgress:
+		if t.Hailed {
+			c.Hailed++
+		}
 	case dispatch.Accepted:
 		c.ToMatch.addIfFirst(t)
 	case dispatch.Completed:

@@ -41,6 +41,9 @@ type commitments struct {
 func (p *planner) commitments(s situation) commitments {
 	r := commitments{engaged: map[string]bool{}, asked: map[string]bool{}}
 	for _, t := range s.trips {
+		if t.Assigning() {
+			r.asked[t.Assignment.Attempt.DriverID] = true
+		}
 		if t.Attempt.Live() {
 			r.engaged[t.Attempt.DriverID] = true
 			if t.Status == dispatch.Searching || t.Status == dispatch.Offered {
@@ -112,7 +115,7 @@ func (p *planner) carsOf(s situation, found []positions.Neighbor) []match.Car {
 		car := match.Car{DriverID: n.ID, Point: n.Point, Seats: n.Seats, Tags: n.Tags, Paused: n.Paused, Unreliable: n.Unreliable}
 		if n.Busy {
 			d := p.plans[n.ID]
-			if d == nil || d.Offline || slices.ContainsFunc(d.Holds, func(h dispatch.Hold) bool { return h.Stage == dispatch.Offered }) {
+			if d == nil || d.Offline || d.Deciding() || d.Hailed() {
 				continue
 			}
 			car.Stops, car.PlanVersion = travel.Promised(d, d.Plan()), d.PlanVersion

@@ -196,7 +196,7 @@ func (h *repositioner) claimed(ctx context.Context, at geo.Point, known map[stri
 func (h *repositioner) endingCars(now int64, travel match.Travel) (cars []match.Car) {
 	trips, _ := h.openTrips()
 	for _, t := range trips {
-		if t.Status == dispatch.InProgress && t.History[len(t.History)-1].At+match.ThroughMs(travel, t.Pickup, t.StopPoints(), t.Dropoff) <= now+endingMs {
+		if t.Status == dispatch.InProgress && !t.Hailed && t.History[len(t.History)-1].At+match.ThroughMs(travel, t.Pickup, t.StopPoints(), t.Dropoff) <= now+endingMs {
 			cars = append(cars, match.Car{DriverID: t.DriverID, Point: t.Dropoff, Stops: []match.Stop{{Type: dispatch.DropoffStop, Point: t.Dropoff}}})
 		}
 	}

@@ -23,11 +23,12 @@ func optionsOf(values settings.Values, times match.Travel) match.Options {
 	return o
 }
 
-// pair runs one round over trips that are oldest first: the airports' queues, then the assignment.
+// pair runs one round over trips that are oldest first: named drivers, the airports' queues, then the assignment.
 func (p *planner) pair(s situation, waiting []*dispatch.Trip) []dispatch.Pairing {
 	r := p.commitments(s)
-	pairings, rest := p.serveQueues(s, waiting, r)
-	return append(pairings, p.assign(s, p.window(rest), r)...)
+	named, rest := p.serveNamed(s, waiting, r)
+	queued, rest := p.serveQueues(s, rest, r)
+	return slices.Concat(named, queued, p.assign(s, p.window(rest), r))
 }
 
 // window picks a round's trips. The oldest are always among them, and the others
@@ -84,7 +85,7 @@ func requestOf(t *dispatch.Trip) match.Request {
 
 func pairingOf(t *dispatch.Trip, a match.Assignment, joins bool, candidates []match.Candidate) dispatch.Pairing {
 	pairing := dispatch.Pairing{
-		TripID: t.ID, DriverID: a.DriverID, Attempt: t.Attempt.Number + 1, Wake: t.Status == dispatch.Scheduled,
+		TripID: t.ID, DriverID: a.DriverID, Attempt: t.NextAttempt(), Wake: t.Status == dispatch.Scheduled,
 		Promise:    dispatch.Promise{PickupBy: a.Pickup.By, DropoffBy: a.Dropoff.By, MaxOnBoardMs: a.Dropoff.MaxOnBoardMs},
 		Estimate:   dispatch.Estimate{PickupAt: a.PickupAt, DropoffAt: a.DropoffAt},
 		Candidates: recorded(candidates),

@@ -1,6 +1,7 @@
 package positions
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/hailring/hailring/dispatch"
@@ -58,6 +59,14 @@ type Driver struct {
 	Paused bool `cbor:"5,keyasint,omitempty"`
 	// Refused says that the fix was not stored, because the home is at MaxDrivers. Nothing else is then set.
 	Refused bool `cbor:"-"`
+}
+
+// Unreachable is the refusal of work for a driver whose phone is silent, or else nil.
+func (d Driver) Unreachable() *dispatch.Refusal {
+	if d.Location != nil {
+		return nil
+	}
+	return &dispatch.Refusal{Code: dispatch.DriverUnavailable, Detail: fmt.Sprintf("driver %q has sent no position within position_ttl_s", d.ID)}
 }
 
 // Query asks for the available drivers nearest to a point.

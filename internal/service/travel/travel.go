@@ -60,5 +60,8 @@ func (d Driver) Trip(tripID string) (estimate dispatch.Estimate) {
 }
 
 func (d Driver) arrivals(stops []dispatch.Stop) []int64 {
+	if d.Record.Hailed() { // its end is unknown
+		return nil
+	}
 	return match.Arrivals(d.Travel, d.NowMs, d.Point, Promised(d.Record, stops))
 }

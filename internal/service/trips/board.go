@@ -40,7 +40,7 @@ func (s *Service) holdsEndedAttempt(ctx context.Context, d *dispatch.Driver) (bo
 		if err != nil {
 			return false, err
 		}
-		if t.Attempt.Number != h.Attempt || !t.Attempt.Live() {
+		if !t.Holds(h.Attempt) {
 			return true, nil
 		}
 	}

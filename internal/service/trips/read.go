@@ -90,7 +90,7 @@ func (s *Service) find(ctx context.Context, request readRequest) (*dispatch.Trip
 func (s *Service) serveRead(_ context.Context, l leader, request readRequest) (*dispatch.Trip, error) {
 	wait, ready := time.Duration(request.WaitMs)*time.Millisecond, request.satisfiedBy
 	if wait <= 0 {
-		wait, ready = heldWait, func(t *dispatch.Trip) bool { return t.Attempt.State != dispatch.AttemptPending }
+		wait, ready = heldWait, func(t *dispatch.Trip) bool { return t.Attempt.State != dispatch.AttemptPending && !t.Assigning() }
 	}
 	ctx, cancel := context.WithTimeout(l.waitCtx, wait)
 	defer cancel()

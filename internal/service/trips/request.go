@@ -43,6 +43,11 @@ func (s *Service) Request(ctx context.Context, key string, request dispatch.Requ
 			return Booking{}, err
 		}
 	}
+	if id := request.NamedDriverID; id != "" {
+		if err := cmp.Or(checkID("driver_id", id), s.config.Machines.Require(dispatch.Version2, "a booking's driver_id")); err != nil {
+			return Booking{}, err
+		}
+	}
 	terms, needed, err := s.terms(request, now)
 	if err != nil {
 		return Booking{}, err
@@ -72,14 +77,19 @@ func (s *Service) Request(ctx context.Context, key string, request dispatch.Requ
 }
 
 func (s *Service) serveBook(ctx context.Context, home leader, b dispatch.Book) (booking, error) {
-	id, err := s.parse(b.TripID)
+	return s.makeTrip(ctx, home, b.TripID, dispatch.Command{Book: &b})
+}
+
+// makeTrip proposes a command that sends a Create, and waits for that to land.
+func (s *Service) makeTrip(ctx context.Context, home leader, tripID string, c dispatch.Command) (booking, error) {
+	id, err := s.parse(tripID)
 	if err != nil {
 		return booking{}, err
 	}
 	if slices.Contains(home.Congested(), id.Partition) {
 		return booking{}, fault.New(fault.Unavailable, "unavailable", "partition %d, which stores this area's trips, is not taking new ones", id.Partition)
 	}
-	result, err := home.propose(ctx, dispatch.Command{Book: &b})
+	result, err := home.propose(ctx, c)
 	if err != nil {
 		return booking{}, err
 	}

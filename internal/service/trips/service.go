@@ -51,6 +51,8 @@ type Config struct {
 	Locate func(ctx context.Context, driverID string) (positions.Driver, error)
 	// Considered is the matcher's memory of a waiting trip's latest round.
 	Considered func(partition int, tripID string) (candidates []dispatch.Candidate, ok bool)
+	// Fit is the matcher's: it places a trip in a driver's plan.
+	Fit func(*dispatch.Trip, positions.Driver) (dispatch.Pairing, *dispatch.Refusal)
 	// CityAndShard names a pickup's city, or "", and the shard that stores its trips.
 	CityAndShard func(pickup geo.Point) (city, shard string)
 	// Pricing may be nil: trips then have no fare.
@@ -78,6 +80,9 @@ type Service struct {
 	list    *forward.Route[listRequest, partition.Page]
 	shift   *forward.Route[dispatch.Shift, dispatch.Result]
 	driver  *forward.Route[string, *dispatch.Driver]
+
+	assign *forward.Route[dispatch.Assign, dispatch.Result]
+	hail   *forward.Route[dispatch.Hail, booking]
 
 	register *forward.Route[dispatch.Register, *dispatch.Registration]
 	vehicle  *forward.Route[string, *dispatch.Registration]
@@ -107,6 +112,8 @@ func New(config Config) *Service {
 	s.booked = route(s, "trips.booked", afterBarrier(s.serveBooked))
 	s.read = route(s, "trips.read", afterBarrier(s.serveRead))
 	s.act = route(s, "trips.act", s.serveAct)
+	s.assign = route(s, "trips.assign", s.serveAssign)
+	s.hail = route(s, "trips.hail", s.serveHail)
 	s.board = route(s, "trips.board", s.serveBoard)
 	s.decide = route(s, "trips.decide", afterBarrier(serveDecide))
 	s.explain = route(s, "trips.explain", afterBarrier(s.serveExplain))
@@ -229,7 +236,7 @@ func notFound(tripID string) error {
 
 func refused(r *dispatch.Refusal) error {
 	kind := fault.Conflict
-	if r.Code == dispatch.KeyReused || r.Code == dispatch.VehicleNotFound || r.Code == dispatch.NoTariff {
+	if r.Code == dispatch.KeyReused || r.Code == dispatch.VehicleNotFound || r.Code == dispatch.NoTariff || r.Code == dispatch.NoQuote {
 		kind = fault.Invalid
 	}
 	return fault.New(kind, string(r.Code), "%s", r.Detail)

@@ -34,7 +34,7 @@ type Page struct {
 
 func (f Filter) matches(t *dispatch.Trip) bool {
 	return cmp.Or(f.Status, t.Status) == t.Status && cmp.Or(f.City, t.City) == t.City &&
-		cmp.Or(f.RiderID, t.RiderID) == t.RiderID && cmp.Or(f.DriverID, t.DriverID) == t.DriverID &&
+		cmp.Or(f.RiderID, t.RiderID) == t.RiderID && (f.DriverID == "" || f.DriverID == cmp.Or(t.DriverID, t.Awaits())) &&
 		cmp.Or(f.Review, t.ReviewStatus()) == t.ReviewStatus() && f.Period.Holds(t.ID, t.CreatedAt)
 }
 

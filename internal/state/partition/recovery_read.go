@@ -63,7 +63,7 @@ func (m *Machine) addTie(page *TiesPage, prefix byte, value []byte) {
 		})
 	case keyOpenTrip:
 		ifDecodes(value, func(t *dispatch.Trip) {
-			page.Trips = append(page.Trips, &dispatch.Trip{ID: t.ID, Request: t.Request, Status: t.Status, CreatedAt: t.CreatedAt, DriverID: t.DriverID, Attempt: t.Attempt})
+			page.Trips = append(page.Trips, &dispatch.Trip{ID: t.ID, Assignment: t.Assignment, Request: t.Request, Status: t.Status, CreatedAt: t.CreatedAt, DriverID: t.DriverID, Attempt: t.Attempt})
 		})
 	case keyQueued:
 		ifDecodes(value, func(q *dispatch.Queued) { page.Queued = append(page.Queued, *q) })

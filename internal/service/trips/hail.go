@@ -1,0 +1,53 @@
+package trips
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/state/partition"
+)
+
+// Hail starts a metered trip where the driver's car is. The request gives the seats, and may name
+// the rider and the way to pay. The same driver's same key gives the same trip.
+func (s *Service) Hail(ctx context.Context, driverID, key, actor string, request dispatch.Request) (View, error) {
+	now := s.config.Host.Now()
+	request = normalized(request)
+	named := request
+	named.RiderID = cmp.Or(named.RiderID, "unknown")
+	err := cmp.Or(checkID("driver id", driverID), checkRequest(named, now), checkKey(key), s.config.Machines.Require(dispatch.Version2, "a street hail"))
+	if err != nil {
+		return View{}, err
+	}
+	d, err := s.config.Locate(ctx, driverID) // it fails if this node's clock is wrong
+	if err != nil {
+		return View{}, err
+	}
+	// Only the home can refuse, since this may be the retry of a hail that it took.
+	hail := dispatch.Hail{DriverID: driverID, Actor: actor, Unfit: d.Unreachable()}
+	if d.Location != nil {
+		request.Pickup, request.Dropoff = d.Location.Point, d.Location.Point
+	}
+	terms, needed, err := s.terms(request, now)
+	if err != nil {
+		return View{}, err
+	}
+	city, shard := s.config.CityAndShard(request.Pickup)
+	id := partition.TripID{TimeMs: now.UnixMilli(), Partition: s.home(shard), Home: s.home(driverID), Random: rand.Uint64()}
+	hail.Book = dispatch.Book{
+		TripID: id.String(), Key: cmp.Or(key, id.String()), Request: request, City: city, Terms: terms, NeedsTerms: needed, Call: randomToken(),
+	}
+	made, err := s.hail.Call(ctx, id.Home, hail)
+	switch {
+	case err != nil:
+		return View{}, err
+	case made.Trip == nil:
+		return s.Get(ctx, made.TripID)
+	}
+	return s.view(ctx, made.Trip), nil
+}
+
+func (s *Service) serveHail(ctx context.Context, home leader, h dispatch.Hail) (booking, error) {
+	return s.makeTrip(ctx, home, h.Book.TripID, dispatch.Command{Hail: &h})
+}
