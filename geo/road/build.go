@@ -77,7 +77,11 @@ func (b *Builder) Build() (*Graph, error) {
 	b.ways = slices.CompactFunc(b.ways, func(x, y osmWay) bool { return x.id == y.id })
 
 	g, junctions := &Graph{firstNode: []int32{0}}, map[int64]int32{}
-	for _, s := range b.segments() {
+	segments, err := b.segments()
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range segments {
 		b.addSegment(g, s, junctions)
 	}
 	switch {
@@ -125,7 +129,7 @@ func (b *Builder) runs() (runs []stretch) {
 }
 
 // segments cuts the ways at junctions and barriers, and sorts them along a Hilbert curve.
-func (b *Builder) segments() (segments []stretch) {
+func (b *Builder) segments() (segments []stretch, _ error) {
 	runs, uses := b.runs(), make([]uint8, len(b.nodes))
 	for _, run := range runs {
 		for _, n := range run.nodes {
@@ -138,12 +142,14 @@ func (b *Builder) segments() (segments []stretch) {
 			if n := run.nodes[i]; i == len(run.nodes)-1 || uses[n] > 1 || b.barriers[b.nodes[n].id] != unstated {
 				middle := b.nodes[run.nodes[start]].toward(b.nodes[n].node, 0.5).point()
 				segments = append(segments, stretch{run.way, run.nodes[start : i+1], s2.CellIDFromLatLng(s2.LatLngFromDegrees(middle.Lat, middle.Lng))})
-				start = i
+				if start = i; len(segments) > MaxEdges {
+					return nil, fmt.Errorf("%w: it has more than %d roads between junctions", ErrTooLarge, MaxEdges)
+				}
 			}
 		}
 	}
 	slices.SortStableFunc(segments, func(x, y stretch) int { return cmp.Compare(x.cell, y.cell) })
-	return segments
+	return segments, nil
 }
 
 // addSegment also numbers the segment's junctions, by their node's id.

@@ -55,6 +55,8 @@ func TestATaxiObeysTheMap(t *testing.T) {
 		{"way AaBbC, node B barrier=bollard", round},
 		{"way AaBbC, node B barrier=bollard taxi=yes", straight},
 		{"way AaBbC, node B barrier=bollard", "a" + round + "b"},
+		{"way AaBbC, node B barrier=bollard locked=yes", "a" + round + "b"},
+		{"way AaBbC, node B barrier=gate locked=yes", round},
 		{"way ?AaBbC?", straight},
 		{"way Aa?bC", "a" + round + "b"},
 		{"way AaBbC oneway=yes", "bC" + back[1:] + "a"},

@@ -198,14 +198,15 @@ func passageOf(t Tags) access {
 	}
 	allowed, byMode := t.access("")
 	switch {
-	case t.get("locked") == "yes" && allowed != closed:
-		return toAddress
 	case slices.Contains(passable, barrier) || t.get("bollard") == "rising" && allowed != unstated:
-		return cmp.Or(allowed, open)
-	case byMode || allowed == open:
-		return allowed
+		allowed = cmp.Or(allowed, open)
+	case !byMode && allowed != open:
+		return closed
 	}
-	return closed
+	if allowed == open && t.get("locked") == "yes" {
+		return toAddress
+	}
+	return allowed
 }
 
 // restrictionOf is the kind of a relation that binds a taxi at all hours, such as "no_left_turn", or "".

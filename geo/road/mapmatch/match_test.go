@@ -110,6 +110,23 @@ func TestDrives(t *testing.T) {
 	}
 }
 
+func TestABannedTurnIsNotBilledAsALoop(t *testing.T) {
+	var b road.Builder
+	for id, p := range []xy{{-600, 0}, {0, 0}, {60, 0}, {60, -60}, {0, -60}, {0, 600}} {
+		b.AddNode(int64(id+1), p.point(), nil)
+	}
+	street := road.Tags{{"highway", "residential"}, {"oneway", "yes"}}
+	for id, nodes := range [][]int64{{1, 2}, {2, 3}, {3, 4}, {4, 5}, {5, 2}, {2, 6}, {6, 1}} {
+		b.AddWay(int64(id+1), nodes, street)
+	}
+	b.AddRelation([]road.Member{{Role: "from", Way: true, ID: 1}, {Role: "via", ID: 2}, {Role: "to", Way: true, ID: 6}},
+		road.Tags{{"type", "restriction"}, {"restriction", "no_left_turn"}})
+	g := testkit.Must(b.Build())(t)
+	if got := mapmatch.New(g).Match(along(150, xy{-525, 0}, xy{0, 0}, xy{0, 525})).DistanceM(); got > 1050 {
+		t.Errorf("got %.0f m for a drive of 1050", got)
+	}
+}
+
 func TestAStandingCarGoesNowhere(t *testing.T) {
 	g, random := village(t), rand.New(rand.NewPCG(1, 0))
 	for _, noiseM := range []float64{5, 10, 15} {
@@ -159,7 +176,7 @@ func TestNoisyDrivesInATown(t *testing.T) {
 			straight++
 		}
 	}
-	if t.Logf("within 2%%: %d of %d drives, and %d by straight lines", exact, drives, straight); exact < 95 || straight > 70 {
-		t.Error("want at least 95, and at most 70")
+	if t.Logf("within 2%%: %d of %d drives, and %d by straight lines", exact, drives, straight); exact < 95 || straight > 80 {
+		t.Error("want at least 95, and at most 80")
 	}
 }

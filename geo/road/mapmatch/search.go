@@ -13,8 +13,11 @@ const (
 	detourM, detourShare, detourPerS = 8.0, 0.15, 1.0
 	// Of two ways, drivers take the faster: a metre of slow road counts for more, and so does a turn.
 	briskMps, slowWeight, turnMps = 10.0, 0.3, 3.0
-	// A way is no longer than topSpeedMps allows, or than windingRatio times the straight line, give or take slackM.
-	topSpeedMps, windingRatio, slackM = 45, 1.5, 50
+	// A way is no longer than windingRatio times the straight line, give or take slackM, unless the car
+	// had time for it at hasteRatio times the default speeds. So a banned turn is not taken for a loop round the block.
+	windingRatio, slackM, hasteRatio, slackMs = 1.5, 50, 3, 5000
+	// maxTurnMs leaves out the router's penalty for turning round.
+	maxTurnMs = 10_000
 	// maxSpreadM bounds the beam across a long gap, where a detour is cheap.
 	maxSpreadM = 800
 )
@@ -26,8 +29,8 @@ type hop struct {
 	edge   road.Edge
 	turnMs uint32  // onto the edge
 	fromM  float64 // the offset of the entry
-	// spareM is how much further the car could have gone in the time.
-	spareM float64
+	// The car could have gone on for spareM, or for spareMs at the default speeds.
+	spareM, spareMs float64
 	// rank is the cost, plus the least that the rest of the way can add.
 	cost, rank float64
 }
@@ -58,7 +61,7 @@ func (m *Matcher) connect(recent []layer, next layer) {
 		straightM, seconds := m.apart(l)
 		for _, s := range l.onRoad {
 			start := hop{source: s, edge: s.Edge, fromM: s.OffsetM, cost: s.cost + skipping}
-			start.spareM = max(topSpeedMps*seconds, windingRatio*straightM) + slackM
+			start.spareM, start.spareMs = windingRatio*straightM+slackM, hasteRatio*seconds*1000+slackMs
 			m.drive(start)
 			if start.edge = m.graph.Opposite(s.Edge); start.edge != road.NoEdge { // a car may turn round anywhere
 				start.fromM, start.cost = m.graph.LengthM(start.edge)-s.OffsetM, start.cost+uTurnCost
@@ -88,16 +91,18 @@ func (m *Matcher) apart(l layer) (metres, seconds float64) {
 func (m *Matcher) drive(h hop) {
 	g, lengthM := m.graph, m.graph.LengthM(h.edge)
 	m.work++
-	slowness := float64(g.DefaultMs(h.edge)) / 1000 * briskMps / max(lengthM, 1)
+	msPerM := float64(g.DefaultMs(h.edge)) / max(lengthM, 1)
+	slowness := msPerM / 1000 * briskMps
 	costPerM := m.costPerM * (1 + slowWeight*min(max(slowness-1, 0), 3))
 	for _, t := range m.targets {
-		if t.Edge == h.edge {
+		if aheadM := t.OffsetM - h.fromM; t.Edge == h.edge && (aheadM <= h.spareM || aheadM*msPerM <= h.spareMs) {
 			m.arrive(&h, t, costPerM)
 		}
 	}
 	restM := lengthM - h.fromM
 	leftM := geo.DistanceM(g.PointAt(h.edge, lengthM), m.fix.Point)
-	if restM+leftM-reachM(m.fixNoiseM) > h.spareM {
+	spareMs := h.spareMs - restM*msPerM
+	if restM+leftM-reachM(m.fixNoiseM) > h.spareM && spareMs < 0 {
 		return
 	}
 	estimate := (leftM - geo.DistanceM(h.source.Point, m.fix.Point)) * m.costPerM
@@ -107,7 +112,10 @@ func (m *Matcher) drive(h hop) {
 			cost = h.cost + restM*costPerM + uTurnCost
 		}
 		if cost+estimate < m.limit() && m.settledIn[edge] != m.number {
-			heap.Push(&m.queue, &hop{source: h.source, from: &h, edge: edge, turnMs: turnMs, spareM: h.spareM - restM, cost: cost, rank: cost + estimate})
+			heap.Push(&m.queue, &hop{
+				source: h.source, from: &h, edge: edge, turnMs: turnMs,
+				spareM: h.spareM - restM, spareMs: spareMs - min(float64(turnMs), maxTurnMs), cost: cost, rank: cost + estimate,
+			})
 		}
 	}
 }
@@ -125,7 +133,7 @@ func (m *Matcher) arrive(h *hop, t *state, costPerM float64) {
 	} else { // the error of two fixes, or of many if the car seems to go on reversing
 		cost += (behindM*behindM - h.source.behindM*h.source.behindM) / (4 * m.fixNoiseM * m.fixNoiseM)
 	}
-	if cost < t.cost && aheadM <= h.spareM {
+	if cost < t.cost {
 		t.cost, t.behindM, t.from, t.by = cost, behindM, h.source, h
 		m.bestCost = min(m.bestCost, cost)
 	}

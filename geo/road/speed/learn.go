@@ -77,9 +77,9 @@ func (r *regression) add(g *road.Graph, t Trip) {
 			if s.DefaultMs <= 0 {
 				continue
 			}
-			middleM := doneM + (s.ToM-s.FromM)/2
-			private := min(middleM, totalM-middleM) < privateM
+			beforeM := doneM
 			doneM += s.ToM - s.FromM
+			private := min(beforeM, totalM-doneM) < privateM
 			groups := groupsOf(g, s.Edge)
 			part := term{ms: s.DefaultMs}
 			for _, f := range effects {

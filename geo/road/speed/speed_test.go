@@ -143,8 +143,9 @@ func TestAbsurdTripsAmongSoundOnes(t *testing.T) {
 }
 
 func TestAModelShowsNoAddress(t *testing.T) {
-	spans := routes()[0]
-	m, hour := Model{}.Learn(graph(), trips(routes()[:1], 1)), hourOfTrip(0).groups()
+	spans := slices.Clone(routes()[0])
+	spans[0].FromM -= 400 // a long lane, whose middle is far from the address
+	m, hour := Model{}.Learn(graph(), trips([][]road.Span{spans}, 1)), hourOfTrip(0).groups()
 	for i, want := range map[int]bool{0: false, len(spans) / 2: true, len(spans) - 1: false} {
 		groups := groupsOf(graph(), spans[i].Edge)
 		if _, has := m.weights[effect{scope: way}.key(&groups, &hour)]; has != want {

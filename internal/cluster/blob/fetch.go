@@ -20,12 +20,18 @@ type partRequest struct {
 	Offset int          `cbor:"2,keyasint"`
 }
 
-// Read gives a blob's content, and leaves a sound copy on this node.
+// Read gives a blob's content, and leaves a sound copy on this node if there is room.
 func (s *Store) Read(ctx context.Context, blob catalog.Blob) ([]byte, error) {
-	return s.read(ctx, blob, s.config.Router.Others())
+	data, err := s.read(ctx, blob, s.config.Router.Others())
+	if err != nil && data != nil {
+		s.config.Log.Warn("a fetched file could not be stored", "name", blob.Name, "error", err)
+		return data, nil
+	}
+	return data, err
 }
 
 // read needs no leader, since the checksum says whether a copy is the right one.
+// It gives the content even if it cannot store it.
 func (s *Store) read(ctx context.Context, blob catalog.Blob, sources []string) ([]byte, error) {
 	data, err := s.disk.read(blob, 0, blob.Bytes)
 	if err == nil && sha256.Sum256(data) == blob.Checksum {
@@ -39,7 +45,7 @@ func (s *Store) read(ctx context.Context, blob catalog.Blob, sources []string) (
 			return data, s.disk.write(blob, data)
 		}
 	}
-	return nil, fault.New(fault.Unavailable, "unavailable", "no node that answers has a sound copy of %s", blob.Name)
+	return nil, fault.New(fault.Unavailable, "unavailable", "no node that answers has a sound copy of %s: start one that has, or delete the map and load it again", blob.Name)
 }
 
 func (s *Store) fetch(ctx context.Context, node string, blob catalog.Blob) (data []byte, ok bool) {

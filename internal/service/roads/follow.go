@@ -88,7 +88,7 @@ func (s *Set) note(name string, err error, failingSince map[string]time.Time) {
 		failingSince[name] = time.Now()
 	case !since.IsZero() && time.Since(since) > loadPatience/2:
 		failingSince[name] = time.Time{}
-		s.config.Log.Error("cannot load a map: if this lasts, run hailring roads load again", "map", name, "error", err)
+		s.config.Log.Error("cannot load a map", "map", name, "error", err)
 	}
 }
 

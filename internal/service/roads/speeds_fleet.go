@@ -1,6 +1,7 @@
 package roads
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/rand/v2"
@@ -58,6 +59,8 @@ type Learner struct {
 type course struct {
 	graph *road.Graph
 	lesson
+	// sent is how many of the trips a failed write had. It may have taken effect, so its retry has no others.
+	sent int
 	// restsUntil is when the speeds may be changed again, as of this version of them.
 	restsUntil time.Time
 	version    uint64
@@ -121,16 +124,17 @@ func (c *course) rest(m *Map) {
 func (l *Learner) teach(ctx context.Context, m *Map, c *course) {
 	ctx, cancel := context.WithTimeout(ctx, teachTimeout)
 	defer cancel()
+	c.sent = cmp.Or(c.sent, len(c.trips))
 	err := l.set.whileLearning(ctx, func() error {
-		_, err := l.set.teach(ctx, m, c.lesson)
+		_, err := l.set.teach(ctx, m, lesson{c.fingerprint, c.trips[:c.sent]})
 		return err
 	})
 	if c.rest(m); err != nil {
 		l.set.config.Log.Debug("learnt speeds were not stored, and will be tried again", "map", m.Name, "error", err)
 		return
 	}
-	l.taught.Add(uint64(len(c.trips)))
-	c.lesson = lesson{fingerprint: rand.Uint64()}
+	l.taught.Add(uint64(c.sent))
+	c.lesson, c.sent = lesson{rand.Uint64(), slices.Clone(c.trips[c.sent:])}, 0
 }
 
 // study keeps of a ride only its roads, its hour and how long they took.

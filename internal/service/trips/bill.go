@@ -45,6 +45,11 @@ func (s *Service) proposeAct(ctx context.Context, l leader, a dispatch.Act) (dis
 	var tail partition.Stretch
 	driven := a.Action == dispatch.Complete && a.By == dispatch.ByDriver && t.Status == dispatch.InProgress
 	if driven {
+		if s.config.Roads != nil && t.Terms != nil { // a fare is final, so it waits for the map
+			if err := s.config.Roads.AwaitLoaded(ctx); err != nil {
+				return dispatch.Result{}, err
+			}
+		}
 		if e.Trail, tail, err = s.config.Trails.Read(ctx, l.Machine, t); err != nil {
 			return dispatch.Result{}, err
 		}
