@@ -102,6 +102,11 @@ type Vehicle struct {
 	ID    string   `json:"id"`
 	Seats int      `json:"seats"`
 	Tags  []string `json:"tags"`
+	// These are empty if the firm has not given them.
+	Plate  string `json:"plate,omitempty"`
+	Make   string `json:"make,omitempty"`
+	Model  string `json:"model,omitempty"`
+	Colour string `json:"colour,omitempty"`
 }
 
 // TripRequest asks for a trip. RiderID, Pickup and Dropoff are required.

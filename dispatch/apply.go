@@ -61,6 +61,9 @@ type Command struct {
 	SetBack   *SetBack   `cbor:"44,keyasint,omitempty"`
 	Assign    *Assign    `cbor:"130,keyasint,omitempty"`
 	Hail      *Hail      `cbor:"131,keyasint,omitempty"`
+	// Import and Unregister are of Version2.
+	Import     *Import     `cbor:"150,keyasint,omitempty"`
+	Unregister *Unregister `cbor:"151,keyasint,omitempty"`
 	// Repair is only for a partition that a recovery has sealed.
 	Repair *Repair `cbor:"80,keyasint,omitempty"`
 	// Version is the cluster's, as the proposer knew it. It picks the rules, so a
@@ -121,7 +124,7 @@ func (c Command) Check() error {
 		return fmt.Errorf("%w: version %d", ErrUnknownCommand, c.Version)
 	case c.Act != nil && c.Act.Action.Rule(c.Act.By) == nil, c.Amend != nil && c.Amend.Since() == 0:
 		return ErrUnknownCommand
-	case m != nil && (m.Type == MsgCreate && m.Trip == nil || m.Type == msgHold && m.Hold == nil):
+	case m != nil && (m.Type == MsgCreate && m.Trip == nil || m.Type == msgHold && m.Hold == nil || m.Type == msgRegister && m.Register == nil):
 		return fmt.Errorf("%w: message type %d without its body", ErrUnknownCommand, m.Type)
 	}
 	return nil
@@ -152,6 +155,10 @@ func Apply(store Store, c Command) (Result, []Message, error) {
 		result = s.board(c.Board)
 	case c.Register != nil:
 		result = s.register(c.Register)
+	case c.Import != nil:
+		s.importVehicles(c.Import)
+	case c.Unregister != nil:
+		result = s.unregister(c.Unregister)
 	case c.Amend != nil:
 		result = s.amend(c.Amend)
 	case c.Settle != nil:

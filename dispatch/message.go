@@ -22,6 +22,7 @@ const (
 	msgVerdict  MessageType = 12 // vehicle's home to driver's: here it is, or why not
 	msgUnclaim  MessageType = 13 // driver's home to vehicle's: the claim is over
 	msgRefit    MessageType = 14 // vehicle's home to driver's: it has been edited
+	msgRegister MessageType = 50 // an import's partition to a vehicle's home: make or replace it
 )
 
 // Message goes from one partition to another. One that names an attempt other
@@ -44,6 +45,8 @@ type Message struct {
 	Claim     uint64      `cbor:"31,keyasint,omitempty"` // those, msgVerdict, msgRefit
 	Vehicle   *Vehicle    `cbor:"32,keyasint,omitempty"` // msgHeld, msgVerdict, msgRefit
 	Code      Code        `cbor:"33,keyasint,omitempty"` // msgVerdict with no Vehicle
+	// Register is the body of a msgRegister.
+	Register *Register `cbor:"150,keyasint,omitempty"`
 	// Explain asks that the Refused of a msgHold have a Code and a Reason.
 	Explain bool `cbor:"130,keyasint,omitempty"`
 }
@@ -54,7 +57,7 @@ func (m Message) Home() string {
 	switch m.Type {
 	case msgHold, msgProgress, msgRelease, msgVerdict, msgRefit:
 		return m.DriverID
-	case msgClaim, msgUnclaim:
+	case msgClaim, msgUnclaim, msgRegister:
 		return m.VehicleID
 	case MsgClose:
 		return m.RiderID
@@ -91,6 +94,8 @@ func (s *step) receive(m *Message) error {
 		s.claimAnswered(m)
 	case msgUnclaim:
 		s.unclaim(m)
+	case msgRegister:
+		s.register(m.Register)
 	case msgRefit:
 		s.refit(m)
 	default:

@@ -94,6 +94,9 @@ func (r *reconciler) reconcileVehicles(registered []*Registration) {
 	}
 	vehicles := map[string]*Registration{}
 	for _, v := range registered {
+		if v.Deleted {
+			continue
+		}
 		vehicles[v.ID] = v
 		latest := copyOr(copyOr(r.drivers[v.DriverID], Driver{}).Claims, claims{}).Latest
 		if v.Claim > latest && v.Claim > r.want(v.DriverID).Claim { // the driver's home has forgotten asking

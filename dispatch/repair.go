@@ -59,6 +59,9 @@ func (s *step) repair(r *Repair) error {
 		s.forgetTrip(r.Home, r.TripID)
 	case r.Vehicle != nil:
 		stored := copyOr(s.Registration(r.Home), *r.Vehicle)
+		if stored.Deleted { // its home has forgotten that it was registered again
+			stored.Vehicle, stored.Deleted = r.Vehicle.Vehicle, false
+		}
 		stored.DriverID, stored.Claim = r.Vehicle.DriverID, r.Vehicle.Claim
 		s.PutRegistration(stored)
 	case r.Movement != nil:

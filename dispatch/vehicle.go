@@ -7,14 +7,22 @@ type Vehicle struct {
 	ID    string   `cbor:"1,keyasint"`
 	Seats int      `cbor:"2,keyasint"`
 	Tags  []string `cbor:"3,keyasint,omitempty"` // sorted, each once
+	// The rest is how a rider knows the car. It counts from Version2.
+	Plate  string `cbor:"150,keyasint,omitempty"`
+	Make   string `cbor:"151,keyasint,omitempty"`
+	Model  string `cbor:"152,keyasint,omitempty"`
+	Colour string `cbor:"153,keyasint,omitempty"`
 }
+
+// Description is the plate, make, model and colour.
+func (v *Vehicle) Description() [4]string { return [...]string{v.Plate, v.Make, v.Model, v.Colour} }
 
 // Equal reports whether two vehicles, which may be nil, are alike in every field.
 func (v *Vehicle) Equal(other *Vehicle) bool {
 	if v == nil || other == nil {
 		return v == other
 	}
-	return v.ID == other.ID && v.Seats == other.Seats && slices.Equal(v.Tags, other.Tags)
+	return v.ID == other.ID && v.Seats == other.Seats && slices.Equal(v.Tags, other.Tags) && v.Description() == other.Description()
 }
 
 // Registration is the durable record at a vehicle's home.
@@ -24,8 +32,11 @@ type Registration struct {
 	// driver's msgUnclaim empties it.
 	DriverID string `cbor:"2,keyasint,omitempty"`
 	Claim    uint64 `cbor:"3,keyasint,omitempty"`
-	// Done holds the latest requests that set the Vehicle.
-	Done []Token `cbor:"4,keyasint,omitempty"`
+	// Done holds the latest requests that set or deleted the Vehicle, and Denied the deletions that were refused.
+	Done   []Token `cbor:"4,keyasint,omitempty"`
+	Denied []Token `cbor:"150,keyasint,omitempty"`
+	// Deleted says that only the id and the requests are left, so that a late copy of one changes nothing.
+	Deleted bool `cbor:"151,keyasint,omitempty"`
 }
 
 // Register makes or edits a vehicle, at the vehicle's home.
@@ -71,7 +82,7 @@ func (s *step) register(c *Register) Result {
 	if r.DriverID != "" && !r.Equal(&c.Vehicle) {
 		s.send(Message{Type: msgRefit, DriverID: r.DriverID, Claim: r.Claim, Vehicle: new(c.Vehicle)})
 	}
-	r.Vehicle, r.Done = c.Vehicle, remember(r.Done, c.Token)
+	r.Vehicle, r.Done, r.Deleted = c.Vehicle, remember(r.Done, c.Token), false
 	s.PutRegistration(&r)
 	return Result{Registration: &r}
 }
@@ -80,7 +91,7 @@ func (s *step) register(c *Register) Result {
 func (s *step) grant(m *Message) {
 	answer := Message{Type: msgVerdict, DriverID: m.DriverID, Claim: m.Claim}
 	switch stored := s.Registration(m.VehicleID); {
-	case stored == nil:
+	case !stored.Exists():
 		answer.Code = VehicleNotFound
 	case stored.DriverID != "":
 		answer.Code = VehicleTaken

@@ -51,7 +51,7 @@ func TestVehiclesUnderDelay(t *testing.T) {
 			f.windDown()
 		})
 	}
-	for _, what := range []string{"ok", "vehicle_taken", "vehicle_not_found", "superseded", "wrong_state", "refit waits", "trip in a vehicle"} {
+	for _, what := range []string{"ok", "vehicle_taken", "vehicle_not_found", "superseded", "wrong_state", "refit waits", "trip in a vehicle", "deleted"} {
 		if seen[what] < 10 {
 			t.Errorf("%q happened %d times: the test explores too little", what, seen[what])
 		}
@@ -88,6 +88,14 @@ func (f *fleet) step() {
 	case roll < 71:
 		v := dispatch.Vehicle{ID: f.oneOf(fleetCars...), Seats: 1 + f.rand.IntN(6), Tags: strings.Fields(f.oneOf("", "ramp"))}
 		f.propose(v.ID, dispatch.Command{Register: &dispatch.Register{Vehicle: v, Token: f.token()}})
+	case roll < 73:
+		id := f.oneOf(fleetCars...)
+		if f.at(id).vehicle.Exists() && f.at(id).vehicle.DriverID == "" {
+			f.seen["deleted"]++
+		}
+		if f.at(id).vehicle != nil { // an id that was never registered remembers no request
+			f.propose(id, dispatch.Command{Unregister: &dispatch.Unregister{VehicleID: id, Token: f.token(), Call: f.token()}})
+		}
 	case roll < 93:
 		f.moveATrip()
 	case len(f.copies) > 0:
@@ -143,7 +151,7 @@ func (f *fleet) check() {
 			continue
 		}
 		// A vehicle's home names one driver, so this also keeps two out of one car.
-		if r := f.at(d.VehicleID()).vehicle; r.DriverID != id {
+		if r := f.at(d.VehicleID()).vehicle; r.DriverID != id || r.Deleted {
 			f.t.Fatalf("%s is in %s, which is with %q", id, r.ID, r.DriverID)
 		}
 		if d.Offline && len(d.Holds) == 0 {

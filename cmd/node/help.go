@@ -43,6 +43,8 @@ var examples = []string{
 	"hailring roads learn trips.csv",
 	"hailring roads list",
 	"hailring roads delete porto",
+	"hailring import vehicles fleet.csv --dry-run",
+	"hailring import vehicles fleet.csv",
 	"hailring export trips --status completed --since 2026-03-01 --out march.csv",
 	"hailring export ledger --account driver:ann",
 	"hailring post-cash",

@@ -33,7 +33,7 @@ func rootCommand() *cli.Command {
 		Commands: slices.Concat(
 			category("Get started", demoCommand(), simulateCommand(), replayCommand(), benchCommand()),
 			category("Run a cluster", serveCommand(), initCommand(), statusCommand(), checkCommand(), salvageCommand(), recoverCommand(), decommissionCommand(), secretCommand(), tokenCommand()),
-			category("Work with its data", fencesCommand(), roadsCommand(), exportCommand(), postCashCommand(), backupCommand(), verifyCommand(), restoreCommand()),
+			category("Work with its data", fencesCommand(), roadsCommand(), importCommand(), exportCommand(), postCashCommand(), backupCommand(), verifyCommand(), restoreCommand()),
 			[]*cli.Command{versionCommand()},
 		),
 		Action: func(_ context.Context, cmd *cli.Command) error {

@@ -22,6 +22,7 @@ import (
 	"github.com/hailring/hailring/internal/service/payment"
 	"github.com/hailring/hailring/internal/service/positions"
 	"github.com/hailring/hailring/internal/service/pricing"
+	"github.com/hailring/hailring/internal/service/reports"
 	"github.com/hailring/hailring/internal/service/roads"
 	"github.com/hailring/hailring/internal/service/trail"
 	"github.com/hailring/hailring/internal/service/travel"
@@ -79,7 +80,7 @@ func (n *Node) runServices(ctx context.Context) error {
 	for _, run := range []func(context.Context){
 		s.editor.Follow, s.editor.Sweep, s.placer.Move, s.placer.KeepRoster, s.placer.Scrub, s.Tracker.Run, s.relay.Run, s.matcher.Run,
 		s.Airports.Run, s.trails.Run, s.pruner.Run, s.Trips.WatchDrivers, s.Payer.Run, s.Backups.Run, s.Recovery.Run, s.Roads.Run, s.blobs.Sweep,
-		s.learner.Run, s.Webhooks.Run, func(ctx context.Context) { n.warmUp(ctx, s) },
+		s.learner.Run, s.Webhooks.Run, s.Reports.Run, func(ctx context.Context) { n.warmUp(ctx, s) },
 	} {
 		group.Go(func() error { run(ctx); return nil })
 	}
@@ -170,8 +171,9 @@ func (n *Node) addTrips(s *services) {
 	s.Trips = trips.New(trips.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings,
 		Trails: s.trails, Locate: s.Tracker.Driver, Considered: s.matcher.Considered, Pricing: s.Pricing, CityAndShard: s.Fences.CityAndShard,
-		Travel: s.Travel, Roads: s.Roads, Learner: s.learner, Fit: s.matcher.Fit,
+		Travel: s.Travel, Roads: s.Roads, Learner: s.learner, Fit: s.matcher.Fit, EachDriver: s.Tracker.EachAtHome,
 	})
+	s.Reports = reports.New(reports.Config{Host: s.host, Router: s.Router, Machines: s.machines})
 	s.Payer = payment.New(payment.Config{Host: s.host, Router: s.Router, Machines: s.machines, Stripe: n.stripe, Log: log})
 	s.relay = outbox.New(outbox.Config{Host: s.host, Router: s.Router, Machines: s.machines, Log: log})
 }

@@ -69,6 +69,11 @@ var accessTable = append(driverActionRows(), []accessRow{
 	{"GET /v1/nearby", "/v1/nearby?lat=1&lng=1", "", forRiders},
 	{"PUT /v1/vehicles/{id}", "/v1/vehicles/van", `{"seats":6,"tags":[]}`, forStaff},
 	{"GET /v1/vehicles/{id}", "/v1/vehicles/van", "", forStaff},
+	{"DELETE /v1/vehicles/{id}", "/v1/vehicles/none", "", forStaff},
+	{"GET /v1/vehicles", "", "", forStaff},
+	{"POST /v1/vehicles", "", `{"vehicles":[{"id":"van","seats":6}]}`, forStaff},
+	{"GET /v1/drivers", "", "", forStaff},
+	{"GET /v1/reports/trips", "", "", forStaff},
 	{"GET /v1/airports/{id}/queue", "/v1/airports/jfk/queue", "", forStaff},
 
 	{"POST /v1/trips", "", `{"rider_id":"rita",` + ends + `}`, forRita},

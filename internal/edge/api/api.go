@@ -31,6 +31,7 @@ import (
 	"github.com/hailring/hailring/internal/service/payment"
 	"github.com/hailring/hailring/internal/service/positions"
 	"github.com/hailring/hailring/internal/service/pricing"
+	"github.com/hailring/hailring/internal/service/reports"
 	"github.com/hailring/hailring/internal/service/roads"
 	"github.com/hailring/hailring/internal/service/travel"
 	"github.com/hailring/hailring/internal/service/trips"
@@ -76,6 +77,7 @@ type Services struct {
 	Overview *overview.Service
 	Payer    *payment.Payer
 	Pricing  *pricing.Service
+	Reports  *reports.Service
 	Roads    *roads.Set
 	Travel   *travel.Service
 	Recovery *recovery.Service
@@ -124,7 +126,9 @@ func New(config Config) Handler {
 		Origins: config.Origins,
 	})}
 	s.addDriverRoutes()
+	s.addDriverListRoute()
 	s.addVehicleRoutes()
+	s.addReportRoutes()
 	s.addHeartbeatRoutes()
 	s.addNearbyRoute()
 	s.addTripRoutes()

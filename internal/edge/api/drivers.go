@@ -116,17 +116,22 @@ func (h handler) showQueuedDriver(ctx context.Context, d positions.Driver) clien
 	return shown
 }
 
-func (h handler) showDriver(d positions.Driver) client.Driver {
-	shown := client.Driver{ID: d.ID, Status: client.DriverStatus(d.Record.Status()), Location: showFix(d.Location)}
+func (h handler) driverStatus(d positions.Driver) client.DriverStatus {
+	status := client.DriverStatus(d.Record.Status())
 	// A silent driver gets no offers, so is not available, unless the shift has only just begun.
-	if shown.Status == client.DriverAvailable && d.Location == nil &&
+	if status == client.DriverAvailable && d.Location == nil &&
 		(d.Record == nil || time.Since(showTime(d.Record.ChangedAt)).Abs() > settings.Seconds(h.server.Cluster.Settings().PositionTTLS)) {
-		shown.Status = client.DriverOffline
+		status = client.DriverOffline
 	}
 	// The record may be the newer, as in the reply to the PUT that ends a pause.
-	if d.Paused && shown.Status == client.DriverAvailable && (d.Record == nil || d.Record.ChangedAt == 0 || d.Record.PausedAt != 0) {
-		shown.Status = client.DriverPaused
+	if d.Paused && status == client.DriverAvailable && (d.Record == nil || d.Record.ChangedAt == 0 || d.Record.PausedAt != 0) {
+		status = client.DriverPaused
 	}
+	return status
+}
+
+func (h handler) showDriver(d positions.Driver) client.Driver {
+	shown := client.Driver{ID: d.ID, Status: h.driverStatus(d), Location: showFix(d.Location)}
 	shown.VehicleID = client.Optional(d.Record.VehicleID())
 	if shown.Status == client.DriverAvailable && d.MoveTo != nil {
 		shown.MoveTo = new(showPoint(*d.MoveTo))

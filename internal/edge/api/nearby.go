@@ -14,7 +14,6 @@ import (
 	"github.com/hailring/hailring/internal/edge/api/rest"
 	"github.com/hailring/hailring/internal/ops/admission"
 	"github.com/hailring/hailring/internal/service/positions"
-	"github.com/hailring/hailring/internal/service/trips"
 )
 
 type nearbyInput struct {
@@ -46,11 +45,8 @@ func (h handler) nearby(ctx context.Context, in *nearbyInput) (*client.Nearby, e
 	if err != nil {
 		return nil, err
 	}
-	var requires []string
-	if in.Requires != "" {
-		requires = strings.SplitN(in.Requires, ",", trips.MaxTags+1)
-	}
-	if err := problem.First(input.CheckNumber("radius_m", in.RadiusM), input.CheckTags("requires", requires)); err != nil {
+	requires, badTags := input.QueryTags("requires", in.Requires)
+	if err := problem.First(input.CheckNumber("radius_m", in.RadiusM), badTags); err != nil {
 		return nil, err
 	}
 	query := positions.Query{Center: center, RadiusM: in.RadiusM, Limit: in.Limit, Requires: requires}

@@ -15,6 +15,7 @@ import (
 	"github.com/hailring/hailring/internal/service/events/webhook"
 	"github.com/hailring/hailring/internal/service/payment"
 	"github.com/hailring/hailring/internal/service/positions"
+	"github.com/hailring/hailring/internal/service/reports"
 	"github.com/hailring/hailring/internal/service/roads"
 	"github.com/hailring/hailring/internal/service/trail"
 	"github.com/hailring/hailring/internal/state/partition"
@@ -45,6 +46,7 @@ type Snapshot struct {
 	Learner               roads.LearnerStats
 	Payments              payment.Stats
 	Backlog               partition.Backlog
+	Reports               reports.Stats
 	Pruner                partition.PrunerStats
 	Sink                  *sink.Stats // nil without NATS
 	Webhooks              []webhook.Progress

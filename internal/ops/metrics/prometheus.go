@@ -36,6 +36,8 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	out.gauge("disk_free_bytes", "Space left for the data directory.", float64(s.DiskFree))
 	out.gauge("disk_size_bytes", "Size of the data directory's file system.", float64(s.DiskSize))
 	out.gauge("replicas_sealed", "Replicas that serve nothing until a recovery has finished.", float64(s.Sealed))
+	out.counter("reports_total", "Reports that this node has compiled.", s.Reports.Reports)
+	out.gauge("report_backfill_partitions", "Partitions led here whose trips from before the upgrade are still being indexed for reports.", float64(s.Reports.Backfilling))
 	out.requests(&s)
 	out.cluster(s.Cluster)
 	out.trips(s.Trips)

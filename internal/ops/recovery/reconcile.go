@@ -180,7 +180,7 @@ func (a *attempt) lookUp(ctx context.Context, ids []string) (map[string]*dispatc
 	return found, err
 }
 
-// deliverCreates saves the bookings in the outboxes, which are about to be emptied.
+// deliverCreates saves the bookings and imported vehicles in the outboxes, which are about to be emptied.
 func (a *attempt) deliverCreates(ctx context.Context) error {
 	outboxes, err := a.gather(ctx, a.creates)
 	if err != nil {

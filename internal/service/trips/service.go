@@ -49,6 +49,8 @@ type Config struct {
 	Settings func() settings.Values
 	// Locate asks a driver's home for the last position and the plan.
 	Locate func(ctx context.Context, driverID string) (positions.Driver, error)
+	// EachDriver visits the positions that this node has, of the marked homes.
+	EachDriver func(homes []bool, visit func(home int, id string, at geo.Point))
 	// Considered is the matcher's memory of a waiting trip's latest round.
 	Considered func(partition int, tripID string) (candidates []dispatch.Candidate, ok bool)
 	// Fit is the matcher's: it places a trip in a driver's plan.
@@ -87,6 +89,7 @@ type Service struct {
 	register *forward.Route[dispatch.Register, *dispatch.Registration]
 	vehicle  *forward.Route[string, *dispatch.Registration]
 	handover *forward.Route[handover, bool]
+	fleetRoutes
 
 	amend    *forward.Route[dispatch.Amend, Amended]
 	entries  *forward.Route[partition.LedgerQuery, []partition.Entry]
@@ -124,6 +127,7 @@ func New(config Config) *Service {
 	s.register = route(s, "trips.register", s.serveRegister)
 	s.vehicle = route(s, "trips.vehicle", lookup(leader.Registration))
 	s.handover = route(s, "trips.handover", afterBarrier(s.serveHandover))
+	s.addFleetRoutes()
 	s.amend = route(s, "trips.amend", s.serveAmend)
 	s.entries = route(s, "trips.entries", lookup(leader.Entries))
 	s.balances = route(s, "trips.balances", lookup(leader.Balances))

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/fault"
@@ -14,12 +16,27 @@ import (
 // PutVehicle makes or replaces a vehicle, and waits, briefly, until its driver's
 // home has heard. The key is the client's optional Idempotency-Key.
 func (s *Service) PutVehicle(ctx context.Context, v dispatch.Vehicle, key string) (*dispatch.Registration, error) {
-	if err := cmp.Or(checkVehicle(v), checkKey(key)); err != nil {
+	if err := cmp.Or(CheckVehicle(v), checkKey(key)); err != nil {
 		return nil, err
 	}
+	v = withSortedTags(v)
+	request := []string{strconv.Itoa(v.Seats), strings.Join(v.Tags, ",")}
+	if description := v.Description(); description != [len(description)]string{} {
+		if err := s.config.Machines.Require(dispatch.Version2, "a vehicle's plate, make, model or colour"); err != nil {
+			return nil, err
+		}
+		request = append(request, description[:]...)
+	}
+	r, err := s.register.Call(ctx, s.home(v.ID), dispatch.Register{Vehicle: v, Token: tokenFor(key, request...)})
+	if err == nil && r.Deleted { // this is a retry, and the deletion came after the first try
+		r = &dispatch.Registration{Vehicle: v}
+	}
+	return r, err
+}
+
+func withSortedTags(v dispatch.Vehicle) dispatch.Vehicle {
 	v.Tags = slices.Compact(slices.Sorted(slices.Values(v.Tags)))
-	token := tokenFor(key, strconv.Itoa(v.Seats), strings.Join(v.Tags, ","))
-	return s.register.Call(ctx, s.home(v.ID), dispatch.Register{Vehicle: v, Token: token})
+	return v
 }
 
 func (s *Service) serveRegister(ctx context.Context, home leader, r dispatch.Register) (*dispatch.Registration, error) {
@@ -39,13 +56,17 @@ func (s *Service) Vehicle(ctx context.Context, id string) (*dispatch.Registratio
 		return nil, err
 	}
 	r, err := s.vehicle.Call(ctx, s.home(id), id)
-	if err == nil && r == nil {
+	if err == nil && !r.Exists() {
 		err = fault.New(fault.NotFound, string(dispatch.VehicleNotFound), "there is no vehicle %q", id)
 	}
 	return r, err
 }
 
-func checkVehicle(v dispatch.Vehicle) error {
+// maxDescriptionRunes bounds each of a vehicle's plate, make, model and colour.
+const maxDescriptionRunes = 64
+
+// CheckVehicle says why a vehicle cannot be registered, or gives nil.
+func CheckVehicle(v dispatch.Vehicle) error {
 	switch {
 	case v.Seats < 1 || v.Seats > maxSeats:
 		return invalid("seats must be from 1 to %d, not %d", maxSeats, v.Seats)
@@ -58,6 +79,11 @@ func checkVehicle(v dispatch.Vehicle) error {
 		}
 		if err := checkID("each tag", tag); err != nil {
 			return err
+		}
+	}
+	for i, text := range v.Description() {
+		if !utf8.ValidString(text) || utf8.RuneCountInString(text) > maxDescriptionRunes || strings.ContainsFunc(text, unicode.IsControl) {
+			return invalid("%s must be one line of at most %d characters", [...]string{"plate", "make", "model", "colour"}[i], maxDescriptionRunes)
 		}
 	}
 	return checkID("vehicle id", v.ID)

@@ -3,6 +3,7 @@ package partition
 import (
 	"cmp"
 
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/fare"
 )
 
@@ -20,6 +21,7 @@ type draft struct {
 	books books
 	// lastFinished is nil until lastFinishedID has looked.
 	lastFinished *string
+	coverage     coverage
 
 	seal     Seal
 	feed     Feed
@@ -38,6 +40,9 @@ type batch struct {
 	cursors   []Cursor
 	expiry    expiryDraft
 	recovery  recoveryDraft
+
+	summarized      []*dispatch.Trip // a later one replaces an earlier
+	coverageChanged bool
 }
 
 // renew empties a map. A large one is replaced, since it would stay as large, and

@@ -34,6 +34,8 @@ const (
 	keyFailedIndex  = 'I' // whether every such trip has its key
 	keyEvent        = 'f' // + sequence number
 	keyTrail        = 'g' // + trip id, first time, hash of the points
+	keySummary      = 'R' // + trip id; finished trips only
+	keyCoverage     = 'S' // which of them have a summary
 	keyFeed         = 's'
 	keyCursor       = 'H' // + webhook id
 	keyRestored     = 'z'

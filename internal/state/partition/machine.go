@@ -52,6 +52,7 @@ type command struct {
 	Index    *indexing         `cbor:"60,keyasint,omitempty"`
 	Prune    *prune            `cbor:"70,keyasint,omitempty"`
 	Sent     uint64            `cbor:"71,keyasint,omitempty"`
+	Backfill *backfill         `cbor:"150,keyasint,omitempty"`
 	Recover  *RecoveryStep     `cbor:"80,keyasint,omitempty"`
 	Cursors  []Cursor          `cbor:"160,keyasint,omitempty"`
 }
@@ -113,6 +114,8 @@ func (m *Machine) Apply(data []byte, wantReply bool) ([]byte, error) {
 		reply = wire.Marshal(m.draft.prune(c.Prune))
 	case c.Index != nil:
 		m.draft.indexFailed(c.Index)
+	case c.Backfill != nil:
+		m.draft.backfill(c.Backfill)
 	case c.Sent != 0:
 		m.draft.markSent(c.Sent)
 	case c.Cursors != nil:

@@ -15,12 +15,16 @@ type Period struct {
 // Holds goes by the time of creation, unless a wrong clock has put that far from
 // the time in the trip's id. So a period is one range of ids, and each trip is in one period.
 func (p Period) Holds(tripID string, createdAt int64) bool {
-	if p == (Period{}) {
-		return true
-	}
-	id, _ := ParseTripID(tripID, math.MaxInt)
-	at := min(max(createdAt, id.TimeMs-dispatch.MaxAheadMs), id.TimeMs+dispatch.MaxAheadMs)
+	return p == (Period{}) || p.includes(periodTime(tripID, createdAt))
+}
+
+func (p Period) includes(at int64) bool {
 	return (p.From == 0 || at >= p.From) && (p.To == 0 || at < p.To)
+}
+
+func periodTime(tripID string, createdAt int64) int64 {
+	id, _ := ParseTripID(tripID, math.MaxInt)
+	return min(max(createdAt, id.TimeMs-dispatch.MaxAheadMs), id.TimeMs+dispatch.MaxAheadMs)
 }
 
 // IDs gives the range, from first until before end, of the ids that the period may hold.

@@ -36,6 +36,7 @@ func (m *Machine) declareParts() []part {
 		{load: m.loadAirports, flush: d.flushAirports, publish: m.publishAirports},
 		{load: m.loadDriven, flush: d.flushDriven, publish: m.publishDriven},
 		{flush: d.flushIndex},
+		{load: m.loadCoverage, flush: d.flushSummaries},
 		{flush: d.flushTrails},
 		{flush: d.flushCursors},
 		{load: m.loadLedger, flush: d.flushLedger},
@@ -65,9 +66,11 @@ func (d *draft) PutTrip(t *dispatch.Trip) {
 	before := d.trips.cached(t.ID)
 	d.emitStatusChanges(before, t)
 	d.expireTrail(before, t)
-	if d.trips.changed[t.ID] = t; t.Status.Finished() {
+	if t.Status.Finished() {
 		d.index(t)
+		d.summarizeLater(t)
 	}
+	d.trips.changed[t.ID] = t
 }
 
 func (d *draft) Receipt(riderID, idempotencyKey string) *dispatch.Receipt {

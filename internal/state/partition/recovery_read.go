@@ -17,7 +17,7 @@ const tiesPageBytes = 1 << 20
 // TiesPage is some of what ties a partition to the others.
 type TiesPage struct {
 	dispatch.Ties `cbor:"1,keyasint"`
-	// Creates are those in the outbox. No other message holds anything that the records do not.
+	// Creates are the bookings and imported vehicles in the outbox. No other message holds anything that the records do not.
 	Creates []dispatch.Message `cbor:"2,keyasint,omitempty"`
 	// Next is where the next page starts, or nil.
 	Next []byte `cbor:"3,keyasint,omitempty"`
@@ -57,7 +57,7 @@ func (m *Machine) addTie(page *TiesPage, prefix byte, value []byte) {
 	switch prefix {
 	case keyMessage:
 		ifDecodes(value, func(message *dispatch.Message) {
-			if message.Type == dispatch.MsgCreate {
+			if message.Irreplaceable() {
 				page.Creates = append(page.Creates, *message)
 			}
 		})

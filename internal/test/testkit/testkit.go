@@ -10,8 +10,8 @@ import (
 )
 
 // Must is written Must(f())(t), and gives f's result or ends the test.
-func Must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
+func Must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
 		t.Helper()
 		if err != nil {
 			t.Fatal(err)

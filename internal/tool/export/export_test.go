@@ -87,3 +87,18 @@ func TestAFailedExportLeavesTheOldFileAndNothingElse(t *testing.T) {
 		t.Errorf("writing into a missing directory gives %v", err)
 	}
 }
+
+func TestAnExportHasTheTimesOfTheTripsOwnDriver(t *testing.T) {
+	booked := time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC)
+	ride := trip{PickupAt: &booked, Quote: &client.Fare{Currency: "EUR", Total: 950}}
+	for i, status := range strings.Fields("searching offered accepted arrived searching offered accepted in_progress completed") {
+		ride.History = append(ride.History, client.Change{Status: client.TripStatus(status), Time: booked.Add(time.Duration(i) * time.Minute)})
+	}
+	var out strings.Builder
+	if _, err := writeCSV(&out, tripColumns, func(yield func(trip, error) bool) { yield(ride, nil) }); err != nil {
+		t.Fatal(err)
+	}
+	if !strings.Contains(out.String(), ",2026-03-01T09:00:00.000Z,2026-03-01T09:06:00.000Z,,950,EUR") {
+		t.Errorf("the export is %q", out.String())
+	}
+}

@@ -1,9 +1,11 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/hailring/hailring/client"
 )
@@ -38,6 +40,11 @@ var tripColumns = []column[trip]{
 	{"refunded", func(t trip) cell { return integer(t.Payment.Refunded) }},
 	{"payment_method", func(t trip) cell { return text(t.Payment.Method) }},
 	{"payment_status", func(t trip) cell { return text(t.Payment.Status) }},
+	{"booked_for", func(t trip) cell { return ifSet(cmp.Or(t.PickupAt, t.ReadyAt), moment) }},
+	{"accepted_at", func(t trip) cell { return moment(reached(t, client.TripAccepted)) }},
+	{"arrived_at", func(t trip) cell { return moment(reached(t, client.TripArrived)) }},
+	{"quote", func(t trip) cell { return ifSet(t.Quote, func(f client.Fare) cell { return integer(f.Total) }) }},
+	{"quote_currency", func(t trip) cell { return ifSet(t.Quote, func(f client.Fare) cell { return text(f.Currency) }) }},
 }
 
 // Trips writes the trips that match and were requested in the period, newest first, and counts them.
@@ -55,6 +62,18 @@ func ifSet[T any](value *T, show func(T) cell) cell {
 
 func ofFare(show func(client.Fare) cell) func(trip) cell {
 	return func(t trip) cell { return ifSet(t.Fare, show) }
+}
+
+// reached is when the trip's own driver brought it to a status, or zero. An earlier driver's steps do not count.
+func reached(t trip, status client.TripStatus) (at time.Time) {
+	for _, c := range t.History {
+		if c.Status == client.TripSearching || c.Status == client.TripOffered {
+			at = time.Time{}
+		} else if c.Status == status && at.IsZero() {
+			at = c.Time
+		}
+	}
+	return at
 }
 
 func isStart(status client.TripStatus) bool { return status == client.TripInProgress }

@@ -6,21 +6,25 @@ import (
 	"strings"
 )
 
-const maxTitleRows = 50
+const (
+	maxTitleRows = 50
+	separators   = ",;\t|"
+)
 
 // heading is how a table begins.
 type heading struct {
 	separator rune
 	titleRows int  // above the table: a title, export details, a "sep=" line
 	missing   bool // the table's first row is a trip
+	units     bool // a row with no digit under the header belongs to it
 }
 
 // findHeader picks the separator and the row that yield the most column names
 // with a meaning, and failing that the most cells.
 func findHeader(head []byte, named Columns) heading {
 	given := strings.Split(named.Time+","+named.Pickup+","+named.Dropoff, ",")
-	best, bestScore := heading{separator: ','}, []int{0, 0, 0}
-	for _, separator := range ",;\t|" {
+	best, bestScore := heading{separator: ',', units: true}, []int{0, 0, 0}
+	for _, separator := range separators {
 		rows := firstRows(head, separator)
 		firstTrip := slices.IndexFunc(rows, looksLikeTrip)
 		hasTrips := min(firstTrip+1, 1)
@@ -34,7 +38,7 @@ func findHeader(head []byte, named Columns) heading {
 				known = countKnown(cells, given)
 			}
 			if score := []int{known, hasTrips, len(cells)}; slices.Compare(score, bestScore) > 0 {
-				best, bestScore = heading{separator, index, index == firstTrip}, score
+				best, bestScore = heading{separator, index, index == firstTrip, true}, score
 			}
 		}
 	}

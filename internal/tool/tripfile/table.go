@@ -51,12 +51,12 @@ func (r row) cell(column int) string {
 	return strings.TrimSpace(r.cells[column])
 }
 
-func openTable(input io.Reader, named Columns) (*table, error) {
+func openTable(input io.Reader, find func(head []byte) heading) (*table, error) {
 	text, head, err := openText(input)
 	if err != nil {
 		return nil, err
 	}
-	found := findHeader(head, named)
+	found := find(head)
 	t := &table{headerless: found.missing, bound: rowBound{from: text}}
 	t.csv = newCSV(&t.bound, found.separator)
 	for range found.titleRows + 1 {
@@ -76,7 +76,7 @@ func openTable(input io.Reader, named Columns) (*table, error) {
 		t.header[i] = strings.TrimSpace(name)
 	}
 	t.fill()
-	if len(t.ahead) > 0 && !strings.ContainsAny(strings.Join(t.ahead[0].cells, ""), "0123456789") {
+	if found.units && len(t.ahead) > 0 && !strings.ContainsAny(strings.Join(t.ahead[0].cells, ""), "0123456789") {
 		t.ahead = t.ahead[1:] // a row of units belongs to the header
 	}
 	if len(t.ahead) > 0 {

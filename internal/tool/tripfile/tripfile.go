@@ -109,7 +109,7 @@ func Read(input io.Reader, options Options) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	table, err := openTable(input, options.Columns)
+	table, err := openTable(input, func(head []byte) heading { return findHeader(head, options.Columns) })
 	if err != nil {
 		return nil, err
 	}
