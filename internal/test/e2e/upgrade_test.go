@@ -94,6 +94,10 @@ func TestUpgradeAfterACrash(t *testing.T) {
 	if _, log, err := hailring(t, "roads", "load", old, "--url", c.Nodes[0].URL()); err == nil || !strings.Contains(log, "upgrade_pending") {
 		t.Errorf("a map, beside an old node, gave %s", log)
 	}
+	_, err = once.CreateWebhook(ctx, client.WebhookRequest{URL: c.Nodes[0].URL()})
+	if problem, ok := errors.AsType[*client.Problem](err); !ok || problem.Code != "upgrade_pending" {
+		t.Errorf("a webhook, beside an old node, gave %v", err)
+	}
 	backup := filepath.Join(t.TempDir(), "backup")
 	if _, log, err := hailring(t, "backup", "--url", c.Nodes[0].URL(), "--out", backup); err != nil {
 		t.Fatal(log)
