@@ -20,16 +20,31 @@ type Fare struct {
 	Basis      string     `json:"basis" enum:"quote,trail,direct,seen,operator,fee" doc:"What was priced: an estimate, the recorded drive, a shared trip's direct route, the part of a drive that was seen, an operator's amount, or no drive."`
 	Fallback   string     `json:"fallback,omitempty" doc:"Why the trail was not usable, if it was not."`
 	Factor     float64    `json:"factor" doc:"The period's factor, which base, distance and time already include."`
-	Commission int64      `json:"commission,omitzero" doc:"The platform's part of the total. The rest is the driver's. Left out if 0, and for a rider."`
+	Commission int64      `json:"commission,omitzero" doc:"The platform's part of the total, which a discount can take below 0. Left out if 0, and for a rider."`
+	Surge      float64    `json:"surge,omitzero" doc:"The factor behind the surge item, if there is one."`
+	Fixed      bool       `json:"fixed,omitzero" doc:"A locked quote or an agreed price stands in for the drive."`
 	// Measurement is that of a quote.
 	Measurement
 }
 
 // FareItem is one line of a fare.
 type FareItem struct {
-	Name   string `json:"name"`
-	Amount int64  `json:"amount"`
+	Name       string  `json:"name"`
+	Amount     int64   `json:"amount"`
+	Payee      Payee   `json:"payee" enum:"shared,driver,platform,government" doc:"Who gets it. Commission is taken only on what is shared."`
+	TaxPercent float64 `json:"tax_percent,omitzero" doc:"The rate, if the item is a tax."`
 }
+
+// Payee says who gets an item of a fare.
+type Payee string
+
+// The payees. PayeeShared is the driver, less the platform's commission.
+const (
+	PayeeShared     Payee = "shared"
+	PayeeDriver     Payee = "driver"
+	PayeePlatform   Payee = "platform"
+	PayeeGovernment Payee = "government"
+)
 
 // Tariff is a city's prices, in minor units of its currency.
 type Tariff struct {

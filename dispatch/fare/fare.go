@@ -34,19 +34,40 @@ type Fare struct {
 	DistanceM int64  `cbor:"4,keyasint,omitempty"`
 	DurationS int64  `cbor:"5,keyasint,omitempty"`
 	Basis     Basis  `cbor:"6,keyasint"`
-	// Commission is the platform's part of Total, from 0 to Total. The rest is the driver's.
+	// Commission is the platform's part of Total: its share, and the items that are its own.
+	// A discount can take it below zero.
 	Commission int64 `cbor:"7,keyasint,omitempty"`
 	// Fallback is set when a trip's trail was not usable, and says why.
 	Fallback Flaw `cbor:"8,keyasint,omitempty"`
 	// Factor is the period's that the items include, or 0 if there is none.
 	Factor Ratio `cbor:"9,keyasint,omitempty"`
+	// Surge is the factor behind the surge item, or 0 if there is none.
+	Surge Ratio `cbor:"170,keyasint,omitempty"`
+	// Fixed says that a FixedPrice stands in for the drive, whatever the Basis measured.
+	Fixed bool `cbor:"171,keyasint,omitempty"`
 }
 
 // Item is one line of a fare. A discount is negative.
 type Item struct {
 	Name   string `cbor:"1,keyasint"`
 	Amount int64  `cbor:"2,keyasint"`
+	Payee  Payee  `cbor:"170,keyasint,omitempty"`
+	// TaxRate is above 0 if the item is a Tax.
+	TaxRate Ratio `cbor:"171,keyasint,omitempty"`
+	// Exempt says that no Tax is charged on the item.
+	Exempt bool `cbor:"172,keyasint,omitempty"`
 }
+
+// Payee says who gets an item.
+type Payee string
+
+// The payees. Commission is taken only on what is ToShare.
+const (
+	ToShare      Payee = ""
+	ToDriver     Payee = "driver"
+	ToPlatform   Payee = "platform"
+	ToGovernment Payee = "government"
+)
 
 // Flaw is why a trail cannot be billed.
 type Flaw string

@@ -11,6 +11,8 @@ const (
 	Stripe Account = "stripe"
 	// External is debited with what the firm has collected by its own means.
 	External Account = "external"
+	// Government is credited with taxes and public surcharges, which the firm has to pass on.
+	Government Account = "government"
 )
 
 // RiderAccount is a rider's account.
@@ -58,11 +60,19 @@ type Line struct {
 // Move debits one account and credits another.
 func Move(amount int64, from, to Account) []Line { return []Line{{from, -amount}, {to, amount}} }
 
-// Split debits the rider with the total, and shares it between the driver and
-// the platform. With no driver, the platform has it all.
+// DriverShare is what is left of the total after the platform's part and the government's.
+func (f *Fare) DriverShare() int64 { return f.Total - f.Commission - f.PaidTo(ToGovernment) }
+
+// Split debits the rider with the total, and shares it between the driver, the
+// platform and the government. With no driver, the platform has the driver's part too.
 func (f *Fare) Split(riderID, driverID string) []Line {
-	if driverID == "" {
-		return Move(f.Total, RiderAccount(riderID), Platform)
+	public := f.PaidTo(ToGovernment)
+	lines := []Line{{RiderAccount(riderID), -f.Total}, {Platform, f.Total - public}}
+	if driverID != "" {
+		lines = []Line{lines[0], {DriverAccount(driverID), f.DriverShare()}, {Platform, f.Commission}}
 	}
-	return []Line{{RiderAccount(riderID), -f.Total}, {DriverAccount(driverID), f.Total - f.Commission}, {Platform, f.Commission}}
+	if public != 0 {
+		lines = append(lines, Line{Government, public})
+	}
+	return lines
 }

@@ -5,8 +5,7 @@ import (
 	"time"
 )
 
-// The bounds of pricing. Within them a total stays under 2^53, so it overflows
-// neither an int64 nor a JavaScript number.
+// The bounds of pricing. Within them no total overflows an int64.
 const (
 	// MaxAmount bounds each amount and rate of a Tariff.
 	MaxAmount = 1_000_000_000
@@ -49,6 +48,7 @@ type Rates struct {
 	// Commission and PoolDiscount are from 0 to One.
 	Commission   Ratio `cbor:"11,keyasint,omitempty"`
 	PoolDiscount Ratio `cbor:"12,keyasint,omitempty"`
+	Taxes        []Tax `cbor:"170,keyasint,omitempty"`
 }
 
 // Schedule says how prices vary over a week.

@@ -42,6 +42,12 @@ type Terms struct {
 	Routing geo.Routing `cbor:"20,keyasint,omitempty"`
 	// Stops is how many the trip has. With any, no flat fare applies.
 	Stops int `cbor:"110,keyasint,omitempty"`
+	// Surge, if above One, multiplies the drive, unless that is a flat fare. It is at most MaxFactor.
+	Surge Ratio `cbor:"170,keyasint,omitempty"`
+	// Fixed is set by Locked and Agreed. Rerouted and Between keep it.
+	Fixed *FixedPrice `cbor:"171,keyasint,omitempty"`
+	// Discount is taken off a drive, but not off a fee or an operator's amount.
+	Discount *Discount `cbor:"172,keyasint,omitempty"`
 }
 
 // Zoning is the part of a Tariff that depends on where a trip begins and ends.
@@ -90,10 +96,10 @@ func (t *Terms) Between(pickupZones, dropoffZones []string) *Terms {
 	}
 	for _, fee := range t.Zoning.ZoneFees {
 		if fee.Pickup > 0 && slices.Contains(pickupZones, fee.Zone) {
-			terms.ZoneFees = append(terms.ZoneFees, Item{"pickup_fee:" + fee.Zone, fee.Pickup})
+			terms.ZoneFees = append(terms.ZoneFees, Item{Name: "pickup_fee:" + fee.Zone, Amount: fee.Pickup})
 		}
 		if fee.Dropoff > 0 && slices.Contains(dropoffZones, fee.Zone) {
-			terms.ZoneFees = append(terms.ZoneFees, Item{dropoffFee + fee.Zone, fee.Dropoff})
+			terms.ZoneFees = append(terms.ZoneFees, Item{Name: dropoffFee + fee.Zone, Amount: fee.Dropoff})
 		}
 	}
 	return &terms

@@ -155,9 +155,12 @@ func showFare(f *fare.Fare) *client.Fare {
 		Currency: f.Currency, Total: f.Total, Items: make([]client.FareItem, len(f.Items)),
 		DistanceM: float64(f.DistanceM), DurationS: float64(f.DurationS),
 		Basis: string(f.Basis), Fallback: string(f.Fallback), Factor: showRatio(cmp.Or(f.Factor, fare.One)), Commission: f.Commission,
+		Surge: showRatio(f.Surge), Fixed: f.Fixed,
 	}
 	for i, item := range f.Items {
-		shown.Items[i] = client.FareItem(item)
+		shown.Items[i] = client.FareItem{
+			Name: item.Name, Amount: item.Amount, Payee: cmp.Or(client.Payee(item.Payee), client.PayeeShared), TaxPercent: showRatio(100 * item.TaxRate),
+		}
 	}
 	return shown
 }

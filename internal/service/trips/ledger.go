@@ -87,10 +87,10 @@ func ParseAccount(name string) (fare.Account, error) {
 	switch kind = strings.ToLower(kind); {
 	case personal && (kind == "rider" || kind == "driver"):
 		return fare.Account(kind + ":" + id), checkID("the id in account", id)
-	case !personal && slices.Contains([]fare.Account{fare.Platform, fare.Stripe, fare.External}, fare.Account(kind)):
+	case !personal && slices.Contains([]fare.Account{fare.Platform, fare.Stripe, fare.External, fare.Government}, fare.Account(kind)):
 		return fare.Account(kind), nil
 	}
-	return "", invalid("account must be rider:ID, driver:ID, platform, stripe or external, not %.64q", name)
+	return "", invalid("account must be rider:ID, driver:ID, platform, government, stripe or external, not %.64q", name)
 }
 
 func (s *Service) tripEntries(ctx context.Context, q partition.LedgerQuery) ([]partition.Entry, error) {

@@ -38,7 +38,7 @@ type statementLine struct {
 }
 
 func hasTotal(account fare.Account) bool {
-	return account == fare.Platform || account == fare.Stripe || account == fare.External
+	return account == fare.Platform || account == fare.Stripe || account == fare.External || account == fare.Government
 }
 
 // AddBalance adds to the matching balance in the list, or appends a new one.

@@ -1,0 +1,65 @@
+package fare
+
+// FixedPrice stands in for the drive and all else that a quote shows. Waiting and extras add to it.
+type FixedPrice struct {
+	// Items include taxes, but neither rounding nor a discount.
+	Items []Item `cbor:"1,keyasint"`
+	// Agreed says that a backend set the price. Otherwise it is a quote's.
+	Agreed bool `cbor:"2,keyasint,omitempty"`
+	// Factor and Surge are those that the Items include, or 0.
+	Factor Ratio `cbor:"3,keyasint,omitempty"`
+	Surge  Ratio `cbor:"4,keyasint,omitempty"`
+}
+
+// Discount is an Amount, or else a Share of the total without extras. The platform bears it.
+type Discount struct {
+	Code   string `cbor:"1,keyasint,omitempty"`
+	Amount int64  `cbor:"2,keyasint,omitempty"`
+	Share  Ratio  `cbor:"3,keyasint,omitempty"` // up to One
+	// Cap, if above 0, is the most that it takes off.
+	Cap int64 `cbor:"4,keyasint,omitempty"`
+}
+
+// Locked gives the terms with their quote as a fixed price.
+func (t *Terms) Locked() *Terms {
+	terms := *t
+	if t.Fixed == nil {
+		f := t.itemise(t.estimate(Quoted), t.Factor)
+		f.addTaxes(t.Taxes, f.Items)
+		terms.Fixed = &FixedPrice{Items: f.Items, Factor: f.Factor, Surge: f.Surge}
+	}
+	return &terms
+}
+
+// Agreed gives the terms with a fixed price that is an amount, all taxes included. As
+// far as it goes, it first pays those of the quote's items that take no commission.
+func (t *Terms) Agreed(amount int64) *Terms {
+	f := &Fare{}
+	f.add(Item{Name: "agreed_price", Amount: amount})
+	for _, item := range t.itemise(t.estimate(Quoted), t.Factor).Items {
+		if item.Amount = min(item.Amount, f.Items[0].Amount); item.Payee != ToShare && item.Amount > 0 {
+			f.Items[0].Amount -= item.Amount
+			f.Items = append(f.Items, item)
+		}
+	}
+	f.addTaxes(allIncluded(t.Taxes), f.Items)
+	terms := *t
+	terms.Fixed = &FixedPrice{Items: f.Items, Agreed: true}
+	return &terms
+}
+
+// item is the discount, which may be nil, on a total that holds some extras.
+func (d *Discount) item(total, extras int64) Item {
+	if d == nil {
+		return Item{}
+	}
+	amount := d.Amount + d.Share.of(max(0, total-extras))
+	if d.Cap > 0 {
+		amount = min(amount, d.Cap)
+	}
+	item := Item{Name: "discount", Amount: -min(amount, total), Payee: ToPlatform}
+	if d.Code != "" {
+		item.Name += ":" + d.Code
+	}
+	return item
+}
