@@ -41,8 +41,8 @@ func importVehicles(ctx context.Context, cmd *cli.Command, api *client.Client) e
 	if err != nil {
 		return fmt.Errorf("nothing was imported from %s: %w", input.Name(), err)
 	}
-	if file.Ignored != nil {
-		fmt.Fprintf(cmd.Root().ErrWriter, "these columns are ignored: %q\n", file.Ignored)
+	for _, note := range file.Notes {
+		fmt.Fprintln(cmd.Root().ErrWriter, note)
 	}
 	if cmd.Bool("dry-run") {
 		return printResult(cmd, file, nil, func(out io.Writer) (err error) {

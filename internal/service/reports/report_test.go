@@ -239,7 +239,7 @@ func readFrom(m *partition.Machine) func(context.Context, int, pageRequest) (pag
 
 func TestReportsMatchBruteForceThroughAnUpgrade(t *testing.T) {
 	f := &firm{T: t, Node: partitiontest.New(t, 1, nil), random: rand.New(rand.NewPCG(1, 16)), now: opening.UnixMilli(), version: dispatch.Version1}
-	f.play(1200) // more than one page
+	f.play(1200) // more than one page of whole trips
 	for key := range f.Disks[0].Values {
 		if key[0] == 'R' || key[0] == 'S' {
 			t.Fatalf("commands of version 1 wrote %q", key)

@@ -46,11 +46,12 @@ func summarize(t *dispatch.Trip) Summary {
 
 // waitS goes by the trip's last driver, and by the start if that driver did not report arriving.
 func waitS(t *dispatch.Trip) int64 {
+	if t.Hailed {
+		return NoWait
+	}
 	wait := int64(NoWait)
-	for i, c := range t.History {
+	for _, c := range t.History {
 		switch {
-		case i == 0 && c.By == dispatch.ByDriver:
-			return NoWait
 		case c.Status == dispatch.Searching || c.Status == dispatch.Offered || c.Status == dispatch.Accepted:
 			wait = NoWait
 		case wait == NoWait && (c.Status == dispatch.Arrived || c.Status == dispatch.InProgress):

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -76,6 +77,33 @@ func checkFixture(t *testing.T, dir, url string) {
 	if trip.Fare == nil || trip.Fare.Currency != "EUR" || ann.Status != client.DriverAvailable || ann.VehicleID != "van" || place.City == nil {
 		t.Errorf("the open trip ended as %+v, its driver is %+v, and its pickup is at %+v", trip, ann, place)
 	}
+	checkReportAgainstList(t, api, url, trip.CreatedAt)
+}
+
+// checkReportAgainstList looks at the days round a time, before and after their trips all have summaries.
+func checkReportAgainstList(t *testing.T, api *client.Client, url string, round time.Time) {
+	t.Helper()
+	var requests, fares int64
+	from, to := round.AddDate(0, 0, -1), round.AddDate(0, 0, 1)
+	for trip, err := range api.Trips(t.Context(), client.TripFilter{From: from, To: to}) {
+		check(t, err)
+		if requests++; trip.Fare != nil {
+			fares += trip.Fare.Total
+		}
+	}
+	await(t, "the backfill to end", func() bool {
+		response, err := http.Get(url + "/metrics")
+		check(t, err)
+		defer response.Body.Close()
+		metrics, err := io.ReadAll(response.Body)
+		check(t, err)
+		report, err := api.TripReport(t.Context(), client.ReportQuery{From: from, To: to})
+		check(t, err)
+		if got := report.Total; requests < 2 || got.Requests != requests || len(got.Revenue) != 1 || got.Revenue[0].Fares+got.Revenue[0].Fees != fares {
+			t.Fatalf("the list has %d trips with fares of %d, and the report %+v", requests, fares, got)
+		}
+		return bytes.Contains(metrics, []byte("hailring_report_backfill_partitions 0"))
+	})
 }
 
 // wantWithin lets a later build add fields to an answer.

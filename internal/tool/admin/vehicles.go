@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -34,7 +35,7 @@ var vehicleHeaders = map[string][]string{
 
 var (
 	headerNoise = regexp.MustCompile(`^\W*(vehicle|car)|\(.*\)|[^\pL\pN]`)
-	wholeNumber = regexp.MustCompile(`^(\d+)(?:[.,]0{1,2})?$`)
+	totalLabel  = regexp.MustCompile(`(?i)^(grand |sub)?(totals?|sum):?$`)
 	// rounded is what a spreadsheet leaves of a long number, or of a plate such as 12E345.
 	rounded = regexp.MustCompile(`^\d([.,]\d+)?E\+\d+$`)
 )
@@ -52,8 +53,8 @@ func fieldOf(header string) string {
 // VehicleFile is what a CSV file of vehicles holds.
 type VehicleFile struct {
 	Vehicles []client.ImportedVehicle `json:"vehicles"`
-	// Ignored are the headers that name no field.
-	Ignored []string `json:"-"`
+	// Notes say what was left out of the file, or is not in it.
+	Notes []string `json:"-"`
 }
 
 // ReadVehicles gives every vehicle of a CSV file, or an error that names the bad rows.
@@ -70,11 +71,15 @@ func ReadVehicles(input io.Reader) (file VehicleFile, _ error) {
 		} else if field != "" {
 			columns[field] = i
 		} else if name != "" {
-			file.Ignored = append(file.Ignored, name)
+			file.Notes = append(file.Notes, fmt.Sprintf("the column %q is ignored", name))
 		}
 	}
-	for _, field := range []string{"id", "seats"} {
-		if _, found := columns[field]; !found {
+	for _, field := range slices.Sorted(maps.Keys(vehicleHeaders)) {
+		switch _, found := columns[field]; {
+		case found:
+		case field != "id" && field != "seats":
+			file.Notes = append(file.Notes, fmt.Sprintf("no column is named %s, so these vehicles will have none", field))
+		default:
 			return file, fmt.Errorf("no column is named %s: the header needs id and seats, and may have tags, plate, make, model and colour; it has %.200q",
 				field, strings.Join(sheet.Header, ", "))
 		}
@@ -84,6 +89,10 @@ func ReadVehicles(input io.Reader) (file VehicleFile, _ error) {
 	lines := map[string]int{}
 	for _, row := range sheet.Rows {
 		v, err := readVehicle(row.Cells, columns)
+		if totalLabel.MatchString(v.ID) && v.Plate == "" {
+			file.Notes = append(file.Notes, fmt.Sprintf("line %d is a total, and is ignored", row.Line))
+			continue
+		}
 		if first := lines[v.ID]; err == nil && first != 0 {
 			err = fmt.Errorf("the id %q is on line %d too", v.ID, first)
 		}
@@ -102,10 +111,10 @@ func readVehicle(cells []string, columns map[string]int) (v client.ImportedVehic
 	var seats, tags string
 	for field, into := range map[string]*string{"id": &v.ID, "seats": &seats, "tags": &tags, "plate": &v.Plate, "make": &v.Make, "model": &v.Model, "colour": &v.Colour} {
 		if i, found := columns[field]; found {
-			*into = cells[i]
+			*into = strings.ReplaceAll(cells[i], "\u00a0", " ") // as copied from a web page
 		}
 	}
-	number := wholeNumber.FindStringSubmatch(seats)
+	number, notNumber := strconv.ParseFloat(strings.Replace(seats, ",", ".", 1), 64)
 	switch {
 	case !utf8.ValidString(v.ID + tags + v.Plate + v.Make + v.Model + v.Colour):
 		return v, errors.New(`the text is not UTF-8: save the file as "CSV UTF-8"`)
@@ -113,10 +122,10 @@ func readVehicle(cells []string, columns map[string]int) (v client.ImportedVehic
 		return v, errors.New("the id is empty")
 	case rounded.MatchString(v.ID) || rounded.MatchString(v.Plate):
 		return v, fmt.Errorf("a spreadsheet has made a number of the id %q or the plate %q: format the column as text, and type it again", v.ID, v.Plate)
-	case number == nil:
+	case notNumber != nil || number != float64(int32(number)):
 		return v, fmt.Errorf("seats must be a whole number, not %.64q", seats)
 	}
-	v.Seats, _ = strconv.Atoi(number[1]) // one that is too large is refused below
+	v.Seats = int(number)
 	for tag := range strings.FieldsFuncSeq(tags, func(r rune) bool { return strings.ContainsRune(",;|", r) || unicode.IsControl(r) }) {
 		if tag = strings.TrimSpace(tag); tag != "" {
 			v.Tags = append(v.Tags, tag)

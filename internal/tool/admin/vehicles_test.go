@@ -16,6 +16,7 @@ func TestVehiclesAreReadAsPeopleSaveThem(t *testing.T) {
 	for name, text := range map[string]string{
 		"plain":          "id,seats,tags,plate,colour\n007,6,\"pets,lift\",AB 12,grün\ncab,4,,,\n",
 		"a German Excel": "\ufeffsep=;\r\nOur fleet;;;;\r\n\r\nVehicle ID;Seats;Tags;Licence plate;Color\r\n007;6,0;pets, lift;AB 12;grün\r\n;;;;\r\ncab;4,0\r\n",
+		"a total":        "id,seats,tags,plate,colour\n007,6E+00,pets;lift,AB\u00a012,grün\ncab,4,,,\nTotal,10,,,\n",
 		"tabs":           "Colour\tCall sign\tNotes\tReg. No\tSeats (max)\tfeatures\rgrün\t 007 \tnew\tAB 12\t6\tpets|lift\r\tcab\t\t\t4\t",
 	} {
 		if file, err := ReadVehicles(strings.NewReader(text)); err != nil || !reflect.DeepEqual(file.Vehicles, want) {
@@ -29,6 +30,7 @@ func TestABadFileOfVehiclesIsRefusedWithItsLine(t *testing.T) {
 		"id,seats\ncab,four\nvan,6\n":          `line 2: seats must be a whole number, not "four"`,
 		"Fleet\nid,seats\n\na,4\nb,0\nc,4.5\n": "line 5: seats must be from 1 to 100, not 0\nline 6: seats must be a whole",
 		"id,seats\na,4\nb,4\na,5\n":            `line 4: the id "a" is on line 2 too`,
+		"id,seats\na,NaN\n":                    "line 2: seats must be a whole",
 		"id,seats\n,4\n":                       "line 2: the id is empty",
 		"id,seats,tags\na,4,pets,lift\n":       "line 2 has more cells",
 		"id,seats,make\na,4,Citro\xebn\n":      "line 2: the text is not UTF-8",
