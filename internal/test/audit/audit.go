@@ -39,6 +39,7 @@ var checks = []struct {
 	{"bad feed", checkEvents},
 	{"bad feed", checkTransactions},
 	{"bad webhook", checkDeliveries},
+	{"bad report", checkReport},
 	{"bad replica", checkReplicas},
 	{"unsettled", checkSettled},
 	{"too little work", checkWork},

@@ -32,6 +32,8 @@ type History struct {
 	Ledger   []client.LedgerEntry `json:"ledger"`
 	Balances []client.Balances    `json:"balances"`
 	Charges  []Charge             `json:"charges"`
+	// Report was read after the last call too.
+	Report Report `json:"report"`
 	// Compared holds the comparisons of replicas: some between the faults, and one of each partition at the end.
 	Compared []client.PartitionCheck `json:"compared"`
 	// Distrusted holds, by id, each partition that a node ever showed as halted or differing.

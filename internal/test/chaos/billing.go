@@ -28,10 +28,13 @@ func startStripe(port net.Listener, seed uint64) *stripetest.Server {
 	return stripe
 }
 
-// readBilling adds the feed, the ledger and Stripe's record, once the fleet has stopped.
+// readBilling adds the feed, a report, the ledger and Stripe's record, once the fleet has stopped.
 func (r *run) readBilling(ctx context.Context) error {
 	err := r.operate(func(api *client.Client) (err error) {
 		if r.history.Events, err = r.fleet.Events(ctx, api); err != nil {
+			return err
+		}
+		if r.history.Report, err = fleet.Report(ctx, api); err != nil {
 			return err
 		}
 		r.history.Ledger, r.history.Balances, err = fleet.Books(ctx, api)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/test/audit"
@@ -53,4 +54,19 @@ func Books(ctx context.Context, api *client.Client) (ledger []client.LedgerEntry
 		balances = append(balances, balance)
 	}
 	return ledger, balances, nil
+}
+
+// Report reads a report on the days round now. A wrong clock may have dated some trips outside them.
+func Report(ctx context.Context, api *client.Client) (audit.Report, error) {
+	from, to := time.Now().AddDate(0, 0, -100), time.Now().AddDate(0, 0, 100)
+	read := audit.Report{TripIDs: map[string]bool{}}
+	for trip, err := range api.Trips(ctx, client.TripFilter{From: from, To: to, PageSize: 500}) {
+		if err != nil {
+			return read, fmt.Errorf("listing the trips of a period: %w", err)
+		}
+		read.TripIDs[trip.ID] = true
+	}
+	report, err := api.TripReport(ctx, client.ReportQuery{From: from, To: to, Interval: client.WholePeriod, GroupBy: client.GroupByDriver})
+	read.Rows = report.Rows
+	return read, err
 }
