@@ -36,6 +36,9 @@ type Act struct {
 	At      int64 `cbor:"53,keyasint,omitempty"`
 	// Actor names the operator, for the history.
 	Actor string `cbor:"85,keyasint,omitempty"`
+	// Proof and PIN are for the drop-off.
+	Proof *Proof `cbor:"110,keyasint,omitempty"`
+	PIN   string `cbor:"111,keyasint,omitempty"`
 }
 
 // Fits reports whether the trip's status and driver are those that the action expects.
@@ -76,7 +79,11 @@ func (s *step) act(a *Act) Result {
 		return Result{Trip: t}
 	}
 
-	if refusal := a.check(t, s.now); refusal != nil {
+	refusal := a.check(t, s.now)
+	if refusal == nil {
+		refusal = a.checkHandover(t)
+	}
+	if refusal != nil {
 		if !t.Status.Finished() {
 			t.Denied = remember(t.Denied, a.Call)
 			s.PutTrip(t)
@@ -136,6 +143,7 @@ func (a *Act) check(t *Trip, now int64) *Refusal {
 
 func (s *step) perform(t *Trip, a *Act) {
 	c := Change{By: a.By, Action: a.Action, Reason: a.Reason, Actor: a.Actor, At: a.At}
+	t.Proof = a.Proof // only the last action has any
 	switch {
 	case a.Action == Accept:
 		s.advance(t, Accepted, c)

@@ -64,6 +64,8 @@ type Command struct {
 	// Import and Unregister are of Version2.
 	Import     *Import     `cbor:"150,keyasint,omitempty"`
 	Unregister *Unregister `cbor:"151,keyasint,omitempty"`
+	Edit       *Edit       `cbor:"110,keyasint,omitempty"`
+	Visit      *Visit      `cbor:"111,keyasint,omitempty"`
 	// Repair is only for a partition that a recovery has sealed.
 	Repair *Repair `cbor:"80,keyasint,omitempty"`
 	// Version is the cluster's, as the proposer knew it. It picks the rules, so a
@@ -124,7 +126,7 @@ func (c Command) Check() error {
 		return fmt.Errorf("%w: version %d", ErrUnknownCommand, c.Version)
 	case c.Act != nil && c.Act.Action.Rule(c.Act.By) == nil, c.Amend != nil && c.Amend.Since() == 0:
 		return ErrUnknownCommand
-	case m != nil && (m.Type == MsgCreate && m.Trip == nil || m.Type == msgHold && m.Hold == nil || m.Type == msgRegister && m.Register == nil):
+	case m != nil && (m.Type == MsgCreate && m.Trip == nil || m.carriesHold() && m.Hold == nil || m.Type == msgRegister && m.Register == nil):
 		return fmt.Errorf("%w: message type %d without its body", ErrUnknownCommand, m.Type)
 	}
 	return nil
@@ -149,6 +151,10 @@ func Apply(store Store, c Command) (Result, []Message, error) {
 		result = s.assign(c.Assign)
 	case c.Hail != nil:
 		result = s.hail(c.Hail)
+	case c.Edit != nil:
+		result = s.edit(c.Edit)
+	case c.Visit != nil:
+		result = s.visit(c.Visit)
 	case c.Shift != nil:
 		result = s.shift(c.Shift)
 	case c.Board != nil:

@@ -60,7 +60,7 @@ func (a *Act) MayCharge(t *Trip) bool {
 	if t.Terms == nil || !t.Status.Assigned() || t.Status == Offered {
 		return false
 	}
-	return a.Action == Complete && t.Status == InProgress || a.By == ByRider && t.Status != InProgress ||
+	return a.Action == Complete && t.Status == InProgress || a.EndsDrive(t) || a.By == ByRider && t.Status != InProgress ||
 		a.By == ByDriver && a.Reason == ReasonNoShow && a.endsTrip(t)
 }
 
@@ -82,11 +82,11 @@ func (a *Act) Judge(t *Trip, e Evidence) *Bill {
 	case a.Action == Complete && a.By == ByOperator:
 		bill.Fare = t.quoted(terms, cmp.Or(t.StartFactor, terms.Factor), nil)
 	case e.ClockJumped || Ahead(t.History[len(t.History)-1].At, e.Now):
-		bill.Review = a.Action == Complete // no minutes can be counted, and no wait
+		bill.Review = a.EndsDrive(t) // no minutes can be counted, and no wait
 	case t.Hailed:
 		bill.Fare = t.metered(terms, end, e)
 		bill.Review = bill.Fare == nil
-	case a.Action == Complete:
+	case a.EndsDrive(t):
 		bill.Fare = t.driven(terms, end, e)
 		bill.Review = bill.Fare == nil
 	case a.By == ByRider:

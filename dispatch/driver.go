@@ -82,6 +82,9 @@ type Hold struct {
 	Stops   []Via    `cbor:"111,keyasint,omitempty"`
 	// Hailed is the trip's: the Dropoff is unknown.
 	Hailed bool `cbor:"130,keyasint,omitempty"`
+	// Reserved is the seats that an edit under way would need, or 0 if there is none.
+	Reserved  int  `cbor:"112,keyasint,omitempty"`
+	Returning bool `cbor:"113,keyasint,omitempty"` // the trip's
 }
 
 // Offer is a Hold that the driver may accept.

@@ -30,12 +30,13 @@ func Changes(before, after *Trip) []*Trip {
 	if before == nil {
 		return []*Trip{after.forEvent()}
 	}
-	if before.Status.Finished() || after.Version == before.Version {
+	count := int(after.Version - after.Revisions - before.Version + before.Revisions)
+	if before.Status.Finished() || count == 0 {
 		return nil
 	}
 	var changes []*Trip
 	// One command makes two changes when the last decline allowed also ends the trip.
-	for later := int(after.Version-before.Version) - 1; later > 0; later-- {
+	for later := count - 1; later > 0; later-- {
 		t := before.forEvent()
 		t.Version, t.History = after.Version-int64(later), after.History[:len(after.History)-later]
 		t.Status, t.DriverID, t.Vehicle = t.History[len(t.History)-1].Status, after.DriverID, after.Vehicle
@@ -47,6 +48,6 @@ func Changes(before, after *Trip) []*Trip {
 func (t *Trip) forEvent() *Trip {
 	c := *t
 	c.Candidates, c.Excluded, c.Lapsed, c.Done, c.Denied = nil, nil, nil, nil, nil
-	c.Terms, c.Assignment = c.Terms.Booked(), nil
+	c.Terms, c.Assignment, c.Proposal, c.Guesses = c.Terms.Booked(), nil, nil, nil
 	return &c
 }

@@ -23,6 +23,12 @@ const (
 	msgUnclaim  MessageType = 13 // driver's home to vehicle's: the claim is over
 	msgRefit    MessageType = 14 // vehicle's home to driver's: it has been edited
 	msgRegister MessageType = 50 // an import's partition to a vehicle's home: make or replace it
+
+	msgReserve     MessageType = 30 // trip to driver's home: keep room for this edit
+	msgReserved    MessageType = 31 // driver's home to trip: kept
+	msgNotReserved MessageType = 32 // driver's home to trip: the plan has changed
+	msgRevise      MessageType = 33 // trip to driver's home: the trip is now this
+	msgReschedule  MessageType = 34 // trip to rider's home: the search starts at another time
 )
 
 // Message goes from one partition to another. One that names an attempt other
@@ -32,14 +38,14 @@ type Message struct {
 	TripID    string      `cbor:"2,keyasint"`
 	Attempt   int         `cbor:"3,keyasint,omitempty"`
 	DriverID  string      `cbor:"4,keyasint,omitempty"`
-	RiderID   string      `cbor:"5,keyasint,omitempty"`  // MsgClose
+	RiderID   string      `cbor:"5,keyasint,omitempty"`  // MsgClose, msgReschedule
 	Trip      *Trip       `cbor:"6,keyasint,omitempty"`  // MsgCreate
-	Hold      *Hold       `cbor:"7,keyasint,omitempty"`  // msgHold
+	Hold      *Hold       `cbor:"7,keyasint,omitempty"`  // msgHold, msgReserve, msgRevise
 	Stage     Status      `cbor:"8,keyasint,omitempty"`  // msgProgress
 	Forfeit   forfeit     `cbor:"9,keyasint,omitempty"`  // msgRelease
 	AirportID string      `cbor:"10,keyasint,omitempty"` // msgEnqueue, msgDequeue
 	EnteredUs int64       `cbor:"11,keyasint,omitempty"` // msgEnqueue
-	Slot      Slot        `cbor:"20,keyasint,omitzero"`  // msgHold
+	Slot      Slot        `cbor:"20,keyasint,omitzero"`  // msgHold, msgReserve
 	Reason    string      `cbor:"21,keyasint,omitempty"` // msgWithdraw, unless the driver went offline
 	VehicleID string      `cbor:"30,keyasint,omitempty"` // msgClaim, msgUnclaim
 	Claim     uint64      `cbor:"31,keyasint,omitempty"` // those, msgVerdict, msgRefit
@@ -47,6 +53,8 @@ type Message struct {
 	Code      Code        `cbor:"33,keyasint,omitempty"` // msgVerdict with no Vehicle
 	// Register is the body of a msgRegister.
 	Register *Register `cbor:"150,keyasint,omitempty"`
+	// SearchAt is the body of a msgReschedule.
+	SearchAt int64 `cbor:"110,keyasint,omitempty"`
 	// Explain asks that the Refused of a msgHold have a Code and a Reason.
 	Explain bool `cbor:"130,keyasint,omitempty"`
 }
@@ -55,17 +63,21 @@ type Message struct {
 // It is empty for a message to the trip's partition.
 func (m Message) Home() string {
 	switch m.Type {
-	case msgHold, msgProgress, msgRelease, msgVerdict, msgRefit:
+	case msgHold, msgProgress, msgRelease, msgVerdict, msgRefit, msgReserve, msgRevise:
 		return m.DriverID
 	case msgClaim, msgUnclaim, msgRegister:
 		return m.VehicleID
-	case MsgClose:
+	case MsgClose, msgReschedule:
 		return m.RiderID
 	case msgEnqueue, msgDequeue:
 		return m.AirportID
 	default:
 		return ""
 	}
+}
+
+func (m *Message) carriesHold() bool {
+	return m.Type == msgHold || m.Type == msgReserve || m.Type == msgRevise
 }
 
 func (s *step) receive(m *Message) error {
@@ -98,6 +110,14 @@ func (s *step) receive(m *Message) error {
 		s.register(m.Register)
 	case msgRefit:
 		s.refit(m)
+	case msgReserve:
+		s.reserve(m)
+	case msgReserved, msgNotReserved:
+		s.proposalAnswered(m)
+	case msgRevise:
+		s.reviseHold(m)
+	case msgReschedule:
+		s.reschedule(m)
 	default:
 		return fmt.Errorf("%w: message type %d", ErrUnknownCommand, m.Type)
 	}

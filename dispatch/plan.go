@@ -107,7 +107,7 @@ func (d *Driver) take(h Hold, at Slot) bool {
 // mayAdd reports whether the trip can share with the driver's others, or follow
 // the one in progress.
 func (d *Driver) mayAdd(h Hold) bool {
-	if d.Offline || d.Hold(h.TripID) != nil || d.Deciding() || d.Hailed() {
+	if d.Offline || d.Hold(h.TripID) != nil || d.Deciding() || d.Hailed() || d.reserved() {
 		return false
 	}
 	if !slices.ContainsFunc(d.Holds, func(other Hold) bool { return !h.sharesWith(other) }) {
@@ -125,7 +125,7 @@ func (d *Driver) drivable() bool {
 	for _, s := range d.Plan() {
 		seats := 0
 		for i, h := range aboard {
-			if seats += h.Seats; seats > d.Seats() || i > 0 && !h.sharesWith(aboard[0]) {
+			if seats += max(h.Seats, h.Reserved); seats > d.Seats() || i > 0 && !h.sharesWith(aboard[0]) {
 				return false
 			}
 		}

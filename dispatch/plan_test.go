@@ -74,6 +74,9 @@ func (c *crowd) checkPlan(driverID string, trips []*dispatch.Trip) {
 	}
 	for _, stop := range c.driver(driverID).Plan() {
 		t := c.trip(stop.TripID)
+		if h := c.driver(driverID).Hold(t.ID); stop.Type == dispatch.ViaStop || h.Attempt != t.Attempt.Number || !t.Attempt.Live() {
+			continue // a trip that has left may have been edited since
+		}
 		aboard = slices.DeleteFunc(aboard, func(other *dispatch.Trip) bool { return other == t })
 		if stop.Type == dispatch.PickupStop {
 			aboard = append(aboard, t)

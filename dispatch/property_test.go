@@ -69,6 +69,8 @@ type crowd struct {
 	desk bool
 	// rolledBack lets a rider have a ride that the home had forgotten beside a newer one.
 	rolledBack bool
+	// editing adds edits, and stops for drivers to mark.
+	editing bool
 }
 
 func pick[T any](c *crowd, items []T) T { return items[c.rand.IntN(len(items))] }
@@ -80,6 +82,8 @@ func (c *crowd) step() {
 		c.finishStart()
 	case c.desk && len(c.trips) > 0 && c.rand.IntN(20) == 0:
 		c.assignOrHail()
+	case c.editing && len(c.trips) > 0 && c.rand.IntN(7) == 0:
+		c.editOrVisit()
 	case roll >= 100:
 		id := pick(c, someDrivers)
 		c.propose(id, c.sighting(id, pick(c, []string{"jfk", "jfk", "lga", ""})))
@@ -181,13 +185,16 @@ func (c *crowd) act() {
 
 func (c *crowd) checkGuarantees() {
 	c.checkQueues(someDrivers, "jfk", "lga")
+	if c.editing {
+		defer c.checkHolds()
+	}
 	byDriver, byRider := map[string][]*dispatch.Trip{}, map[string]string{}
 	for _, id := range c.trips {
 		t := c.trip(id)
 		if t == nil || t.Status.Finished() {
 			continue
 		}
-		if t.Version != int64(len(t.History)) {
+		if t.Version-t.Revisions != int64(len(t.History)) {
 			c.t.Fatalf("%s has version %d after %d changes", id, t.Version, len(t.History))
 		}
 		if !slices.IsSortedFunc(t.History, func(a, b dispatch.Change) int { return int(a.At - b.At) }) {

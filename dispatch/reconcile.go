@@ -113,16 +113,19 @@ func Reconcile(ties Ties, horizons Horizons, lost func(tripID string) bool) ([]R
 }
 
 // reconcileRiders closes what is not open, and says which trips their riders' homes have.
-func (r *reconciler) reconcileRiders(ties Ties, lost func(tripID string) bool) (booked map[string]bool) {
-	booked = map[string]bool{}
+func (r *reconciler) reconcileRiders(ties Ties, lost func(tripID string) bool) map[string]bool {
+	booked, searchAt := map[string]bool{}, map[string]int64{}
 	for _, t := range ties.Trips {
+		searchAt[t.ID] = t.searchAt()
 		booked[t.ID] = t.Hailed // no rider's home lists a hail, and none need
 	}
 	for _, rider := range ties.Riders {
 		for _, t := range rider.Open {
 			switch _, open := booked[t.ID]; {
 			case open:
-				booked[t.ID] = true
+				if booked[t.ID] = true; t.SearchAt != searchAt[t.ID] {
+					r.repairs = append(r.repairs, Resend(Message{Type: msgReschedule, TripID: t.ID, RiderID: rider.ID, SearchAt: searchAt[t.ID]}))
+				}
 			case lost(t.ID):
 				r.findings[t.ID] = copyOr(r.findings[t.ID], Finding{TripID: t.ID})
 				r.findings[t.ID].RiderID = rider.ID
@@ -202,6 +205,9 @@ func (j *judged) release() {
 func (r *reconciler) settle(j *judged, booked bool) {
 	if !booked && !j.to.Status.Finished() {
 		r.repairs = append(r.repairs, Repair{Home: j.RiderID, Reopen: &openTrip{ID: j.ID, Kind: j.Kind, SearchAt: j.searchAt(), RequestHash: j.hash()}})
+	}
+	if j.Proposal != nil { // the driver's repair has ended the reservation
+		r.repairs = append(r.repairs, Resend(j.toDriver(msgNotReserved)))
 	}
 	moved := j.to.Status != j.Status || j.to.Status.Assigned() && j.to.Attempt.DriverID != j.DriverID
 	if moved {

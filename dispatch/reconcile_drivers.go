@@ -61,7 +61,10 @@ func (j *judged) goesWith(other *judged, trips int) bool {
 func planOf(trips []*judged, vehicle *Vehicle) *Driver {
 	d, known := &Driver{Vehicle: vehicle}, true
 	for _, j := range trips {
-		h := *cmp.Or(j.hold, j.newHold(j.to.Attempt))
+		h := *j.newHold(j.to.Attempt)
+		if j.hold != nil { // either may have forgotten an edit, and the trip has the last word
+			h = j.hold.revised(&h)
+		}
 		if h.Stage = j.to.Status; h.Stage == Arrived {
 			h.Stage = Accepted
 		}

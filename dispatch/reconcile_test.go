@@ -90,9 +90,10 @@ func underWay(t *dispatch.Trip) bool {
 // middle of a busy run, and interrupts the recovery. The guarantees must hold from then on.
 func TestPartitionsAgreeAgainAfterAnyRollback(t *testing.T) {
 	seen := map[string]int{}
-	for seed := range uint64(180) {
+	for seed := range uint64(210) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			c := &crowd{world: newWorld(t), rand: rand.New(rand.NewPCG(seed, 2)), keys: map[[2]string]string{}, left: map[[2]string]bool{}, seen: seen, slow: seed%3 == 1, desk: seed >= 120}
+			c.editing = seed >= 180
 			var snapshots []map[string]*store
 			for i := range 400 {
 				if c.step(); i >= 200 && i%40 == 39 {

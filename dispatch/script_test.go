@@ -191,7 +191,7 @@ func (s *script) report(r dispatch.Result) {
 	}
 }
 
-var messageNames = []string{"", "Create", "Hold", "Held", "Refused", "Progress", "Release", "Withdraw", "Close", "Enqueue", "Dequeue", "Claim", "Verdict", "Unclaim", "Refit"}
+var messageNames = []string{"", "Create", "Hold", "Held", "Refused", "Progress", "Release", "Withdraw", "Close", "Enqueue", "Dequeue", "Claim", "Verdict", "Unclaim", "Refit", "Other"}
 
 func (s *script) settle() {
 	var log []string
@@ -201,7 +201,7 @@ func (s *script) settle() {
 			break
 		}
 		e := s.deliver(i)
-		log = append(log, messageNames[e.Type]+" -> "+e.to)
+		log = append(log, messageNames[min(int(e.Type), len(messageNames)-1)]+" -> "+e.to)
 	}
 	if log != nil {
 		s.printf("%s", strings.Join(log, ", "))

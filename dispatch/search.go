@@ -129,7 +129,7 @@ func (s *step) newAttempt(p Pairing, offerTimeoutMs int64) Attempt {
 }
 
 func (t *Trip) newHold(a Attempt) *Hold {
-	h := &Hold{TripID: t.ID, Attempt: a.Number, Stage: Offered, ExpiresAt: a.ExpiresAt, Promise: a.Promise, Hailed: t.Hailed}
+	h := &Hold{TripID: t.ID, Attempt: a.Number, Stage: Offered, ExpiresAt: a.ExpiresAt, Promise: a.Promise, Hailed: t.Hailed, Returning: t.Returning}
 	h.describe(&t.Request)
 	return h
 }
@@ -200,13 +200,14 @@ func (s *step) finish(t *Trip, c Change) {
 	t.Assignment = nil
 	s.change(t, c)
 	s.post(t)
+	t.Guesses = nil
 	t.Excluded, t.Lapsed, t.Denied, t.Terms = nil, nil, nil, t.Terms.Booked()
 	s.send(Message{Type: MsgClose, TripID: t.ID, RiderID: t.RiderID})
 }
 
 func (s *step) endAttempt(t *Trip, f forfeit) {
 	if t.Attempt.Live() {
-		t.Attempt.State, t.Attempt.Since = AttemptOver, s.now
+		t.Attempt.State, t.Attempt.Since, t.Proposal = AttemptOver, s.now, nil
 		release := t.toDriver(msgRelease)
 		release.Forfeit = f
 		s.send(release)
@@ -217,7 +218,7 @@ func (t *Trip) toDriver(kind MessageType) Message {
 	return Message{Type: kind, TripID: t.ID, Attempt: t.Attempt.Number, DriverID: t.Attempt.DriverID}
 }
 
-// change is the one place where a trip changes in a way that clients see.
+// change is the one place where a trip's status changes.
 func (s *step) change(t *Trip, c Change) {
 	c.At, c.DriverID = t.actedAt(c.At, s.now), t.DriverID
 	if received := t.actedAt(0, s.now); c.At < received {

@@ -79,7 +79,7 @@ func (r Request) NotBefore() int64 { return max(r.PickupAt, r.ReadyAt) }
 type Trip struct {
 	ID      string `cbor:"1,keyasint"`
 	Request `cbor:"2,keyasint"`
-	// Version starts at 1 and rises by one with each change of Status.
+	// Version starts at 1 and rises by one with each change of Status, edit and marked stop.
 	Version   int64  `cbor:"3,keyasint"`
 	Status    Status `cbor:"4,keyasint"`
 	City      string `cbor:"5,keyasint,omitempty"` // empty outside every city
@@ -101,6 +101,13 @@ type Trip struct {
 	// Payment is all that may change once the trip has ended, besides its Card and its Review's outcome.
 	Payment Payment `cbor:"61,keyasint,omitzero"`
 
+	// Edits are the latest 50, oldest first.
+	Edits []Edited `cbor:"110,keyasint,omitempty"`
+	// Proof is the drop-off's.
+	Proof *Proof `cbor:"111,keyasint,omitempty"`
+	// Returning says that the booked drop-off has become the last stop, and the pickup the drop-off.
+	Returning bool `cbor:"112,keyasint,omitempty"`
+
 	// The remaining fields are the rules' own; clients do not see them.
 
 	Attempt Attempt `cbor:"9,keyasint"`
@@ -118,6 +125,13 @@ type Trip struct {
 	// Done and Denied hold the latest requests that succeeded and that were refused.
 	Done   []Token `cbor:"13,keyasint,omitempty"`
 	Denied []Token `cbor:"14,keyasint,omitempty"`
+	// Revisions counts the versions that were no change of Status.
+	Revisions int64 `cbor:"113,keyasint,omitempty"`
+	// Proposal is an edit that waits for the answer of the driver's home.
+	Proposal *Edit `cbor:"114,keyasint,omitempty"`
+	// RetiredStopID is the highest id that a stop had before the last edit.
+	RetiredStopID int     `cbor:"115,keyasint,omitempty"`
+	Guesses       []guess `cbor:"116,keyasint,omitempty"`
 }
 
 // Change is one entry in a trip's history.

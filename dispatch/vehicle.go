@@ -124,7 +124,7 @@ func (s *step) refit(m *Message) {
 
 // settleVehicle does what had to wait for the driver's trips.
 func (s *step) settleVehicle(d *Driver) {
-	if d.Refit != nil && d.canTake(d.Refit) {
+	if d.Refit != nil && !d.reserved() && d.canTake(d.Refit) {
 		d.Vehicle, d.Refit = d.Refit, nil
 	}
 	if d.Offline && len(d.Holds) == 0 {

@@ -16,6 +16,11 @@ func (s *services) leads(partition int) bool {
 
 // countTrips has each change counted once, by its partition's leader.
 func (n *Node) countTrips(s *services) {
+	s.machines.OnKind(func(partition int, kind string) {
+		if s.leads(partition) {
+			n.monitor.EventEmitted(kind)
+		}
+	})
 	s.machines.OnEvent(func(partition int, t *dispatch.Trip) {
 		if s.leads(partition) {
 			n.monitor.TripChanged(t)

@@ -82,6 +82,12 @@ var accessTable = append(driverActionRows(), []accessRow{
 	{"GET /v1/trips", "/v1/trips?rider_id=rita&driver_id=ann", "", forBoth},
 	{"GET /v1/trips/{id}", "", "", forBoth},
 	{"GET /v1/trips/{id}", "/v1/trips/{id}?after_version=1", "", forBoth},
+	{"PATCH /v1/trips/{id}", "", `{"note":"ring twice"}`, forRita},
+	{"PATCH /v1/trips/{id}", "", `{"metadata":{"order":"7"}}`, forStaff},
+	{"POST /v1/trips", "", `{"rider_id":"rita","metadata":{"order":"7"},` + ends + `}`, forStaff},
+	{"POST /v1/trips/{id}/stops/{stop_id}/done", "/v1/trips/{id}/stops/1/done", `{"driver_id":"ann"}`, forAnn},
+	{"POST /v1/trips/{id}/stops/{stop_id}/fail", "/v1/trips/{id}/stops/1/fail", `{"driver_id":"ann","reason":"why"}`, forAnn},
+	{"POST /v1/trips/{id}/fail", "", `{"driver_id":"ann","reason":"why","return":true}`, forAnn},
 	{"GET /v1/trips/{id}/trail", "", "", forBoth},
 	{"GET /v1/trips/{id}/route", "", "", forBoth},
 	{"GET /v1/trips/{id}/explain", "", "", forStaff},
@@ -221,7 +227,7 @@ func TestWithASecret(t *testing.T) {
 	// The table takes backups, which pause the delivery of outboxes, and a held-up offer goes to another driver.
 	t.Run("table", s.testTable)
 	for name, test := range map[string]func(*testing.T){
-		"views": s.testViews, "operators": s.testOperatorActions, "tokens": s.testTokens, "upcoming": s.testUpcomingWork,
+		"views": s.testViews, "operators": s.testOperatorActions, "tokens": s.testTokens, "upcoming": s.testUpcomingWork, "details": s.testDetails,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -134,6 +134,8 @@ func New(config Config) Handler {
 	s.addTripRoutes()
 	s.addActionRoutes()
 	s.addAssignRoutes()
+	s.addEditRoute()
+	s.addStopRoutes()
 	s.addLedgerRoutes()
 	s.addPaymentRoutes()
 	s.addPlaceRoutes()

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/node"
@@ -129,6 +130,7 @@ func TestWhatAGetReturnsCanBeSentBack(t *testing.T) {
 	examples := map[string]string{
 		"/v1/drivers/{id}": "/v1/drivers/bob", "/v1/vehicles/{id}": "/v1/vehicles/van", "/v1/fences/{layer}": "/v1/fences/parks",
 		"/v1/tariffs/{city}": "/v1/tariffs/oslo", "/v1/settings": "/v1/settings", "/v1/webhooks/{id}": "/v1/webhooks/" + hook.ID,
+		"/v1/trips/{id}": "/v1/trips/" + w.book(client.TripRequest{Stops: []client.TripStop{{Point: w.north(500), PIN: "1234"}}, PickupAt: time.Now().Add(time.Hour)}).ID,
 	}
 	for path, methods := range operations(t, w.urls[0]) {
 		_, readable := methods["GET"]

@@ -44,14 +44,19 @@ func (s *server) addActionRoutes() {
 func driverAction(action dispatch.Action) method[actionInput[client.DriverAction], client.Trip] {
 	return func(h handler, ctx context.Context, in *actionInput[client.DriverAction]) (*client.Trip, error) {
 		b := in.Body
-		return h.act(ctx, trips.Action{TripID: in.ID, Action: action, DriverID: b.DriverID, OfferID: b.OfferID, PhoneAt: b.Time, Key: in.Key})
+		proof, pin := proofOf(b.Proof)
+		return h.act(ctx, trips.Action{TripID: in.ID, Action: action, DriverID: b.DriverID, OfferID: b.OfferID, Proof: proof, PIN: pin, PhoneAt: b.Time, Key: in.Key})
 	}
 }
 
 func driverActionWithReason(action dispatch.Action) method[actionInput[client.Failure], client.Trip] {
 	return func(h handler, ctx context.Context, in *actionInput[client.Failure]) (*client.Trip, error) {
 		b := in.Body
-		return h.act(ctx, trips.Action{TripID: in.ID, Action: action, DriverID: b.DriverID, Reason: b.Reason, PhoneAt: b.Time, Key: in.Key})
+		proof, _ := proofOf(b.Proof)
+		if b.Return {
+			return h.visit(ctx, in.Key, dispatch.Visit{TripID: in.ID, DriverID: b.DriverID, Mark: dispatch.Mark{Failed: true, Reason: b.Reason, Returned: true, Proof: proof}})
+		}
+		return h.act(ctx, trips.Action{TripID: in.ID, Action: action, DriverID: b.DriverID, Reason: b.Reason, Proof: proof, PhoneAt: b.Time, Key: in.Key})
 	}
 }
 
@@ -83,6 +88,9 @@ func (h handler) act(ctx context.Context, a trips.Action) (*client.Trip, error) 
 	}
 	if a.By == dispatch.ByOperator || h.caller.Role == auth.Operator && h.caller.Subject != "" {
 		a.Actor = h.caller.String()
+	}
+	if a.By != dispatch.ByOperator && a.By != dispatch.ByRider {
+		return forDriver(h.tripReply(h.Trips.Act(ctx, a)))
 	}
 	return h.tripReply(h.Trips.Act(ctx, a))
 }

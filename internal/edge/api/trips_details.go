@@ -54,7 +54,7 @@ func showDetails(shown *client.Trip, t *dispatch.Trip) {
 	d := &t.Details
 	shown.Pickup, shown.Dropoff = showPlace(t.Pickup, d.Pickup), showPlace(t.Dropoff, d.Dropoff)
 	shown.Contact, shown.Note, shown.PINRequired = showContact(d.Contact), d.Note, d.PIN != ""
-	shown.Stops = showStops(t.Stops)
+	shown.Stops, shown.Returning, shown.Proof, shown.Edits = showStops(t.Stops), t.Returning, showProof(t.Proof), showEdits(t.Edits)
 	if len(t.Metadata) > 0 {
 		shown.Metadata = make(map[string]string, len(t.Metadata))
 	}
@@ -68,6 +68,18 @@ func showPINs(shown *client.Trip, t *dispatch.Trip) {
 	for i, v := range t.Stops {
 		shown.Stops[i].PIN = v.PIN
 	}
+}
+
+// forDriver keeps the PINs out of the reply to a driver's action, which a backend may pass on.
+func forDriver(t *client.Trip, err error) (*client.Trip, error) {
+	if err != nil {
+		return nil, err
+	}
+	t.PIN = ""
+	for i := range t.Stops {
+		t.Stops[i].PIN = ""
+	}
+	return t, nil
 }
 
 func withoutContacts(stops []client.TripStop) []client.TripStop {

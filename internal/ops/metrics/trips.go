@@ -31,7 +31,8 @@ func (h *Histogram) add(seconds float64) {
 type TripCounts struct {
 	Requested, Completed, Cancelled, Unmatched uint64
 	// Assigned counts the offers that operators made, and Hailed the trips that began in the street.
-	Assigned, Hailed uint64
+	Assigned, Hailed              uint64
+	Edits, StopsDone, StopsFailed uint64
 	// ToOffer and ToMatch run from the start of a trip's search to its first offer and first accept.
 	ToOffer, ToMatch Histogram
 }
@@ -73,6 +74,20 @@ func (m *Monitor) TripChanged(t *dispatch.Trip) {
 		c.Cancelled++
 	case dispatch.Unmatched:
 		c.Unmatched++
+	}
+}
+
+// EventEmitted counts edits and marked stops by their events. It is quick enough for the Raft loop.
+func (m *Monitor) EventEmitted(kind string) {
+	m.trips.mu.Lock()
+	defer m.trips.mu.Unlock()
+	switch c := &m.trips.counts; kind {
+	case dispatch.EventUpdated:
+		c.Edits++
+	case dispatch.EventStopDone:
+		c.StopsDone++
+	case dispatch.EventStopFailed:
+		c.StopsFailed++
 	}
 }
 

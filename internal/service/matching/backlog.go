@@ -57,8 +57,9 @@ func (b *backlog) update(open []*dispatch.Trip) (others []*dispatch.Trip, change
 				others = append(others, t)
 				continue
 			}
-			if e = b.byID[t.ID]; e == nil {
-				e = &backlogEntry{dueAt: max(t.CreatedAt, t.NotBefore())}
+			dueAt := max(t.CreatedAt, t.NotBefore())
+			if e = b.byID[t.ID]; e == nil || e.dueAt != dueAt { // an edit has moved it, and the old entry goes
+				e = &backlogEntry{dueAt: dueAt}
 				b.byID[t.ID], added = e, append(added, e)
 			}
 			delete(b.byTrip, e.trip)
@@ -70,7 +71,9 @@ func (b *backlog) update(open []*dispatch.Trip) (others []*dispatch.Trip, change
 	b.order = slices.DeleteFunc(b.order, func(e *backlogEntry) bool {
 		if e.update != b.updates {
 			delete(b.byTrip, e.trip)
-			delete(b.byID, e.trip.ID)
+			if b.byID[e.trip.ID] == e {
+				delete(b.byID, e.trip.ID)
+			}
 		}
 		return e.update != b.updates
 	})

@@ -95,6 +95,15 @@ func (s *Service) Rerouted(terms *fare.Terms, r dispatch.Request, start time.Tim
 	return terms.Rerouted(s.journey(r, start, terms.Zoning != nil))
 }
 
+// Retime sets the factor of terms, which nothing else may hold, for another start.
+func Retime(terms *fare.Terms, start time.Time) error {
+	factorAt, err := Factors(terms.Schedule)
+	if err == nil {
+		terms.Factor = factorAt(start.UnixMilli())
+	}
+	return err
+}
+
 // journey adds up a trip's legs. Its Routing is ByRoad only if every leg's is.
 func (s *Service) journey(r dispatch.Request, start time.Time, zoned bool) fare.Journey {
 	values := s.Cache.View().Settings

@@ -19,6 +19,9 @@ type Action struct {
 	OfferID  string // optional
 	Reason   string // optional
 	Actor    string // optional: the operator's name
+	// Proof and PIN are optional, and for the drop-off.
+	Proof *dispatch.Proof
+	PIN   string
 	// PhoneAt is optional: when a driver acted, by the phone's clock.
 	PhoneAt time.Time
 	// Key is the client's optional Idempotency-Key. With it, a retry succeeds
@@ -85,7 +88,12 @@ func (s *Service) command(a Action) (act dispatch.Act, err error) {
 	a.Reason = normalizedReason(a.Reason)
 	act = dispatch.Act{
 		TripID: a.TripID, Action: a.Action, By: a.By, DriverID: a.DriverID, OfferID: a.OfferID, Reason: a.Reason, Actor: a.Actor,
-		Token: tokenFor(a.Key, string(a.Action), string(a.By), a.DriverID, a.OfferID), Call: randomToken(),
+		Token: tokenFor(a.Key, string(a.Action), string(a.By), a.DriverID, a.OfferID), Call: randomToken(), Proof: a.Proof, PIN: a.PIN,
+	}
+	if a.Proof != nil {
+		if err = s.config.Machines.Require(dispatch.Version2, "a proof"); err != nil {
+			return act, err
+		}
 	}
 	if err = checkAction(a); err != nil || a.PhoneAt.IsZero() {
 		return act, err

@@ -43,7 +43,7 @@ func (s *Service) proposeAct(ctx context.Context, l leader, a dispatch.Act) (dis
 		return dispatch.Result{}, err
 	}
 	var tail partition.Stretch
-	driven := a.Action == dispatch.Complete && a.By == dispatch.ByDriver && t.Status == dispatch.InProgress
+	driven := a.EndsDrive(t)
 	if driven {
 		if s.config.Roads != nil && t.Terms != nil { // a fare is final, so it waits for the map
 			if err := s.config.Roads.AwaitLoaded(ctx); err != nil {
@@ -125,7 +125,7 @@ func (s *Service) evidence(ctx context.Context, l leader, t *dispatch.Trip, a *d
 	}
 	e.Approach, e.SilentMs, e.Step, e.Zones = approach.Fixes, approach.SilentMs, currency.Step(t.Terms.Currency), s.config.Pricing.Zones
 	e.TopSpeedMps = max(topSpeedMps, speedMargin*s.config.Settings().SpeedKmh/3.6)
-	if t.Kind == dispatch.Delivery && a.Action == dispatch.Complete && err == nil {
+	if t.Kind == dispatch.Delivery && a.EndsDrive(t) && err == nil {
 		e.Alone = s.rodeAlone(ctx, t)
 	}
 	if t.Terms.Zoning != nil {

@@ -12,6 +12,8 @@ import (
 	"github.com/hailring/hailring/internal/state/partition"
 )
 
+var errClockWrong = fault.New(fault.Unavailable, "clock_wrong", "this node's clock is far from most nodes': set it, and meanwhile use another node")
+
 // Booking is the answer to a request. The trip is safe either way.
 type Booking struct {
 	ID string
@@ -31,7 +33,7 @@ type booking struct {
 // key gives a new one, unless an identical one is open. An empty Kind is a ride, and zero Seats is one.
 func (s *Service) Request(ctx context.Context, key string, request dispatch.Request) (Booking, error) {
 	if s.config.Host.ClockWrong() { // it would date the id, and pick the tariff
-		return Booking{}, fault.New(fault.Unavailable, "clock_wrong", "this node's clock is far from most nodes': set it, and meanwhile use another node")
+		return Booking{}, errClockWrong
 	}
 	now := s.config.Host.Now()
 	request = numbered(normalized(request))

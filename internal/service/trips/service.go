@@ -75,6 +75,8 @@ type Service struct {
 	booked  *forward.Route[string, *dispatch.Trip]
 	read    *forward.Route[readRequest, *dispatch.Trip]
 	act     *forward.Route[dispatch.Act, dispatch.Result]
+	edit    *forward.Route[dispatch.Edit, dispatch.Result]
+	visit   *forward.Route[dispatch.Visit, dispatch.Result]
 	board   *forward.Route[dispatch.Board, dispatch.Result]
 	decide  *forward.Route[dispatch.Decide, dispatch.Result]
 	explain *forward.Route[string, []dispatch.Candidate]
@@ -117,6 +119,8 @@ func New(config Config) *Service {
 	s.act = route(s, "trips.act", s.serveAct)
 	s.assign = route(s, "trips.assign", s.serveAssign)
 	s.hail = route(s, "trips.hail", s.serveHail)
+	s.edit = route(s, "trips.edit", s.serveEdit)
+	s.visit = route(s, "trips.visit", s.serveVisit)
 	s.board = route(s, "trips.board", s.serveBoard)
 	s.decide = route(s, "trips.decide", afterBarrier(serveDecide))
 	s.explain = route(s, "trips.explain", afterBarrier(s.serveExplain))
@@ -242,6 +246,8 @@ func refused(r *dispatch.Refusal) error {
 	kind := fault.Conflict
 	if r.Code == dispatch.KeyReused || r.Code == dispatch.VehicleNotFound || r.Code == dispatch.NoTariff || r.Code == dispatch.NoQuote {
 		kind = fault.Invalid
+	} else if r.Code == dispatch.StopNotFound {
+		kind = fault.NotFound
 	}
 	return fault.New(kind, string(r.Code), "%s", r.Detail)
 }

@@ -83,10 +83,13 @@ func checkAction(a Action) error {
 	case !a.PhoneAt.IsZero():
 		return invalid("time is only for a driver's action")
 	}
+	if (a.Proof != nil || a.PIN != "") && a.Action != dispatch.Complete && a.Action != dispatch.Fail {
+		return invalid("proof is only for complete and fail")
+	}
 	if rule.Reason != "" && strings.TrimSpace(a.Reason) == "" {
 		return invalid("reason must say %s", rule.Reason)
 	}
-	return cmp.Or(checkText("offer_id", a.OfferID, MaxIDBytes), checkText("reason", a.Reason, maxReasonBytes), checkKey(a.Key))
+	return cmp.Or(checkText("offer_id", a.OfferID, MaxIDBytes), checkText("reason", a.Reason, maxReasonBytes), checkProof(a.Proof), checkKey(a.Key))
 }
 
 func checkID(field, id string) error {

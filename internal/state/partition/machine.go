@@ -187,6 +187,8 @@ func (m *Machine) Published() {
 	for _, e := range d.events {
 		if e.Kind == "" {
 			m.set.onEvent(m.partition, e.Trip)
+		} else {
+			m.set.onKind(m.partition, e.Kind)
 		}
 	}
 	for _, driver := range d.drivers.changed {

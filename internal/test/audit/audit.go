@@ -30,6 +30,8 @@ var checks = []struct {
 	{"not linearizable", checkLinearizable},
 	{"double booking", checkBookings},
 	{"bad plan", checkPlans},
+	{"bad edit", checkEdits},
+	{"bad stop", checkStops},
 	{"idempotency", checkKeys},
 	{"bad fare", checkFares},
 	{"bad review", checkReviews},
@@ -59,7 +61,7 @@ type Verdict struct {
 
 // Check runs every check.
 func Check(h *History) Verdict {
-	verdict, r := Verdict{history: h}, index(h)
+	verdict, r := Verdict{history: h}, index(withRevisions(h))
 	for _, c := range checks {
 		c.run(r, func(format string, args ...any) {
 			verdict.Violations = append(verdict.Violations, Violation{Check: c.name, Detail: fmt.Sprintf(format, args...)})

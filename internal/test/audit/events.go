@@ -20,7 +20,7 @@ func checkEvents(r record, report reporter) {
 			report("two events have the id %s", event.ID)
 		case !exists || trip.ID != event.Subject:
 			report("event %s is about %s, which is not its trip or does not exist", event.ID, event.Subject)
-		case event.Type != "trip."+string(trip.Status):
+		case event.Type != eventType(trip):
 			report("event %s is a %s, and its trip is %s", event.ID, event.Type, trip.Status)
 		case !leadsTo(trip, final):
 			report("event %s shows trip %s as %s at version %d, but its final history differs", event.ID, trip.ID, trip.Status, trip.Version)

@@ -83,6 +83,8 @@ const (
 	Complete   Op = "complete"
 	Cancel     Op = "cancel"
 	Fail       Op = "fail"
+	Edit       Op = "edit"
+	Visit      Op = "visit" // marks a stop: as failed if it has a Reason
 	Tip        Op = "tip"
 	Decide     Op = "decide"      // an operator's, on a fare that is held for review
 	ReadEvents Op = "read_events" // recorded only if it fails
@@ -91,6 +93,9 @@ const (
 	GoOffline  Op = "go_offline"
 	GoOnline   Op = "go_online"
 )
+
+// PIN is that of every stop that has one.
+const PIN = "2468"
 
 // Call is one HTTP request and its outcome.
 type Call struct {
@@ -105,6 +110,13 @@ type Call struct {
 	// Request must have a drop-off that no other key of its rider has. That ties a
 	// trip to its key even if no reply arrived.
 	Request *client.TripRequest `json:"request,omitempty"`
+	// Edit must set the note to its Key, and add its Key to the metadata.
+	Edit      *client.TripEdit `json:"edit,omitempty"`
+	IfVersion int64            `json:"if_version,omitempty"`
+	// StopID, PIN and Return are a Visit's.
+	StopID int    `json:"stop_id,omitempty"`
+	PIN    string `json:"pin,omitempty"`
+	Return bool   `json:"return,omitempty"`
 
 	Node     string        `json:"node"`
 	Invoked  time.Duration `json:"invoked_ns"`

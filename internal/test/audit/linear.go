@@ -72,7 +72,7 @@ func (t timeline) operations(calls []Call) []porcupine.Operation {
 			add(t.refuse(c), c.Invoked, c.Returned)
 		case c.Trip.Version > 0:
 			if c.isAction() {
-				add(t.perform(made, isRetry(c, calls)), c.Invoked, c.Returned)
+				add(t.perform(made, c.Op == Visit || isRetry(c, calls)), c.Invoked, c.Returned)
 			}
 			add(t.show(int(c.Trip.Version)), c.Invoked, c.Returned)
 		}
@@ -107,7 +107,7 @@ func (t timeline) show(shown int) step {
 func (t timeline) perform(made int, retry bool) step {
 	return func(version int) (bool, int) {
 		if version >= made {
-			return version == made || retry, version
+			return retry || !slices.ContainsFunc(t.History[made:version], func(c client.Change) bool { return !isRevision(c) }), version
 		}
 		return t.advancesUnaided(version, made-1), made
 	}
@@ -117,7 +117,7 @@ func (t timeline) perform(made int, retry bool) step {
 // most room for the other calls.
 func (t timeline) refuse(c Call) step {
 	return func(version int) (bool, int) {
-		if !c.isAction() || c.Problem.Status != http.StatusConflict {
+		if !c.isAction() || c.Problem.Status != http.StatusConflict && c.Problem.Status != http.StatusPreconditionFailed {
 			return false, version
 		}
 		for at := version; t.advancesUnaided(version, at); at++ {
@@ -126,7 +126,7 @@ func (t timeline) refuse(c Call) step {
 			expired := c.Problem.Code == "offer_expired" && last.Status == client.TripOffered
 			// Whether the car had room is for checkBookings: it depends on other trips.
 			noRoom := c.Problem.Code == "out_of_order" && c.Op == Start
-			if expired || noRoom || !c.action().allowedAfter(last) {
+			if expired || noRoom || t.explainsRefusal(c, at) || !c.action().allowedAfter(last) {
 				return true, at
 			}
 		}

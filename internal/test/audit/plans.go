@@ -62,6 +62,7 @@ func isPlain(t client.Trip) bool { return t.Kind == client.KindRide }
 
 // checkPlans drives every plan that a driver was shown.
 func checkPlans(r record, report reporter) {
+	r = r.withFewestSeats()
 	for _, c := range r.Calls {
 		if c.Driver == nil {
 			continue
@@ -77,6 +78,7 @@ func checkPlans(r record, report reporter) {
 }
 
 func (r record) cannotDrive(stops []client.Stop) string {
+	stops = slices.DeleteFunc(slices.Clone(stops), func(s client.Stop) bool { return s.Type == client.StopVia })
 	for leg := range stops {
 		// On board are those to be dropped off from here on, and not picked up.
 		var aboard []client.Trip

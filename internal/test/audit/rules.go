@@ -12,12 +12,18 @@ type action struct {
 	op       Op
 	by       client.Party
 	driverID string // if by the driver
+	subject  string // of an edit or a visit
 }
 
-func (c Call) action() action { return action{op: c.Op, by: c.By, driverID: c.DriverID} }
+func (c Call) action() action {
+	return action{op: c.Op, by: c.By, driverID: c.DriverID, subject: c.subject()}
+}
 
 // cause is the action behind a change, or false if the server made the change by itself.
 func cause(c client.Change) (action, bool) {
+	if d, ok := revisionOf(c); ok {
+		return d, true
+	}
 	d := action{by: c.By}
 	if c.By == client.ByDriver {
 		d.driverID = c.DriverID
@@ -57,12 +63,16 @@ var driverTransitions = map[Op][]client.TripStatus{
 	Arrive:   {client.TripAccepted},
 	Start:    {client.TripAccepted, client.TripArrived},
 	Complete: {client.TripInProgress},
+	Visit:    {client.TripInProgress},
 	Fail:     {client.TripInProgress},
 	Cancel:   {client.TripOffered, client.TripAccepted, client.TripArrived},
 }
 
 // allowedAfter reports whether the action may be done to a trip whose last change is given.
 func (d action) allowedAfter(last client.Change) bool {
+	if d.op == Edit {
+		return !last.Status.Ended()
+	}
 	if d.by == client.ByDriver {
 		return d.driverID == last.DriverID && slices.Contains(driverTransitions[d.op], last.Status)
 	}
@@ -95,7 +105,7 @@ func checkChanges(r record, report reporter) {
 				if next.Status == client.TripCancelled && d.by == client.ByDriver {
 					legal = legal && (d.op == Fail && trip.Kind == client.KindDelivery || d.op == Cancel && last.Status == client.TripArrived)
 				}
-				if next.Status == client.TripSearching {
+				if next.Status == client.TripSearching && d.op != Edit {
 					left[d.driverID] = true
 				}
 			}

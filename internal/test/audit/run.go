@@ -22,6 +22,7 @@ func checkAnswers(r record, report reporter) {
 		switch p := c.Problem; {
 		case p == nil, p.Temporary():
 		case c.isAction() && p.Status == http.StatusConflict:
+		case c.Op == Edit && p.Status == http.StatusPreconditionFailed:
 		case c.Op == Request && p.Code == "too_many_open_rides":
 		case c.Op == Decide && p.Code == "not_for_review":
 		case c.Op == ReadDriver && p.Code == "driver_not_found":

@@ -54,6 +54,7 @@ var statusOfKind = map[fault.Kind]int{
 	fault.NotFound:    http.StatusNotFound,
 	fault.Conflict:    http.StatusConflict,
 	fault.TooLarge:    http.StatusRequestEntityTooLarge,
+	fault.Stale:       http.StatusPreconditionFailed,
 	fault.Gone:        http.StatusGone,
 	fault.Unavailable: http.StatusServiceUnavailable,
 }

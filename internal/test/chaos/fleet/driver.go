@@ -62,6 +62,8 @@ func (a *actor) answerOffer(ctx context.Context, offer client.Offer) {
 		offline := audit.Call{Op: audit.GoOffline, DriverID: a.id, Key: a.newKey()}
 		a.do(ctx, accept, offline)
 		a.stayOffline(ctx, offline)
+	case a.fleet.mayEdit() && a.injectFault(0.15):
+		a.do(ctx, accept, a.edit(offer.TripID, 0))
 	default:
 		a.retryUntilVerdict(ctx, accept)
 	}
@@ -100,6 +102,8 @@ func (a *actor) giveUp(ctx context.Context, tripID string) {
 
 func (a *actor) serve(ctx context.Context, next client.Stop) {
 	switch id := next.TripID; {
+	case next.Type == client.StopVia:
+		a.visit(ctx, next)
 	case a.injectFault(0.15):
 		a.giveUp(ctx, id)
 	case next.Type == client.StopDropoff && a.injectFault(0.05):
@@ -110,6 +114,8 @@ func (a *actor) serve(ctx context.Context, next client.Stop) {
 		a.retryUntilVerdict(ctx, a.action(audit.Cancel, id))
 	case a.injectFault(0.07):
 		a.do(ctx, a.action(audit.Start, id), a.cancellation(client.ByRider, id))
+	case a.fleet.mayEdit() && a.injectFault(0.07):
+		a.do(ctx, a.action(audit.Start, id), a.edit(id, 0))
 	case a.injectFault(0.3):
 		a.retryUntilVerdict(ctx, a.action(audit.Arrive, id))
 	default:

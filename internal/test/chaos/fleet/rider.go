@@ -45,9 +45,10 @@ func (a *actor) review(ctx context.Context, tripID string) {
 // randomRequest is of any kind, and often large enough that two do not fit in one car.
 func (a *actor) randomRequest() *client.TripRequest {
 	kinds := []client.TripKind{client.KindRide, client.KindPool, client.KindPool, client.KindDelivery}
+	kind := kinds[a.rand.IntN(len(kinds))]
 	return &client.TripRequest{
 		RiderID: a.id, Pickup: a.randomPoint(), Dropoff: a.randomPoint(),
-		Kind: kinds[a.rand.IntN(len(kinds))], Seats: 1 + a.rand.IntN(3), Payment: a.card(),
+		Kind: kind, Stops: a.randomStops(kind), Seats: 1 + a.rand.IntN(3), Payment: a.card(),
 	}
 }
 
@@ -73,6 +74,8 @@ func (a *actor) follow(ctx context.Context, tripID string) client.Trip {
 		}
 		if trip := a.do(ctx, call).Trip; trip != nil && trip.Status.Ended() {
 			return *trip
+		} else if trip != nil {
+			a.mayChange(ctx, *trip)
 		}
 	}
 	return client.Trip{}
