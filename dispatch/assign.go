@@ -42,6 +42,8 @@ type Assign struct {
 	Booked *Trip  `cbor:"7,keyasint,omitempty"`
 	Actor  string `cbor:"8,keyasint,omitempty"`
 	Reason string `cbor:"9,keyasint,omitempty"`
+	// Revisions is that of the trip that was fitted. After an edit, it must be fitted again.
+	Revisions int64 `cbor:"110,keyasint,omitempty"`
 }
 
 // Assignment is a trip's latest Assign that asked for a hold, unless it got one.
@@ -117,7 +119,7 @@ func (s *step) assign(a *Assign) Result {
 	if t == nil {
 		return Result{Refusal: refuse(TripNotFound, "there is no trip %s", a.TripID)}
 	}
-	if verdict := a.Verdict(t); verdict == nil || verdict.Code != OfferPending || a.MustWait(t) {
+	if verdict := a.Verdict(t); verdict == nil || verdict.Code != OfferPending || a.MustWait(t) || a.Revisions != t.Revisions {
 		return Result{Trip: t, Refusal: verdict}
 	}
 	switch {

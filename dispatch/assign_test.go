@@ -40,7 +40,7 @@ func (c *crowd) assignOrHail() {
 	if pairings == nil {
 		return
 	}
-	a := &dispatch.Assign{TripID: id, Pairing: pairings[0], OfferTimeoutMs: offerTimeoutMs, Token: c.token(), Call: c.token()}
+	a := &dispatch.Assign{TripID: id, Pairing: pairings[0], OfferTimeoutMs: offerTimeoutMs, Token: c.token(), Call: c.token(), Revisions: c.trip(id).Revisions}
 	hadDriver := c.trip(id).Status.Assigned()
 	c.propose(id, dispatch.Command{Assign: a})
 	if t := c.trip(id); !t.Assigning() || t.Assignment.Call != a.Call {

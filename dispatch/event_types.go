@@ -6,6 +6,7 @@ func EventTypes() []string {
 		EventPaymentSucceeded, EventPaymentFailed, EventPaymentWaived, EventTipAdded,
 		EventRefundGranted, EventRefundSucceeded, EventRefundFailed, EventRefundWaived,
 		EventAdjustmentPosted, EventReviewCharged, EventReviewWaived,
+		EventUpdated, EventStopDone, EventStopFailed,
 	}
 	for _, status := range []Status{Scheduled, Searching, Offered, Accepted, Arrived, InProgress, Completed, Cancelled, Unmatched} {
 		types = append(types, "trip."+string(status))

@@ -197,10 +197,9 @@ func (s *step) searchAgain(t *Trip, c Change) {
 func (s *step) finish(t *Trip, c Change) {
 	s.endAttempt(t, forfeitNone)
 	s.dropAssignment(t, tooLateToAssign(c.Status))
-	t.Assignment = nil
+	t.Assignment, t.Guesses = nil, nil
 	s.change(t, c)
 	s.post(t)
-	t.Guesses = nil
 	t.Excluded, t.Lapsed, t.Denied, t.Terms = nil, nil, nil, t.Terms.Booked()
 	s.send(Message{Type: MsgClose, TripID: t.ID, RiderID: t.RiderID})
 }

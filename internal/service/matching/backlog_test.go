@@ -52,3 +52,16 @@ func TestTheBacklogIsWhatSortingAfreshWouldGive(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEditedTripTakesItsNewPlaceInTheBacklog(t *testing.T) {
+	booked := func(id string, at int64) *dispatch.Trip {
+		return &dispatch.Trip{ID: id, Status: dispatch.Scheduled, Request: dispatch.Request{PickupAt: at}}
+	}
+	var b backlog
+	other := booked("b", 2000)
+	b.update([]*dispatch.Trip{booked("a", 1000), other})
+	b.update([]*dispatch.Trip{booked("a", 3000), other})
+	if len(b.order) != 2 || b.order[1] != b.byID["a"] || b.order[1].dueAt != 3000 || len(b.byTrip) != 2 {
+		t.Errorf("the backlog has %v, by id %v", b.order, b.byID)
+	}
+}

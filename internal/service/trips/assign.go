@@ -38,7 +38,7 @@ func (s *Service) Assign(ctx context.Context, a Assignment) (View, error) {
 			return View{}, err
 		}
 		assign.Pairing, assign.Unfit = s.config.Fit(t, d)
-		assign.Pairing.Candidates = nil
+		assign.Pairing.Candidates, assign.Revisions = nil, t.Revisions
 		result, err := s.assign.Call(ctx, id.Partition, assign)
 		switch {
 		case err != nil:
