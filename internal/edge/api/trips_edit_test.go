@@ -20,7 +20,7 @@ func TestChangesAndStops(t *testing.T) {
 	w := newWorld(t, urls)
 	w.change(patient)
 	w.setTariff(client.DefaultTariff, client.Tariff{Base: 300, PerKm: 200})
-	runTogether(t, urls, editInputs, editsAtOnce, editWithADriver, editInASharedCar, couriersRun)
+	runTogether(t, urls, editInputs, editsAtOnce, editWithADriver, editAtTheKerb, editInASharedCar, couriersRun)
 }
 
 // book fills in a request's rider and ends.
@@ -127,6 +127,17 @@ func editWithADriver(w *world) {
 	w.awaitPlan(ann, "stop Bank, dropoff Home")
 }
 
+func editAtTheKerb(w *world) {
+	request := w.ride("rita")
+	request.Kind = client.KindPool
+	id, ann := w.accepted(request, "ann", w.town)
+	booked := testkit.Must(w.Start(w.Context(), id, ann))(w.T).Quote
+	w.driveThrough(ann, 2000)
+	if now := w.edit(id, client.TripEdit{Dropoff: new(w.north(10))}).Quote; now.Total != booked.Total {
+		w.Errorf("a drop-off that is moved back to the pickup at the end is quoted %d, after %d", now.Total, booked.Total)
+	}
+}
+
 func editInASharedCar(w *world) {
 	pooled := func(rider string, toM float64) client.TripRequest {
 		return client.TripRequest{RiderID: w.id(rider), Kind: client.KindPool, Seats: 2, Pickup: w.town, Dropoff: w.north(toM)}
@@ -216,6 +227,7 @@ func (s secured) testDetails(t *testing.T) {
 	for _, path := range []string{"/v1/trips/" + id, "/v1/drivers/" + ann.DriverID} {
 		sees(driver, path, slices.Concat(job, contacts), never...)
 	}
+	s.curl(t, rider, "PATCH /v1/trips/"+id, `{"pickup":{"lat":1,"lng":1}}`).wantProblem(t, 409, "wrong_state", "only an operator")
 	sees(rider, "/v1/trips/"+id, []string{`"pin":"864209"`, `"pin":"975310"`}, "secret")
 	sees("backend", "/v1/trips/"+id, []string{"secret", `"by":"rider","fields":["seats"]`})
 	testkit.Must(w.Cancel(ctx, id, client.Cancellation{By: client.ByOperator}))(t)

@@ -95,6 +95,9 @@ func (s *Service) workOut(ctx context.Context, t *dispatch.Trip, e Edit) (c disp
 		if refusal, err = s.requote(t, &c, now); refusal != nil || err != nil {
 			return c, refusal, err
 		}
+		if err := s.quoteAtLeastDriven(ctx, t, &c, now); err != nil {
+			return c, nil, err
+		}
 	}
 	if !t.Status.Assigned() || t.SameWork(c.Request) {
 		return c, nil, nil
@@ -104,6 +107,9 @@ func (s *Service) workOut(ctx context.Context, t *dispatch.Trip, e Edit) (c disp
 	}
 	if refusal != nil && refusal.Code != dispatch.StaleEdit && t.Status == dispatch.Offered {
 		c.Release, refusal = true, nil // nobody has been promised this car yet
+	}
+	if c.Release && t.Status != dispatch.Offered && e.By == dispatch.ByRider { // it would be a way round the cancel fee
+		refusal = &dispatch.Refusal{Code: dispatch.WrongState, Detail: "a driver is on the way, and only an operator can move the pickup that far or that late"}
 	}
 	return c, refusal, err
 }
@@ -125,6 +131,24 @@ func (s *Service) requote(t *dispatch.Trip, c *dispatch.Edit, now time.Time) (re
 		}
 	}
 	return nil, err
+}
+
+// quoteAtLeastDriven keeps a ride's new quote from being shorter than the way to where its
+// car is. A shared trip pays by its quote, so a late edit could otherwise make it nearly free.
+func (s *Service) quoteAtLeastDriven(ctx context.Context, t *dispatch.Trip, c *dispatch.Edit, now time.Time) error {
+	if t.Status != dispatch.InProgress || c.Terms == nil {
+		return nil
+	}
+	live, err := s.config.Locate(ctx, t.DriverID)
+	if err != nil || live.Location == nil {
+		return err
+	}
+	soFar := c.Request
+	soFar.Dropoff, soFar.Stops = live.Location.Point, slices.DeleteFunc(slices.Clone(soFar.Stops), func(v dispatch.Via) bool { return v.Mark == nil })
+	if driven := s.config.Pricing.Rerouted(c.Terms, soFar, now); driven.DistanceM > c.Terms.DistanceM {
+		c.Terms.DistanceM, c.Terms.DurationS = driven.DistanceM, driven.DurationS
+	}
+	return nil
 }
 
 // judge sees whether the trip's driver can serve the edit, and keep every promise to others.
