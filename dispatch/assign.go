@@ -26,6 +26,8 @@ const (
 	DriverUnavailable Code = "driver_unavailable"
 	DriverBusy        Code = "driver_busy"
 	VehicleUnfit      Code = "vehicle_unfit"
+	// Unanswered says nothing of the driver, so a new call may succeed.
+	Unanswered Code = "unavailable"
 )
 
 // Assign offers a trip to one driver, in the trip's partition. It is of Version2.
@@ -180,7 +182,7 @@ func (t *Trip) denyAssignment(why *Refusal) {
 }
 
 func (t *Trip) unanswered() *Refusal {
-	return refuse(DriverUnavailable, "the nodes that keep driver %q did not answer in time; try again", t.Assignment.Attempt.DriverID)
+	return refuse(Unanswered, "the nodes that keep driver %q did not answer in time; the request is safe to send again", t.Assignment.Attempt.DriverID)
 }
 
 // Obstacle says why a driver can take no such trip, wherever it goes in the plan, or is nil.

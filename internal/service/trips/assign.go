@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/base/settings"
 )
 
@@ -49,6 +50,8 @@ func (s *Service) Assign(ctx context.Context, a Assignment) (View, error) {
 			if assign.Booked, err = s.booked.Call(ctx, id.Home, a.TripID); err != nil {
 				return View{}, err
 			}
+		case result.Refusal.Code == dispatch.Unanswered:
+			return View{}, fault.New(fault.Unavailable, string(dispatch.Unanswered), "%s", result.Refusal.Detail)
 		case result.Refusal.Code != dispatch.OfferPending:
 			return View{}, refused(result.Refusal)
 		}

@@ -105,7 +105,7 @@ func joined(trips []client.Trip) (n int) {
 func assignments(trip client.Trip) (all []assignment) {
 	for i, c := range trip.History {
 		switch {
-		case c.Status == client.TripOffered && !isRevision(c):
+		case c.Status == client.TripOffered && !isRevision(c), i == 0 && trip.Hailed:
 			all = append(all, assignment{trip: trip, first: i + 1, last: i + 1})
 		case hasDriver(c.Status) && len(all) > 0:
 			all[len(all)-1].last = i + 1

@@ -16,7 +16,7 @@ func checkDurable(r record, report reporter) {
 		switch final, exists := r.final[c.trip()]; {
 		case !exists:
 			report("trip %s, which %s showed at %v, is gone", c.trip(), c.Node, c.Returned)
-		case c.isAction() && versionBy(final, c.action()) == 0:
+		case c.isAction() && c.Op != Assign && versionBy(final, c.action()) == 0:
 			report("trip %s lacks the %s by the %s %s that %s acknowledged at %v", final.ID, c.Op, c.By, c.DriverID, c.Node, c.Returned)
 		case c.Trip.Version > 0 && !leadsTo(*c.Trip, final):
 			report("trip %s was %s at version %d, said %s at %v, but its final history differs", final.ID, c.Trip.Status, c.Trip.Version, c.Node, c.Returned)

@@ -86,6 +86,8 @@ const (
 	Edit       Op = "edit"
 	Visit      Op = "visit" // marks a stop: as failed if it has a Reason
 	Tip        Op = "tip"
+	Assign     Op = "assign" // DriverID is who is to have the trip
+	Hail       Op = "hail"
 	Decide     Op = "decide"      // an operator's, on a fare that is held for review
 	ReadEvents Op = "read_events" // recorded only if it fails
 	Heartbeat  Op = "heartbeat"
@@ -142,7 +144,7 @@ func (c Call) isAction() bool { return c.By != "" }
 
 // trip is the id of the trip that the call is known to concern, if any.
 func (c Call) trip() string {
-	if c.Op == Request && c.Trip != nil {
+	if (c.Op == Request || c.Op == Hail) && c.Trip != nil {
 		return c.Trip.ID
 	}
 	return c.TripID

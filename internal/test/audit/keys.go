@@ -20,6 +20,7 @@ func checkKeys(r record, report reporter) {
 	for _, trip := range r.Trips {
 		o := order{trip.RiderID, trip.Dropoff}
 		switch key, asked := keys[o]; {
+		case trip.Hailed: // see checkHails
 		case !asked:
 			report("trip %s exists, though every request for it was refused or none was sent", trip.ID)
 		case made[o] != "":

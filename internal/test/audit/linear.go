@@ -59,20 +59,20 @@ func (t timeline) operations(calls []Call) []porcupine.Operation {
 	// for all its retries, and one whose action left no trace can be left out.
 	open := map[int]time.Duration{}
 	for _, c := range calls {
-		made := 0
-		if c.isAction() {
-			made = versionBy(client.Trip(t), c.action())
-		}
+		versions := t.versionsBy(c)
 		switch {
 		case c.Unknown():
-			if earliest, seen := open[made]; made > 0 && (!seen || c.Invoked < earliest) {
-				open[made] = c.Invoked
+			for _, made := range versions {
+				if earliest, seen := open[made]; !seen || c.Invoked < earliest {
+					open[made] = c.Invoked
+				}
 			}
 		case c.Problem != nil:
 			add(t.refuse(c), c.Invoked, c.Returned)
 		case c.Trip.Version > 0:
-			if c.isAction() {
-				add(t.perform(made, c.Op == Visit || isRetry(c, calls)), c.Invoked, c.Returned)
+			if c.isAction() && (len(versions) > 0 || c.Op != Assign) { // an assign may find nothing to change
+				made := append(versions, 0)[0]
+				add(t.perform(made, c.Op == Visit || c.Op == Assign || isRetry(c, calls)), c.Invoked, c.Returned)
 			}
 			add(t.show(int(c.Trip.Version)), c.Invoked, c.Returned)
 		}
@@ -125,8 +125,8 @@ func (t timeline) refuse(c Call) step {
 			// An offer may have run out, or be a later one than the call named.
 			expired := c.Problem.Code == "offer_expired" && last.Status == client.TripOffered
 			// Whether the car had room is for checkBookings: it depends on other trips.
-			noRoom := c.Problem.Code == "out_of_order" && c.Op == Start
-			if expired || noRoom || t.explainsRefusal(c, at) || !c.action().allowedAfter(last) {
+			noRoom := c.Problem.Code == "out_of_order" && c.Op == Start || c.Op == Assign && c.Problem.Code != "wrong_state"
+			if expired || noRoom || t.explainsRefusal(c, at) || !c.action().allowedAfter(last) && (c.Op != Assign || last.Status == client.TripInProgress || last.Status.Ended()) {
 				return true, at
 			}
 		}

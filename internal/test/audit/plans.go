@@ -45,6 +45,9 @@ func cannotBeAwaited(trips []client.Trip) string {
 // cannotBePlanned judges all of a driver's trips. A plain ride may have one
 // before it or after it.
 func cannotBePlanned(trips []client.Trip) string {
+	if len(trips) > 1 && count(trips, func(t client.Trip) bool { return t.Hailed }) > 0 {
+		return "a street hail has another trip beside it"
+	}
 	if len(trips) > 2 && count(trips, isPlain) > 0 {
 		return "a plain ride shares"
 	}

@@ -6,8 +6,8 @@ import (
 	"github.com/hailring/hailring/client"
 )
 
-// action is an operation and who performs it. None can change one trip twice, since a
-// driver who declines or cancels is not offered that trip again.
+// action is an operation and who performs it. Only a driver's can change one trip
+// twice, and only if that driver has had it twice.
 type action struct {
 	op       Op
 	by       client.Party
@@ -16,6 +16,9 @@ type action struct {
 }
 
 func (c Call) action() action {
+	if c.Op == Assign {
+		return action{op: Assign, by: c.By, subject: c.Key}
+	}
 	return action{op: c.Op, by: c.By, driverID: c.DriverID, subject: c.subject()}
 }
 
@@ -23,6 +26,9 @@ func (c Call) action() action {
 func cause(c client.Change) (action, bool) {
 	if d, ok := revisionOf(c); ok {
 		return d, true
+	}
+	if isAssigned(c) {
+		return action{op: Assign, by: c.By, subject: c.Reason}, true
 	}
 	d := action{by: c.By}
 	if c.By == client.ByDriver {
@@ -73,6 +79,9 @@ func (d action) allowedAfter(last client.Change) bool {
 	if d.op == Edit {
 		return !last.Status.Ended()
 	}
+	if d.op == Assign { // a trip that has a driver is first taken from that one
+		return last.Status == client.TripSearching || last.Status == client.TripScheduled
+	}
 	if d.by == client.ByDriver {
 		return d.driverID == last.DriverID && slices.Contains(driverTransitions[d.op], last.Status)
 	}
@@ -96,10 +105,15 @@ func checkChanges(r record, report reporter) {
 		if !coherent(trip) {
 			report("trip %s is %s at version %d, which its history does not bear out", trip.ID, trip.Status, trip.Version)
 		}
-		left := map[string]bool{} // drivers who declined or cancelled
+		left := map[string]bool{} // drivers who declined, cancelled or were replaced
 		for i := 1; i < len(trip.History); i++ {
 			last, next := trip.History[i-1], trip.History[i]
 			legal := slices.Contains(serverTransitions[last.Status], next.Status) && !left[next.DriverID]
+			if next.Reason == client.ReasonReassigned {
+				legal, left[next.DriverID] = isMove(trip.History, i), true
+			} else if isAssigned(next) {
+				delete(left, next.DriverID)
+			}
 			if d, byPerson := cause(next); byPerson {
 				legal = d.allowedAfter(last)
 				if next.Status == client.TripCancelled && d.by == client.ByDriver {

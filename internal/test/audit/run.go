@@ -21,7 +21,7 @@ func checkAnswers(r record, report reporter) {
 	for _, c := range r.Calls {
 		switch p := c.Problem; {
 		case p == nil, p.Temporary():
-		case c.isAction() && p.Status == http.StatusConflict:
+		case (c.isAction() || c.Op == Hail) && p.Status == http.StatusConflict:
 		case c.Op == Edit && p.Status == http.StatusPreconditionFailed:
 		case c.Op == Request && p.Code == "too_many_open_rides":
 		case c.Op == Decide && p.Code == "not_for_review":

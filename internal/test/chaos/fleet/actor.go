@@ -163,6 +163,8 @@ func callTrip(ctx context.Context, api *client.Client, c audit.Call) (client.Tri
 		return api.Cancel(ctx, c.TripID, client.Cancellation{By: c.By, DriverID: c.DriverID, Reason: c.Reason, IdempotencyKey: c.Key})
 	case audit.Edit, audit.Visit:
 		return callEdit(ctx, api, c)
+	case audit.Assign, audit.Hail:
+		return callAssign(ctx, api, c)
 	case audit.Decide:
 		decision := client.FareDecision{Decision: client.WaiveFare, Amount: c.Amount, Reason: c.Key, IdempotencyKey: c.Key}
 		if c.Amount > 0 {

@@ -22,6 +22,8 @@ func (a *actor) drive(ctx context.Context) {
 		case d == nil:
 		case a.injectFault(0.02):
 			a.takeBreak(ctx)
+		case a.fleet.mayEdit() && a.injectFault(0.08):
+			a.hail(ctx)
 		case len(d.Stops) > 0 && (d.Offer == nil || d.Offer.ID == ignored || a.chance(0.3)):
 			a.followPlan(ctx, d.Stops)
 		case d.Offer == nil || d.Offer.ID == ignored:
@@ -64,6 +66,8 @@ func (a *actor) answerOffer(ctx context.Context, offer client.Offer) {
 		a.stayOffline(ctx, offline)
 	case a.fleet.mayEdit() && a.injectFault(0.15):
 		a.do(ctx, accept, a.edit(offer.TripID, 0))
+	case a.fleet.mayEdit() && a.injectFault(0.1):
+		a.do(ctx, accept, a.assignment(offer.TripID))
 	default:
 		a.retryUntilVerdict(ctx, accept)
 	}
@@ -116,6 +120,8 @@ func (a *actor) serve(ctx context.Context, next client.Stop) {
 		a.do(ctx, a.action(audit.Start, id), a.cancellation(client.ByRider, id))
 	case a.fleet.mayEdit() && a.injectFault(0.07):
 		a.do(ctx, a.action(audit.Start, id), a.edit(id, 0))
+	case a.fleet.mayEdit() && a.injectFault(0.1):
+		a.do(ctx, a.action(audit.Start, id), a.assignment(id))
 	case a.injectFault(0.3):
 		a.retryUntilVerdict(ctx, a.action(audit.Arrive, id))
 	default:

@@ -48,7 +48,7 @@ func (a *actor) randomRequest() *client.TripRequest {
 	kind := kinds[a.rand.IntN(len(kinds))]
 	return &client.TripRequest{
 		RiderID: a.id, Pickup: a.randomPoint(), Dropoff: a.randomPoint(),
-		Kind: kind, Stops: a.randomStops(kind), Seats: 1 + a.rand.IntN(3), Payment: a.card(),
+		Kind: kind, Stops: a.randomStops(kind), Seats: 1 + a.rand.IntN(3), Payment: a.card(), DriverID: a.namedDriver(),
 	}
 }
 
@@ -76,6 +76,7 @@ func (a *actor) follow(ctx context.Context, tripID string) client.Trip {
 			return *trip
 		} else if trip != nil {
 			a.mayChange(ctx, *trip)
+			a.mayAssign(ctx, *trip)
 		}
 	}
 	return client.Trip{}
