@@ -49,7 +49,7 @@ func (d *pebbleDisk) scan(start, end []byte, first, next func(*pebble.Iterator) 
 	return errors.Join(iter.Error(), iter.Close())
 }
 
-// BenchmarkAMillionTrips has one city's month, so one partition, and one core, reads all of it.
+// BenchmarkAMillionTrips has one city's month, so one partition reads all of it.
 func BenchmarkAMillionTrips(b *testing.B) {
 	const trips, days, drivers = 1_000_000, 30, 1000
 	disk := &pebbleDisk{db: testkit.Must(pebble.Open(b.TempDir(), &pebble.Options{DisableWAL: true, MemTableSize: 64 << 20}))(b)}
@@ -82,12 +82,12 @@ func BenchmarkAMillionTrips(b *testing.B) {
 	for _, q := range []Query{{Interval: Day}, {Interval: Hour, Selection: Selection{GroupBy: ByCity}}, {Interval: Day, Selection: Selection{GroupBy: ByDriver}}} {
 		b.Run(fmt.Sprint(q.Interval, "/", q.GroupBy), func(b *testing.B) {
 			q.From, q.To = from, opening.AddDate(0, 0, days)
-			for b.Loop() {
+			testkit.Loop(b, func(int) {
 				report := testkit.Must(compile(b.Context(), q, 1, readFrom(testkit.Must(set.Machine(0))(b))))(b)
 				if b.ReportMetric(float64(len(report.Rows)), "rows"); report.Total.Completed != trips {
 					b.Fatalf("%d trips were counted", report.Total.Completed)
 				}
-			}
+			})
 		})
 	}
 }

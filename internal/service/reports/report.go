@@ -163,11 +163,11 @@ func compile(ctx context.Context, q Query, partitions int, read func(context.Con
 
 	report := &Report{}
 	for _, row := range rows {
-		slices.Sort(row.WaitsS)
+		sortWaits(row.WaitsS)
 		report.Rows = append(report.Rows, row)
 		report.Total.add(&row.Tally)
 	}
-	slices.Sort(report.Total.WaitsS)
+	sortWaits(report.Total.WaitsS)
 	slices.SortFunc(report.Rows, func(a, b *Row) int { return cmp.Or(cmp.Compare(a.StartMs, b.StartMs), cmp.Compare(a.Group, b.Group)) })
 	return report, nil
 }

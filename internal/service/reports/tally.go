@@ -49,6 +49,26 @@ func (t *Tally) Ended() int64 { return t.Completed + t.Unmatched + t.Cancelled()
 // Wait is the shortest wait that so many percent of the waits do not exceed. There must be one.
 func (t *Tally) Wait(percent int) int64 { return int64(t.WaitsS[(len(t.WaitsS)*percent+99)/100-1]) }
 
+// sortWaits is a counting sort for the short waits, which in a large report are nearly all.
+func sortWaits(waits []uint32) {
+	counts, long := make([]int32, min(len(waits), 1<<16)), []uint32(nil)
+	for _, wait := range waits {
+		if wait < uint32(len(counts)) {
+			counts[wait]++
+		} else {
+			long = append(long, wait)
+		}
+	}
+	waits = waits[:0]
+	for wait, count := range counts {
+		for range count {
+			waits = append(waits, uint32(wait))
+		}
+	}
+	slices.Sort(long)
+	copy(waits[len(waits):cap(waits)], long)
+}
+
 func (t *Tally) count(s *partition.Summary) {
 	t.Requests++
 	switch {

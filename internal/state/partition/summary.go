@@ -113,7 +113,7 @@ func (s *Summary) decode(b []byte) error {
 	return nil
 }
 
-// The most trips that one call of Summaries reads. Either takes some 20 ms.
+// The most trips that one call of Summaries reads. Either takes well under the time that a call may.
 const (
 	maxSummaries  = 50_000
 	maxWholeTrips = 1000
