@@ -113,13 +113,13 @@ type Offer struct {
 type Stop struct {
 	TripID string   `json:"trip_id"`
 	Type   StopType `json:"type" enum:"pickup,stop,dropoff"`
-	StopID int      `json:"stop_id,omitempty" doc:"For the type stop."`
+	StopID int      `json:"stop_id,omitzero" doc:"For the type stop."`
 	Point
 	TripNote    string     `json:"trip_note,omitempty"`
 	Contact     *Contact   `json:"contact,omitempty" doc:"The stop's own, or else the trip's."`
-	PINRequired bool       `json:"pin_required,omitempty"`
+	PINRequired bool       `json:"pin_required,omitzero"`
 	Eta         *time.Time `json:"eta" doc:"Null while the driver's position is unknown."`
-	Hailed      bool       `json:"hailed,omitempty" doc:"The drop-off of a street hail is unknown: lat and lng are the pickup's, and eta is null."`
+	Hailed      bool       `json:"hailed,omitzero" doc:"The drop-off of a street hail is unknown: lat and lng are the pickup's, and eta is null."`
 }
 
 // DriverUpdate starts or ends a driver's shift.

@@ -20,17 +20,17 @@ const (
 // TripStop is a place between a trip's pickup and its drop-off. A request needs
 // only its Point, and the fields after PIN are ignored in one.
 type TripStop struct {
-	ID int `json:"id,omitempty" minimum:"1" doc:"From 1, in the order booked, and never reused. In an edit, it names the stop to keep."`
+	ID int `json:"id,omitzero" minimum:"1" doc:"From 1, in the order booked, and never reused. In an edit, it names the stop to keep."`
 	Point
 	Contact *Contact `json:"contact,omitempty" doc:"A driver sees it from accepting until the end."`
 	PIN     string   `json:"pin,omitempty" doc:"4 to 12 digits that the driver must give. No driver or event is shown it."`
 
-	PINRequired bool       `json:"pin_required,omitempty" readOnly:"true"`
+	PINRequired bool       `json:"pin_required,omitzero" readOnly:"true"`
 	Status      StopStatus `json:"status,omitempty" readOnly:"true" enum:"pending,done,failed"`
 	Time        time.Time  `json:"time,omitzero" readOnly:"true" doc:"When it was marked done or failed."`
-	Version     int64      `json:"version,omitempty" readOnly:"true" doc:"The trip's version that marked it."`
+	Version     int64      `json:"version,omitzero" readOnly:"true" doc:"The trip's version that marked it."`
 	Reason      string     `json:"reason,omitempty" readOnly:"true" doc:"Why it failed."`
-	Returned    bool       `json:"returned,omitempty" readOnly:"true" doc:"Its parcel goes back to the pickup."`
+	Returned    bool       `json:"returned,omitzero" readOnly:"true" doc:"Its parcel goes back to the pickup."`
 	Proof       *Proof     `json:"proof,omitempty" readOnly:"true"`
 }
 
@@ -53,7 +53,7 @@ type StopVisit struct {
 type StopFailure struct {
 	DriverID string `json:"driver_id" minLength:"1" maxLength:"128"`
 	Reason   string `json:"reason" minLength:"1" maxLength:"1024"`
-	Return   bool   `json:"return,omitempty" doc:"Take the parcel back to the pickup after the last stop. That leg is paid."`
+	Return   bool   `json:"return,omitzero" doc:"Take the parcel back to the pickup after the last stop. That leg is paid."`
 	Proof    *Proof `json:"proof,omitempty"`
 	// IdempotencyKey is made up if empty.
 	IdempotencyKey string `json:"-"`

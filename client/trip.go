@@ -74,17 +74,17 @@ type Trip struct {
 	Quote          *Fare        `json:"quote" doc:"The estimate at booking, or at the last edit; null with no tariff."`
 
 	Stops       []TripStop        `json:"stops" doc:"Between the pickup and the drop-off, in order."`
-	Returning   bool              `json:"returning,omitempty" doc:"A parcel goes back: the booked drop-off has become the last stop, and the pickup the drop-off."`
+	Returning   bool              `json:"returning,omitzero" doc:"A parcel goes back: the booked drop-off has become the last stop, and the pickup the drop-off."`
 	Contact     *Contact          `json:"contact" doc:"A driver sees it from accepting until the end."`
 	Note        string            `json:"note,omitempty"`
 	PIN         string            `json:"pin,omitempty" doc:"The drop-off's. No driver or event is shown it."`
-	PINRequired bool              `json:"pin_required,omitempty"`
+	PINRequired bool              `json:"pin_required,omitzero"`
 	Proof       *Proof            `json:"proof,omitempty" doc:"The drop-off's."`
 	Metadata    map[string]string `json:"metadata,omitempty" doc:"For operators and backends only."`
 	Edits       []Edit            `json:"edits,omitempty" doc:"The latest 50, oldest first. For operators and backends only."`
 
 	NamedDriverID Optional `json:"named_driver_id" nullable:"true" doc:"Who is offered the trip first. Riders and other drivers do not see it."`
-	Hailed        bool     `json:"hailed,omitempty" doc:"A street hail has no quote, and its dropoff is its pickup until it is completed."`
+	Hailed        bool     `json:"hailed,omitzero" doc:"A street hail has no quote, and its dropoff is its pickup until it is completed."`
 }
 
 // Change is one step in a trip's history.
@@ -193,7 +193,7 @@ type Promise struct {
 type Failure struct {
 	DriverID string    `json:"driver_id" minLength:"1" maxLength:"128"`
 	Reason   string    `json:"reason" minLength:"1" maxLength:"1024"`
-	Return   bool      `json:"return,omitempty" doc:"Take the parcel back to the pickup. The trip goes on, and that leg is paid."`
+	Return   bool      `json:"return,omitzero" doc:"Take the parcel back to the pickup. The trip goes on, and that leg is paid."`
 	Proof    *Proof    `json:"proof,omitempty"`
 	Time     time.Time `json:"time,omitzero" doc:"When the driver acted, by the clock that dates the fixes. The default is now."`
 	// IdempotencyKey is made up if empty.
