@@ -16,7 +16,7 @@ type Event struct {
 	ID              string    `json:"id" doc:"The same on every delivery, and never that of another event, even after a restore."`
 	Source          string    `json:"source"`
 	Type            string    `json:"type" doc:"Such as trip.completed or payment.failed. Skip the types that you do not know."`
-	Subject         string    `json:"subject" doc:"The trip's id."`
+	Subject         string    `json:"subject" doc:"The trip's id, or the settlement's."`
 	Time            time.Time `json:"time"`
 	DataContentType string    `json:"datacontenttype"`
 	Data            Trip      `json:"data" doc:"The trip as the change left it."`
@@ -24,13 +24,15 @@ type Event struct {
 
 // Transaction is what an event about a payment, tip, refund, adjustment or review reports.
 type Transaction struct {
-	Kind     EntryKind `json:"kind" enum:"fare,tip,refund,adjustment,waiver,receipt,payout"`
-	Amount   int64     `json:"amount" doc:"In minor units."`
-	Currency string    `json:"currency"`
-	Posting  int       `json:"posting,omitempty" doc:"The trip's posting in the ledger, if money moved."`
-	Transfer *int      `json:"transfer,omitempty" doc:"The index in payment.transfers, if the event is Stripe's answer."`
-	Reason   string    `json:"reason,omitempty"`
-	Party    Party     `json:"party,omitempty" enum:"driver,rider" doc:"Whom an adjustment credits."`
+	Kind      EntryKind `json:"kind" enum:"fare,tip,refund,adjustment,waiver,receipt,payout,cash,dispute"`
+	Amount    int64     `json:"amount" doc:"In minor units."`
+	Currency  string    `json:"currency"`
+	Posting   int       `json:"posting,omitempty" doc:"The trip's posting in the ledger, if money moved."`
+	Transfer  *int      `json:"transfer,omitempty" doc:"The index in payment.transfers, if the event is Stripe's answer."`
+	Reason    string    `json:"reason,omitempty"`
+	Party     Party     `json:"party,omitempty" enum:"driver,rider" doc:"Whom an adjustment credits."`
+	Actor     string    `json:"actor,omitempty" doc:"Who asked for it, as in the ledger."`
+	Reference string    `json:"reference,omitempty" doc:"Stripe's id for a dispute, or for a refund that was made there."`
 }
 
 // EventPage is a run of the feed. An empty one means that the reader has caught up.

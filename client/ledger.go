@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// The accounts that are not a person's. The others are "rider:ID" and "driver:ID".
+// The accounts that are not a person's. The others are "rider:ID", "driver:ID" and a corporate "account:ID".
 const (
 	AccountPlatform = "platform"
 	AccountStripe   = "stripe"
@@ -31,20 +31,29 @@ const (
 	EntryWaiver     EntryKind = "waiver"
 	EntryReceipt    EntryKind = "receipt"
 	EntryPayout     EntryKind = "payout"
+	EntryDispute    EntryKind = "dispute"
+
+	// These are a settlement's, and belong to no trip.
+	EntryDriverPayout EntryKind = "driver_payout"
+	EntryCashHandedIn EntryKind = "cash_handed_in"
+	EntryInvoicePaid  EntryKind = "invoice_paid"
 )
 
 // LedgerEntry is one line of the ledger. It never changes.
 type LedgerEntry struct {
-	ID        string    `json:"id"`
-	TripID    string    `json:"trip_id"`
-	Posting   int       `json:"posting" doc:"Counts from 1 within the trip. The entries of one posting sum to zero."`
-	Kind      EntryKind `json:"kind" enum:"fare,tip,refund,adjustment,payment,repayment,cash,waiver,receipt,payout"`
-	Account   string    `json:"account"`
-	Amount    int64     `json:"amount" doc:"In minor units. A debit is negative."`
-	Currency  string    `json:"currency"`
-	Time      time.Time `json:"time"`
-	Reason    string    `json:"reason,omitempty"`
-	Reference string    `json:"reference,omitempty" doc:"Stripe's id for a payment or repayment."`
+	ID           string    `json:"id"`
+	TripID       string    `json:"trip_id" doc:"Empty for a settlement."`
+	Posting      int       `json:"posting" doc:"Counts from 1 within the trip. The entries of one posting sum to zero."`
+	Kind         EntryKind `json:"kind" enum:"fare,tip,refund,adjustment,payment,repayment,cash,waiver,receipt,payout,dispute,driver_payout,cash_handed_in,invoice_paid"`
+	Account      string    `json:"account"`
+	Amount       int64     `json:"amount" doc:"In minor units. A debit is negative."`
+	Currency     string    `json:"currency"`
+	Time         time.Time `json:"time"`
+	Reason       string    `json:"reason,omitempty"`
+	Reference    string    `json:"reference,omitempty" doc:"Stripe's id for what it has done, or a settlement's reference."`
+	Actor        string    `json:"actor,omitempty" doc:"Who asked for the entry: a token's role and subject, or stripe. For staff only."`
+	SettlementID string    `json:"settlement_id,omitempty"`
+	RiderID      string    `json:"rider_id,omitempty" doc:"Who rode, on a corporate account's entries."`
 }
 
 // LedgerFilter selects entries. An empty field selects all.
@@ -82,10 +91,11 @@ type Tip struct {
 	IdempotencyKey string `json:"-"`
 }
 
-// Refund gives a rider money back, at the platform's cost.
+// Refund gives a rider money back, at the platform's cost unless DriverShare is set.
 type Refund struct {
-	Amount int64  `json:"amount" minimum:"1" doc:"In minor units of the fare's currency."`
-	Reason string `json:"reason" minLength:"1" maxLength:"1024"`
+	Amount      int64  `json:"amount" minimum:"1" doc:"In minor units of the fare's currency."`
+	Reason      string `json:"reason" minLength:"1" maxLength:"1024"`
+	DriverShare bool   `json:"driver_share,omitempty" doc:"Takes back from the driver what they earned on this amount."`
 	// IdempotencyKey is made up if empty.
 	IdempotencyKey string `json:"-"`
 }

@@ -12,6 +12,7 @@ type Card struct {
 	Method        PaymentMethod `json:"method,omitempty" enum:"card,account" doc:"The default is card, which needs the other two. With account, the fare is owed until it is recorded as paid."`
 	Customer      string        `json:"customer,omitempty" maxLength:"255" example:"cus_NffrFeUfNV2Hib"`
 	PaymentMethod string        `json:"payment_method,omitempty" maxLength:"255" example:"pm_1MqLiJLkdIwHu7ixUEgbFdYF"`
+	AccountID     string        `json:"account_id,omitempty" maxLength:"128" doc:"With the method account: the corporate account that is billed in place of the rider."`
 }
 
 // OnAccount is the Payment of a [TripRequest] that the firm collects by its own means.
@@ -38,27 +39,32 @@ const (
 	PaymentSucceeded PaymentStatus = "succeeded"
 	PaymentFailed    PaymentStatus = "failed"
 	PaymentWaived    PaymentStatus = "waived"
+	// PaymentPaidOtherwise is for a failed transfer whose money has moved another way.
+	PaymentPaidOtherwise PaymentStatus = "paid_otherwise"
 )
 
 // Payment is the state of a trip's money. It changes without changing the trip's version.
 type Payment struct {
 	Method       PaymentMethod `json:"method" enum:"cash,card,account"`
-	Status       PaymentStatus `json:"status" enum:"none,pending,succeeded,failed,waived" doc:"The first of pending, failed, waived and succeeded that any transfer is; none without transfers."`
+	Status       PaymentStatus `json:"status" enum:"none,pending,succeeded,failed,waived,paid_otherwise" doc:"The first of pending, failed, waived, paid_otherwise and succeeded that any transfer is; none without transfers."`
 	Code         string        `json:"code,omitempty" doc:"Why the first failed transfer failed."`
-	Paid         int64         `json:"paid" doc:"The fare and tips that the rider has paid. A completed cash trip counts as paid."`
+	Paid         int64         `json:"paid" doc:"The fare and tips that the rider has paid. A completed cash trip counts as paid, and so does one on a corporate account."`
 	Owed         int64         `json:"owed" doc:"What the rider has yet to pay, adjustments aside. Negative while a refund is due."`
 	Tipped       int64         `json:"tipped"`
 	Refunded     int64         `json:"refunded"`
 	Waived       int64         `json:"waived,omitempty" doc:"What the platform has borne in the rider's place."`
 	UnpostedCash int64         `json:"unposted_cash,omitempty" doc:"Cash taken before cluster version 2, which hailring post-cash enters in the ledger."`
 	Transfers    []Transfer    `json:"transfers" doc:"The charges and refunds asked of Stripe, oldest first."`
+	AccountID    string        `json:"account_id,omitempty" doc:"The corporate account that the trip is billed to."`
+	Disputed     int64         `json:"disputed,omitempty" doc:"What the rider's bank has taken back, and not returned."`
+	Reversals    []Reversal    `json:"reversals,omitempty" doc:"Disputes, and refunds that were made at Stripe."`
 }
 
 // Transfer is one charge or refund at Stripe.
 type Transfer struct {
 	Kind      EntryKind     `json:"kind" enum:"fare,tip,refund"`
 	Amount    int64         `json:"amount"`
-	Status    PaymentStatus `json:"status" enum:"pending,succeeded,failed,waived"`
+	Status    PaymentStatus `json:"status" enum:"pending,succeeded,failed,waived,paid_otherwise"`
 	Attempt   int           `json:"attempt" doc:"Starts at 1, and grows with each retry after a failure."`
 	Since     time.Time     `json:"since" doc:"When the attempt began."`
 	Reference string        `json:"reference,omitempty" doc:"The id of Stripe's PaymentIntent or Refund."`

@@ -71,7 +71,9 @@ type Trip struct {
 	Review         *Review      `json:"review" doc:"Set if the fare was held back, because the car was never at the pickup."`
 	Payment        Payment      `json:"payment"`
 	Transaction    *Transaction `json:"transaction,omitempty" doc:"Only in an event about money."`
-	Quote          *Fare        `json:"quote" doc:"The estimate at booking, or at the last edit; null with no tariff."`
+	// Settlement is the only field in the data of a settlement.recorded event, which has no trip.
+	Settlement *SettlementRecord `json:"settlement,omitempty" hidden:"true"`
+	Quote      *Fare             `json:"quote" doc:"The estimate at booking, or at the last edit; null with no tariff."`
 
 	Stops       []TripStop        `json:"stops" doc:"Between the pickup and the drop-off, in order."`
 	Returning   bool              `json:"returning,omitzero" doc:"A parcel goes back: the booked drop-off has become the last stop, and the pickup the drop-off."`

@@ -133,6 +133,10 @@ groups:
         for: 1h
         labels: {severity: warn}
         annotations: {summary: "{{ $value }} trips have a failed card transfer to retry or waive"}
+      - alert: HailringStripeEventsBehind
+        expr: max(hailring_stripe_poll_age_seconds) > 1800
+        labels: {severity: warn}
+        annotations: {summary: "Disputes and dashboard refunds are not reaching the ledger"}
       - alert: HailringMapBehind
         expr: hailring_maps_behind > 0
         for: 5m

@@ -54,6 +54,11 @@ type Amend struct {
 	Minimum int64 `cbor:"11,keyasint,omitempty"`
 	// Transfer narrows a waiver to one index in Transfers.
 	Transfer *int `cbor:"12,keyasint,omitempty"`
+	// Instead turns a waiver into a payment by other means: ForCash or ForReceipt. It leaves refunds alone.
+	Instead fare.Cause `cbor:"190,keyasint,omitempty"`
+	// DriverShare has the driver give back what they earned on a refund's amount.
+	DriverShare bool   `cbor:"191,keyasint,omitempty"`
+	Actor       string `cbor:"192,keyasint,omitempty"`
 }
 
 // amendment ties an Amend's key to what it did.
@@ -68,6 +73,9 @@ type amendment struct {
 
 // Since is the version that brought the kind of request, or 0 if there is none such.
 func (a *Amend) Since() Version {
+	if a.DriverShare {
+		return Version2
+	}
 	switch a.Cause {
 	case fare.ForTip, fare.ForRefund, fare.ForAdjustment, fare.ForPayment:
 		return Version1
@@ -81,6 +89,9 @@ func (s *step) amend(a *Amend) Result {
 	t := s.editTrip(a.TripID)
 	if t == nil {
 		return Result{Refusal: refuse(TripNotFound, "there is no trip %s", a.TripID)}
+	}
+	if s.version >= Version2 {
+		s.actor = a.Actor
 	}
 	done := amendment{KeyHash: xxhash.Sum64String(a.Key), BodyHash: a.hash()}
 	for _, earlier := range t.Payment.Amendments {
@@ -110,7 +121,7 @@ func (s *step) amend(a *Amend) Result {
 
 // carryOut gives the number of the request's own posting, or 0.
 func (s *step) carryOut(t *Trip, a *Amend) (posting int) {
-	rider, driver := fare.RiderAccount(t.RiderID), fare.DriverAccount(t.DriverID)
+	rider, driver := t.Payer(), fare.DriverAccount(t.DriverID)
 	move := func(from, to fare.Account) {
 		posting = s.postLater(t, fare.Posting{Cause: a.Cause, Lines: fare.Move(a.Amount, from, to), Reason: a.Reason})
 	}
@@ -120,7 +131,11 @@ func (s *step) carryOut(t *Trip, a *Amend) (posting int) {
 		t.Payment.Tipped += a.Amount
 		s.collect(t, fare.ForTip, a.Amount)
 	case a.Cause == fare.ForRefund:
-		move(fare.Platform, rider)
+		var fromDriver int64
+		if a.DriverShare {
+			fromDriver = t.driverShare(t.Payment.Refunded, t.Payment.Refunded+a.Amount)
+		}
+		posting = s.postLater(t, fare.Posting{Cause: a.Cause, Lines: t.refundLines(a.Amount, fromDriver), Reason: a.Reason})
 		t.Payment.Refunded += a.Amount
 		s.repay(t, a.Amount)
 	case a.Cause == fare.ForReceipt:
@@ -154,8 +169,10 @@ func (s *step) checkAmend(t *Trip, a *Amend) *Refusal {
 		return refuse(WrongState, "cannot tip for a trip that is %s", t.Status)
 	case t.Fare == nil:
 		return refuse(NoFare, "the trip has no fare: no tariff covered it, there was nothing to pay, or an operator has yet to decide")
-	case a.Party == ByDriver && t.DriverID == "":
+	case (a.Party == ByDriver || a.Instead == fare.ForCash) && t.DriverID == "":
 		return refuse(WrongState, "the trip ended without a driver")
+	case t.AccountID != "" && (a.Cause == fare.ForReceipt || a.Cause == fare.ForPayout || a.Cause == fare.ForWaiver):
+		return refuse(WrongState, "the trip is billed to %s, which is settled as a whole: record its invoice as paid, or refund the trip", t.Payer())
 	}
 	if first := s.original(t, a); first != 0 {
 		return refuse(DuplicateRequest, "this repeats the %s in posting %d of trip %s; to make another, send an Idempotency-Key", a.Cause, first, t.ID)
@@ -196,13 +213,16 @@ func (s *step) checkAmount(t *Trip, a *Amend) *Refusal {
 	if t.Card == nil && !t.OnAccount && s.version < Version2 {
 		paid = t.billed() // even a fee counted as paid
 	}
-	left := paid - t.Payment.Refunded
+	left := paid - t.Payment.Refunded - t.Disputed()
 	switch a.Cause {
 	case fare.ForTip:
 		if limited && a.Amount < a.Minimum {
 			return refuse(NotChargeable, "amount must be at least %d: a card cannot be charged less in %s", a.Minimum, t.Fare.Currency)
 		}
 	case fare.ForRefund:
+		if a.Amount > left && t.Disputed() > 0 {
+			return refuse(RefundTooLarge, "cannot refund %d: the rider has paid %d, of which %d is already refunded and %d disputed", a.Amount, paid, t.Payment.Refunded, t.Disputed())
+		}
 		if a.Amount > left {
 			return refuse(RefundTooLarge, "cannot refund %d: the rider has paid %d, of which %d is already refunded", a.Amount, paid, t.Payment.Refunded)
 		}
@@ -212,7 +232,7 @@ func (s *step) checkAmount(t *Trip, a *Amend) *Refusal {
 		}
 	case fare.ForReceipt:
 		if t.Card != nil {
-			return refuse(WrongState, "the trip is paid by card: retry its charge, or waive it")
+			return refuse(WrongState, "the trip is paid by card: retry its charge, waive it, or mark it paid another way")
 		}
 		if a.Amount > t.Owed() {
 			return refuse(PaymentTooLarge, "cannot record %d: the rider owes %d", a.Amount, max(0, t.Owed()))
@@ -226,6 +246,9 @@ func (s *step) checkAmount(t *Trip, a *Amend) *Refusal {
 			return refuse(NothingOwed, "the ledger lacks no cash for this trip")
 		}
 	case fare.ForWaiver:
+		if a.Instead != "" && a.failed(t) == nil {
+			return refuse(NothingOwed, "only a card's failed charge can be marked paid another way; with no card, record a receipt")
+		}
 		if a.failed(t) == nil && (t.Card != nil || a.Transfer != nil || t.Owed() <= 0) {
 			return refuse(NothingOwed, "there is nothing to waive: only a failed transfer can be, or what is owed with no card")
 		}
@@ -240,7 +263,7 @@ func (s *step) checkAmount(t *Trip, a *Amend) *Refusal {
 // failed lists the indexes of the failed transfers that the request is about.
 func (a *Amend) failed(t *Trip) (indexes []int) {
 	for i, x := range t.Payment.Transfers {
-		if x.Status == TransferFailed && (a.Transfer == nil || *a.Transfer == i) {
+		if x.Status == TransferFailed && (a.Transfer == nil || *a.Transfer == i) && (a.Instead == "" || x.Cause != fare.ForRefund) {
 			indexes = append(indexes, i)
 		}
 	}

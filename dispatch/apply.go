@@ -29,6 +29,8 @@ type Store interface {
 	// Enqueue puts a driver in an airport's queue, in place of any earlier entry there.
 	Enqueue(airportID string, e QueueEntry)
 	Dequeue(airportID, driverID string)
+	Settlement(account fare.Account, key string) *Settlement
+	PutSettlement(x *Settlement)
 	// Post adds to the ledger.
 	Post(p fare.Posting)
 	// Emit adds an event to the feed. PutTrip must itself emit the trip's Changes.
@@ -66,6 +68,10 @@ type Command struct {
 	Unregister *Unregister `cbor:"151,keyasint,omitempty"`
 	Edit       *Edit       `cbor:"110,keyasint,omitempty"`
 	Visit      *Visit      `cbor:"111,keyasint,omitempty"`
+	// Settlement, Report and Tick are of Version2. A Tick only moves the partition's time on.
+	Settlement *Settlement `cbor:"190,keyasint,omitempty"`
+	Report     *Report     `cbor:"191,keyasint,omitempty"`
+	Tick       bool        `cbor:"192,keyasint,omitempty"`
 	// Repair is only for a partition that a recovery has sealed.
 	Repair *Repair `cbor:"80,keyasint,omitempty"`
 	// Version is the cluster's, as the proposer knew it. It picks the rules, so a
@@ -86,6 +92,8 @@ type Result struct {
 	Registration *Registration `cbor:"30,keyasint,omitempty"`
 	// Posting is the number of the posting that an Amend wrote, now or earlier.
 	Posting int `cbor:"60,keyasint,omitempty"`
+	// Settlement is the one that the command's key has made, now or earlier.
+	Settlement *Settlement `cbor:"190,keyasint,omitempty"`
 }
 
 // Refusal says why a command had no effect.
@@ -169,6 +177,11 @@ func Apply(store Store, c Command) (Result, []Message, error) {
 		result = s.amend(c.Amend)
 	case c.Settle != nil:
 		s.settle(c.Settle)
+	case c.Settlement != nil:
+		result = s.recordSettlement(*c.Settlement)
+	case c.Report != nil:
+		result = s.report(c.Report)
+	case c.Tick:
 	case c.Decide != nil:
 		result = s.decide(c.Decide)
 	case c.Abandon != nil:
@@ -199,6 +212,8 @@ type step struct {
 	now     int64
 	version Version
 	outbox  []Message
+	// actor is who asked for the postings that follow.
+	actor string
 }
 
 func (s *step) send(m Message) { s.outbox = append(s.outbox, m) }

@@ -13,6 +13,8 @@ type Event struct {
 	Number int64 `cbor:"7,keyasint,omitempty"`
 	// Transaction is set if the event is about the Trip's money.
 	Transaction *Transaction `cbor:"160,keyasint,omitempty"`
+	// Settlement is set if the event is about one.
+	Settlement *Settlement `cbor:"190,keyasint,omitempty"`
 }
 
 // Subject is the id of the record that the event is about. One subject's events keep their order.

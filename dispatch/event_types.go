@@ -4,6 +4,7 @@ package dispatch
 func EventTypes() []string {
 	types := []string{
 		EventPaymentSucceeded, EventPaymentFailed, EventPaymentWaived, EventTipAdded,
+		EventDisputeOpened, EventDisputeWon, EventDisputeLost, EventDisputeUpdated, EventSettlementRecorded,
 		EventRefundGranted, EventRefundSucceeded, EventRefundFailed, EventRefundWaived,
 		EventAdjustmentPosted, EventReviewCharged, EventReviewWaived,
 		EventUpdated, EventStopDone, EventStopFailed,

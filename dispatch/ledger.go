@@ -11,10 +11,9 @@ func (s *step) post(t *Trip) {
 	if t.Fare == nil {
 		return
 	}
-	s.Post(fare.Posting{
-		TripID: t.ID, Number: 1, At: max(s.now, t.CreatedAt),
-		Cause: fare.ForFare, Currency: t.Fare.Currency, Lines: t.Fare.Split(t.RiderID, t.DriverID),
-	})
+	lines := t.Fare.Split(t.RiderID, t.DriverID)
+	lines[0].Account = t.Payer()
+	s.postNumber(t, 1, fare.Posting{Cause: fare.ForFare, Lines: lines})
 	s.collect(t, fare.ForFare, t.Fare.Total)
 }
 
@@ -31,7 +30,7 @@ func (s *step) collect(t *Trip, cause fare.Cause, amount int64) {
 
 func (s *step) postCash(t *Trip, amount int64) int {
 	t.Payment.Cash += amount
-	return s.postLater(t, fare.Posting{Cause: fare.ForCash, Lines: fare.Move(amount, fare.DriverAccount(t.DriverID), fare.RiderAccount(t.RiderID))})
+	return s.postLater(t, fare.Posting{Cause: fare.ForCash, Lines: fare.Move(amount, fare.DriverAccount(t.DriverID), t.Payer())})
 }
 
 // writeOff gives up on an amount. A tip goes back from the driver, and the platform bears the rest.
@@ -43,15 +42,30 @@ func (s *step) writeOff(t *Trip, cause fare.Cause, amount int64, reason string) 
 	} else {
 		t.Payment.Waived += amount
 	}
-	return s.postLater(t, fare.Posting{Cause: fare.ForWaiver, Lines: fare.Move(amount, bearer, fare.RiderAccount(t.RiderID)), Reason: reason})
+	return s.postLater(t, fare.Posting{Cause: fare.ForWaiver, Lines: fare.Move(amount, bearer, t.Payer()), Reason: reason})
 }
 
 // postLater adds a posting after the fare's, and returns its number.
 func (s *step) postLater(t *Trip, p fare.Posting) int {
 	t.Payment.Postings++
-	p.TripID, p.Number, p.At, p.Currency = t.ID, 1+t.Payment.Postings, max(s.now, t.CreatedAt), t.Fare.Currency
+	s.postNumber(t, 1+t.Payment.Postings, p)
+	return 1 + t.Payment.Postings
+}
+
+func (s *step) postNumber(t *Trip, number int, p fare.Posting) {
+	p.TripID, p.Number, p.At, p.Currency, p.Actor = t.ID, number, max(s.now, t.CreatedAt), t.Fare.Currency, s.actor
+	if t.AccountID != "" {
+		p.RiderID = t.RiderID
+	}
 	s.Post(p)
-	return p.Number
+}
+
+// Payer is the account that the trip is billed to.
+func (t *Trip) Payer() fare.Account {
+	if t.AccountID != "" {
+		return fare.CorporateAccount(t.AccountID)
+	}
+	return fare.RiderAccount(t.RiderID)
 }
 
 // paidInCash is false for a fee: the rider was not in the car to hand it over.
@@ -59,9 +73,10 @@ func (t *Trip) paidInCash() bool { return t.Card == nil && !t.OnAccount && t.Sta
 
 func (t *Trip) billed() int64 { return cmp.Or(t.Fare, &fare.Fare{}).Total + t.Payment.Tipped }
 
-// Paid is how much of the fare and tips the rider has paid.
+// Paid is how much of the fare and tips the rider has paid. What is billed to a corporate
+// account counts as paid, since the account owes it and is settled as a whole.
 func (t *Trip) Paid() int64 {
-	if t.paidInCash() {
+	if t.paidInCash() || t.AccountID != "" {
 		return t.billed()
 	}
 	return t.Payment.Received + t.Payment.sum(Transfer.collected)
@@ -69,6 +84,9 @@ func (t *Trip) Paid() int64 {
 
 // Owed is what the rider has yet to pay, adjustments aside. It is negative while a refund is due.
 func (t *Trip) Owed() int64 {
+	if t.AccountID != "" {
+		return 0
+	}
 	p := &t.Payment
 	sent := p.sum(func(x Transfer) bool { return x.Cause == fare.ForRefund && x.Status == TransferSucceeded })
 	return t.billed() - t.Paid() - p.Waived - p.Refunded + p.Repaid + sent
@@ -88,6 +106,8 @@ func (t *Trip) repayable() int64 {
 		return max(0, -t.Owed())
 	}
 	p := &t.Payment
-	atStripe := p.sum(func(x Transfer) bool { return x.Cause == fare.ForRefund && x.Status != TransferWaived })
-	return p.Refunded - p.Repaid - atStripe
+	atStripe := p.sum(func(x Transfer) bool {
+		return x.Cause == fare.ForRefund && x.Status != TransferWaived && x.Status != TransferPaidOtherwise
+	})
+	return max(0, p.Refunded-p.Repaid-atStripe)
 }

@@ -27,6 +27,7 @@ type Payment struct {
 	Repaid     int64       `cbor:"9,keyasint,omitempty"`   // refunds recorded as paid out by other means
 	Waived     int64       `cbor:"10,keyasint,omitempty"`  // borne by the platform
 	Events     int64       `cbor:"160,keyasint,omitempty"` // how many events have been about the money
+	Reversals  []Reversal  `cbor:"190,keyasint,omitempty"`
 }
 
 // Transfer is one charge or refund asked of Stripe. All that goes into the
@@ -49,6 +50,9 @@ type Transfer struct {
 	// Waiver is why the transfer is given up. The attempt then only makes sure
 	// that no earlier one has moved money, or still can.
 	Waiver string `cbor:"11,keyasint,omitempty"`
+	// Instead and Actor are those of the waiver's Amend.
+	Instead fare.Cause `cbor:"190,keyasint,omitempty"`
+	Actor   string     `cbor:"191,keyasint,omitempty"`
 }
 
 // Outcome is what Stripe has said of an attempt.
@@ -69,6 +73,8 @@ const (
 	TransferFailed    TransferStatus = "failed"
 	// TransferWaived is failed for good.
 	TransferWaived TransferStatus = "waived"
+	// TransferPaidOtherwise is failed for good, and its money has moved another way.
+	TransferPaidOtherwise TransferStatus = "paid_otherwise"
 )
 
 // Settle records Stripe's answer to an attempt that is still pending.
@@ -116,7 +122,7 @@ func (s *step) repay(t *Trip, amount int64) {
 		if !charge.collected() {
 			continue
 		}
-		left := charge.Amount
+		left := charge.Amount - t.Payment.reversed(charge.Reference)
 		for _, refund := range t.Payment.Transfers {
 			if refund.Charge == charge.Reference {
 				left -= refund.Amount
@@ -136,8 +142,8 @@ func (s *step) retry(t *Trip, a *Amend) {
 	for _, i := range a.failed(t) {
 		x := &t.Payment.Transfers[i]
 		s.beginAttempt(x)
-		if x.Waiver = ""; a.Cause == fare.ForWaiver {
-			x.Waiver = a.Reason
+		if x.Waiver, x.Instead, x.Actor = "", "", ""; a.Cause == fare.ForWaiver {
+			x.Waiver, x.Instead, x.Actor = a.Reason, a.Instead, s.actor
 		}
 		if x.Card == nil {
 			continue
@@ -165,8 +171,13 @@ func (s *step) settle(c *Settle) {
 		return
 	}
 	x.Outcome = c.Outcome
+	if x.Status == TransferWaived {
+		s.actor = x.Actor
+	}
 	var posting int
-	switch rider := fare.RiderAccount(t.RiderID); {
+	switch rider := t.Payer(); {
+	case x.Status == TransferWaived && x.Instead != "":
+		posting = s.payOtherwise(t, x)
 	case x.Status == TransferWaived && x.Amount > 0 && x.Cause != fare.ForRefund: // a refund stays due to the rider
 		posting = s.writeOff(t, x.Cause, x.Amount, cmp.Or(x.Waiver, x.Code))
 	case x.collected():
@@ -176,6 +187,17 @@ func (s *step) settle(c *Settle) {
 	}
 	s.announceOutcome(t, c.Transfer, posting)
 	s.PutTrip(t)
+}
+
+// payOtherwise posts the payment that replaces a charge, now that the charge can move no money.
+func (s *step) payOtherwise(t *Trip, x *Transfer) int {
+	x.Status = TransferPaidOtherwise
+	t.Payment.Received += x.Amount
+	holder := fare.External
+	if x.Instead == fare.ForCash {
+		holder = fare.DriverAccount(t.DriverID)
+	}
+	return s.postLater(t, fare.Posting{Cause: x.Instead, Lines: fare.Move(x.Amount, holder, t.Payer()), Reason: x.Waiver})
 }
 
 func (s *step) roundDown(t *Trip, x *Transfer, step int64) {

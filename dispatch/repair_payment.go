@@ -78,7 +78,7 @@ func (s *step) adoptAmendment(t *Trip, m *Movement) {
 	if tippable {
 		done.Posting = s.carryOut(t, &Amend{Cause: fare.ForTip, Amount: m.Amount, Reason: reasonRecovered})
 	} else {
-		done.Posting = s.postLater(t, fare.Posting{Cause: m.Cause, Lines: fare.Move(m.Amount, fare.Platform, fare.RiderAccount(t.RiderID)), Reason: reasonRecovered})
+		done.Posting = s.postLater(t, fare.Posting{Cause: m.Cause, Lines: t.refundLines(m.Amount, 0), Reason: reasonRecovered})
 		t.Payment.Refunded += m.Amount
 		s.transfer(t, Transfer{Cause: m.Cause, Amount: m.Amount, Charge: m.Charge})
 		s.announceAmendment(t, &Amend{Cause: m.Cause, Amount: m.Amount, Reason: reasonRecovered}, done.Posting)
@@ -98,6 +98,11 @@ func (s *step) claimAdopted(t *Trip, a *Amend, done amendment) int {
 	done.Posting, done.At = t.Payment.Amendments[i].Posting, s.now
 	t.Payment.Amendments = slices.Clone(t.Payment.Amendments)
 	t.Payment.Amendments[i] = done
+	if a.DriverShare { // Stripe's record could not say so
+		if share := t.driverShare(max(0, t.Payment.Refunded-a.Amount), t.Payment.Refunded); share > 0 {
+			s.carryOut(t, &Amend{Cause: fare.ForAdjustment, Party: ByDriver, Amount: -share, Reason: a.Reason})
+		}
+	}
 	s.PutTrip(t)
 	return done.Posting
 }

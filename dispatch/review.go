@@ -72,6 +72,7 @@ func (s *step) decide(d *Decide) Result {
 	default:
 		t.Fare = t.Terms.Quote()
 	}
+	s.actor = d.Actor
 	s.post(t)
 	s.announceDecision(t)
 	s.PutTrip(t)

@@ -26,6 +26,9 @@ type Transaction struct {
 	Transfer *int       `cbor:"5,keyasint,omitempty"` // the index in Transfers
 	Reason   string     `cbor:"6,keyasint,omitempty"`
 	Party    Party      `cbor:"7,keyasint,omitempty"` // whom an adjustment credits
+	Actor    string     `cbor:"190,keyasint,omitempty"`
+	// Reference is Stripe's id for a Reversal.
+	Reference string `cbor:"191,keyasint,omitempty"`
 }
 
 // announce emits an event with the trip as it now stands. It counts in the trip, so put that afterwards.
@@ -34,6 +37,7 @@ func (s *step) announce(t *Trip, kind string, x Transaction) {
 		return
 	}
 	t.Payment.Events++
+	x.Actor = s.actor
 	shown := t.forEvent()
 	shown.Payment.Amendments, shown.Payment.Denied = nil, nil
 	if t.Fare != nil {
@@ -56,11 +60,15 @@ func (s *step) announceAmendment(t *Trip, a *Amend, posting int) {
 // announceOutcome is silent on a transfer that is still pending.
 func (s *step) announceOutcome(t *Trip, transfer, posting int) {
 	x := t.Payment.Transfers[transfer]
-	kinds := map[TransferStatus]string{TransferSucceeded: EventPaymentSucceeded, TransferFailed: EventPaymentFailed, TransferWaived: EventPaymentWaived}
+	kinds := map[TransferStatus]string{TransferSucceeded: EventPaymentSucceeded, TransferFailed: EventPaymentFailed, TransferWaived: EventPaymentWaived, TransferPaidOtherwise: EventPaymentSucceeded}
 	if x.Cause == fare.ForRefund {
 		kinds = map[TransferStatus]string{TransferSucceeded: EventRefundSucceeded, TransferFailed: EventRefundFailed, TransferWaived: EventRefundWaived}
 	}
-	s.announce(t, kinds[x.Status], Transaction{Cause: x.Cause, Amount: x.Amount, Posting: posting, Transfer: &transfer, Reason: x.Waiver})
+	cause := x.Cause
+	if x.Status == TransferPaidOtherwise {
+		cause = x.Instead
+	}
+	s.announce(t, kinds[x.Status], Transaction{Cause: cause, Amount: x.Amount, Posting: posting, Transfer: &transfer, Reason: x.Waiver})
 }
 
 func (s *step) announceDecision(t *Trip) {

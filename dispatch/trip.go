@@ -62,6 +62,8 @@ type Request struct {
 	// Card is nil for cash, and for a trip OnAccount, whose fare is owed until it is recorded as paid.
 	Card      *Card `cbor:"60,keyasint,omitempty"`
 	OnAccount bool  `cbor:"61,keyasint,omitempty"`
+	// AccountID names the corporate account that a trip OnAccount is billed to, in place of its rider.
+	AccountID string `cbor:"190,keyasint,omitempty"`
 
 	Details  Details `cbor:"110,keyasint,omitzero"`
 	Stops    []Via   `cbor:"111,keyasint,omitempty"`

@@ -22,6 +22,7 @@ type store struct {
 	clock    int64
 	postings []fare.Posting
 	events   []dispatch.Event
+	settled  []*dispatch.Settlement
 }
 
 func (s *store) Trip(id string) *dispatch.Trip     { return s.trips[id] }
@@ -46,6 +47,17 @@ func (s *store) Receipt(rider, key string) *dispatch.Receipt {
 
 func (s *store) PutReceipt(rider, key string, r *dispatch.Receipt) {
 	s.receipts[[2]string{rider, key}] = r
+}
+
+func (s *store) PutSettlement(x *dispatch.Settlement) { s.settled = append(s.settled, x) }
+
+func (s *store) Settlement(account fare.Account, key string) *dispatch.Settlement {
+	for _, x := range s.settled {
+		if x.Account == account && x.Key == key {
+			return x
+		}
+	}
+	return nil
 }
 
 func (s *store) DeleteReceipt(rider, key string) { delete(s.receipts, [2]string{rider, key}) }

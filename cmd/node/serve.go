@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"time"
 
 	"github.com/hailring/hailring/internal/node"
 	"github.com/hailring/hailring/internal/ops/admission"
+	"github.com/hailring/hailring/internal/service/payment"
 	"github.com/urfave/cli/v3"
 )
 
@@ -30,6 +32,7 @@ func serveCommand() *cli.Command {
 			&cli.StringFlag{Name: "zone", Sources: env("zone"), Usage: "`NAME` shared by nodes that may fail together"},
 			&cli.StringFlag{Name: "stripe-key", Sources: env("stripe-key"), Usage: "Stripe's secret `KEY`, to charge cards; the variable keeps it out of the process list"},
 			&cli.StringFlag{Name: "stripe-url", Sources: env("stripe-url"), Usage: "`URL` of a stand-in for Stripe's API, such as stripe-mock"},
+			&cli.DurationFlag{Name: "stripe-poll", Value: payment.DefaultPoll, Sources: env("stripe-poll"), Validator: checkStripePoll, Usage: "`INTERVAL` at which to look for disputes and refunds at Stripe"},
 			&cli.StringFlag{Name: "nats", Sources: env("nats"), Usage: "`URL` of NATS JetStream, to publish events and positions to; the same on every node"},
 			&cli.StringSliceFlag{Name: "webhook-allow", Sources: env("webhook-allow"), Usage: "private `RANGE`s that webhooks may call, such as 10.1.0.0/16; the same on every node"},
 			&cli.StringSliceFlag{Name: "cors-origins", Sources: env("cors-origins"), Usage: "`ORIGIN`s of web pages that may call the API, such as https://app.example.com"},
@@ -57,7 +60,7 @@ func serveCommand() *cli.Command {
 				DataDir: cmd.String("data"), HTTP: cmd.String("http"), RPC: cmd.String("rpc"), Gossip: cmd.String("gossip"),
 				Advertise: cmd.String("advertise"), Join: list(cmd, "join"), Zone: cmd.String("zone"), Dev: cmd.Bool("dev"),
 				Secret: clusterSecret, TLSCert: cmd.String("tls-cert"), TLSKey: cmd.String("tls-key"),
-				StripeKey: cmd.String("stripe-key"), StripeURL: cmd.String("stripe-url"),
+				StripeKey: cmd.String("stripe-key"), StripeURL: cmd.String("stripe-url"), StripePoll: cmd.Duration("stripe-poll"),
 				WebhookAllow: list(cmd, "webhook-allow"), CORSOrigins: list(cmd, "cors-origins"),
 				NATS: cmd.String("nats"), Version: buildVersion(), Log: log, Limits: limits,
 			})
@@ -68,6 +71,13 @@ func serveCommand() *cli.Command {
 			return n.Run(ctx)
 		}),
 	}
+}
+
+func checkStripePoll(every time.Duration) error {
+	if every < time.Second || every > 10*time.Minute {
+		return errors.New("it must be from 1s to 10m")
+	}
+	return nil
 }
 
 func limitFlag(name string, limit *int, what string) cli.Flag {

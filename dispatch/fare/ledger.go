@@ -21,6 +21,9 @@ func RiderAccount(id string) Account { return Account("rider:" + id) }
 // DriverAccount is a driver's account.
 func DriverAccount(id string) Account { return Account("driver:" + id) }
 
+// CorporateAccount is the account of a customer whose riders' trips are invoiced together.
+func CorporateAccount(id string) Account { return Account("account:" + id) }
+
 // Cause is why money moved.
 type Cause string
 
@@ -37,7 +40,25 @@ const (
 	ForWaiver     Cause = "waiver"
 	ForReceipt    Cause = "receipt"
 	ForPayout     Cause = "payout"
+	ForDispute    Cause = "dispute"
+
+	ForDriverPayout Cause = "driver_payout"
+	ForCashHandedIn Cause = "cash_handed_in"
+	ForInvoicePaid  Cause = "invoice_paid"
 )
+
+// Settles reports whether a posting with this cause belongs to no trip. Its TripID is then the settlement's id.
+func (c Cause) Settles() bool {
+	return c == ForDriverPayout || c == ForCashHandedIn || c == ForInvoicePaid
+}
+
+// Prorate is the share of an amount that a part is of a whole. None may be negative, nor the part above the whole.
+func Prorate(amount, part, whole int64) int64 {
+	if whole == 0 {
+		return 0
+	}
+	return mulDiv(amount, part, whole)
+}
 
 // Posting is one movement of money. Its lines sum to zero, and it never changes.
 type Posting struct {
@@ -48,7 +69,11 @@ type Posting struct {
 	Currency  string `cbor:"5,keyasint"`
 	Lines     []Line `cbor:"6,keyasint,omitempty"`
 	Reason    string `cbor:"7,keyasint,omitempty"`
-	Reference string `cbor:"8,keyasint,omitempty"` // Stripe's id
+	Reference string `cbor:"8,keyasint,omitempty"` // Stripe's id, or a settlement's reference
+	// Actor is who asked for the posting, or empty if the rules made it by themselves.
+	Actor string `cbor:"190,keyasint,omitempty"`
+	// RiderID is set if a corporate account pays for the trip.
+	RiderID string `cbor:"191,keyasint,omitempty"`
 }
 
 // Line is one account's part in a posting. A debit is negative.

@@ -46,6 +46,8 @@ type Config struct {
 	Log     *slog.Logger
 	// StripeKey turns card payments on. An empty StripeURL is Stripe's own.
 	StripeKey, StripeURL string
+	// StripePoll is how often Stripe's events are read. Zero is payment.DefaultPoll.
+	StripePoll time.Duration
 	// Secret secures gossip, calls between nodes and the API. Without one the node stays on loopback.
 	Secret *auth.Secret
 	// TLSCert and TLSKey name the PEM files with which the API is served over HTTPS.

@@ -47,6 +47,7 @@ type services struct {
 	learner  *roads.Learner
 	relay    *outbox.Relay
 	matcher  *matching.Matcher
+	poller   *payment.Poller
 	pruner   *partition.Pruner
 	sink     *sink.Sink    // nil without --nats
 	warm     chan struct{} // closed once the node first has its fences, maps and positions
@@ -80,7 +81,7 @@ func (n *Node) runServices(ctx context.Context) error {
 	for _, run := range []func(context.Context){
 		s.editor.Follow, s.editor.Sweep, s.placer.Move, s.placer.KeepRoster, s.placer.Scrub, s.Tracker.Run, s.relay.Run, s.matcher.Run,
 		s.Airports.Run, s.trails.Run, s.pruner.Run, s.Trips.WatchDrivers, s.Payer.Run, s.Backups.Run, s.Recovery.Run, s.Roads.Run, s.blobs.Sweep,
-		s.learner.Run, s.Webhooks.Run, s.Reports.Run, func(ctx context.Context) { n.warmUp(ctx, s) },
+		s.learner.Run, s.Webhooks.Run, s.Reports.Run, s.poller.Run, func(ctx context.Context) { n.warmUp(ctx, s) },
 	} {
 		group.Go(func() error { run(ctx); return nil })
 	}
@@ -174,7 +175,8 @@ func (n *Node) addTrips(s *services) {
 		Travel: s.Travel, Roads: s.Roads, Learner: s.learner, Fit: s.matcher.Fit, EachDriver: s.Tracker.EachAtHome,
 	})
 	s.Reports = reports.New(reports.Config{Host: s.host, Router: s.Router, Machines: s.machines})
-	s.Payer = payment.New(payment.Config{Host: s.host, Router: s.Router, Machines: s.machines, Stripe: n.stripe, Log: log})
+	payments := payment.Config{Host: s.host, Router: s.Router, Machines: s.machines, Stripe: n.stripe, Log: log}
+	s.Payer, s.poller = payment.New(payments), payment.NewPoller(payments, n.config.StripePoll)
 	s.relay = outbox.New(outbox.Config{Host: s.host, Router: s.Router, Machines: s.machines, Log: log})
 }
 

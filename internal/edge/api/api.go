@@ -138,6 +138,7 @@ func New(config Config) Handler {
 	s.addStopRoutes()
 	s.addLedgerRoutes()
 	s.addPaymentRoutes()
+	s.addSettlementRoutes()
 	s.addPlaceRoutes()
 	s.addFenceRoutes()
 	s.addRoadRoutes()

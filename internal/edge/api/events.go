@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/base/settings"
 	"github.com/hailring/hailring/internal/edge/api/input"
@@ -20,11 +22,35 @@ type eventsInput struct {
 }
 
 func (s *server) addEventRoutes() {
-	add(s, rest.Route{Pattern: "GET /v1/events", ID: "listEvents", Allow: rest.Staff, Tag: "Events", Timeout: maxWait + rest.RequestTimeout,
+	addRaw(s, rest.Route{Pattern: "GET /v1/events", ID: "listEvents", Allow: rest.Staff, Tag: "Events", Timeout: maxWait + rest.RequestTimeout,
 		Class: rest.PollIfGiven("wait_s"), Summary: "Read every change of every trip, from a cursor on"}, handler.listEvents)
+	s.OpenAPI().Paths["/v1/events"].Get.Responses["200"].Content = rest.JSONContent[client.EventPage](s.Server)
+	event := s.OpenAPI().Components.Schemas.Map()["Event"]
+	event.Properties["data"] = &huma.Schema{
+		OneOf: []*huma.Schema{event.Properties["data"], rest.JSONContent[settlementData](s.Server)[rest.JSONType].Schema},
+	}
 }
 
-func (h handler) listEvents(ctx context.Context, in *eventsInput) (*client.EventPage, error) {
+// shownEvent is a client.Event whose data need not be a trip.
+type shownEvent struct {
+	client.Event
+	Data any `json:"data"` // a client.Trip or a settlementData
+}
+
+type settlementData struct {
+	Settlement client.SettlementRecord `json:"settlement"`
+}
+
+type eventPage struct {
+	Events []shownEvent `json:"events"`
+	Cursor string       `json:"cursor"`
+}
+
+type eventsOutput struct {
+	Body any // an eventPage, which is documented as the client.EventPage that it decodes into
+}
+
+func (h handler) listEvents(ctx context.Context, in *eventsInput) (*eventsOutput, error) {
 	if p := input.CheckNumber("wait_s", in.WaitS); p != nil {
 		return nil, p
 	}
@@ -38,16 +64,19 @@ func (h handler) listEvents(ctx context.Context, in *eventsInput) (*client.Event
 	if err != nil {
 		return nil, err
 	}
-	shown := client.EventPage{Events: make([]client.Event, len(page.Events)), Cursor: page.Cursor}
+	shown := eventPage{Events: make([]shownEvent, len(page.Events)), Cursor: page.Cursor}
 	for i, event := range page.Events {
 		shown.Events[i] = h.showEvent(event)
 	}
-	return &shown, nil
+	return &eventsOutput{Body: shown}, nil
 }
 
-func (s *Services) showEvent(e partition.Event) client.Event {
+func (s *Services) showEvent(e partition.Event) shownEvent {
 	shown := client.Event{
 		SpecVersion: "1.0", ID: e.ID(), Source: "/hailring", Type: e.Type(), Subject: e.Subject(), Time: showTime(e.At), DataContentType: rest.JSONType,
+	}
+	if e.Settlement != nil {
+		return shownEvent{shown, settlementData{*showSettlement(e.Settlement)}}
 	}
 	if e.Trip != nil {
 		shown.Data = s.showTrip(trips.View{Trip: e.Trip})
@@ -55,12 +84,13 @@ func (s *Services) showEvent(e partition.Event) client.Event {
 	if x := e.Transaction; x != nil {
 		shown.Data.Transaction = &client.Transaction{
 			Kind: client.EntryKind(x.Cause), Amount: x.Amount, Currency: x.Currency, Posting: x.Posting, Transfer: x.Transfer, Reason: x.Reason, Party: client.Party(x.Party),
+			Actor: x.Actor, Reference: x.Reference,
 		}
 	}
 	if e.Kind == "" { // a change of status has its own time
 		shown.Time = shown.Data.History[len(shown.Data.History)-1].Time
 	}
-	return shown
+	return shownEvent{shown, shown.Data}
 }
 
 // EncodeEvent gives an event's JSON as GET /v1/events does.

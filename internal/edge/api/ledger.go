@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
@@ -20,7 +21,7 @@ import (
 
 type ledgerInput struct {
 	TripID  string `query:"trip_id"`
-	Account string `query:"account" doc:"rider:ID, driver:ID, platform, stripe or external."`
+	Account string `query:"account" doc:"rider:ID, driver:ID, account:ID, platform, stripe or external."`
 	From    string `query:"from" doc:"With account: the earliest time, or a date in UTC."`
 	To      string `query:"to" doc:"The first time or date that is left out."`
 	Cursor  string `query:"cursor" doc:"From the previous page."`
@@ -28,7 +29,7 @@ type ledgerInput struct {
 }
 
 type balancesInput struct {
-	Account string `query:"account" required:"true" doc:"rider:ID, driver:ID, platform, stripe or external."`
+	Account string `query:"account" required:"true" doc:"rider:ID, driver:ID, account:ID, platform, stripe or external."`
 }
 
 type amendInput[Body any] struct {
@@ -103,7 +104,7 @@ func (h handler) listLedger(ctx context.Context, in *ledgerInput) (*client.Ledge
 	if err != nil {
 		return nil, err
 	}
-	return &client.LedgerPage{Entries: showEntries(page.Entries), Cursor: client.Optional(page.Cursor)}, nil
+	return &client.LedgerPage{Entries: showEntries(page.Entries, h.showOwnEntry), Cursor: client.Optional(page.Cursor)}, nil
 }
 
 func (h handler) getBalances(ctx context.Context, in *balancesInput) (*client.Balances, error) {
@@ -122,51 +123,86 @@ func (h handler) getBalances(ctx context.Context, in *balancesInput) (*client.Ba
 	return &shown, nil
 }
 
+// amend changes a trip's money in the caller's name.
+func (h handler) amend(ctx context.Context, a dispatch.Amend) (trips.Amended, error) {
+	a.Actor = h.caller.String()
+	return h.Trips.Amend(ctx, a)
+}
+
 func (h handler) tipTrip(ctx context.Context, in *amendInput[client.Tip]) (*client.Posting, error) {
-	if err := h.ownTrip(ctx, in.ID); err != nil {
-		return nil, err
+	if !h.caller.Role.Staff() {
+		switch t, err := h.Trips.Record(ctx, in.ID); {
+		case err != nil:
+			return nil, err
+		case !h.isParty(t):
+			return nil, errNotOwnTrip
+		case t.AccountID != "":
+			return nil, problem.Forbidden("only a backend can tip on a corporate account, since only it knows what the account allows")
+		}
 	}
-	return h.showPosting(h.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForTip, Amount: in.Body.Amount, Reason: in.Body.Reason}))
+	return h.showPosting(h.amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForTip, Amount: in.Body.Amount, Reason: in.Body.Reason}))
 }
 
 func (h handler) refundTrip(ctx context.Context, in *amendInput[client.Refund]) (*client.Posting, error) {
-	return h.showPosting(h.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForRefund, Amount: in.Body.Amount, Reason: in.Body.Reason}))
+	return h.showPosting(h.amend(ctx, dispatch.Amend{
+		TripID: in.ID, Key: in.Key, Cause: fare.ForRefund, Amount: in.Body.Amount, Reason: in.Body.Reason, DriverShare: in.Body.DriverShare,
+	}))
 }
 
 func (h handler) adjustTrip(ctx context.Context, in *amendInput[client.Adjustment]) (*client.Posting, error) {
-	return h.showPosting(h.Trips.Amend(ctx, dispatch.Amend{
+	return h.showPosting(h.amend(ctx, dispatch.Amend{
 		TripID: in.ID, Key: in.Key, Cause: fare.ForAdjustment, Amount: in.Body.Amount, Reason: in.Body.Reason, Party: dispatch.Party(in.Body.Party),
 	}))
 }
 
 func recordSettlement(cause fare.Cause) method[amendInput[client.Settlement], client.Posting] {
 	return func(h handler, ctx context.Context, in *amendInput[client.Settlement]) (*client.Posting, error) {
-		return h.showPosting(h.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: cause, Amount: in.Body.Amount, Reason: in.Body.Reason}))
+		return h.showPosting(h.amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: cause, Amount: in.Body.Amount, Reason: in.Body.Reason}))
 	}
 }
 
 func (h handler) postCash(ctx context.Context, in *amendInput[*struct{}]) (*client.Posting, error) {
-	return h.showPosting(h.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForCash}))
+	return h.showPosting(h.amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForCash}))
 }
 
 func (h handler) showPosting(amended trips.Amended, err error) (*client.Posting, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries := showEntries(amended.Entries)
+	entries := showEntries(amended.Entries, h.showOwnEntry)
 	if !h.caller.Role.Staff() {
 		entries = slices.DeleteFunc(entries, func(e client.LedgerEntry) bool { return e.Account != h.caller.String() })
 	}
 	return &client.Posting{Entries: entries, Payment: showPayment(amended.Trip)}, nil
 }
 
-func showEntries(entries []partition.Entry) []client.LedgerEntry {
+// showOwnEntry keeps the names of staff from drivers and riders.
+func (h handler) showOwnEntry(e partition.Entry) client.LedgerEntry {
+	shown := showEntry(e)
+	if !h.caller.Role.Staff() {
+		shown.Actor = ""
+	}
+	return shown
+}
+
+func showEntry(e partition.Entry) client.LedgerEntry {
+	shown := client.LedgerEntry{
+		ID: fmt.Sprintf("%s-%d-%d", e.TripID, e.Posting, e.Line), TripID: e.TripID, Posting: e.Posting, Kind: client.EntryKind(e.Cause),
+		Account: string(e.Account), Amount: e.Amount, Currency: e.Currency, Time: showTime(e.At), Reason: e.Reason, Reference: e.Reference, Actor: e.Actor,
+	}
+	if e.Cause.Settles() {
+		shown.TripID, shown.SettlementID = "", e.TripID
+	}
+	if strings.HasPrefix(shown.Account, string(fare.CorporateAccount(""))) {
+		shown.RiderID = e.RiderID
+	}
+	return shown
+}
+
+func showEntries(entries []partition.Entry, show func(partition.Entry) client.LedgerEntry) []client.LedgerEntry {
 	shown := make([]client.LedgerEntry, len(entries))
 	for i, e := range entries {
-		shown[i] = client.LedgerEntry{
-			ID: fmt.Sprintf("%s-%d-%d", e.TripID, e.Posting, e.Line), TripID: e.TripID, Posting: e.Posting, Kind: client.EntryKind(e.Cause),
-			Account: string(e.Account), Amount: e.Amount, Currency: e.Currency, Time: showTime(e.At), Reason: e.Reason, Reference: e.Reference,
-		}
+		shown[i] = show(e)
 	}
 	return shown
 }

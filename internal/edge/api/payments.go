@@ -61,6 +61,8 @@ func (h handler) card(given *client.Card) (*dispatch.Card, error) {
 		return nil, problem.Forbidden("only a backend can name a card, since only it knows whose the card is")
 	case given.Method == client.PayAccount:
 		return nil, problem.Invalid("payment.method", "can be account only in a booking, with no customer or payment_method")
+	case given.AccountID != "":
+		return nil, problem.Invalid("payment.account_id", "goes only with the method account")
 	case !h.Payer.Enabled():
 		return nil, fault.New(fault.Invalid, "payments_disabled", "this node cannot charge a card: start every node with --stripe-key, or leave payment out for cash")
 	case !stripeID.MatchString(card.Customer):
@@ -73,14 +75,14 @@ func (h handler) card(given *client.Card) (*dispatch.Card, error) {
 
 // choosePayment says how a booking is to be paid for.
 func (h handler) choosePayment(request *dispatch.Request, given client.TripRequest) (err error) {
-	if given.Payment == nil || *given.Payment != *client.OnAccount() {
+	if given.Payment == nil || *given.Payment != *client.OnCorporateAccount(given.Payment.AccountID) {
 		request.Card, err = h.card(given.Payment)
 		return err
 	}
 	if !h.caller.Role.Staff() {
 		return problem.Forbidden("only a backend can book on account, since only it knows who has one")
 	}
-	request.OnAccount = true
+	request.OnAccount, request.AccountID = true, given.Payment.AccountID
 	return h.Trips.RequireAccounts()
 }
 
@@ -95,11 +97,11 @@ func (h handler) retryPayment(ctx context.Context, in *amendInput[*client.Paymen
 			return nil, err
 		}
 	}
-	return showAmended(h.Trips.Amend(ctx, retry))
+	return showAmended(h.amend(ctx, retry))
 }
 
 func (h handler) waivePayment(ctx context.Context, in *amendInput[client.Waiver]) (*client.Payment, error) {
-	return showAmended(h.Trips.Amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForWaiver, Reason: in.Body.Reason, Transfer: in.Body.Transfer}))
+	return showAmended(h.amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForWaiver, Reason: in.Body.Reason, Transfer: in.Body.Transfer}))
 }
 
 func showAmended(amended trips.Amended, err error) (*client.Payment, error) {
@@ -128,7 +130,7 @@ func (h handler) retryPayments(ctx context.Context, in *bulkRetryInput) (*client
 	calls.SetLimit(retryParallel)
 	for i, t := range page.Trips {
 		calls.Go(func() error {
-			amended, err := h.Trips.Amend(ctx, dispatch.Amend{TripID: t.ID, Key: in.Key, Cause: fare.ForPayment})
+			amended, err := h.amend(ctx, dispatch.Amend{TripID: t.ID, Key: in.Key, Cause: fare.ForPayment})
 			page.Trips[i] = amended.Trip
 			if refusal, ok := errors.AsType[*fault.Error](err); ok && refusal.Kind == fault.Conflict {
 				return nil

@@ -65,7 +65,7 @@ func (h handler) listDifferences(ctx context.Context, in *differencesInput) (*cl
 	for i, d := range differences {
 		page.Differences[i] = client.Difference{TripID: d.TripID, Partition: in.Partition}
 		for _, v := range d.Versions {
-			shown := client.TripVersion{Node: v.Node, Ledger: showEntries(v.Ledger)}
+			shown := client.TripVersion{Node: v.Node, Ledger: showEntries(v.Ledger, showEntry)}
 			if v.Trip != nil {
 				shown.Trip = new(h.showTrip(trips.View{Trip: v.Trip}))
 				if card := v.Trip.Card; card != nil {

@@ -35,19 +35,13 @@ func (s *server) addReportRoutes() {
 }
 
 func (h handler) reportTrips(ctx context.Context, in *tripReportInput) (*client.TripReport, error) {
-	zone, err := pricing.Location(in.TimeZone)
+	from, to, err := reportPeriod(in.From, in.To, in.TimeZone)
 	if err != nil {
-		return nil, problem.Invalid("time_zone", fmt.Sprintf("must be an IANA name such as Europe/Lisbon, not %.64q", in.TimeZone))
-	}
-	q := reports.Query{
-		Interval:  reports.Interval(in.Interval),
-		Selection: reports.Selection{GroupBy: reports.Grouping(in.GroupBy), City: in.City, DriverID: in.DriverID},
-	}
-	var badFrom, badTo *problem.Problem
-	q.To, badTo = reportTime("to", in.To, daysAfter(time.Now().In(zone), 1))
-	q.From, badFrom = reportTime("from", in.From, daysAfter(q.To, -defaultReportDays))
-	if err := problem.First(badFrom, badTo); err != nil {
 		return nil, err
+	}
+	zone, q := to.Location(), reports.Query{
+		From: from, To: to, Interval: reports.Interval(in.Interval),
+		Selection: reports.Selection{GroupBy: reports.Grouping(in.GroupBy), City: in.City, DriverID: in.DriverID},
 	}
 	report, err := h.Reports.Trips(ctx, q)
 	if err != nil {
@@ -64,6 +58,17 @@ func (h handler) reportTrips(ctx context.Context, in *tripReportInput) (*client.
 		shown.Rows = append(shown.Rows, r)
 	}
 	return &shown, nil
+}
+
+// reportPeriod reads the ends of a period, and gives them in the zone.
+func reportPeriod(fromText, toText, zoneName string) (from, to time.Time, _ error) {
+	zone, err := pricing.Location(zoneName)
+	if err != nil {
+		return from, to, problem.Invalid("time_zone", fmt.Sprintf("must be an IANA name such as Europe/Lisbon, not %.64q", zoneName))
+	}
+	to, badTo := reportTime("to", toText, daysAfter(time.Now().In(zone), 1))
+	from, badFrom := reportTime("from", fromText, daysAfter(to, -defaultReportDays))
+	return from, to, problem.First(badFrom, badTo)
 }
 
 // daysAfter is the start of a day, counted from that of t, in the zone of t.

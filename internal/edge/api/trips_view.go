@@ -48,6 +48,7 @@ func (h handler) showOwnTrip(view trips.View) client.Trip {
 	case cmp.Or(view.DriverID, view.Awaits()) == h.caller.Subject:
 		t.History = historyWith(t.History, h.caller.Subject)
 		t.Payment.Code, t.Payment.Transfers = "", nil
+		t.Payment.AccountID, t.Payment.Disputed, t.Payment.Reversals = "", 0, nil
 		if !view.Status.Assigned() || view.Status == dispatch.Offered {
 			t.Contact, t.Stops = nil, withoutContacts(t.Stops)
 		}
@@ -178,13 +179,14 @@ func showPayment(t *dispatch.Trip) client.Payment {
 	shown := client.Payment{
 		Method: client.PayCash, Status: client.PaymentNone,
 		Paid: t.Paid(), Owed: t.Owed(), Tipped: p.Tipped, Refunded: p.Refunded, Waived: p.Waived, UnpostedCash: t.UnpostedCash(),
+		AccountID: t.AccountID, Disputed: t.Disputed(), Reversals: showReversals(p.Reversals),
 	}
 	if t.Card != nil {
 		shown.Method = client.PayCard
 	} else if t.OnAccount {
 		shown.Method = client.PayAccount
 	}
-	for _, status := range []dispatch.TransferStatus{dispatch.TransferPending, dispatch.TransferFailed, dispatch.TransferWaived, dispatch.TransferSucceeded} {
+	for _, status := range []dispatch.TransferStatus{dispatch.TransferPending, dispatch.TransferFailed, dispatch.TransferWaived, dispatch.TransferPaidOtherwise, dispatch.TransferSucceeded} {
 		if p.Has(status) {
 			shown.Status = client.PaymentStatus(status)
 			break

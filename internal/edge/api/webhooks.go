@@ -124,7 +124,7 @@ func (s *Services) EncodeWebhook(ctx context.Context, e partition.Event) ([]byte
 	var body bytes.Buffer
 	shown := s.showEvent(e)
 	err := rest.EncodeJSON(&body, struct {
-		client.Event
+		shownEvent
 		Timestamp time.Time `json:"timestamp"`
 	}{shown, shown.Time})
 	return bytes.TrimSpace(body.Bytes()), err

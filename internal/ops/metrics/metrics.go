@@ -18,6 +18,7 @@ import (
 	"github.com/hailring/hailring/internal/service/reports"
 	"github.com/hailring/hailring/internal/service/roads"
 	"github.com/hailring/hailring/internal/service/trail"
+	"github.com/hailring/hailring/internal/service/trips"
 	"github.com/hailring/hailring/internal/state/partition"
 )
 
@@ -45,6 +46,8 @@ type Snapshot struct {
 	Roads                 roads.Stats
 	Learner               roads.LearnerStats
 	Payments              payment.Stats
+	Stripe                payment.PollStats
+	Books                 trips.BookStats
 	Backlog               partition.Backlog
 	Reports               reports.Stats
 	Pruner                partition.PrunerStats

@@ -134,6 +134,13 @@ func (p page) services(s *Snapshot) {
 	for result, count := range map[string]uint64{"succeeded": s.Payments.Succeeded, "failed": s.Payments.Failed, "error": s.Payments.Errors} {
 		p.counter("payment_attempts_total", "Tries at a card transfer; an error is retried.", count, "result", result)
 	}
+	for result, count := range map[string]uint64{"succeeded": s.Stripe.Polls, "error": s.Stripe.Errors} {
+		p.counter("stripe_polls_total", "Readings of Stripe's events; an error is retried.", count, "result", result)
+	}
+	p.gauge("stripe_poll_age_seconds", "How long ago Stripe's events were last read in full, on the node that reads them.", s.Stripe.Age.Seconds())
+	p.counter("stripe_unposted_total", "Times that Stripe had a refund or dispute which the ledger could not take.", s.Stripe.Unposted)
+	p.counter("settlements_total", "Payouts, cash handed in and invoices paid that were recorded.", s.Books.Settlements)
+	p.counter("statements_total", "Statements compiled.", s.Books.Statements)
 	p.counter("events_missed_total", "Events that expired before they reached NATS.", s.Pruner.EventsMissed)
 	if s.Sink == nil {
 		return

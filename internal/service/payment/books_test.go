@@ -34,6 +34,7 @@ func startFirm(t *testing.T) *firm {
 	log := testkit.Must(os.Create(f.logPath))(t)
 	t.Cleanup(func() { log.Close() })
 	cluster := testnode.Start(t, 1, func(_ int, c *node.Config) {
+		c.StripePoll = quickPoll
 		c.StripeKey, c.StripeURL, c.Log = stripetest.Key, f.fake.URL, slog.New(slog.NewTextHandler(log, nil))
 	})
 	cluster.Configure(client.SettingsPatch{OfferTimeoutS: new(600.0)})

@@ -8,7 +8,6 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/base/fault"
-	"github.com/hailring/hailring/internal/cluster/replica"
 	"github.com/hailring/hailring/internal/state/partition"
 )
 
@@ -36,18 +35,11 @@ func (p *Payer) List(ctx context.Context, q Query) (partition.Page, error) {
 	return partition.Merge(pages, q.Limit), err
 }
 
-func (p *Payer) serveList(ctx context.Context, id int, q Query) (page partition.Page, err error) {
-	machine, err := p.config.Machines.Machine(id)
-	if err == nil {
-		err = p.config.Host.Barrier(ctx, id)
-	}
-	if err == nil {
-		page, err = machine.ListTransfers(q.Status, q.Code, q.Before, q.Limit)
-	}
-	switch {
-	case errors.Is(err, partition.ErrClosed):
-		err = &replica.NotLeaderError{}
-	case errors.Is(err, partition.ErrNotIndexed):
+func (p *Payer) serveList(ctx context.Context, id int, q Query) (partition.Page, error) {
+	page, err := readAt(ctx, p.config, id, func(m *partition.Machine) (partition.Page, error) {
+		return m.ListTransfers(q.Status, q.Code, q.Before, q.Limit)
+	})
+	if errors.Is(err, partition.ErrNotIndexed) {
 		err = fault.New(fault.Unavailable, "upgrade_pending", "partition %d is still looking for the transfers that failed before the upgrade", id)
 	}
 	return page, err

@@ -4,7 +4,7 @@
 // A transfer is committed before Stripe hears of it, and its request is made of
 // replicated state alone. So a new leader, or two at once, send the same request
 // under the same idempotency key, and the money moves once. An idle payer has no
-// timer running.
+// timer running. A Poller follows what happens at Stripe afterwards.
 package payment
 
 import (

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"slices"
 	"strings"
 
 	"github.com/hailring/hailring/dispatch"
@@ -33,7 +34,7 @@ func (s *Service) Amend(ctx context.Context, a dispatch.Amend) (Amended, error) 
 		return Amended{}, err
 	}
 	if a.Since() > dispatch.Version1 {
-		if err := s.config.Machines.Require(a.Since(), "a "+string(a.Cause)+" posting"); err != nil {
+		if err := s.config.Machines.Require(a.Since(), describeAmend(a)); err != nil {
 			return Amended{}, err
 		}
 	}
@@ -55,10 +56,17 @@ func (s *Service) RequireAccounts() error {
 	return s.config.Machines.Require(dispatch.Version2, "booking on account")
 }
 
+func describeAmend(a dispatch.Amend) string {
+	if a.DriverShare {
+		return "a refund's driver_share"
+	}
+	return "a " + string(cmp.Or(a.Instead, a.Cause)) + " posting"
+}
+
 func checkAmend(a dispatch.Amend) error {
 	switch {
 	case (a.Cause == fare.ForRefund || a.Cause == fare.ForAdjustment || a.Cause == fare.ForWaiver) && strings.TrimSpace(a.Reason) == "":
-		return invalid("reason must say why the %s is made", a.Cause)
+		return invalid("reason must say why the %s is made", cmp.Or(a.Instead, a.Cause))
 	case a.Cause == fare.ForPayment, a.Cause == fare.ForWaiver, a.Cause == fare.ForCash: // they have no amount
 	case a.Cause == fare.ForAdjustment && (a.Amount == 0 || a.Amount < -maxAmendment || a.Amount > maxAmendment):
 		return invalid("amount must be from %d to %d, and not 0", -maxAmendment, maxAmendment)
@@ -82,7 +90,8 @@ func (s *Service) serveAmend(ctx context.Context, l leader, a dispatch.Amend) (A
 	case result.Posting == 0:
 		return Amended{Trip: result.Trip}, nil
 	}
-	const lines = 2 // an amendment moves money from one account to another
+	const lines = 3 // the most that an amendment has: a refund's, with the driver's share
 	entries, err := l.Entries(partition.LedgerQuery{TripID: a.TripID, After: partition.Position{TripID: a.TripID, Posting: result.Posting}, Limit: lines})
+	entries = slices.DeleteFunc(entries, func(e partition.Entry) bool { return e.Posting != result.Posting })
 	return Amended{Trip: result.Trip, Entries: entries}, err
 }

@@ -85,12 +85,12 @@ func (s *Service) ledgerQuery(q LedgerQuery) (query partition.LedgerQuery, err e
 func ParseAccount(name string) (fare.Account, error) {
 	kind, id, personal := strings.Cut(name, ":")
 	switch kind = strings.ToLower(kind); {
-	case personal && (kind == "rider" || kind == "driver"):
+	case personal && (kind == "rider" || kind == "driver" || kind == "account"):
 		return fare.Account(kind + ":" + id), checkID("the id in account", id)
 	case !personal && slices.Contains([]fare.Account{fare.Platform, fare.Stripe, fare.External, fare.Government}, fare.Account(kind)):
 		return fare.Account(kind), nil
 	}
-	return "", invalid("account must be rider:ID, driver:ID, platform, government, stripe or external, not %.64q", name)
+	return "", invalid("account must be rider:ID, driver:ID, account:ID, platform, government, stripe or external, not %.64q", name)
 }
 
 func (s *Service) tripEntries(ctx context.Context, q partition.LedgerQuery) ([]partition.Entry, error) {

@@ -93,6 +93,7 @@ type Service struct {
 	handover *forward.Route[handover, bool]
 	fleetRoutes
 
+	books
 	amend    *forward.Route[dispatch.Amend, Amended]
 	entries  *forward.Route[partition.LedgerQuery, []partition.Entry]
 	balances *forward.Route[fare.Account, []partition.Balance]
@@ -132,6 +133,7 @@ func New(config Config) *Service {
 	s.vehicle = route(s, "trips.vehicle", lookup(leader.Registration))
 	s.handover = route(s, "trips.handover", afterBarrier(s.serveHandover))
 	s.addFleetRoutes()
+	s.addBookRoutes()
 	s.amend = route(s, "trips.amend", s.serveAmend)
 	s.entries = route(s, "trips.entries", lookup(leader.Entries))
 	s.balances = route(s, "trips.balances", lookup(leader.Balances))

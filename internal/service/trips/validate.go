@@ -66,6 +66,11 @@ func checkRequest(r dispatch.Request, now time.Time) error {
 			return invalid("each tag in requires must be 1 to %d bytes of text", MaxIDBytes)
 		}
 	}
+	if r.AccountID != "" {
+		if err := checkID("payment.account_id", r.AccountID); err != nil {
+			return err
+		}
+	}
 	return cmp.Or(checkID("rider_id", r.RiderID), checkPoint("pickup", r.Pickup), checkPoint("dropoff", r.Dropoff), checkDetails(r))
 }
 

@@ -52,11 +52,11 @@ func CheckCut(cut []Links) error {
 }
 
 // IsEmpty reports whether a partition has no record. Its clock is none, since a
-// refused command sets it too.
+// refused command sets it too, and nor is the cursor that any cluster with a Stripe key stores.
 func IsEmpty(state replica.Reader) (empty bool, err error) {
 	empty = true
 	err = state.Scan(nil, []byte{KeysEnd}, func(key, _ []byte) bool {
-		empty = len(key) == 1 && (key[0] == keyClock || key[0] == keySetBack)
+		empty = len(key) == 1 && (key[0] == keyClock || key[0] == keySetBack || key[0] == keyStripe)
 		return empty
 	})
 	return empty, err

@@ -43,6 +43,7 @@ type batch struct {
 
 	summarized      []*dispatch.Trip // a later one replaces an earlier
 	coverageChanged bool
+	stripeCursor    *StripeCursor
 }
 
 // renew empties a map. A large one is replaced, since it would stay as large, and

@@ -29,6 +29,8 @@ const (
 	keyPosting      = 'e' // + trip id, posting number
 	keyStatement    = 'a' // + account, time, trip id, posting number, line
 	keyTotals       = 'n' // the balances of the firm's own accounts
+	keySettlement   = 'P' // + account, idempotency key
+	keyStripe       = 'W' // how far Stripe's events have been read
 	keyUnsettled    = 'p' // + trip id; it has a pending transfer
 	keyFailed       = 'F' // + trip id; it has a failed transfer
 	keyFailedIndex  = 'I' // whether every such trip has its key

@@ -35,6 +35,8 @@ type statementLine struct {
 	Cause     fare.Cause `cbor:"3,keyasint"`
 	Reason    string     `cbor:"4,keyasint,omitempty"`
 	Reference string     `cbor:"5,keyasint,omitempty"`
+	Actor     string     `cbor:"190,keyasint,omitempty"`
+	RiderID   string     `cbor:"191,keyasint,omitempty"`
 }
 
 func hasTotal(account fare.Account) bool {
@@ -71,13 +73,21 @@ func (d *draft) Post(p fare.Posting) {
 	}
 }
 
+func (d *draft) Settlement(account fare.Account, idempotencyKey string) *dispatch.Settlement {
+	return d.settled.get(receiptID(string(account), idempotencyKey))
+}
+
+func (d *draft) PutSettlement(x *dispatch.Settlement) {
+	d.settled.changed[receiptID(string(x.Account), x.Key)] = x
+}
+
 func (d *draft) flushLedger(w replica.Writer) {
 	for _, p := range d.postings {
 		w.Set(postingKey(p.TripID, p.Number), wire.Marshal(p))
 		for i, line := range p.Lines {
 			at := Position{At: p.At, TripID: p.TripID, Posting: p.Number, Line: i + 1}
 			w.Set(at.appendTo(statementPrefix(line.Account)), wire.Marshal(statementLine{
-				Amount: line.Amount, Currency: p.Currency, Cause: p.Cause, Reason: p.Reason, Reference: p.Reference,
+				Amount: line.Amount, Currency: p.Currency, Cause: p.Cause, Reason: p.Reason, Reference: p.Reference, Actor: p.Actor, RiderID: p.RiderID,
 			}))
 		}
 	}

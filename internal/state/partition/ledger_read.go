@@ -44,6 +44,8 @@ type Entry struct {
 	Cause     fare.Cause   `cbor:"5,keyasint"`
 	Reason    string       `cbor:"6,keyasint,omitempty"`
 	Reference string       `cbor:"7,keyasint,omitempty"`
+	Actor     string       `cbor:"190,keyasint,omitempty"`
+	RiderID   string       `cbor:"191,keyasint,omitempty"`
 }
 
 // LedgerQuery selects up to Limit entries that come after a position. An empty field matches any.
@@ -87,6 +89,7 @@ func (m *Machine) scanPostings(q LedgerQuery, visit func(Entry) bool) error {
 			if !seen && cmp.Or(q.Account, line.Account) == line.Account && !visit(Entry{
 				Position: Position{At: p.At, TripID: p.TripID, Posting: p.Number, Line: i + 1},
 				Account:  line.Account, Amount: line.Amount, Currency: p.Currency, Cause: p.Cause, Reason: p.Reason, Reference: p.Reference,
+				Actor: p.Actor, RiderID: p.RiderID,
 			}) {
 				return false
 			}
@@ -101,6 +104,7 @@ func (m *Machine) scanStatement(account fare.Account, after Position, visit func
 		return visit(Entry{
 			Position: parsePosition(k[len(prefix):]),
 			Account:  account, Amount: line.Amount, Currency: line.Currency, Cause: line.Cause, Reason: line.Reason, Reference: line.Reference,
+			Actor: line.Actor, RiderID: line.RiderID,
 		})
 	})
 }

@@ -54,6 +54,7 @@ type command struct {
 	Sent     uint64            `cbor:"71,keyasint,omitempty"`
 	Backfill *backfill         `cbor:"150,keyasint,omitempty"`
 	Recover  *RecoveryStep     `cbor:"80,keyasint,omitempty"`
+	Stripe   *StripeCursor     `cbor:"190,keyasint,omitempty"`
 	Cursors  []Cursor          `cbor:"160,keyasint,omitempty"`
 }
 
@@ -118,6 +119,8 @@ func (m *Machine) Apply(data []byte, wantReply bool) ([]byte, error) {
 		m.draft.backfill(c.Backfill)
 	case c.Sent != 0:
 		m.draft.markSent(c.Sent)
+	case c.Stripe != nil:
+		m.draft.stripeCursor = c.Stripe
 	case c.Cursors != nil:
 		m.draft.cursors = append(m.draft.cursors, c.Cursors...)
 	case c.Trails != nil:

@@ -13,6 +13,7 @@ type records struct {
 	riders   table[dispatch.Rider]
 	receipts table[dispatch.Receipt] // by receiptID
 	vehicles table[dispatch.Registration]
+	settled  table[dispatch.Settlement] // by receiptID of the account
 }
 
 // part is one kind of a partition's state. Any step but flush may be nil.
@@ -32,6 +33,8 @@ func (m *Machine) declareParts() []part {
 		m.riders.declare(d, layout[dispatch.Rider]{prefix: keyRider, write: writeRider}),
 		m.receipts.declare(d, layout[dispatch.Receipt]{prefix: keyReceipt}),
 		m.vehicles.declare(d, layout[dispatch.Registration]{prefix: keyVehicle}),
+		m.settled.declare(d, layout[dispatch.Settlement]{prefix: keySettlement}),
+		{flush: d.flushStripeCursor},
 		{load: m.loadClock, flush: d.flushClock, publish: func() { m.clock = d.clock }},
 		{load: m.loadAirports, flush: d.flushAirports, publish: m.publishAirports},
 		{load: m.loadDriven, flush: d.flushDriven, publish: m.publishDriven},

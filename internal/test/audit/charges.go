@@ -27,6 +27,7 @@ func checkCharges(r record, report reporter) {
 
 	for _, trip := range r.Trips {
 		due, status := r.due(trip, cards[order{trip.RiderID, trip.Dropoff}])
+		status = r.amended(trip, status)
 		var taken, receipts, booked []string
 		for _, charge := range charges[trip.ID] {
 			taken = append(taken, describe(charge.Kind, charge.Amount, charge.Currency))
@@ -51,7 +52,7 @@ func checkCharges(r record, report reporter) {
 // due is what Stripe should have taken for a trip, and the status that follows.
 func (r record) due(trip client.Trip, card *client.Card) (charges []string, status client.PaymentStatus) {
 	switch {
-	case card == nil || trip.Fare == nil || trip.Fare.Total == 0:
+	case card == nil || card.Method == client.PayAccount || trip.Fare == nil || trip.Fare.Total == 0:
 		return nil, client.PaymentNone
 	case card.PaymentMethod == r.DeclinedCard:
 		return nil, client.PaymentFailed

@@ -11,8 +11,8 @@ import (
 func checkEvents(r record, report reporter) {
 	versions, seen := map[string][]int64{}, map[string]bool{}
 	for _, event := range r.Events {
-		if event.Data.Transaction != nil {
-			continue // checkTransactions has it
+		if event.Data.Transaction != nil || event.Data.Settlement != nil {
+			continue // checkTransactions or checkManualEntries has it
 		}
 		trip := event.Data
 		switch final, exists := r.final[event.Subject]; {

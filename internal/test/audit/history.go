@@ -34,6 +34,11 @@ type History struct {
 	Charges  []Charge             `json:"charges"`
 	// Report was read after the last call too.
 	Report Report `json:"report"`
+	// Statements are some of the ledger's accounts', in one currency.
+	Statements []client.Statement `json:"statements,omitempty"`
+	// Holdings is what Stripe has kept for each trip, and FailedRefunds are those that came back to it.
+	Holdings      map[string]int64 `json:"holdings,omitempty"`
+	FailedRefunds []string         `json:"failed_refunds,omitempty"`
 	// Compared holds the comparisons of replicas: some between the faults, and one of each partition at the end.
 	Compared []client.PartitionCheck `json:"compared"`
 	// Distrusted holds, by id, each partition that a node ever showed as halted or differing.
@@ -88,7 +93,10 @@ const (
 	Tip        Op = "tip"
 	Assign     Op = "assign" // DriverID is who is to have the trip
 	Hail       Op = "hail"
-	Decide     Op = "decide"      // an operator's, on a fare that is held for review
+	Decide     Op = "decide" // an operator's, on a fare that is held for review
+	Refund     Op = "refund" // with the driver's share
+	MarkPaid   Op = "mark_paid"
+	Settle     Op = "settle"
 	ReadEvents Op = "read_events" // recorded only if it fails
 	Heartbeat  Op = "heartbeat"
 	ReadDriver Op = "read_driver"
@@ -111,7 +119,8 @@ type Call struct {
 	Amount   int64        `json:"amount,omitempty"` // a tip's or a decision's, whose reason is its Key; 0 waives
 	// Request must have a drop-off that no other key of its rider has. That ties a
 	// trip to its key even if no reply arrived.
-	Request *client.TripRequest `json:"request,omitempty"`
+	Request    *client.TripRequest       `json:"request,omitempty"`
+	Settlement *client.SettlementRequest `json:"settlement,omitempty"`
 	// Edit must set the note to its Key, and add its Key to the metadata.
 	Edit      *client.TripEdit `json:"edit,omitempty"`
 	IfVersion int64            `json:"if_version,omitempty"`
@@ -154,7 +163,7 @@ func (c Call) trip() string {
 type record struct {
 	*History
 	final     map[string]client.Trip
-	callsOn   map[string][]Call // by trip; tips and decisions are left out, since they make no version
+	callsOn   map[string][]Call // by trip; those about money are left out, since they make no version
 	entriesOn map[string][]client.LedgerEntry
 }
 
@@ -167,7 +176,7 @@ func index(h *History) record {
 		r.final[trip.ID] = trip
 	}
 	for _, c := range h.Calls {
-		if id := c.trip(); id != "" && c.Op != Tip && c.Op != Decide {
+		if id := c.trip(); id != "" && c.Op != Tip && c.Op != Refund && c.Op != MarkPaid && c.Op != Decide {
 			r.callsOn[id] = append(r.callsOn[id], c)
 		}
 	}

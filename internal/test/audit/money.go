@@ -24,7 +24,7 @@ func checkFares(r record, report reporter) {
 			}
 		}
 		entries := r.entriesOf(trip.ID, client.EntryFare)
-		switch debited := -sumOf(entries, "rider:"+trip.RiderID); {
+		switch debited := -sumOf(entries, payerOf(trip)); {
 		case completed(trip) && due <= 0:
 			report("trip %s was completed with no fare", trip.ID)
 		case itemised != due:
@@ -97,11 +97,11 @@ func checkLedger(r record, report reporter) {
 	checkCash(r, report)
 	byPosting, byAccount, seen := map[string]int64{}, map[string]int64{}, map[string]bool{}
 	for _, e := range r.Ledger {
-		if _, exists := r.final[e.TripID]; !exists || seen[e.ID] {
+		if _, exists := r.final[e.TripID]; !exists && e.SettlementID == "" || seen[e.ID] {
 			report("entry %s is listed twice, or belongs to no trip", e.ID)
 		}
 		seen[e.ID] = true
-		byPosting[fmt.Sprintf("posting %d of trip %s, in %s,", e.Posting, e.TripID, e.Currency)] += e.Amount
+		byPosting[fmt.Sprintf("posting %d of trip %s, in %s,", e.Posting, e.TripID+e.SettlementID, e.Currency)] += e.Amount
 		byAccount[e.Account+", in "+e.Currency] += e.Amount
 	}
 	for _, posting := range slices.Sorted(maps.Keys(byPosting)) {

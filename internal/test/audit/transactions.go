@@ -24,7 +24,7 @@ func checkTransactions(r record, report reporter) {
 		types[event.Subject] = append(types[event.Subject], event.Type)
 		at := posting{event.Subject, x.Posting}
 		posted := func(e client.LedgerEntry) bool {
-			return e.Posting == x.Posting && e.Amount == -x.Amount && e.Currency == x.Currency
+			return e.Posting == x.Posting && max(e.Amount, -e.Amount) == x.Amount && e.Currency == x.Currency
 		}
 		switch {
 		case seen[event.ID]:
@@ -41,9 +41,10 @@ func checkTransactions(r record, report reporter) {
 	if r.Version2At.IsZero() {
 		return
 	}
-	kinds := []client.EntryKind{client.EntryTip, client.EntryPayment, client.EntryRefund, client.EntryRepayment}
+	kinds := []client.EntryKind{client.EntryTip, client.EntryPayment, client.EntryRefund, client.EntryRepayment, client.EntryDispute}
 	for _, e := range r.Ledger {
-		if e.Amount < 0 && slices.Contains(kinds, e.Kind) && e.Time.After(r.Version2At) && !announced[posting{e.TripID, e.Posting}] {
+		undone := e.Kind == client.EntryRefund && slices.Contains(r.FailedRefunds, e.Reference) // the event is about the repayment
+		if e.Amount < 0 && !undone && slices.Contains(kinds, e.Kind) && e.Time.After(r.Version2At) && !announced[posting{e.TripID, e.Posting}] {
 			report("the %s in posting %d of trip %s has no event", e.Kind, e.Posting, e.TripID)
 		}
 	}

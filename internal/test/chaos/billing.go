@@ -37,11 +37,40 @@ func (r *run) readBilling(ctx context.Context) error {
 		if r.history.Report, err = fleet.Report(ctx, api); err != nil {
 			return err
 		}
-		r.history.Ledger, r.history.Balances, err = fleet.Books(ctx, api)
+		if r.history.Ledger, r.history.Balances, err = fleet.Books(ctx, api); err != nil {
+			return err
+		}
+		r.history.Statements, err = fleet.Statements(ctx, api, r.history.Ledger)
 		return err
 	})
 	for _, moved := range r.stripe.Movements() {
-		r.history.Charges = append(r.history.Charges, audit.Charge(moved))
+		if moved.Kind == "fare" || moved.Kind == "tip" {
+			r.history.Charges = append(r.history.Charges, audit.Charge(moved))
+		}
 	}
+	r.history.Holdings, r.history.FailedRefunds = r.stripe.Holdings(), r.stripe.FailedRefunds()
 	return err
+}
+
+// reconciled reports whether the cluster has caught up with Stripe's refunds and disputes. Some
+// undo each other, so the sums alone cannot show that it has posted all that it is going to.
+func (r *run) reconciled(ctx context.Context) bool {
+	if r.quietFrom == 0 {
+		r.quietFrom = 1 + r.stripe.Polls()
+	}
+	if r.stripe.Polls() <= r.quietFrom {
+		return false
+	}
+	var ledger []client.LedgerEntry
+	err := r.operate(func(api *client.Client) error {
+		ledger = nil
+		for e, err := range api.Ledger(ctx, client.LedgerFilter{Account: client.AccountStripe}) {
+			if err != nil {
+				return err
+			}
+			ledger = append(ledger, e)
+		}
+		return nil
+	})
+	return err == nil && audit.Reconciled(ledger, r.stripe.Holdings())
 }

@@ -41,15 +41,17 @@ type Config struct {
 // run is one cluster, its fleet, and what has been done to them.
 type run struct {
 	Config
-	bed      Testbed
-	http     *http.Client
-	nodes    []Node
-	members  []Node // those not decommissioned
-	suspect  target // the node, if any, that runs on a directory which was tampered with
-	fleet    *fleet.Fleet
-	stripe   *stripetest.Server
-	receiver *receiver
-	history  audit.History
+	bed     Testbed
+	http    *http.Client
+	nodes   []Node
+	members []Node // those not decommissioned
+	suspect target // the node, if any, that runs on a directory which was tampered with
+	fleet   *fleet.Fleet
+	stripe  *stripetest.Server
+	// quietFrom is the number of the first poll of Stripe after the riders had finished, or 0.
+	quietFrom int
+	receiver  *receiver
+	history   audit.History
 }
 
 // Run does one run. An error means that it could not begin or was interrupted;
@@ -86,6 +88,7 @@ func Run(ctx context.Context, bed Testbed, config Config) (*audit.History, error
 		r.Duration += r.fleet.Now()
 	}
 	r.history.Version2At = time.Now()
+	r.fleet.KeepBooks(r.stripe)
 	if err == nil {
 		err = r.addWebhooks(ctx)
 	}
@@ -202,7 +205,7 @@ func (r *run) settle(ctx context.Context) error {
 		if err := r.tend(ctx); err != nil {
 			return err
 		}
-		if r.fleet.RidersDone() && r.survey(ctx) == nil && audit.Settled(r.history.Trips, r.history.Drivers) {
+		if r.fleet.RidersDone() && r.reconciled(ctx) && r.survey(ctx) == nil && audit.Settled(r.history.Trips, r.history.Drivers) {
 			return nil
 		}
 	}

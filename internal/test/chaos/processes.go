@@ -34,7 +34,7 @@ func (p *Processes) NewNode(stripeURL string) (Node, error) {
 		p.cluster = localcluster.New(localcluster.Config{Binary: cmp.Or(p.From, p.Binary), Dir: p.Dir})
 	}
 	node, err := p.cluster.Define(localcluster.NodeConfig{
-		Host: p.newHost(), Prefix: []string{"env", "HAILRING_WEBHOOK_ALLOW=" + ReceiverHost}, // the last release has no such flag
+		Host: p.newHost(), Prefix: []string{"env", "HAILRING_STRIPE_POLL=1s", "HAILRING_WEBHOOK_ALLOW=" + ReceiverHost}, // the last release has no such flags
 		Args: []string{"--stripe-key", stripetest.Key, "--stripe-url", stripeURL},
 	})
 	return process{Node: node, bed: p}, err

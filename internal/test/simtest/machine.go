@@ -114,7 +114,8 @@ func (m *machine) config(b *boot) node.Config {
 	}
 	return node.Config{
 		DataDir: dataDir, HTTP: m.address(httpPort).String(), RPC: m.address(rpcPort).String(), Gossip: m.address(gossipPort).String(), Join: join,
-		StripeKey: stripetest.Key, StripeURL: m.stripeURL, Limits: admission.DefaultLimits(), Version: "simulated", Log: b.logger(),
+		StripeKey: stripetest.Key, StripeURL: m.stripeURL, StripePoll: time.Second,
+		Limits: admission.DefaultLimits(), Version: "simulated", Log: b.logger(),
 		WebhookAllow: []string{chaos.ReceiverHost},
 		Env: node.Environment{
 			FS: b.disk, Fatal: b.fatal, Listen: b.host.listen, Dial: b.host.dial, Gossip: b.host.openGossip(m.address(gossipPort)),

@@ -6,22 +6,16 @@ import (
 	"encoding/csv"
 	"io"
 	"iter"
-	"regexp"
 	"strconv"
 	"time"
-)
 
-// byteOrderMark keeps Excel from reading UTF-8 in the machine's legacy code page.
-const byteOrderMark = "\ufeff"
+	"github.com/hailring/hailring/internal/base/spreadsheet"
+)
 
 // cell is a value that a spreadsheet will not run.
 type cell string
 
-// formulaStart also looks after a semicolon, a tab or a line break: a spreadsheet
-// that splits on those instead of commas begins a cell there, whatever the quotes.
-var formulaStart = regexp.MustCompile(`(^|[;\t\r\n])([ "\p{Z}\p{Cf}]*[-=+@＝＋－＠])`)
-
-func text[T ~string](s T) cell { return cell(formulaStart.ReplaceAllString(string(s), "$1'$2")) }
+func text[T ~string](s T) cell { return cell(spreadsheet.Text(string(s))) }
 
 func integer[T int | int64](n T) cell { return cell(strconv.FormatInt(int64(n), 10)) }
 
@@ -31,7 +25,7 @@ func moment(t time.Time) cell {
 	if t.IsZero() {
 		return ""
 	}
-	return cell(t.UTC().Format("2006-01-02T15:04:05.000Z"))
+	return cell(t.UTC().Format(spreadsheet.TimeFormat))
 }
 
 type column[T any] struct {
@@ -45,7 +39,7 @@ func writeCSV[T any](out io.Writer, columns []column[T], items iter.Seq2[T, erro
 	for i, c := range columns {
 		record[i] = c.name
 	}
-	record[0] = byteOrderMark + record[0]
+	record[0] = spreadsheet.ByteOrderMark + record[0]
 	if err := w.Write(record); err != nil {
 		return 0, err
 	}

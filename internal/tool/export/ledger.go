@@ -20,6 +20,8 @@ var ledgerColumns = []column[entry]{
 	{"currency", func(e entry) cell { return text(e.Currency) }},
 	{"reason", func(e entry) cell { return text(e.Reason) }},
 	{"reference", func(e entry) cell { return text(e.Reference) }},
+	{"actor", func(e entry) cell { return text(e.Actor) }},
+	{"settlement_id", func(e entry) cell { return text(e.SettlementID) }},
 }
 
 // Ledger writes the entries that match and were made in the period, and counts them.

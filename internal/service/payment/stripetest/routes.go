@@ -28,15 +28,16 @@ func uneven(amount int64, currency string) bool {
 
 // object is a PaymentIntent or a Refund.
 type object struct {
-	ID        string    `json:"id"`
-	Status    string    `json:"status"`
-	Amount    int64     `json:"amount"`
-	Currency  string    `json:"currency"`
-	Metadata  metadata  `json:"metadata"`
-	LastError *apiError `json:"last_payment_error,omitempty"`
-	Intent    string    `json:"payment_intent,omitempty"` // a refund's
+	ID            string    `json:"id"`
+	Status        string    `json:"status"`
+	Amount        int64     `json:"amount"`
+	Currency      string    `json:"currency"`
+	Metadata      metadata  `json:"metadata"`
+	LastError     *apiError `json:"last_payment_error,omitempty"`
+	Intent        string    `json:"payment_intent,omitempty"` // a refund's
+	FailureReason string    `json:"failure_reason,omitempty"` // a refund's
+	Created       int64     `json:"created"`
 
-	created  int64
 	owner    string // an intent's customer, or a refund's intent
 	refunded int64
 }
@@ -154,7 +155,7 @@ func (s *Server) once(key string, form url.Values, operate func(url.Values) repl
 func (s *Server) add(prefix, owner string, amount int64, currency string, form url.Values) *object {
 	o := &object{
 		ID: fmt.Sprintf("%s_%d", prefix, len(s.objects)+1), Status: succeeded, Amount: amount, Currency: currency, owner: owner,
-		Intent: form.Get("payment_intent"), created: time.Now().Unix(),
+		Intent: form.Get("payment_intent"), Created: time.Now().Unix(),
 		Metadata: metadata{TripID: form.Get("metadata[trip_id]"), Kind: form.Get("metadata[kind]"), Transfer: form.Get("metadata[hailring_transfer]")},
 	}
 	s.objects, s.byID[o.ID] = append(s.objects, o), o
@@ -196,13 +197,17 @@ func (s *Server) refund(form url.Values) reply {
 	switch {
 	case intent == nil || intent.Status != succeeded:
 		return badRequest("resource_missing", "No such successful PaymentIntent.")
+	case s.disputes[intent.ID] != nil && s.disputes[intent.ID].held() > 0:
+		return badRequest("charge_disputed", "The charge has been charged back.")
 	case amount < 1 || amount > intent.Amount-intent.refunded:
 		return badRequest("amount_too_large", "The refund is greater than the unrefunded amount.")
 	case uneven(amount, intent.Currency):
 		return badRequest("invalid_amount", "The amount must be evenly divisible by 10.")
 	}
 	intent.refunded += amount
-	return answer(http.StatusOK, s.add("re", intent.ID, amount, intent.Currency, form))
+	o := s.add("re", intent.ID, amount, intent.Currency, form)
+	s.emit("refund.created", o.ID, intent.ID)
+	return answer(http.StatusOK, o)
 }
 
 // resolve ends a declined intent, and reports whether there was one.
@@ -236,7 +241,7 @@ func (s *Server) list(r *http.Request) reply {
 	owner := cmp.Or(r.FormValue("customer"), r.FormValue("payment_intent"))
 	since, _ := strconv.ParseInt(r.FormValue("created[gte]"), 10, 64) // with none, there is no bound
 	owned := slices.DeleteFunc(slices.Clone(s.objects), func(o *object) bool {
-		return (o.Intent != "") != (r.URL.Path == "/v1/refunds") || cmp.Or(owner, o.owner) != o.owner || o.created < since
+		return (o.Intent != "") != (r.URL.Path == "/v1/refunds") || cmp.Or(owner, o.owner) != o.owner || o.Created < since
 	})
 	slices.Reverse(owned)
 	return answer(http.StatusOK, map[string][]*object{"data": owned})

@@ -52,7 +52,7 @@ const (
 // Movement is money that has moved.
 type Movement struct {
 	ID, TripID string
-	Kind       string // fare, tip or refund
+	Kind       string // fare, tip or refund; empty, as is TripID, for a refund made in the dashboard
 	Amount     int64  // in Stripe's units
 	Currency   string // in lower case
 }
@@ -73,6 +73,10 @@ type Server struct {
 	objects  []*object
 	byID     map[string]*object
 	requests map[string][]string // idempotency keys, by trip
+	events   []event
+	hidden   map[string]bool     // by intent
+	disputes map[string]*dispute // by intent
+	polls    int
 }
 
 // Start starts a server. Close it when done.
@@ -85,7 +89,10 @@ func StartOn(port net.Listener) *Server {
 
 func start(server *httptest.Server) *Server {
 	s := &Server{http: server, closing: make(chan struct{}), replies: map[string]reply{}, byID: map[string]*object{}, requests: map[string][]string{}}
+	s.hidden, s.disputes = map[string]bool{}, map[string]*dispute{}
 	mux := http.NewServeMux()
+	mux.HandleFunc("GET /v1/events", s.locked(s.listEvents))
+	mux.HandleFunc("GET /v1/disputes", s.locked(s.listDisputes))
 	mux.HandleFunc("POST /v1/payment_intents", s.write(s.charge))
 	mux.HandleFunc("POST /v1/payment_intents/{id}/cancel", s.locked(s.cancel))
 	mux.HandleFunc("POST /v1/refunds", s.write(s.refund))

@@ -102,6 +102,8 @@ func (f *Fleet) send(ctx context.Context, n node, c audit.Call, at client.Point)
 	switch c.Op {
 	case audit.Heartbeat, audit.ReadDriver, audit.GoOffline, audit.GoOnline:
 		c.Driver, err = answer(callDriver(ctx, n.api, c, at))
+	case audit.Refund, audit.MarkPaid, audit.Settle:
+		c.Posting, err = answer(callBooks(ctx, n.api, c))
 	case audit.Tip:
 		c.Posting, err = answer(n.api.Tip(ctx, c.TripID, client.Tip{Amount: c.Amount, Reason: c.Key, IdempotencyKey: c.Key}))
 	default:

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/base/dialer"
+	"github.com/hailring/hailring/internal/service/payment/stripetest"
 	"github.com/hailring/hailring/internal/test/audit"
 )
 
@@ -70,6 +71,8 @@ type Fleet struct {
 	feed      feed
 	// mapVersion is that of the last map that was acknowledged.
 	mapVersion atomic.Uint64
+	// stripe is nil until KeepBooks.
+	stripe atomic.Pointer[stripetest.Server]
 
 	mu    sync.Mutex
 	calls []audit.Call

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -26,6 +27,9 @@ func (a *actor) ride(ctx context.Context) {
 		} else if ended.Status == client.TripCompleted && a.chance(0.3) {
 			a.retryUntilVerdict(ctx, audit.Call{Op: audit.Tip, TripID: trip.ID, Amount: 100 + a.rand.Int64N(400)})
 		}
+		if ended.Status == client.TripCompleted && ended.Review == nil {
+			a.keepBooks(ctx, ended)
+		}
 		// Once the trip has ended, only its key keeps a late copy from making another.
 		if a.chance(0.3) {
 			a.switchNode()
@@ -48,7 +52,7 @@ func (a *actor) randomRequest() *client.TripRequest {
 	kind := kinds[a.rand.IntN(len(kinds))]
 	return &client.TripRequest{
 		RiderID: a.id, Pickup: a.randomPoint(), Dropoff: a.randomPoint(),
-		Kind: kind, Stops: a.randomStops(kind), Seats: 1 + a.rand.IntN(3), Payment: a.card(), DriverID: a.namedDriver(),
+		Kind: kind, Stops: a.randomStops(kind), Seats: 1 + a.rand.IntN(3), Payment: cmp.Or(a.corporate(), a.card()), DriverID: a.namedDriver(),
 	}
 }
 
