@@ -104,7 +104,7 @@ function describeFare({ fare: billed, quote, payment, status }) {
       [h('b', {}, 'Total'), h('b', {}, cost(fare.total))],
       ['Tipped', payment.tipped > 0 && cost(payment.tipped)],
       ['Refunded', payment.refunded > 0 && cost(payment.refunded)],
-      ['Payment', billed && words(payment.method) + (payment.status === 'none' ? '' : `, ${payment.status}`)],
+      ['Payment', billed && words(payment.method) + (payment.status === 'none' ? '' : `, ${payment.status.replace('_', ' ')}`)],
     ]),
     h('p', { class: 'note' }, describeBasis(fare)),
   ];
