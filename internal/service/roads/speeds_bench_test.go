@@ -137,10 +137,10 @@ func BenchmarkApplySpeedsOnPorto(b *testing.B) {
 		trips = append(trips, speed.Trip{Hour: speed.Hour(i % speed.Hours), Legs: []speed.Leg{{Spans: route.Spans, TookMs: route.TimeMs}}})
 	}
 	data := wire.Marshal(storedSpeeds{Model: m.model.Learn(m.Graph, trips).Encode()})
-	for b.Loop() {
+	testkit.Loop(b, func(int) {
 		if _, err := m.withSpeeds(data); err != nil {
 			b.Fatal(err)
 		}
-	}
+	})
 	b.ReportMetric(float64(len(data))/(1<<20), "MiB")
 }
