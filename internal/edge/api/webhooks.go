@@ -36,7 +36,7 @@ type changeWebhookInput[Body any] struct {
 	Body Body
 }
 
-// Even reading is for operators, since a URL may hold a credential.
+// Even reading is for operators, since they say where the events go.
 func (s *server) addWebhookRoutes() {
 	const path, tag = "/v1/webhooks/{id}", "Events"
 	add(s, rest.Route{Pattern: "POST /v1/webhooks", ID: "createWebhook", Allow: rest.Operators, Tag: tag, Status: http.StatusCreated,

@@ -39,7 +39,7 @@ func summarize(t *dispatch.Trip) Summary {
 	}
 	if f := t.Fare; f != nil {
 		s.Currency, s.Fare, s.Commission = f.Currency, f.Total, f.Commission
-		s.Tipped, s.Refunded, s.Waived = t.Payment.Tipped, t.Payment.Refunded, t.Payment.Waived
+		s.Tipped, s.Refunded, s.Waived = t.Payment.Tipped, t.Payment.Refunded, min(t.Payment.Waived, f.Total) // the rest was a tip
 	}
 	return s
 }
@@ -49,13 +49,18 @@ func waitS(t *dispatch.Trip) int64 {
 	if t.Hailed {
 		return NoWait
 	}
-	wait := int64(NoWait)
+	wait, wantedAt := int64(NoWait), max(t.CreatedAt, t.NotBefore())
+	for _, e := range t.Edits {
+		if slices.Contains(e.Fields, "pickup_at") || slices.Contains(e.Fields, "ready_at") {
+			wantedAt = max(wantedAt, e.At) // it may have been brought forward to at once
+		}
+	}
 	for _, c := range t.History {
 		switch {
 		case c.Status == dispatch.Searching || c.Status == dispatch.Offered || c.Status == dispatch.Accepted:
 			wait = NoWait
 		case wait == NoWait && (c.Status == dispatch.Arrived || c.Status == dispatch.InProgress):
-			wait = (max(0, c.At-max(t.CreatedAt, t.NotBefore())) + 500) / 1000
+			wait = (max(0, c.At-wantedAt) + 500) / 1000
 		}
 	}
 	return wait

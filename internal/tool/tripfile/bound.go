@@ -18,6 +18,7 @@ var errLongRow = fmt.Errorf("a row is over %d MiB: a quote is opened and not clo
 type rowBound struct {
 	from io.Reader
 	read int
+	last byte
 }
 
 func (b *rowBound) Read(p []byte) (int, error) {
@@ -25,7 +26,9 @@ func (b *rowBound) Read(p []byte) (int, error) {
 		return 0, errLongRow
 	}
 	n, err := b.from.Read(p)
-	b.read += n
+	if b.read += n; n > 0 {
+		b.last = p[n-1]
+	}
 	return n, err
 }
 

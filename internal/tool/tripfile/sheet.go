@@ -25,6 +25,8 @@ func ReadSheet(input io.Reader, isKnown func(name string) bool, maxRows int) (Sh
 	if err != nil {
 		return Sheet{}, err
 	}
+	// Where only some rows have an empty cell too many, their cells have probably shifted.
+	padded := !slices.ContainsFunc(t.ahead, func(r row) bool { return len(r.cells) <= len(t.header) })
 	for sheet := (Sheet{Header: t.header}); ; {
 		r, err := t.next()
 		switch {
@@ -32,7 +34,9 @@ func ReadSheet(input io.Reader, isKnown func(name string) bool, maxRows int) (Sh
 			return sheet, nil
 		case err != nil:
 			return Sheet{}, err
-		case r.overlong:
+		case r.cutOff && t.bound.last != '\n':
+			return Sheet{}, fmt.Errorf("line %d ends the file before its last cell: it may be cut off; if not, end the line", r.line)
+		case r.overlong || len(r.cells) > len(t.header) && !padded:
 			return Sheet{}, fmt.Errorf("line %d has more cells than the header: put a cell that holds %q in quotes", r.line, t.csv.Comma)
 		case len(sheet.Rows) == maxRows:
 			return Sheet{}, fmt.Errorf("line %d: the file may have at most %d rows", r.line, maxRows)

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 )
 
@@ -108,13 +107,16 @@ func openText(input io.Reader) (text io.Reader, head []byte, err error) {
 	if bytes.IndexByte(head, '\n') >= 0 {
 		return decoded, bytes.Clone(head), nil
 	}
-	macLineEnds := runes.Map(func(r rune) rune {
-		if r == '\r' {
-			return '\n'
-		}
-		return r
-	})
-	return transform.NewReader(decoded, macLineEnds), macLineEnds.Bytes(head), nil
+	return macLineEnds{decoded}, bytes.ReplaceAll(head, []byte("\r"), []byte("\n")), nil
+}
+
+// macLineEnds goes by bytes, so that text which is not UTF-8 can still be told.
+type macLineEnds struct{ io.Reader }
+
+func (m macLineEnds) Read(p []byte) (int, error) {
+	n, err := m.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
 }
 
 func unreadable(err error) error {

@@ -45,7 +45,9 @@ type endpoint struct {
 	catalog.Webhook
 	log          *slog.Logger
 	slots, probe chan struct{}
-	streams      sync.Map // by partition
+	// retry lets one retry wait at a time, so that a new event never queues behind many.
+	retry   chan struct{}
+	streams sync.Map // by partition
 
 	mu       sync.Mutex
 	attempts Attempts
@@ -54,7 +56,10 @@ type endpoint struct {
 }
 
 func newEndpoint(w catalog.Webhook, attempts Attempts, log *slog.Logger) *endpoint {
-	return &endpoint{Webhook: w, attempts: attempts, log: log.With("webhook", w.ID), slots: make(chan struct{}, maxInFlight), probe: make(chan struct{}, 1)}
+	return &endpoint{
+		Webhook: w, attempts: attempts, log: log.With("webhook", w.ID),
+		slots: make(chan struct{}, maxInFlight), probe: make(chan struct{}, 1), retry: make(chan struct{}, 1),
+	}
 }
 
 // backOff doubles from firstPause, with jitter.
@@ -95,6 +100,19 @@ func (e *endpoint) admit(ctx context.Context, attempt func()) {
 	if ctx.Err() == nil {
 		attempt()
 	}
+}
+
+// readmit is admit for an event that has failed before.
+func (e *endpoint) readmit(ctx context.Context, attempt func()) {
+	if !take(ctx, e.retry) {
+		return
+	}
+	next := sync.OnceFunc(func() { <-e.retry })
+	defer next()
+	e.admit(ctx, func() {
+		next()
+		attempt()
+	})
 }
 
 func (e *endpoint) state() (down bool, quiet time.Duration) {

@@ -95,3 +95,21 @@ func TestPostReadsRetryAfterAndGivesUpOnSilence(t *testing.T) {
 		}
 	})
 }
+
+func TestANewEventDoesNotQueueBehindRefusedOnes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := newEndpoint(catalog.Webhook{}, Attempts{}, slog.New(slog.DiscardHandler))
+		refuse := func() { e.failed(time.Now(), "", &refusal{status: http.StatusBadRequest}, false) }
+		for range downAfter {
+			refuse()
+		}
+		for range 30 {
+			go e.readmit(t.Context(), refuse)
+		}
+		synctest.Wait()
+		began := time.Now()
+		if e.admit(t.Context(), func() {}); time.Since(began) > 2*maxProbePause {
+			t.Errorf("it waited for %v", time.Since(began))
+		}
+	})
+}

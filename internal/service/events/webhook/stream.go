@@ -156,8 +156,11 @@ func (s *stream) cannotRead(err error) {
 
 func (s *stream) runLane(ctx context.Context, subject string, seq uint64) {
 	for failures := 0; seq != 0; {
-		result := failed
-		s.to.admit(ctx, func() { result = s.attempt(ctx, seq, failures > 0) })
+		result, admit := failed, s.to.admit
+		if failures > 0 {
+			admit = s.to.readmit
+		}
+		admit(ctx, func() { result = s.attempt(ctx, seq, failures > 0) })
 		if result != failed {
 			seq, failures = s.finish(subject, result), 0
 		} else if async.Sleep(ctx, backOff(failures, maxRetryPause)) {

@@ -52,6 +52,8 @@ func New(config Config) *Service {
 	s := &Service{config: config, transport: &http.Transport{
 		DialContext: config.Guard.dial, ForceAttemptHTTP2: true, DisableCompression: true, TLSHandshakeTimeout: requestTimeout,
 		MaxIdleConnsPerHost: maxInFlight, IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: maxReplyBytes,
+		// A timeout ends only its own HTTP/2 stream, so only a ping finds a dead connection.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: requestTimeout, PingTimeout: requestTimeout},
 	}}
 	s.locate = route(s, "webhook.locate", s.serveLocate)
 	s.report = route(s, "webhook.report", s.serveReport)
