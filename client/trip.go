@@ -128,7 +128,7 @@ type TripRequest struct {
 	Stops    []TripStop        `json:"stops,omitempty" maxItems:"20" doc:"Between the pickup and the drop-off, in order. Not for a pooled trip."`
 	Contact  *Contact          `json:"contact,omitempty"`
 	Note     string            `json:"note,omitempty" maxLength:"500" doc:"For the driver."`
-	PIN      string            `json:"pin,omitempty" doc:"4 to 12 digits that the driver must give to complete the trip."`
+	PIN      string            `json:"pin,omitempty" doc:"4 to 12 digits that the driver must give to complete a delivery."`
 	Metadata map[string]string `json:"metadata,omitempty" doc:"Up to 20 pairs, for operators and backends only."`
 	// IdempotencyKey is made up if empty, which covers the Client's own
 	// retries. Set it to get the same trip from a later call too.

@@ -125,10 +125,13 @@ func (s *step) assign(a *Assign) Result {
 		return Result{Trip: t, Refusal: verdict}
 	}
 	switch {
-	case t.DriverID == p.DriverID || t.Status == Scheduled && t.NamedDriverID == p.DriverID:
+	case t.DriverID == p.DriverID || t.Status == Scheduled && t.Awaits() == p.DriverID:
 		t.Done = remember(t.Done, a.Token)
 	case t.Status == Scheduled: // a hold would keep the driver from all other work until the pickup
 		t.Done, t.NamedDriverID = remember(t.Done, a.Token), p.DriverID
+		if t.reconsider(p.DriverID); !t.Attempt.Live() {
+			t.Attempt.Number = t.NextAttempt() // a Pairing that is on its way was for another
+		}
 		s.change(t, Change{Status: Scheduled, By: ByOperator, Action: AssignAction, Actor: a.Actor, Reason: a.Reason})
 	case a.Unfit != nil:
 		t.Denied = remember(t.Denied, a.Call)
@@ -158,12 +161,18 @@ func (s *step) assigned(t *Trip, m *Message) {
 		t.Excluded, t.DriverID, t.Vehicle = with(t.Excluded, t.DriverID), "", nil
 		s.PutTrip(new(*t))
 	}
-	chosen := func(id string) bool { return id == a.Attempt.DriverID }
-	t.Excluded, t.Lapsed, t.Done = without(t.Excluded, chosen), without(t.Lapsed, chosen), remember(t.Done, a.Token)
+	t.reconsider(a.Attempt.DriverID)
+	t.Done = remember(t.Done, a.Token)
 	t.Attempt, t.DriverID, t.Vehicle, t.Candidates = a.Attempt, a.Attempt.DriverID, m.Vehicle, nil
 	t.Attempt.State, t.Attempt.Since = AttemptHeld, s.now
 	t.SearchFrom = max(t.SearchFrom, s.now) // should this driver decline, the search gets its full time
 	s.change(t, Change{Status: Offered, By: ByOperator, Action: AssignAction, Actor: a.Actor, Reason: a.Reason})
+}
+
+// reconsider forgets that a driver has passed the trip up.
+func (t *Trip) reconsider(driverID string) {
+	chosen := func(id string) bool { return id == driverID }
+	t.Excluded, t.Lapsed = without(t.Excluded, chosen), without(t.Lapsed, chosen)
 }
 
 // dropAssignment refuses the pending Assign, if there is one, and releases its hold.

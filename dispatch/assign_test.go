@@ -10,6 +10,9 @@ import (
 
 func (s *script) assign(tripID, driverID string, options map[string]string) *dispatch.Assign {
 	a := &dispatch.Assign{TripID: tripID, Pairing: dispatch.Pairing{DriverID: driverID}, OfferTimeoutMs: offerTimeoutMs, Token: s.token(), Call: s.token()}
+	if t := s.trip(tripID); t != nil {
+		a.Revisions = t.Revisions
+	}
 	if pickup, dropoff, ok := strings.Cut(options["at"], ","); ok {
 		a.Pairing.Slot = dispatch.Slot{PlanVersion: s.driver(driverID).PlanVersion, Pickup: s.number(pickup), Dropoff: s.number(dropoff)}
 	}
@@ -75,5 +78,17 @@ func TestARecoveryDuringAMoveKeepsTheRideThatStarted(t *testing.T) {
 		if trip := s.trip("t"); trip.Status != dispatch.InProgress || trip.DriverID != drivers[0] || !s.driver(drivers[1]).Available() {
 			t.Errorf("the trip is %s with %q, and %s holds %+v", trip.Status, trip.DriverID, drivers[1], s.driver(drivers[1]).Holds)
 		}
+	}
+}
+
+func TestABookingAwaitsADriverWhoHadDeclinedAndNoOther(t *testing.T) {
+	s := desk(t, "ride")
+	s.do("match t dan; decline t dan")
+	s.patch(dispatch.Patch{PickupAt: new(s.now + 3_600_000)})
+	old := s.round("t", "ann")
+	old.Round.Pairings[0].Wake = true
+	s.do("assign t dan")
+	if s.apply("t", old); s.trip("t").Awaits() != "dan" || s.trip("t").Attempt.Live() {
+		t.Errorf("the trip is %+v", s.trip("t"))
 	}
 }

@@ -203,8 +203,10 @@ func (t *Trip) carIsComing(track fare.Track, acceptedAt int64, e Evidence) bool 
 	case t.Attempt.Joined: // its way to the pickup may lead anywhere
 		return true
 	}
+	sentAt := max(acceptedAt, t.EditedAt("pickup")) // until then it was making for another place
+	track = track.Since(sentAt)
 	recent := track.Since(e.Now - idleMs)[0]
-	idle := max(recent.At, acceptedAt) <= e.Now-idleMs && e.Now >= t.NotBefore() && recent.DistanceM(t.Pickup)-awayM <= idleM
+	idle := max(recent.At, sentAt) <= e.Now-idleMs && e.Now >= t.NotBefore() && recent.DistanceM(t.Pickup)-awayM <= idleM
 	return !idle && awayM <= min(track[0].DistanceM(t.Pickup)+fare.AtM, track.NearestM(t.Pickup)+NearM)
 }
 

@@ -91,7 +91,7 @@ func (r Request) Waypoints() []geo.Point {
 // describe sets all of a hold that comes from the trip's request.
 func (h *Hold) describe(r *Request) {
 	h.Pickup, h.Dropoff, h.Kind, h.Seats, h.Requires, h.NotBefore = r.Pickup, r.Dropoff, r.Kind, r.Seats, r.Requires, r.NotBefore()
-	h.Details, h.Stops = nil, nil
+	h.Details, h.Stops, h.Unshared = nil, nil, len(r.Stops) > 0
 	if details := r.Details; details != (Details{}) {
 		details.PIN = masked(details.PIN)
 		h.Details = &details

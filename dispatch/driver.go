@@ -80,6 +80,8 @@ type Hold struct {
 	// pending ones, and come just before the drop-off in the plan.
 	Details *Details `cbor:"110,keyasint,omitempty"`
 	Stops   []Via    `cbor:"111,keyasint,omitempty"`
+	// Unshared says that the trip has stops, pending or not, and so a car to itself.
+	Unshared bool `cbor:"114,keyasint,omitempty"`
 	// Hailed is the trip's: the Dropoff is unknown.
 	Hailed bool `cbor:"130,keyasint,omitempty"`
 	// Reserved is the seats that an edit under way would need, or 0 if there is none.

@@ -65,6 +65,16 @@ type Edited struct {
 	Fields  []string `cbor:"5,keyasint"`
 }
 
+// EditedAt is when one of the fields was last edited, or 0.
+func (t *Trip) EditedAt(fields ...string) int64 {
+	for _, e := range slices.Backward(t.Edits) {
+		if slices.ContainsFunc(fields, func(field string) bool { return slices.Contains(e.Fields, field) }) {
+			return e.At
+		}
+	}
+	return 0
+}
+
 // Basis is for an Edit of the trip as it is.
 func (t *Trip) Basis() Basis { return Basis{Version: t.Version, Attempt: t.Attempt.Number} }
 
@@ -116,7 +126,11 @@ func (s *step) proposalAnswered(m *Message) {
 	e := t.Proposal
 	// An Assign that has begun meanwhile has asked its driver for the trip as it is.
 	if t.Proposal = nil; m.Type == msgReserved && e.Basis == t.Basis() && !t.Assigning() {
+		dueAt := t.Attempt.Estimate.PickupAt
 		t.Attempt.Promise, t.Attempt.Estimate = e.Promise, e.Estimate
+		if e.Request.Pickup == t.Pickup && e.Request.NotBefore() == t.NotBefore() { // a late car stays late
+			t.Attempt.Estimate.PickupAt = dueAt
+		}
 		s.takeEdit(t, e)
 	} else if m.Type == msgReserved {
 		s.tellDriver(t)

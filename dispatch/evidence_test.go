@@ -57,7 +57,7 @@ type car struct {
 //
 //	drive METRES DURATION     to there, with a fix every 4 s
 //	dark METRES DURATION      the same with no fix
-//	stay DURATION, vague, alone, jump, set-back
+//	stay DURATION, move METRES (the pickup), vague, alone, jump, set-back
 //	ACTION WHO [ago=DURATION reason=]
 func play(t *testing.T, tariff fare.Tariff, options map[string]string, fromM float64, steps string) *dispatch.Trip {
 	terms := tariff.Terms(fare.Journey{PickupZones: zonesAt(north(0)), DropoffZones: zonesAt(north(5000)), DistanceM: 5000, DurationS: 600, Factor: fare.One})
@@ -80,6 +80,8 @@ func (c *car) step(words []string) {
 		c.run(words)
 	case "vague":
 		c.accuracy = 3000
+	case "move":
+		c.patch(dispatch.Patch{Pickup: &dispatch.End{Point: north(float64(c.number(words[1])))}})
 	case "alone":
 		c.alone = true
 	case "jump":
@@ -136,6 +138,7 @@ func TestMoneyFollowsWhatHappened(t *testing.T) {
 		steps, want string
 	}{
 		"no-show at the pickup":             {steps: "arrive ann; stay 60s; " + noShow, want: "700 fee"},
+		"a cancel after moving the pickup":  {fromM: 3000, steps: "drive 1000 4m; move 3000; cancel rider", want: "500 fee"},
 		"no-show a second early":            {steps: "stay 5m; arrive ann; stay 59s; " + noShow, want: "nothing"},
 		"no-show from 8.9 km":               {fromM: 8900, steps: "arrive ann; stay 5m; " + noShow, want: "nothing"},
 		"no-show from 250 m":                {fromM: 250, steps: "arrive ann; stay 5m; " + noShow, want: "nothing"},

@@ -43,7 +43,7 @@ func (m *matcher) sortFleet() {
 			m.finishing[i] = true
 			m.ending.cars = append(m.ending.cars, treeCar{vectorOf(next.Point), i})
 		}
-		if next.Kind != dispatch.Ride && !slices.ContainsFunc(car.Stops, func(s Stop) bool { return s.Kind != next.Kind || s.Type == dispatch.ViaStop }) {
+		if next.Kind != dispatch.Ride && !slices.ContainsFunc(car.Stops, func(s Stop) bool { return s.Kind != next.Kind || s.Unshared }) {
 			m.sharing[i] = next.Kind
 			m.shared.cars = append(m.shared.cars, treeCar{vectorOf(car.Point), i})
 		}

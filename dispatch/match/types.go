@@ -145,6 +145,8 @@ type Stop struct {
 	MaxOnBoardMs int64
 	// PickedUpAt must be set on a drop-off once its pickup has left the plan.
 	PickedUpAt int64
+	// Unshared says that the trip has the car to itself, whatever its Kind.
+	Unshared bool
 }
 
 // Round is all that one round sees. Assign changes none of it.

@@ -60,7 +60,7 @@ func editInputs(w *world) {
 	const stop = `{"lat":1,"lng":1}`
 	for body, detail := range map[string]string{
 		`{"kind":"pool"}`: "kind cannot be edited", `{"pickup":null}`: "pickup cannot be null", `{"seats":0}`: "seats must be at least 1",
-		`{"pin":"12"}`: "pin must be 4 to 12 digits", `{"ready_at":"2030-01-01T00:00:00Z"}`: "only for kind delivery",
+		`{"pin":"1234"}`: "pin is only for kind delivery", `{"stops":[{"lat":1,"lng":1,"pin":"12"}]}`: "pin must be 4 to 12 digits", `{"ready_at":"2030-01-01T00:00:00Z"}`: "only for kind delivery",
 		`{"stops":[{"lat":0,"lng":0}]}`: "stops[0]", `{"stops":[{"id":9,"lat":1,"lng":1}]}`: "no stop 9",
 		`{"stops":[` + strings.Repeat(stop+",", 20) + stop + `]}`: "at most 20", `{"metadata":{"":"x"}}`: "key of metadata",
 	} {
@@ -204,6 +204,7 @@ func (s secured) testDetails(t *testing.T) {
 	w, ctx := s.world(t), t.Context()
 	ann := w.park("ann", w.town)
 	id := w.book(client.TripRequest{
+		Kind:   client.KindDelivery,
 		Pickup: addressed(w.town, "Mill Lane"), Note: "two bags", Contact: &client.Contact{Phone: "+44 7700"}, PIN: "864209", Metadata: map[string]string{"order": "secret"},
 		Stops: []client.TripStop{{Point: addressed(w.north(500), "Bank"), Contact: &client.Contact{Name: "Teller"}, PIN: "975310"}},
 	}).ID

@@ -7,6 +7,7 @@ import (
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/fare"
+	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/hailring/hailring/internal/service/fences"
 	"github.com/hailring/hailring/internal/service/trips"
@@ -55,8 +56,14 @@ func (h handler) showOwnTrip(view trips.View) client.Trip {
 		return t
 	}
 	// A driver who has lost the trip keeps its outline, and learns nothing of its details or of the next driver.
+	unedited := func(field string, p geo.Point) client.Point {
+		if view.EditedAt(field) != 0 {
+			p = geo.Point{}
+		}
+		return showPoint(p)
+	}
 	return client.Trip{
-		ID: t.ID, Version: t.Version, Kind: t.Kind, Status: t.Status, RiderID: t.RiderID, Pickup: showPoint(view.Pickup), Dropoff: showPoint(view.Dropoff),
+		ID: t.ID, Version: t.Version, Kind: t.Kind, Status: t.Status, RiderID: t.RiderID, Pickup: unedited("pickup", view.Pickup), Dropoff: unedited("dropoff", view.Dropoff),
 		Seats: t.Seats, Requires: t.Requires, City: t.City, CreatedAt: t.CreatedAt, History: historyWith(t.History, h.caller.Subject),
 		Payment: client.Payment{Method: t.Payment.Method, Status: client.PaymentNone},
 	}

@@ -17,7 +17,7 @@ func Promised(d *dispatch.Driver, stops []dispatch.Stop) []match.Stop {
 	plan := make([]match.Stop, len(stops))
 	for i, s := range stops {
 		h := d.Hold(s.TripID)
-		stop := match.Stop{TripID: s.TripID, Type: s.Type, Kind: h.Kind, Point: s.Point, Seats: h.Seats}
+		stop := match.Stop{TripID: s.TripID, Type: s.Type, Kind: h.Kind, Point: s.Point, Seats: h.Seats, Unshared: h.Unshared}
 		switch s.Type {
 		case dispatch.PickupStop:
 			stop.NotBefore, stop.By = h.NotBefore, h.Promise.PickupBy

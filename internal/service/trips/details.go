@@ -54,6 +54,9 @@ func checkDetails(r dispatch.Request) error {
 			return err
 		}
 	}
+	if r.Details.PIN != "" && r.Kind != dispatch.Delivery { // a passenger who withheld it would trap the driver
+		return invalid("pin is only for kind delivery")
+	}
 	return checkPIN("pin", r.Details.PIN)
 }
 

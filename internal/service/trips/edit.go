@@ -145,7 +145,11 @@ func (s *Service) quoteAtLeastDriven(ctx context.Context, t *dispatch.Trip, c *d
 	}
 	soFar := c.Request
 	soFar.Dropoff, soFar.Stops = live.Location.Point, slices.DeleteFunc(slices.Clone(soFar.Stops), func(v dispatch.Via) bool { return v.Mark == nil })
-	if driven := s.config.Pricing.Rerouted(c.Terms, soFar, now); driven.DistanceM > c.Terms.DistanceM {
+	driven := s.config.Pricing.Rerouted(c.Terms, soFar, now)
+	if t.Kind != dispatch.Ride && len(t.Stops) == 0 && driven.DistanceM > t.Terms.DistanceM { // the rest may have been for others
+		driven = t.Terms
+	}
+	if driven.DistanceM > c.Terms.DistanceM {
 		c.Terms.DistanceM, c.Terms.DurationS = driven.DistanceM, driven.DurationS
 	}
 	return nil

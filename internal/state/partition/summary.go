@@ -49,12 +49,7 @@ func waitS(t *dispatch.Trip) int64 {
 	if t.Hailed {
 		return NoWait
 	}
-	wait, wantedAt := int64(NoWait), max(t.CreatedAt, t.NotBefore())
-	for _, e := range t.Edits {
-		if slices.Contains(e.Fields, "pickup_at") || slices.Contains(e.Fields, "ready_at") {
-			wantedAt = max(wantedAt, e.At) // it may have been brought forward to at once
-		}
-	}
+	wait, wantedAt := int64(NoWait), max(t.CreatedAt, t.NotBefore(), t.EditedAt("pickup_at", "ready_at"))
 	for _, c := range t.History {
 		switch {
 		case c.Status == dispatch.Searching || c.Status == dispatch.Offered || c.Status == dispatch.Accepted:
