@@ -98,6 +98,14 @@ func TestUpgradeAfterACrash(t *testing.T) {
 	if problem, ok := errors.AsType[*client.Problem](err); !ok || problem.Code != "upgrade_pending" {
 		t.Errorf("a webhook, beside an old node, gave %v", err)
 	}
+	_, assigned := once.Assign(ctx, billed[0].ID, client.Assignment{DriverID: "ann"})
+	_, named := once.RequestTrip(ctx, client.TripRequest{RiderID: "rita", DriverID: "ann", Pickup: billed[0].Pickup, Dropoff: billed[0].Dropoff})
+	_, hailed := once.Hail(ctx, "ann", client.Hail{})
+	for i, err := range []error{assigned, named, hailed} {
+		if problem, ok := errors.AsType[*client.Problem](err); !ok || problem.Code != "upgrade_pending" {
+			t.Errorf("naming a driver, way %d, beside an old node, gave %v", i, err)
+		}
+	}
 	backup := filepath.Join(t.TempDir(), "backup")
 	if _, log, err := hailring(t, "backup", "--url", c.Nodes[0].URL(), "--out", backup); err != nil {
 		t.Fatal(log)
