@@ -23,6 +23,7 @@ type Fare struct {
 	Commission int64      `json:"commission,omitzero" doc:"The platform's part of the total, which a discount can take below 0. Left out if 0, and for a rider."`
 	Surge      float64    `json:"surge,omitzero" doc:"The factor behind the surge item, if there is one."`
 	Fixed      bool       `json:"fixed,omitzero" doc:"A locked quote or an agreed price stands in for the drive."`
+	Class      string     `json:"class,omitempty" doc:"The tariff's class whose prices it has, if any."`
 	// Measurement is that of a quote.
 	Measurement
 }
@@ -48,32 +49,42 @@ const (
 
 // Tariff is a city's prices, in minor units of its currency.
 type Tariff struct {
-	City                string     `json:"city,omitempty" readOnly:"true" doc:"The city's id, or default. A PUT takes it from the path."`
-	Currency            string     `json:"currency" example:"USD" doc:"An ISO 4217 code."`
-	TimeZone            string     `json:"time_zone" example:"America/New_York" doc:"The IANA zone whose clock the periods follow."`
-	Base                int64      `json:"base" minimum:"0"`
-	PerKm               int64      `json:"per_km" minimum:"0"`
-	PerMinute           int64      `json:"per_minute" minimum:"0"`
-	Minimum             int64      `json:"minimum" required:"false" minimum:"0" doc:"The least that a drive costs before fees."`
-	BookingFee          int64      `json:"booking_fee" required:"false" minimum:"0"`
-	CancelFee           int64      `json:"cancel_fee" required:"false" minimum:"0" doc:"For a rider who cancels after a driver has accepted."`
-	CancelGraceS        int64      `json:"cancel_grace_s" required:"false" minimum:"0" maximum:"86400" doc:"How long after the accept cancelling is still free."`
-	NoShowFee           *int64     `json:"no_show_fee,omitempty" minimum:"0" doc:"The default is cancel_fee."`
-	NoShowWaitS         int64      `json:"no_show_wait_s" required:"false" minimum:"0" maximum:"86400" doc:"How long a driver must wait before no_show_fee is due."`
-	CommissionPercent   float64    `json:"commission_percent" required:"false" minimum:"0" maximum:"100" doc:"The platform's share of each total."`
-	PoolDiscountPercent float64    `json:"pool_discount_percent" required:"false" minimum:"0" maximum:"100"`
-	Periods             []Period   `json:"periods" required:"false" maxItems:"48" doc:"The first that holds the trip's start applies."`
-	ZoneFees            []ZoneFee  `json:"zone_fees" required:"false" maxItems:"200"`
-	FlatFares           []FlatFare `json:"flat_fares" required:"false" maxItems:"500" doc:"The first that fits applies."`
-	Warnings            []string   `json:"warnings,omitempty" readOnly:"true" doc:"The cities and zones that it names but that do not exist."`
+	City                string      `json:"city,omitempty" readOnly:"true" doc:"The city's id, or default. A PUT takes it from the path."`
+	Currency            string      `json:"currency" example:"USD" doc:"An ISO 4217 code."`
+	TimeZone            string      `json:"time_zone" example:"America/New_York" doc:"The IANA zone whose clock the periods follow."`
+	Base                int64       `json:"base" minimum:"0"`
+	PerKm               int64       `json:"per_km" required:"false" minimum:"0" doc:"Required without a meter."`
+	PerMinute           int64       `json:"per_minute" required:"false" minimum:"0" doc:"Required without a meter."`
+	Meter               *Meter      `json:"meter,omitempty" doc:"In place of per_km and per_minute."`
+	Minimum             int64       `json:"minimum" required:"false" minimum:"0" doc:"The least that a drive costs before fees."`
+	BookingFee          int64       `json:"booking_fee" required:"false" minimum:"0"`
+	CancelFee           int64       `json:"cancel_fee" required:"false" minimum:"0" doc:"For a rider who cancels after a driver has accepted."`
+	CancelGraceS        int64       `json:"cancel_grace_s" required:"false" minimum:"0" maximum:"86400" doc:"How long after the accept cancelling is still free."`
+	NoShowFee           *int64      `json:"no_show_fee,omitempty" minimum:"0" doc:"The default is cancel_fee."`
+	NoShowWaitS         int64       `json:"no_show_wait_s" required:"false" minimum:"0" maximum:"86400" doc:"How long a driver must wait before no_show_fee is due."`
+	CommissionPercent   float64     `json:"commission_percent" required:"false" minimum:"0" maximum:"100" doc:"The platform's share of the items that are shared."`
+	PoolDiscountPercent float64     `json:"pool_discount_percent" required:"false" minimum:"0" maximum:"100"`
+	Periods             []Period    `json:"periods" required:"false" maxItems:"48" doc:"The first that holds the trip's start applies."`
+	ZoneFees            []ZoneFee   `json:"zone_fees" required:"false" maxItems:"200"`
+	FlatFares           []FlatFare  `json:"flat_fares" required:"false" maxItems:"500" doc:"The first that fits applies."`
+	Holidays            []string    `json:"holidays,omitempty" maxItems:"100" doc:"YYYY-MM-DD, or MM-DD for every year."`
+	Classes             []Class     `json:"classes,omitempty" maxItems:"32" doc:"The first that fits applies."`
+	Surcharges          []Surcharge `json:"surcharges,omitempty" maxItems:"64" doc:"All that fit apply."`
+	Waiting             Waiting     `json:"waiting,omitzero"`
+	Taxes               []Tax       `json:"taxes,omitempty" maxItems:"4"`
+	Extras              []Extra     `json:"extras,omitempty" maxItems:"16"`
+	Rounding            *Rounding   `json:"rounding,omitempty"`
+	Warnings            []string    `json:"warnings,omitempty" readOnly:"true" doc:"The cities and zones that it names but that do not exist."`
 }
 
 // Period is a time of day with other prices. It may run past midnight.
 type Period struct {
-	From   string   `json:"from" example:"22:00" doc:"HH:MM, included."`
-	To     string   `json:"to" example:"06:00" doc:"HH:MM, not included."`
-	Factor float64  `json:"factor" exclusiveMinimum:"0" maximum:"10" doc:"Multiplies base, distance and time."`
-	Days   []string `json:"days,omitempty" maxItems:"7" doc:"The days on which it begins, mon to sun. The default is all."`
+	From    string   `json:"from" example:"22:00" doc:"HH:MM, included."`
+	To      string   `json:"to" example:"06:00" doc:"HH:MM, not included."`
+	Factor  float64  `json:"factor" exclusiveMinimum:"0" maximum:"10" doc:"Multiplies base, distance and time."`
+	Days    []string `json:"days,omitempty" maxItems:"7" doc:"The days on which it begins, mon to sun. The default is all."`
+	Dates   []string `json:"dates,omitempty" maxItems:"100" doc:"The dates on which it begins: YYYY-MM-DD, or MM-DD for every year."`
+	Holiday *bool    `json:"holiday,omitempty" doc:"It begins only on the tariff's holidays, or if false, only on other days."`
 }
 
 // ZoneFee is added to a trip that starts or ends in a fence.
@@ -89,6 +100,7 @@ type FlatFare struct {
 	To       string `json:"to" example:"boroughs/Manhattan"`
 	Amount   int64  `json:"amount" minimum:"0"`
 	BothWays bool   `json:"both_ways" required:"false"`
+	Class    string `json:"class,omitempty" doc:"The only class that it is for. The default is all."`
 }
 
 // TariffList is every tariff, in order of city.
@@ -98,12 +110,16 @@ type TariffList struct {
 
 // QuoteRequest needs Pickup and Dropoff, or a Trail.
 type QuoteRequest struct {
-	Pickup   *Point     `json:"pickup,omitempty" doc:"With a trail, the default is its first point."`
-	Dropoff  *Point     `json:"dropoff,omitempty" doc:"With a trail, the default is its last point."`
-	Stops    []TripStop `json:"stops,omitempty" maxItems:"20" doc:"Between the pickup and the drop-off, in order."`
-	Kind     TripKind   `json:"kind,omitempty" enum:"ride,pool,delivery" doc:"The default is ride."`
-	PickupAt time.Time  `json:"pickup_at,omitzero" doc:"The default is now, or the trail's first time."`
-	Trail    []QuoteFix `json:"trail,omitempty" maxItems:"50000" doc:"A recorded drive, in any order."`
+	Pickup    *Point     `json:"pickup,omitempty" doc:"With a trail, the default is its first point."`
+	Dropoff   *Point     `json:"dropoff,omitempty" doc:"With a trail, the default is its last point."`
+	Stops     []TripStop `json:"stops,omitempty" maxItems:"20" doc:"Between the pickup and the drop-off, in order."`
+	Kind      TripKind   `json:"kind,omitempty" enum:"ride,pool,delivery" doc:"The default is ride."`
+	PickupAt  time.Time  `json:"pickup_at,omitzero" doc:"The default is now, or the trail's first time."`
+	Trail     []QuoteFix `json:"trail,omitempty" maxItems:"50000" doc:"A recorded drive, in any order."`
+	Seats     int        `json:"seats,omitempty" minimum:"1" maximum:"1000" doc:"The default is 1."`
+	Requires  []string   `json:"requires,omitempty" maxItems:"16" doc:"Tags that the vehicle must have."`
+	DistanceM float64    `json:"distance_m,omitempty" minimum:"0" maximum:"100000000" doc:"With duration_s, it takes the place of the estimate."`
+	DurationS float64    `json:"duration_s,omitempty" minimum:"0" maximum:"31622400"`
 }
 
 // QuoteFix is one point of a recorded drive.

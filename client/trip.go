@@ -47,7 +47,7 @@ const (
 // Trip is one request for a ride, from the search to its end.
 type Trip struct {
 	ID             string       `json:"id"`
-	Version        int64        `json:"version" doc:"Starts at 1 and grows with each change of status, edit, and stop that is marked."`
+	Version        int64        `json:"version" doc:"Starts at 1 and grows with each change of status, edit, stop that is marked, and extra that is set."`
 	Kind           TripKind     `json:"kind" enum:"ride,pool,delivery"`
 	Status         TripStatus   `json:"status" enum:"scheduled,searching,offered,accepted,arrived,in_progress,completed,cancelled,unmatched"`
 	RiderID        string       `json:"rider_id"`
@@ -74,6 +74,10 @@ type Trip struct {
 	// Settlement is the only field in the data of a settlement.recorded event, which has no trip.
 	Settlement *SettlementRecord `json:"settlement,omitempty" hidden:"true"`
 	Quote      *Fare             `json:"quote" doc:"The estimate at booking, or at the last edit; null with no tariff."`
+
+	WaitedS      int64         `json:"waited_s,omitempty" doc:"How long the car waited at the pickup. Set at the start, if the tariff prices that."`
+	Extras       []TripExtra   `json:"extras,omitempty" doc:"What its tariff lets the driver add."`
+	ExtraChanges []ExtraChange `json:"extra_changes,omitempty" doc:"Oldest first."`
 
 	Stops       []TripStop        `json:"stops" doc:"Between the pickup and the drop-off, in order."`
 	Returning   bool              `json:"returning,omitzero" doc:"A parcel goes back: the booked drop-off has become the last stop, and the pickup the drop-off."`

@@ -26,6 +26,8 @@ type Act struct {
 	Boarded int `cbor:"10,keyasint,omitempty"`
 	// Factor is a Start's: that of the trip's tariff, by the proposer's clock. Zero means the quote's.
 	Factor fare.Ratio `cbor:"41,keyasint,omitempty"`
+	// WaitedMs is a Start's: what Waited gave the leader.
+	WaitedMs int64 `cbor:"170,keyasint,omitempty"`
 	// Reading is the metered drive of a Complete with no Bill. Nil means that there is no usable trail.
 	Reading *fare.Reading `cbor:"50,keyasint,omitempty"`
 	// Bill is nil under Version1, where the rules bill by the clock.
@@ -150,7 +152,7 @@ func (s *step) perform(t *Trip, a *Act) {
 	case a.Action == Arrive:
 		s.advance(t, Arrived, c)
 	case a.Action == Start:
-		t.StartFactor = a.Factor
+		t.StartFactor, t.WaitedMs = a.Factor, a.WaitedMs
 		s.dropAssignment(t, tooLateToAssign(InProgress))
 		s.advance(t, InProgress, c)
 	case a.Action == Complete:

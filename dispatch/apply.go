@@ -72,6 +72,7 @@ type Command struct {
 	Settlement *Settlement `cbor:"190,keyasint,omitempty"`
 	Report     *Report     `cbor:"191,keyasint,omitempty"`
 	Tick       bool        `cbor:"192,keyasint,omitempty"`
+	SetExtra   *SetExtra   `cbor:"170,keyasint,omitempty"`
 	// Repair is only for a partition that a recovery has sealed.
 	Repair *Repair `cbor:"80,keyasint,omitempty"`
 	// Version is the cluster's, as the proposer knew it. It picks the rules, so a
@@ -163,6 +164,8 @@ func Apply(store Store, c Command) (Result, []Message, error) {
 		result = s.edit(c.Edit)
 	case c.Visit != nil:
 		result = s.visit(c.Visit)
+	case c.SetExtra != nil:
+		result = s.setExtra(c.SetExtra)
 	case c.Shift != nil:
 		result = s.shift(c.Shift)
 	case c.Board != nil:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/hailring/hailring/dispatch/fare"
 	"github.com/hailring/hailring/geo"
@@ -48,9 +49,10 @@ type Evidence struct {
 	// TopSpeedMps is the most that a car can average along a straight line.
 	TopSpeedMps float64
 	// Step replaces that of the trip's Terms.
-	Step     int64
-	FactorAt func(ms int64) fare.Ratio
-	Zones    func(geo.Point) []string
+	Step int64
+	// Local puts a time in the zone of the trip's Terms.
+	Local func(ms int64) time.Time
+	Zones func(geo.Point) []string
 	// Ruler measures the trail along the roads. It is nil where there is no map.
 	Ruler fare.Ruler
 }
@@ -80,7 +82,8 @@ func (a *Act) Judge(t *Trip, e Evidence) *Bill {
 	case t.Hailed && a.By == ByOperator: // there is no quote
 		bill.Review = true
 	case a.Action == Complete && a.By == ByOperator:
-		bill.Fare = t.quoted(terms, cmp.Or(t.StartFactor, terms.Factor), nil)
+		started := terms.At(e.Local(t.entered(InProgress).At)).With(t.incurred(nil))
+		bill.Fare = t.quoted(started, cmp.Or(t.StartFactor, terms.Factor), nil)
 	case e.ClockJumped || Ahead(t.History[len(t.History)-1].At, e.Now):
 		bill.Review = a.EndsDrive(t) // no minutes can be counted, and no wait
 	case t.Hailed:
@@ -121,11 +124,19 @@ func (t *Trip) Ride(trail []fare.Fix, openUntil int64) (ride fare.Ride, started 
 	return ride, start.Status == InProgress
 }
 
+// measure meters the ride, and gives its terms: those at its start, with all that it has incurred.
+func (t *Trip) measure(booked *fare.Terms, end int64, e Evidence) (ride fare.Ride, reading fare.Reading, terms *fare.Terms) {
+	ride, _ = t.Ride(e.Trail, end)
+	start := max(ride.StartedAt, ride.TimedFrom)
+	waitsMs, pauses := t.stopWaits(e.Trail, start)
+	ride.Ruler, ride.Pauses, ride.Paced = e.Ruler, pauses, true
+	return ride, ride.Meter(e.Trail), booked.At(e.Local(start)).With(t.incurred(waitsMs))
+}
+
 // driven prices a completed trip, or gives nil if nothing shows that it took place.
 func (t *Trip) driven(terms *fare.Terms, end int64, e Evidence) *fare.Fare {
-	ride, _ := t.Ride(e.Trail, end)
-	ride.Ruler = e.Ruler
-	reading, factor := ride.Meter(e.Trail), e.FactorAt(max(ride.StartedAt, ride.TimedFrom))
+	ride, reading, terms := t.measure(terms, end, e)
+	factor := terms.Factor
 	// On the road, a repeated fix says nothing new, and the approach counts it as fresh.
 	before := fare.TrackOf(e.Approach).Between(math.MinInt64, ride.StartedAt)
 	believed := ride.Believed(fare.TrackOf(before, e.Trail))
@@ -134,7 +145,7 @@ func (t *Trip) driven(terms *fare.Terms, end int64, e Evidence) *fare.Fare {
 	began, ended := ride.RealEnds(believed, e.TopSpeedMps)
 	reached := ride.Reached(believed, e.TopSpeedMps)
 	zoned := func() *fare.Terms {
-		if terms.Zoning == nil {
+		if terms.Rules == nil {
 			return terms
 		}
 		dropoffZones := e.Zones(ended)
@@ -158,12 +169,13 @@ func (t *Trip) driven(terms *fare.Terms, end int64, e Evidence) *fare.Fare {
 		ended = believed[len(believed)-1].Point
 	}
 	seen := zoned()
-	if terms.Zoning == nil { // nothing tells whether the booked zones were reached
-		seen.Flat, seen.ZoneFees = nil, nil
+	if terms.Rules == nil { // nothing tells whether the booked zones were reached
+		seen.Flat, seen.Fees = nil, nil
 	}
 	if t.Kind != Ride && !e.Alone { // the rest may have been for others
 		direct := seen.Direct(t.shareDriven(began, reached, ended), factor)
 		reading.DistanceM, reading.DurationS = min(reading.DistanceM, direct.DistanceM), min(reading.DurationS, direct.DurationS)
+		reading.Pace = nil
 	}
 	return seen.Seen(reading, factor)
 }

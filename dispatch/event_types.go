@@ -7,7 +7,7 @@ func EventTypes() []string {
 		EventDisputeOpened, EventDisputeWon, EventDisputeLost, EventDisputeUpdated, EventSettlementRecorded,
 		EventRefundGranted, EventRefundSucceeded, EventRefundFailed, EventRefundWaived,
 		EventAdjustmentPosted, EventReviewCharged, EventReviewWaived,
-		EventUpdated, EventStopDone, EventStopFailed,
+		EventUpdated, EventStopDone, EventStopFailed, EventExtraSet,
 	}
 	for _, status := range []Status{Scheduled, Searching, Offered, Accepted, Arrived, InProgress, Completed, Cancelled, Unmatched} {
 		types = append(types, "trip."+string(status))

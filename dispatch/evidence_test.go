@@ -37,6 +37,9 @@ func priced(t *testing.T, terms *fare.Terms, options map[string]string) *script 
 	s := &script{world: newWorld(t), delayed: map[string]bool{}, copies: map[string]func(){}}
 	book := s.book("t", "bob", options)
 	book.Terms, book.Request.Pickup, book.Request.Dropoff = terms, north(0), north(5000)
+	for i, metres := range strings.Fields(options["stops"]) {
+		book.Request.Stops = append(book.Request.Stops, dispatch.Via{ID: i + 1, Point: north(float64(s.number(metres)))})
+	}
 	s.apply("bob", dispatch.Command{Book: book})
 	s.settle()
 	return s
@@ -57,7 +60,7 @@ type car struct {
 //
 //	drive METRES DURATION     to there, with a fix every 4 s
 //	dark METRES DURATION      the same with no fix
-//	stay DURATION, move METRES (the pickup), vague, alone, jump, set-back
+//	stay DURATION, move METRES (the pickup), vague, alone, jump, set-back, mark STOP, extra AMOUNT
 //	ACTION WHO [ago=DURATION reason=]
 func play(t *testing.T, tariff fare.Tariff, options map[string]string, fromM float64, steps string) *dispatch.Trip {
 	terms := tariff.Terms(fare.Journey{PickupZones: zonesAt(north(0)), DropoffZones: zonesAt(north(5000)), DistanceM: 5000, DurationS: 600, Factor: fare.One})
@@ -78,6 +81,10 @@ func (c *car) step(words []string) {
 	switch words[0] {
 	case "wait", "match":
 		c.run(words)
+	case "mark":
+		c.visit(c.number(words[1]), dispatch.Mark{}, "")
+	case "extra":
+		c.apply("t", dispatch.Command{SetExtra: &dispatch.SetExtra{TripID: "t", DriverID: "ann", Name: "tolls", Amount: int64(c.number(words[1]))}})
 	case "vague":
 		c.accuracy = 3000
 	case "move":
@@ -105,7 +112,7 @@ func (c *car) step(words []string) {
 		if options["ago"] != "" {
 			act.At = c.now - c.milliseconds(options["ago"])
 		}
-		act.Bill = act.Judge(c.trip("t"), c.evidence())
+		act.Bill, act.WaitedMs = act.Judge(c.trip("t"), c.evidence()), act.Waited(c.trip("t"), c.evidence())
 		if refusal := c.boardIfAsked("t", dispatch.Command{Act: act}).Refusal; refusal != nil {
 			c.t.Fatalf("%s: %s", words, refusal.Detail)
 		}
@@ -115,7 +122,7 @@ func (c *car) step(words []string) {
 func (c *car) evidence() dispatch.Evidence {
 	return dispatch.Evidence{
 		Now: c.now, Approach: c.fixes, Trail: c.fixes, SilentMs: c.now - c.heardAt, Alone: c.alone, TopSpeedMps: 45, ClockJumped: c.jumped,
-		FactorAt: func(int64) fare.Ratio { return fare.One }, Zones: zonesAt,
+		Local: func(ms int64) time.Time { return time.UnixMilli(ms).UTC() }, Zones: zonesAt,
 	}
 }
 
@@ -205,7 +212,7 @@ func TestMoneyFollowsWhatHappened(t *testing.T) {
 		"a pool trip cut short":    {kind: "pool", steps: "start ann; drive 2500 9m; complete ann", want: "1050 direct"},
 	} {
 		trip := play(t, *cmp.Or(tc.tariff, &plainTariff), map[string]string{"kind": tc.kind, "in": tc.in}, tc.fromM, tc.steps)
-		if got := billed(trip); got != tc.want || !trip.Status.Finished() || trip.Terms.Zoning != nil {
+		if got := billed(trip); got != tc.want || !trip.Status.Finished() || trip.Terms.Rules != nil {
 			t.Errorf("%s: %s for %s, want %s: %+v", name, trip.Status, got, tc.want, trip.Fare)
 		}
 	}

@@ -41,7 +41,7 @@ func (s *step) hail(c *Hail) Result {
 	s.PutReceipt(owner, b.Key, &Receipt{TripID: b.TripID, RequestHash: asked.hash(), At: s.now})
 
 	t := &Trip{
-		ID: b.TripID, Request: b.Request, City: b.City, Terms: b.Terms.Hailed(), CreatedAt: s.now, SearchFrom: s.now,
+		ID: b.TripID, Request: b.Request, City: b.City, Terms: b.Terms.Hailed(d.Tags()), CreatedAt: s.now, SearchFrom: s.now,
 		DriverID: d.ID, Vehicle: d.Vehicle, Attempt: Attempt{Number: 1, DriverID: d.ID, State: AttemptHeld, Since: s.now, ExpiresAt: s.now},
 	}
 	t.RiderID, t.Hailed = cmp.Or(t.RiderID, t.ID), true
@@ -86,15 +86,14 @@ func (t *Trip) hailEnd(trail []fare.Fix, end int64) *geo.Point {
 // metered prices a hailed trip, or gives nil if its trail shows no drive. With no
 // quote to fall back on, a trail with gaps is billed for as much as it shows.
 func (t *Trip) metered(terms *fare.Terms, end int64, e Evidence) *fare.Fare {
-	ride, _ := t.Ride(e.Trail, end)
-	ride.Ruler = e.Ruler
-	reading, factor, ended := ride.Meter(e.Trail), e.FactorAt(ride.StartedAt), t.hailEnd(e.Trail, end)
+	_, reading, terms := t.measure(terms, end, e)
+	factor, ended := terms.Factor, t.hailEnd(e.Trail, end)
 	switch {
 	case reading.DistanceM <= goesNowhereM || ended == nil:
 		return nil
 	case reading.Flaw != "":
 		return terms.Seen(reading, factor)
-	case terms.Zoning != nil:
+	case terms.Rules != nil:
 		terms = terms.Between(e.Zones(t.Pickup), e.Zones(*ended))
 	}
 	return terms.Metered(&reading, factor)

@@ -46,7 +46,7 @@ func (s *step) adopt(tripID string, m *Movement) {
 	}
 	billed := t.Card != nil && t.Terms != nil && t.Terms.Currency == m.Currency
 	if billed && m.Cause == fare.ForFare && t.ReviewStatus() == ReviewPending {
-		t.Review, t.Fare = &Review{Status: ReviewCharged, At: s.now, Reason: reasonRecovered}, t.Terms.Set(m.Amount)
+		t.Review, t.Fare = &Review{Status: ReviewCharged, At: s.now, Reason: reasonRecovered}, t.Terms.With(t.incurred(nil)).Set(m.Amount)
 		s.post(t)
 		s.announceDecision(t)
 	}

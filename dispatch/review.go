@@ -68,9 +68,9 @@ func (s *step) decide(d *Decide) Result {
 	case d.Waive:
 		t.Review.Status = ReviewWaived
 	case d.Amount > 0:
-		t.Fare = t.Terms.Set(d.Amount)
+		t.Fare = t.Terms.With(t.incurred(nil)).Set(d.Amount)
 	default:
-		t.Fare = t.Terms.Quote()
+		t.Fare = t.Terms.With(t.incurred(nil)).Quote()
 	}
 	s.actor = d.Actor
 	s.post(t)

@@ -98,6 +98,10 @@ type Trip struct {
 	Fare *fare.Fare `cbor:"40,keyasint,omitempty"`
 	// Terms are the prices at the booking, or nil with no tariff.
 	Terms *fare.Terms `cbor:"41,keyasint,omitempty"`
+	// WaitedMs is how long the car waited at the pickup, if the Terms price that.
+	WaitedMs int64 `cbor:"170,keyasint,omitempty"`
+	// Extras are oldest first.
+	Extras []Extra `cbor:"171,keyasint,omitempty"`
 	// Review is nil unless the fare was held back for an operator.
 	Review *Review `cbor:"43,keyasint,omitempty"`
 	// Payment is all that may change once the trip has ended, besides its Card and its Review's outcome.

@@ -45,6 +45,8 @@ type Fare struct {
 	Surge Ratio `cbor:"170,keyasint,omitempty"`
 	// Fixed says that a FixedPrice stands in for the drive, whatever the Basis measured.
 	Fixed bool `cbor:"171,keyasint,omitempty"`
+	// Class names the class whose prices it has, if any.
+	Class string `cbor:"172,keyasint,omitempty"`
 }
 
 // Item is one line of a fare. A discount is negative.

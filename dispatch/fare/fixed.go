@@ -24,8 +24,7 @@ type Discount struct {
 func (t *Terms) Locked() *Terms {
 	terms := *t
 	if t.Fixed == nil {
-		f := t.itemise(t.estimate(Quoted), t.Factor)
-		f.addTaxes(t.Taxes, f.Items)
+		f := t.taxed(t.itemise(t.estimate(), t.Factor))
 		terms.Fixed = &FixedPrice{Items: f.Items, Factor: f.Factor, Surge: f.Surge}
 	}
 	return &terms
@@ -34,17 +33,8 @@ func (t *Terms) Locked() *Terms {
 // Agreed gives the terms with a fixed price that is an amount, all taxes included. As
 // far as it goes, it first pays those of the quote's items that take no commission.
 func (t *Terms) Agreed(amount int64) *Terms {
-	f := &Fare{}
-	f.add(Item{Name: "agreed_price", Amount: amount})
-	for _, item := range t.itemise(t.estimate(Quoted), t.Factor).Items {
-		if item.Amount = min(item.Amount, f.Items[0].Amount); item.Payee != ToShare && item.Amount > 0 {
-			f.Items[0].Amount -= item.Amount
-			f.Items = append(f.Items, item)
-		}
-	}
-	f.addTaxes(allIncluded(t.Taxes), f.Items)
 	terms := *t
-	terms.Fixed = &FixedPrice{Items: f.Items, Agreed: true}
+	terms.Fixed = &FixedPrice{Items: t.inclusive("agreed_price", amount, t.Fees), Agreed: true}
 	return &terms
 }
 

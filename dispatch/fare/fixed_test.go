@@ -17,32 +17,32 @@ func TestTaxesSurgeFixedPricesAndDiscounts(t *testing.T) {
 		want                         string
 		driver, platform, government int64
 	}{
-		{"a levy takes no commission", func(t terms) terms { t.ZoneFees = levy; return t },
+		{"a levy takes no commission", func(t terms) terms { t.Fees = levy; return t },
 			"base 100, distance 1000, time 0, levy 50, total 1150", 880, 220, 50},
-		{"an added tax spares a levy", func(t terms) terms { t.ZoneFees, t.Taxes = levy, []fare.Tax{sales}; return t },
+		{"an added tax spares a levy", func(t terms) terms { t.Fees, t.Taxes = levy, []fare.Tax{sales}; return t },
 			"base 100, distance 1000, time 0, levy 50, tax:sales 110, total 1260", 880, 220, 160},
 		{"an included tax", func(t terms) terms { t.Taxes = []fare.Tax{vat}; return t },
 			"base 100, distance 1000, time 0, included_tax -100, tax:vat 100, total 1100", 800, 200, 100},
 		{"no tax is charged on another", func(t terms) terms { t.Taxes = []fare.Tax{vat, sales}; return t },
 			"base 100, distance 1000, time 0, included_tax -100, tax:vat 100, tax:sales 100, total 1200", 800, 200, 200},
 		{"each payee bears its own included tax", func(t terms) terms {
-			t.ZoneFees, t.Taxes = []fare.Item{{Name: "app", Amount: 220, Payee: fare.ToPlatform}}, []fare.Tax{vat}
+			t.Fees, t.Taxes = []fare.Item{{Name: "app", Amount: 220, Payee: fare.ToPlatform}}, []fare.Tax{vat}
 			return t
 		}, "base 100, distance 1000, time 0, app 220, included_tax -100, included_tax -20, tax:vat 120, total 1320", 800, 400, 120},
 		{"surge spares fees", func(t terms) terms { t.Surge, t.BookingFee = fare.One*3/2, 100; return t },
 			"base 100, distance 1000, time 0, surge 550, booking_fee 100, total 1750", 1400, 350, 0},
 		{"a locked quote", func(t terms) terms { t.Taxes = []fare.Tax{sales}; return t.Locked() },
 			"base 100, distance 500, time 0, tax:sales 60, total 660", 480, 120, 60},
-		{"an agreed price includes all", func(t terms) terms { t.ZoneFees, t.Taxes = levy, []fare.Tax{sales}; return t.Agreed(2250) },
+		{"an agreed price includes all", func(t terms) terms { t.Fees, t.Taxes = levy, []fare.Tax{sales}; return t.Agreed(2250) },
 			"agreed_price 2200, levy 50, included_tax -200, tax:sales 200, total 2250", 1600, 400, 250},
-		{"an agreed price below the levy", func(t terms) terms { t.ZoneFees = levy; return t.Agreed(30) },
+		{"an agreed price below the levy", func(t terms) terms { t.Fees = levy; return t.Agreed(30) },
 			"agreed_price 0, levy 30, total 30", 0, 0, 30},
 		{"a capped discount", func(t terms) terms {
 			t.Discount = &fare.Discount{Code: "HALF", Share: fare.One / 2, Cap: 300}
 			return t
 		},
 			"base 100, distance 1000, time 0, discount:HALF -300, total 800", 880, -80, 0},
-		{"a free ride", func(t terms) terms { t.ZoneFees, t.Discount = levy, &fare.Discount{Amount: 5000}; return t },
+		{"a free ride", func(t terms) terms { t.Fees, t.Discount = levy, &fare.Discount{Amount: 5000}; return t },
 			"base 100, distance 1000, time 0, levy 50, discount -1150, total 0", 880, -930, 50},
 		{"the platform bears a discount's rounding", func(t terms) terms { t.Step, t.Discount = 10, &fare.Discount{Amount: 33}; return t },
 			"base 100, distance 1000, time 0, discount -33, rounding 3, total 1070", 880, 190, 0},

@@ -29,22 +29,49 @@ type Reading struct {
 	DurationS int64 `cbor:"2,keyasint,omitempty"`
 	// Flaw is set when the reading cannot be billed.
 	Flaw Flaw `cbor:"3,keyasint,omitempty"`
+	// Pace is nil unless it was asked for. Without it, a Taximeter's charge is an estimate.
+	Pace *Pace `cbor:"-"`
 }
 
-// Ruler gives the metres that a car drove through some fixes, which are in order and
+// Ruler measures the way that a car drove through some fixes, which are in order and
 // free of spikes and jitter. A nil Ruler joins them with straight lines.
-type Ruler func(track []Fix) float64
+type Ruler func(track []Fix) []Stretch
+
+// Stretch is the way to a fix from the end of the stretch before, or from the first fix.
+type Stretch struct {
+	To int // the fix's index
+	// M is negative if noise put the fix behind the last.
+	M float64
+	// Straight says that it follows no road.
+	Straight bool
+}
+
+func straightLines(track []Fix) (stretches []Stretch) {
+	for i := 1; i < len(track); i++ {
+		stretches = append(stretches, Stretch{To: i, M: apartM(track[i-1], track[i]), Straight: true})
+	}
+	return stretches
+}
 
 // Meter measures a recorded drive, whose fixes may be in any order. It leaves
 // out repeats, spikes, (0, 0), vague and misdated fixes, and the jitter of a parked car.
 func Meter(fixes []Fix) Reading { return Ruler(nil).Meter(fixes) }
 
 // Meter is the package's Meter, with this ruler in place of straight lines.
-func (r Ruler) Meter(fixes []Fix) Reading {
+func (r Ruler) Meter(fixes []Fix) Reading { return r.meter(fixes, nil) }
+
+// Paced is Meter, with the reading's Pace.
+func (r Ruler) Paced(fixes []Fix) Reading { return r.meter(fixes, &odometer{}) }
+
+func (r Ruler) meter(fixes []Fix, o *odometer) Reading {
 	track := withoutMisdated(usable(fixes))
-	reading := r.measure(withoutSpikes(track))
-	if len(track) > 0 { // a spike is wrong about the place, not the time
-		reading.DurationS = wholeSeconds(track[len(track)-1].At - track[0].At)
+	reading := r.measure(withoutSpikes(track), o)
+	if len(track) == 0 {
+		return reading
+	}
+	timed := Span{track[0].At, track[len(track)-1].At} // a spike is wrong about the place, not the time
+	if reading.DurationS = wholeSeconds(timed.To - timed.From); o != nil {
+		reading.Pace = o.pace(timed, nil)
 	}
 	return reading
 }
@@ -83,20 +110,33 @@ func usable(fixes []Fix) []Fix {
 	return track
 }
 
-// measure gives the length of a track that has no spikes.
-func (r Ruler) measure(track []Fix) Reading {
+// measure gives the length of a track that has no spikes. The odometer may be nil.
+func (r Ruler) measure(track []Fix, o *odometer) Reading {
 	if len(track) < 2 {
 		return Reading{Flaw: TooFewPoints}
 	}
 	if r == nil {
-		r = lengthM
+		r = straightLines
+	}
+	if o != nil {
+		o.noiseM = noiseOf(track)
 	}
 	var drivenM, jumpedM float64
+	drive := func(fixes []Fix) {
+		measured, partM := withoutJitter(fixes), 0.0
+		stretches := r(measured)
+		for _, s := range stretches {
+			partM += s.M
+		}
+		if drivenM += max(partM, 0); o != nil {
+			o.add(fixes, measured, stretches)
+		}
+	}
 	from, stillSince := 0, track[0]
 	for i := 1; i < len(track); i++ {
 		// A receiver that has lost the sky repeats its last position, and then catches up.
 		if stepM := apartM(track[i-1], track[i]); stepM > reachM(stillSince, track[i]) {
-			drivenM += r(withoutJitter(track[from:i]))
+			drive(track[from:i])
 			jumpedM += stepM
 			from = i
 		}
@@ -104,7 +144,7 @@ func (r Ruler) measure(track []Fix) Reading {
 			stillSince = track[i]
 		}
 	}
-	drivenM += r(withoutJitter(track[from:]))
+	drive(track[from:])
 
 	reading := Reading{DistanceM: int64(math.Round(drivenM))}
 	if jumpedM > drivenM {

@@ -29,6 +29,10 @@ type Ride struct {
 	Ruler     Ruler
 	// OpenEnded says that no Dropoff was booked.
 	OpenEnded bool
+	// Pauses are left out of its time. They do not overlap.
+	Pauses []Span
+	// Paced asks for the reading's Pace.
+	Paced bool
 }
 
 // Trail picks the ride's fixes from its driver's, and puts them in order.
@@ -47,8 +51,14 @@ func (r Ride) Trail(fixes []Fix) []Fix {
 // Meter measures the ride from its driver's fixes. The duration is the ride's own.
 func (r Ride) Meter(fixes []Fix) Reading {
 	track := withoutSpikes(usable(r.Trail(fixes)))
-	reading := r.Ruler.measure(track)
-	reading.DurationS = wholeSeconds(r.EndedAt - max(r.StartedAt, r.TimedFrom))
+	var o *odometer
+	if r.Paced {
+		o = &odometer{}
+	}
+	reading, timed := r.Ruler.measure(track, o), Span{max(r.StartedAt, r.TimedFrom), r.EndedAt}
+	if reading.DurationS = wholeSeconds(timed.unpaused(r.Pauses)); o != nil {
+		reading.Pace = o.pace(timed, r.Pauses)
+	}
 	switch {
 	case lengthM(track) == 0: // one position, however often it was sent
 		reading.Flaw = TooFewPoints

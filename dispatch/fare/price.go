@@ -1,20 +1,21 @@
 package fare
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 )
 
 // Quote prices the estimate.
-func (t *Terms) Quote() *Fare { return t.price(Quoted, t.DistanceM, t.DurationS, t.Factor) }
+func (t *Terms) Quote() *Fare { return t.price(Quoted, t.estimate(), t.Factor) }
 
 // Metered prices a drive that began under a factor. If the reading is nil or
 // flawed, the quote's distance and duration are priced, and the fare says why.
 func (t *Terms) Metered(r *Reading, factor Ratio) *Fare {
 	if r != nil && r.Flaw == "" {
-		return t.price(Metered, r.DistanceM, r.DurationS, factor)
+		return t.price(Metered, *r, factor)
 	}
-	f := t.price(Quoted, t.DistanceM, t.DurationS, factor)
+	f := t.price(Quoted, t.estimate(), factor)
 	f.Fallback = TooFewPoints
 	if r != nil {
 		f.Fallback = r.Flaw
@@ -24,18 +25,20 @@ func (t *Terms) Metered(r *Reading, factor Ratio) *Fare {
 
 // Direct prices a shared drive that began under a factor, and went a share of the booked way.
 func (t *Terms) Direct(share, factor Ratio) *Fare {
-	return t.price(Direct, share.of(t.DistanceM), share.of(t.DurationS), factor)
+	return t.price(Direct, Reading{DistanceM: share.of(t.DistanceM), DurationS: share.of(t.DurationS)}, factor)
 }
 
 // Seen prices as much of a drive as a flawed reading shows.
 func (t *Terms) Seen(r Reading, factor Ratio) *Fare {
-	f := t.price(Seen, r.DistanceM, r.DurationS, factor)
+	f := t.price(Seen, r, factor)
 	f.Fallback = r.Flaw
 	return f
 }
 
 // Set is a fare whose amount an operator has chosen.
-func (t *Terms) Set(amount int64) *Fare { return t.single(SetByOperator, "fare", amount) }
+func (t *Terms) Set(amount int64) *Fare {
+	return t.single(SetByOperator, "fare", amount, slices.Concat(t.Fees, t.incurred.Extras))
+}
 
 // Cancellation is what a rider owes for cancelling this long after a driver accepted, or nil.
 func (t *Terms) Cancellation(sinceAcceptMs int64) *Fare {
@@ -51,54 +54,79 @@ func (t *Terms) fee(name string, amount int64, due bool) *Fare {
 	if !due || amount == 0 {
 		return nil
 	}
-	return t.single(Fee, name, amount)
+	return t.single(Fee, name, amount, nil)
 }
 
-// single is a fare of one item. Its amount is all that the rider pays, so it includes any tax.
-func (t *Terms) single(basis Basis, name string, amount int64) *Fare {
-	f := &Fare{Currency: t.Currency, Basis: basis}
-	f.add(Item{Name: name, Amount: amount})
+// single is a fare of one amount, which is all that the rider pays.
+func (t *Terms) single(basis Basis, name string, amount int64, within []Item) *Fare {
+	f := &Fare{Currency: t.Currency, Basis: basis, Items: t.inclusive(name, amount, within), Total: amount}
+	f.merge(Rounding{Step: t.Step}.item(f.Total))
+	return t.share(f)
+}
+
+// inclusive itemises an amount that includes every tax. As far as it goes, it
+// first pays those of some items that are not shared.
+func (t *Terms) inclusive(name string, amount int64, within []Item) []Item {
+	f := &Fare{Items: []Item{{Name: name, Amount: amount}}}
+	for _, item := range within {
+		if item.Amount = min(item.Amount, f.Items[0].Amount); item.Payee != ToShare && item.Amount > 0 {
+			f.Items[0].Amount -= item.Amount
+			f.Items = append(f.Items, item)
+		}
+	}
 	f.addTaxes(allIncluded(t.Taxes), f.Items)
-	f.merge(t.rounding(f.Total))
-	return t.share(f)
+	return f.Items
 }
 
-// estimate is a fare with no items yet, for the booked way.
-func (t *Terms) estimate(basis Basis) *Fare { return t.blank(basis, t.DistanceM, t.DurationS) }
+// estimate is the drive that was quoted.
+func (t *Terms) estimate() Reading { return Reading{DistanceM: t.DistanceM, DurationS: t.DurationS} }
 
-func (t *Terms) blank(basis Basis, distanceM, durationS int64) *Fare {
-	return &Fare{
-		Currency: t.Currency, Basis: basis, Items: make([]Item, 0, 4),
-		DistanceM: min(max(distanceM, 0), maxDistanceM), DurationS: min(max(durationS, 0), maxDurationS),
-	}
-}
-
-func (t *Terms) price(basis Basis, distanceM, durationS int64, factor Ratio) *Fare {
-	f := t.itemise(t.blank(basis, distanceM, durationS), factor)
-	f.addTaxes(t.Taxes, f.Items)
+func (t *Terms) price(basis Basis, drive Reading, factor Ratio) *Fare {
+	f := t.itemise(drive, factor)
+	f.Basis = basis
+	untaxed := 0
 	// A car that cannot have driven the booked way earns no more than it was seen to.
-	if fixed := t.Fixed; fixed != nil && (basis != Seen || sum(fixed.Items, nil) <= f.Total) {
+	if fixed := t.Fixed; fixed != nil && (basis != Seen || sum(fixed.Items, nil) <= t.taxed(f).Total) {
 		f.Items, f.Total, f.Factor, f.Surge, f.Fixed = slices.Clone(fixed.Items), sum(fixed.Items, nil), fixed.Factor, fixed.Surge, true
+		untaxed = len(f.Items)
 	}
-	f.merge(t.rounding(f.Total))
+	t.addIncurred(f)
+	f.addTaxes(t.Taxes, f.Items[untaxed:])
+	rounding := cmp.Or(t.Rounding, Rounding{Step: t.Step})
+	f.merge(rounding.item(f.Total))
 	// The driver's part is settled by now, so the platform bears the rounding of a discount too.
-	if discount := t.Discount.item(f.Total, 0); discount.Amount != 0 {
+	if discount := t.Discount.item(f.Total, sum(t.incurred.Extras, nil)); discount.Amount != 0 {
 		f.add(discount)
-		rounding := t.rounding(f.Total)
-		rounding.Payee = ToPlatform
-		f.merge(rounding)
+		rest := rounding.item(f.Total)
+		rest.Payee = ToPlatform
+		f.merge(rest)
 	}
 	return t.share(f)
 }
 
-// itemise adds the drive and the fees to a blank fare.
-func (t *Terms) itemise(f *Fare, factor Ratio) *Fare {
+// taxed is a copy of a fare, with its taxes.
+func (t *Terms) taxed(f *Fare) *Fare {
+	taxed := *f
+	taxed.Items = slices.Clone(f.Items)
+	taxed.addTaxes(t.Taxes, f.Items)
+	return &taxed
+}
+
+// itemise gives a fare with a drive and the fees.
+func (t *Terms) itemise(drive Reading, factor Ratio) *Fare {
+	f := &Fare{
+		Currency: t.Currency, Class: t.Class, Items: make([]Item, 0, 4),
+		DistanceM: min(max(drive.DistanceM, 0), maxDistanceM), DurationS: min(max(drive.DurationS, 0), maxDurationS),
+	}
 	if t.Flat != nil {
 		f.add(Item{Name: "flat_fare", Amount: *t.Flat})
 	} else {
-		f.add(Item{Name: "base", Amount: factor.of(t.Base)})
-		f.add(Item{Name: "distance", Amount: mulDiv(t.PerKm, f.DistanceM*int64(factor), 1000*int64(One))})
-		f.add(Item{Name: "time", Amount: mulDiv(t.PerMinute, f.DurationS*int64(factor), 60*int64(One))})
+		if f.add(Item{Name: "base", Amount: factor.of(t.Base)}); t.Meter != nil {
+			f.add(Item{Name: "meter", Amount: factor.of(t.Meter.charge(f, drive.Pace, t.Start, t.Holidays))})
+		} else {
+			f.add(Item{Name: "distance", Amount: mulDiv(t.PerKm, f.DistanceM*int64(factor), 1000*int64(One))})
+			f.add(Item{Name: "time", Amount: mulDiv(t.PerMinute, f.DurationS*int64(factor), 60*int64(One))})
+		}
 		if factor != One {
 			f.Factor = factor
 		}
@@ -112,16 +140,20 @@ func (t *Terms) itemise(f *Fare, factor Ratio) *Fare {
 		}
 	}
 	f.merge(Item{Name: "booking_fee", Amount: t.BookingFee})
-	for _, fee := range t.ZoneFees {
+	for _, fee := range t.Fees {
 		f.add(fee)
 	}
 	return f
 }
 
-// rounding is the item that takes a total to a multiple of the step.
-func (t *Terms) rounding(total int64) Item {
-	step := max(1, t.Step)
-	return Item{Name: "rounding", Amount: mulDiv(total, 1, step)*step - total}
+// item takes a total to a multiple of the step.
+func (r Rounding) item(total int64) Item {
+	step := max(1, r.Step)
+	item := Item{Name: "rounding", Amount: -(total % step)}
+	if item.Amount != 0 && !r.Down && (r.Up || -2*item.Amount >= step) {
+		item.Amount += step
+	}
+	return item
 }
 
 // share sets the commission of a fare that has all its items.

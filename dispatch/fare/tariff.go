@@ -24,10 +24,12 @@ const One Ratio = 1_000_000
 
 // Tariff is a city's prices. No amount is negative or above MaxAmount.
 type Tariff struct {
-	Rates     `cbor:"1,keyasint"`
-	Schedule  `cbor:"2,keyasint,omitzero"`
-	ZoneFees  []ZoneFee  `cbor:"3,keyasint,omitempty"`
-	FlatFares []FlatFare `cbor:"4,keyasint,omitempty"`
+	Rates      `cbor:"1,keyasint"`
+	Schedule   `cbor:"2,keyasint,omitzero"`
+	ZoneFees   []ZoneFee   `cbor:"3,keyasint,omitempty"`
+	FlatFares  []FlatFare  `cbor:"4,keyasint,omitempty"`
+	Classes    []Class     `cbor:"170,keyasint,omitempty"`
+	Surcharges []Surcharge `cbor:"171,keyasint,omitempty"`
 }
 
 // Rates are the prices that depend on neither place nor time of day.
@@ -49,22 +51,38 @@ type Rates struct {
 	Commission   Ratio `cbor:"11,keyasint,omitempty"`
 	PoolDiscount Ratio `cbor:"12,keyasint,omitempty"`
 	Taxes        []Tax `cbor:"170,keyasint,omitempty"`
+	// Meter takes the place of PerKm and PerMinute.
+	Meter *Taximeter `cbor:"171,keyasint,omitempty"`
+	// Without StopWaiting, a wait at a stop is time of the drive.
+	PickupWaiting *Waiting `cbor:"172,keyasint,omitempty"`
+	StopWaiting   *Waiting `cbor:"173,keyasint,omitempty"`
+	Extras        []Extra  `cbor:"174,keyasint,omitempty"`
+	Rounding      Rounding `cbor:"175,keyasint,omitzero"`
+}
+
+// Rounding takes a drive's total to a multiple of Step: the nearest, unless it says Down or Up.
+type Rounding struct {
+	Step     int64 `cbor:"1,keyasint,omitempty"`
+	Down     bool  `cbor:"2,keyasint,omitempty"`
+	Up       bool  `cbor:"3,keyasint,omitempty"`
+	CashOnly bool  `cbor:"4,keyasint,omitempty"`
 }
 
 // Schedule says how prices vary over a week.
 type Schedule struct {
 	TimeZone string   `cbor:"1,keyasint,omitempty"` // an IANA name
 	Periods  []Period `cbor:"2,keyasint,omitempty"`
+	Holidays []Date   `cbor:"170,keyasint,omitempty"`
 }
 
-// Period is a stretch of the wall clock, in minutes from midnight. It includes
-// From but not To, and ends on the next day unless To is later than From.
+// Period is some Hours with a factor.
 type Period struct {
-	From   int   `cbor:"1,keyasint,omitempty"`
-	To     int   `cbor:"2,keyasint,omitempty"`
-	Factor Ratio `cbor:"3,keyasint"`
-	// Days are those on which it begins. None means all.
-	Days []time.Weekday `cbor:"4,keyasint,omitempty"`
+	From    int            `cbor:"1,keyasint,omitempty"`
+	To      int            `cbor:"2,keyasint,omitempty"`
+	Factor  Ratio          `cbor:"3,keyasint"`
+	Days    []time.Weekday `cbor:"4,keyasint,omitempty"`
+	Dates   []Date         `cbor:"170,keyasint,omitempty"`
+	Holiday *bool          `cbor:"171,keyasint,omitempty"`
 }
 
 // ZoneFee is added to a trip that starts or ends in a zone.
@@ -80,27 +98,29 @@ type FlatFare struct {
 	To       string `cbor:"2,keyasint"`
 	Amount   int64  `cbor:"3,keyasint,omitempty"`
 	BothWays bool   `cbor:"4,keyasint,omitempty"`
+	// Class, if set, is the only one that it is for.
+	Class string `cbor:"170,keyasint,omitempty"`
 }
 
 // FactorAt gives the factor of the first period that holds a time, or One. The
 // caller must have put the time in the schedule's TimeZone.
 func (s Schedule) FactorAt(local time.Time) Ratio {
-	minute, today := local.Hour()*60+local.Minute(), local.Weekday()
 	for _, p := range s.Periods {
-		if p.holds(today, minute) {
+		if (Hours{From: p.From, To: p.To, Days: p.Days, Dates: p.Dates, Holiday: p.Holiday}).hold(WallOf(local), s.Holidays) {
 			return p.Factor
 		}
 	}
 	return One
 }
 
-func (p Period) holds(today time.Weekday, minute int) bool {
-	if minute >= p.From {
-		return p.beginsOn(today) && (minute < p.To || p.To <= p.From)
-	}
-	return p.To <= p.From && minute < p.To && p.beginsOn((today+6)%7)
+// HasRules reports whether the tariff's prices depend on a Booking.
+func (t *Tariff) HasRules() bool {
+	return len(t.ZoneFees)+len(t.FlatFares)+len(t.Classes)+len(t.Surcharges) > 0
 }
 
-func (p Period) beginsOn(day time.Weekday) bool {
-	return len(p.Days) == 0 || slices.Contains(p.Days, day)
+// Plain reports whether the tariff has only what a cluster at version 1 can price.
+func (t *Tariff) Plain() bool {
+	return t.Meter == nil && t.PickupWaiting == nil && t.StopWaiting == nil && t.Rounding == Rounding{} &&
+		len(t.Classes)+len(t.Surcharges)+len(t.Taxes)+len(t.Extras)+len(t.Holidays) == 0 &&
+		!slices.ContainsFunc(t.Periods, func(p Period) bool { return len(p.Dates) > 0 || p.Holiday != nil })
 }

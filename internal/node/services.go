@@ -164,7 +164,7 @@ func (n *Node) addPositions(s *services) {
 // addTrips adds the services that take a trip from its booking to its payment.
 func (n *Node) addTrips(s *services) {
 	cache, log := n.peers.Cache, n.config.Log
-	s.Pricing = &pricing.Service{Cache: cache, Editor: s.editor, Fences: s.Fences, Roads: s.Roads}
+	s.Pricing = &pricing.Service{Cache: cache, Editor: s.editor, Fences: s.Fences, Roads: s.Roads, Require: s.machines.Require}
 	s.matcher = matching.New(matching.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Log: log,
 		Tracker: s.Tracker, CityAndShard: s.Fences.CityAndShard, Airports: s.Airports, Roads: s.Roads,

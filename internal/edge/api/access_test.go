@@ -88,6 +88,7 @@ var accessTable = append(driverActionRows(), []accessRow{
 	{"POST /v1/trips/{id}/stops/{stop_id}/done", "/v1/trips/{id}/stops/1/done", `{"driver_id":"ann"}`, forAnn},
 	{"POST /v1/trips/{id}/stops/{stop_id}/fail", "/v1/trips/{id}/stops/1/fail", `{"driver_id":"ann","reason":"why"}`, forAnn},
 	{"POST /v1/trips/{id}/fail", "", `{"driver_id":"ann","reason":"why","return":true}`, forAnn},
+	{"PUT /v1/trips/{id}/extras/{name}", "/v1/trips/{id}/extras/tolls", `{"driver_id":"ann","amount":1}`, forAnn},
 	{"GET /v1/trips/{id}/trail", "", "", forBoth},
 	{"GET /v1/trips/{id}/route", "", "", forBoth},
 	{"GET /v1/trips/{id}/explain", "", "", forStaff},

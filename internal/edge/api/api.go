@@ -136,6 +136,7 @@ func New(config Config) Handler {
 	s.addAssignRoutes()
 	s.addEditRoute()
 	s.addStopRoutes()
+	s.addExtraRoute()
 	s.addLedgerRoutes()
 	s.addPaymentRoutes()
 	s.addSettlementRoutes()

@@ -8,3 +8,6 @@ func Rules() map[string]bool {
 	}
 	return stated
 }
+
+// ReadTariff converts a tariff as a PUT does.
+var ReadTariff = readTariff

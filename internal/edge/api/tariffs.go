@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -40,8 +41,9 @@ type deleteTariffInput struct {
 
 type putTariffInput struct {
 	TariffPath
-	Key  string `header:"Idempotency-Key" maxLength:"255" doc:"Keeps a late copy from undoing a newer tariff."`
-	Body client.Tariff
+	Key     string `header:"Idempotency-Key" maxLength:"255" doc:"Keeps a late copy from undoing a newer tariff."`
+	Body    client.Tariff
+	RawBody []byte
 }
 
 func (s *server) addFareRoutes() {
@@ -64,7 +66,7 @@ func (h handler) putTariff(ctx context.Context, in *putTariffInput) (*client.Tar
 		return nil, err
 	}
 	tariff, err := readTariff(in.Body)
-	if err != nil {
+	if err = cmp.Or(checkRatesGiven(in.Body, in.RawBody), err); err != nil {
 		return nil, err
 	}
 	if err := h.Pricing.Put(ctx, city, in.Key, tariff); err != nil {
@@ -110,7 +112,7 @@ func (h handler) showTariff(city string, t *fare.Tariff) client.Tariff {
 		Warnings: h.missingFences(city, t),
 	}
 	for _, p := range t.Periods {
-		period := client.Period{From: showClock(p.From), To: showClock(p.To), Factor: showRatio(p.Factor)}
+		period := client.Period{From: showClock(p.From), To: showClock(p.To), Factor: showRatio(p.Factor), Dates: showEach(p.Dates, showDate), Holiday: p.Holiday}
 		for _, day := range p.Days {
 			period.Days = append(period.Days, shortDay(day))
 		}
@@ -122,6 +124,7 @@ func (h handler) showTariff(city string, t *fare.Tariff) client.Tariff {
 	for _, flat := range t.FlatFares {
 		shown.FlatFares = append(shown.FlatFares, client.FlatFare(flat))
 	}
+	showRules(&shown, t)
 	return shown
 }
 
@@ -136,6 +139,9 @@ func (h handler) missingFences(city string, t *fare.Tariff) (warnings []string) 
 	}
 	for _, flat := range t.FlatFares {
 		zones = append(zones, flat.From, flat.To)
+	}
+	for _, w := range slices.Concat(showEach(t.Classes, func(c fare.Class) fare.When { return c.When }), showEach(t.Surcharges, func(s fare.Surcharge) fare.When { return s.When })) {
+		zones = slices.Concat(zones, w.PickupZones, w.DropoffZones, w.ExceptDropoffZones)
 	}
 	slices.Sort(zones)
 	for _, zone := range slices.Compact(zones) {
@@ -168,23 +174,28 @@ func (h handler) quote(ctx context.Context, in *quoteInput) (*client.Fare, error
 	if !q.PickupAt.IsZero() {
 		start = q.PickupAt
 	}
-	if err := problem.First(checkEnd("pickup", q.Pickup), checkEnd("dropoff", q.Dropoff)); err != nil {
+	if err := problem.First(checkEnd("pickup", q.Pickup), checkEnd("dropoff", q.Dropoff), input.CheckTags("requires", q.Requires), checkKnownDrive(q)); err != nil {
 		return nil, err
 	}
 	stops, err := stopsOf(q.Stops)
 	if err = cmp.Or(err, h.Pricing.AwaitLoaded(ctx)); err != nil {
 		return nil, err
 	}
-	terms, err := h.Pricing.Terms(dispatch.Request{Kind: dispatch.Kind(q.Kind), Pickup: pointOf(*q.Pickup), Dropoff: pointOf(*q.Dropoff), Stops: stops}, start)
+	terms, err := h.Pricing.Terms(dispatch.Request{
+		Kind: dispatch.Kind(q.Kind), Pickup: pointOf(*q.Pickup), Dropoff: pointOf(*q.Dropoff), Stops: stops, Seats: q.Seats, Requires: q.Requires,
+	}, start)
 	switch {
 	case err != nil:
 		return nil, err
 	case terms == nil:
 		return nil, fault.New(fault.NotFound, "tariff_not_found", "no tariff covers the pickup: set one for its city, or PUT /v1/tariffs/default")
+	case q.DurationS > 0:
+		terms.DistanceM, terms.DurationS = int64(math.Round(q.DistanceM)), int64(math.Round(q.DurationS))
+		return h.ownFare(showFare(terms.Quote())), nil
 	case q.Trail == nil:
 		return h.ownFare(showQuote(terms)), nil
 	default:
-		return h.ownFare(showFare(terms.Metered(new(h.Roads.Maps().Ruler(fixes).Meter(fixes)), terms.Factor))), nil
+		return h.ownFare(showFare(terms.Metered(new(h.Roads.Maps().Ruler(fixes).Paced(fixes)), terms.Factor))), nil
 	}
 }
 
@@ -193,4 +204,14 @@ func checkEnd(field string, p *client.Point) *problem.Problem {
 		return problem.Invalid(field, problem.IsRequired+" unless trail has at least two usable points")
 	}
 	return input.CheckPoint(field, *p)
+}
+
+func checkKnownDrive(q client.QuoteRequest) *problem.Problem {
+	switch {
+	case (q.DistanceM > 0) != (q.DurationS > 0):
+		return problem.Invalid("distance_m", "and duration_s must both be above 0, or both be left out")
+	case q.DistanceM > 0 && q.Trail != nil:
+		return problem.Invalid("distance_m", "cannot be given with a trail")
+	}
+	return nil
 }

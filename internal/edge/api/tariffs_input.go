@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/goccy/go-json/jsontext"
+
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch/fare"
 	"github.com/hailring/hailring/internal/base/currency"
@@ -17,7 +19,10 @@ import (
 )
 
 // tariffReader converts a tariff's fields, and keeps the first refusal.
-type tariffReader struct{ refusal *problem.Problem }
+type tariffReader struct {
+	refusal *problem.Problem
+	names   []string // each led by its list's
+}
 
 func readTariff(in client.Tariff) (*fare.Tariff, error) {
 	var r tariffReader
@@ -53,10 +58,25 @@ func readTariff(in client.Tariff) (*fare.Tariff, error) {
 	for i, f := range in.FlatFares {
 		field := fmt.Sprintf("flat_fares[%d]", i)
 		t.FlatFares = append(t.FlatFares, fare.FlatFare{
-			From: r.zone(field+".from", f.From), To: r.zone(field+".to", f.To), Amount: r.amount(field+".amount", f.Amount), BothWays: f.BothWays,
+			From: r.zone(field+".from", f.From), To: r.zone(field+".to", f.To), Amount: r.amount(field+".amount", f.Amount), BothWays: f.BothWays, Class: f.Class,
 		})
 	}
+	r.rules(t, in)
 	return t, problem.First(r.refusal)
+}
+
+// checkRatesGiven tells a rate that is missing from one of 0.
+func checkRatesGiven(in client.Tariff, body []byte) error {
+	var given map[string]jsontext.Value
+	if err := input.DecodeJSON(body, &given); err != nil {
+		return problem.Malformed(problem.Sentence("", err.Error()))
+	}
+	for _, name := range []string{"per_km", "per_minute"} {
+		if in.Meter == nil && given[name].Kind() != '0' {
+			return problem.Invalid(name, problem.IsRequired+" unless the tariff has a meter")
+		}
+	}
+	return nil
 }
 
 func (r *tariffReader) refuse(field, complaint string, args ...any) {
@@ -94,6 +114,7 @@ func (r *tariffReader) period(field string, p client.Period) fare.Period {
 	for i, day := range p.Days {
 		period.Days = append(period.Days, r.weekday(fmt.Sprintf("%s.days[%d]", field, i), day))
 	}
+	period.Dates, period.Holiday = readEach(field+".dates", p.Dates, r.date), p.Holiday
 	return period
 }
 

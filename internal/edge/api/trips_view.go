@@ -93,6 +93,7 @@ func (s *Services) showTrip(t trips.View) client.Trip {
 		History: make([]client.Change, len(t.History)),
 	}
 	showDetails(&shown, t.Trip)
+	showExtras(&shown, t.Trip)
 	shown.Vehicle = (*client.Vehicle)(t.Vehicle)
 	if car := t.DriverLocation; car != nil {
 		shown.DriverLocation = &client.Fix{Lat: car.Point.Lat, Lng: car.Point.Lng, Time: showTime(car.TimeMs)}
@@ -163,11 +164,11 @@ func showFare(f *fare.Fare) *client.Fare {
 		Currency: f.Currency, Total: f.Total, Items: make([]client.FareItem, len(f.Items)),
 		DistanceM: float64(f.DistanceM), DurationS: float64(f.DurationS),
 		Basis: string(f.Basis), Fallback: string(f.Fallback), Factor: showRatio(cmp.Or(f.Factor, fare.One)), Commission: f.Commission,
-		Surge: showRatio(f.Surge), Fixed: f.Fixed,
+		Surge: showRatio(f.Surge), Fixed: f.Fixed, Class: f.Class,
 	}
 	for i, item := range f.Items {
 		shown.Items[i] = client.FareItem{
-			Name: item.Name, Amount: item.Amount, Payee: cmp.Or(client.Payee(item.Payee), client.PayeeShared), TaxPercent: showRatio(100 * item.TaxRate),
+			Name: item.Name, Amount: item.Amount, Payee: showPayee(item.Payee), TaxPercent: showRatio(100 * item.TaxRate),
 		}
 	}
 	return shown

@@ -81,6 +81,7 @@ func (p page) trips(c TripCounts) {
 	p.counter("trip_edits_total", "Edits that changed a trip.", c.Edits)
 	p.counter("stops_marked_total", "Stops that drivers marked.", c.StopsDone, "status", "done")
 	p.counter("stops_marked_total", "Stops that drivers marked.", c.StopsFailed, "status", "failed")
+	p.counter("extras_set_total", "Times that a driver changed an extra, such as tolls.", c.Extras)
 	p.counter("trips_requested_total", "Trips made.", c.Requested)
 	p.counter("trips_assigned_total", "Offers made by assigning a trip to a named driver.", c.Assigned)
 	p.counter("trips_hailed_total", "Trips that began as street hails.", c.Hailed)

@@ -31,8 +31,8 @@ func (h *Histogram) add(seconds float64) {
 type TripCounts struct {
 	Requested, Completed, Cancelled, Unmatched uint64
 	// Assigned counts the offers that operators made, and Hailed the trips that began in the street.
-	Assigned, Hailed              uint64
-	Edits, StopsDone, StopsFailed uint64
+	Assigned, Hailed                      uint64
+	Edits, StopsDone, StopsFailed, Extras uint64
 	// ToOffer and ToMatch run from the start of a trip's search to its first offer and first accept.
 	ToOffer, ToMatch Histogram
 }
@@ -77,7 +77,7 @@ func (m *Monitor) TripChanged(t *dispatch.Trip) {
 	}
 }
 
-// EventEmitted counts edits and marked stops by their events. It is quick enough for the Raft loop.
+// EventEmitted counts edits, marked stops and extras by their events. It is quick enough for the Raft loop.
 func (m *Monitor) EventEmitted(kind string) {
 	m.trips.mu.Lock()
 	defer m.trips.mu.Unlock()
@@ -88,6 +88,8 @@ func (m *Monitor) EventEmitted(kind string) {
 		c.StopsDone++
 	case dispatch.EventStopFailed:
 		c.StopsFailed++
+	case dispatch.EventExtraSet:
+		c.Extras++
 	}
 }
 

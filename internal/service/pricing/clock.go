@@ -1,6 +1,7 @@
 package pricing
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 	"time"
@@ -29,12 +30,18 @@ func Location(name string) (*time.Location, error) {
 	return location, err
 }
 
-// Factors gives a schedule's factor at any instant, in Unix milliseconds. Only a proposer
-// may call it: replicas can have different zone rules, so commands carry the result.
-func Factors(schedule fare.Schedule) (func(ms int64) fare.Ratio, error) {
-	if len(schedule.Periods) == 0 {
-		return func(int64) fare.Ratio { return fare.One }, nil
+// Clock puts instants, in Unix milliseconds, in a schedule's zone. Only a proposer may
+// call it: replicas can have different zone rules, so commands carry the result.
+func Clock(schedule fare.Schedule) (func(ms int64) time.Time, error) {
+	location, err := Location(cmp.Or(schedule.TimeZone, "UTC"))
+	return func(ms int64) time.Time { return time.UnixMilli(ms).In(location) }, err
+}
+
+// Retimed gives terms for another start.
+func Retimed(terms *fare.Terms, start time.Time) (*fare.Terms, error) {
+	local, err := Clock(terms.Schedule)
+	if err != nil {
+		return nil, err
 	}
-	location, err := Location(schedule.TimeZone)
-	return func(ms int64) fare.Ratio { return schedule.FactorAt(time.UnixMilli(ms).In(location)) }, err
+	return terms.At(local(start.UnixMilli())), nil
 }

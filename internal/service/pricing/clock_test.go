@@ -28,8 +28,8 @@ func TestPeriodsFollowTheWallClockThroughDaylightSaving(t *testing.T) {
 		"2026-11-01T10:59:00Z": night,    // 05:59
 	} {
 		at := testkit.Must(time.Parse(time.RFC3339, instant))(t)
-		factorAt := testkit.Must(Factors(schedule))(t)
-		if got := factorAt(at.UnixMilli()); got != want {
+		local := testkit.Must(Clock(schedule))(t)
+		if got := schedule.FactorAt(local(at.UnixMilli())); got != want {
 			t.Errorf("%s: got %d, want %d", instant, got, want)
 		}
 	}

@@ -29,6 +29,8 @@ type Service struct {
 	Editor *catalog.Editor
 	Fences *fences.Set
 	Roads  *roads.Set
+	// Require refuses a feature until the cluster is at a version.
+	Require func(version dispatch.Version, feature string) error
 }
 
 // AwaitLoaded returns once the node has the fences and maps that prices depend on.
@@ -38,6 +40,11 @@ func (s *Service) AwaitLoaded(ctx context.Context) error {
 
 // Put sets a city's tariff. A key that is not empty makes a repeat of a recent call change nothing.
 func (s *Service) Put(ctx context.Context, city, key string, tariff *fare.Tariff) error {
+	if !tariff.Plain() {
+		if err := s.Require(dispatch.Version2, "a tariff with a meter, classes, surcharges, dates, waiting, taxes, extras or rounding"); err != nil {
+			return err
+		}
+	}
 	entry := catalog.CityTariff{City: city, Tariff: tariff}
 	encoded := wire.Marshal(entry)
 	entry.Bytes = len(encoded)
@@ -74,13 +81,10 @@ func (s *Service) Terms(r dispatch.Request, start time.Time) (*fare.Terms, error
 	if tariff == nil {
 		return nil, nil
 	}
-	factorAt, err := Factors(tariff.Schedule)
+	terms, err := Retimed(tariff.Terms(s.journey(r, start, tariff.HasRules())), start)
 	if err != nil {
 		return nil, err
 	}
-	journey := s.journey(r, start, len(tariff.ZoneFees)+len(tariff.FlatFares) > 0)
-	journey.Factor = factorAt(start.UnixMilli())
-	terms := tariff.Terms(journey)
 	if s.Cache.Version() < dispatch.Version2 {
 		return terms.Booked(), nil
 	}
@@ -92,16 +96,7 @@ func (s *Service) Terms(r dispatch.Request, start time.Time) (*fare.Terms, error
 
 // Rerouted gives a trip's terms for a new way, at the prices that they have.
 func (s *Service) Rerouted(terms *fare.Terms, r dispatch.Request, start time.Time) *fare.Terms {
-	return terms.Rerouted(s.journey(r, start, terms.Zoning != nil))
-}
-
-// Retime sets the factor of terms, which nothing else may hold, for another start.
-func Retime(terms *fare.Terms, start time.Time) error {
-	factorAt, err := Factors(terms.Schedule)
-	if err == nil {
-		terms.Factor = factorAt(start.UnixMilli())
-	}
-	return err
+	return terms.Rerouted(s.journey(r, start, terms.Rules != nil))
 }
 
 // journey adds up a trip's legs. Its Routing is ByRoad only if every leg's is.
@@ -111,7 +106,10 @@ func (s *Service) journey(r dispatch.Request, start time.Time, zoned bool) fare.
 	if s.Cache.Version() < dispatch.Version2 { // every node must quote alike
 		detour = 1
 	}
-	j := fare.Journey{Pooled: r.Kind == dispatch.Pool, Stops: len(r.Stops)}
+	j := fare.Journey{
+		Kind: string(cmp.Or(r.Kind, dispatch.Ride)), Pooled: r.Kind == dispatch.Pool, Cash: r.Card == nil && !r.OnAccount,
+		Seats: max(r.Seats, 1), Tags: r.Requires, Stops: len(r.Stops),
+	}
 	var distanceM float64
 	var timeMs int64
 	points := r.Waypoints()

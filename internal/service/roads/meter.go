@@ -15,7 +15,15 @@ func (maps Maps) Ruler(trail []fare.Fix) fare.Ruler {
 		return nil
 	}
 	matcher := mapmatch.New(m.Graph)
-	return func(track []fare.Fix) float64 { return matcher.Match(toMatch(track)).DistanceM() }
+	return func(track []fare.Fix) []fare.Stretch { return stretchesOf(matcher.Match(toMatch(track))) }
+}
+
+func stretchesOf(path mapmatch.Path) []fare.Stretch {
+	stretches := make([]fare.Stretch, len(path))
+	for i, step := range path {
+		stretches[i] = fare.Stretch{To: step.To, M: step.DistanceM, Straight: len(step.Spans) == 0}
+	}
+	return stretches
 }
 
 func (maps Maps) under(trail []fare.Fix) (best *Map) {

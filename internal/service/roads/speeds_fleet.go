@@ -161,10 +161,10 @@ func (l *Learner) study(c Completed) {
 func (m *Map) drivenBy(c Completed) (trip speed.Trip, sound bool) {
 	trip.Hour = m.hourOf(time.UnixMilli(c.Ride.StartedAt))
 	matcher := mapmatch.New(m.Graph)
-	c.Ride.Ruler = func(track []fare.Fix) float64 {
+	c.Ride.Ruler = func(track []fare.Fix) []fare.Stretch {
 		path := matcher.Match(toMatch(track))
 		trip.Legs = append(trip.Legs, legsOf(track, path)...)
-		return path.DistanceM()
+		return stretchesOf(path)
 	}
 	sound = c.Ride.Meter(c.Trail).Flaw == ""
 	return trip, sound

@@ -63,7 +63,7 @@ func (s *Service) proposeAct(ctx context.Context, l leader, a dispatch.Act) (dis
 	e.ClockJumped = s.clockJumped(t, e)
 	switch ride, started := t.Ride(e.Trail, e.Now); {
 	case a.Action == dispatch.Start && t.Terms != nil:
-		a.Factor = e.FactorAt(e.Now)
+		a.Factor, a.WaitedMs = t.Terms.FactorAt(e.Local(e.Now)), a.Waited(t, e)
 	case a.Bill != nil:
 		a.Bill = a.Judge(t, e)
 	case started && a.Action == dispatch.Complete && a.By == dispatch.ByDriver:
@@ -105,11 +105,11 @@ func (l leader) tripFor(ctx context.Context, a *dispatch.Act) (*dispatch.Trip, e
 // evidence gathers all but the trail, and puts the action's time on the cluster's clock.
 func (s *Service) evidence(ctx context.Context, l leader, t *dispatch.Trip, a *dispatch.Act) (e dispatch.Evidence, err error) {
 	if t.Terms != nil {
-		if e.FactorAt, err = pricing.Factors(t.Terms.Schedule); err != nil {
+		if e.Local, err = pricing.Clock(t.Terms.Schedule); err != nil {
 			return e, err
 		}
 	}
-	judged := l.version >= dispatch.Version2 && a.MayCharge(t)
+	judged := l.version >= dispatch.Version2 && (a.MayCharge(t) || a.EndsPaidWait(t))
 	if !judged && a.PhoneAt == 0 {
 		return e, nil
 	}
@@ -128,7 +128,7 @@ func (s *Service) evidence(ctx context.Context, l leader, t *dispatch.Trip, a *d
 	if t.Kind == dispatch.Delivery && a.EndsDrive(t) && err == nil {
 		e.Alone = s.rodeAlone(ctx, t)
 	}
-	if t.Terms.Zoning != nil {
+	if t.Terms.Rules != nil {
 		return e, s.config.Pricing.Fences.AwaitLoaded(ctx)
 	}
 	return e, nil

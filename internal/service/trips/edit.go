@@ -91,7 +91,7 @@ func (s *Service) workOut(ctx context.Context, t *dispatch.Trip, e Edit) (c disp
 	if err := checkRequest(c.Request, now); err != nil {
 		return c, nil, err
 	}
-	if !t.SameJourney(c.Request) {
+	if !t.SameJourney(c.Request) || t.Terms.ByBooking() && (c.Request.Seats != t.Seats || !slices.Equal(c.Request.Requires, t.Requires)) {
 		if refusal, err = s.requote(t, &c, now); refusal != nil || err != nil {
 			return c, refusal, err
 		}
@@ -127,7 +127,7 @@ func (s *Service) requote(t *dispatch.Trip, c *dispatch.Edit, now time.Time) (re
 	} else if t.Terms != nil {
 		start := time.UnixMilli(max(now.UnixMilli(), c.Request.NotBefore()))
 		if c.Terms = s.config.Pricing.Rerouted(t.Terms, c.Request, start); t.Status != dispatch.InProgress {
-			err = pricing.Retime(c.Terms, start)
+			c.Terms, err = pricing.Retimed(c.Terms, start)
 		}
 	}
 	return nil, err

@@ -76,6 +76,7 @@ type Service struct {
 	read    *forward.Route[readRequest, *dispatch.Trip]
 	act     *forward.Route[dispatch.Act, dispatch.Result]
 	edit    *forward.Route[dispatch.Edit, dispatch.Result]
+	extra   *forward.Route[dispatch.SetExtra, dispatch.Result]
 	visit   *forward.Route[dispatch.Visit, dispatch.Result]
 	board   *forward.Route[dispatch.Board, dispatch.Result]
 	decide  *forward.Route[dispatch.Decide, dispatch.Result]
@@ -121,6 +122,7 @@ func New(config Config) *Service {
 	s.assign = route(s, "trips.assign", s.serveAssign)
 	s.hail = route(s, "trips.hail", s.serveHail)
 	s.edit = route(s, "trips.edit", s.serveEdit)
+	s.extra = route(s, "trips.extra", serveExtra)
 	s.visit = route(s, "trips.visit", s.serveVisit)
 	s.board = route(s, "trips.board", s.serveBoard)
 	s.decide = route(s, "trips.decide", afterBarrier(serveDecide))
@@ -246,7 +248,7 @@ func notFound(tripID string) error {
 
 func refused(r *dispatch.Refusal) error {
 	kind := fault.Conflict
-	if r.Code == dispatch.KeyReused || r.Code == dispatch.VehicleNotFound || r.Code == dispatch.NoTariff || r.Code == dispatch.NoQuote {
+	if r.Code == dispatch.KeyReused || r.Code == dispatch.VehicleNotFound || r.Code == dispatch.NoTariff || r.Code == dispatch.NoQuote || r.Code == dispatch.ExtraNotAllowed {
 		kind = fault.Invalid
 	} else if r.Code == dispatch.StopNotFound {
 		kind = fault.NotFound

@@ -13,9 +13,9 @@ import (
 func (m *Machine) Trip(id string) (*dispatch.Trip, error) { return m.trips.published(id) }
 
 // Unexplained is the trip, which may be nil, without its Candidates and its
-// Zoning. They are most of its bytes, and few who read it want them.
+// Rules. They are most of its bytes, and few who read it want them.
 func Unexplained(t *dispatch.Trip) *dispatch.Trip {
-	if t == nil || t.Candidates == nil && (t.Terms == nil || t.Terms.Zoning == nil) {
+	if t == nil || t.Candidates == nil && (t.Terms == nil || t.Terms.Rules == nil) {
 		return t
 	}
 	brief := *t

@@ -1,0 +1,170 @@
+package fare
+
+import (
+	"math"
+	"slices"
+)
+
+const (
+	// A fix may be slackNoises of its trail's noise ahead of the car, or behind it, but no more than maxSlackM.
+	slackNoises, maxSlackM = 2, 60
+	// A fix's median distance from the line between its neighbours is this many standard deviations.
+	medianOffset = 0.826
+	// tautSpan is the most fixes that are pulled taut at once, which bounds the work.
+	tautSpan = 512
+	// No car gathers speed faster than launchMps2, give or take launchM.
+	launchMps2, launchM = 3, 30
+)
+
+// Pace is how a drive's distance was spread over its time. A Taximeter needs it.
+//
+// Noise in a fix looks like a sprint and then a crawl, and a meter would charge the one by
+// distance and the other by time. So the Legs are those of the steadiest drive that stays
+// within the noise of every fix: a string pulled taut. No such drive meters less.
+type Pace struct{ Legs []Leg }
+
+// Span is a stretch of time, in Unix milliseconds.
+type Span struct{ From, To int64 }
+
+func (s Span) overlap(other Span) int64 { return max(0, min(s.To, other.To)-max(s.From, other.From)) }
+
+// unpaused is the length of a span outside some pauses, which do not overlap.
+func (s Span) unpaused(pauses []Span) int64 {
+	ms := s.To - s.From
+	for _, pause := range pauses {
+		ms -= s.overlap(pause)
+	}
+	return ms
+}
+
+// mark is how far a car had come at a time.
+type mark struct {
+	at int64
+	m  float64
+}
+
+// odometer collects a drive's marks, in order of time and with one for each instant.
+type odometer struct {
+	noiseM float64
+	marks  []mark
+}
+
+// add takes a part of the drive: its fixes, those of them that were measured, and the measure.
+func (o *odometer) add(fixes, measured []Fix, stretches []Stretch) {
+	var doneM float64
+	if len(o.marks) > 0 {
+		doneM = o.marks[len(o.marks)-1].m
+	}
+	o.mark(fixes[0].At, doneM)
+	from, fixes := measured[0], withoutFrozen(fixes)
+	for _, s := range stretches {
+		to := measured[s.To]
+		if s.Straight { // noise across the way lengthens a straight line
+			s.M = math.Sqrt(max(0, s.M*s.M-2*o.noiseM*o.noiseM))
+		}
+		for ; len(fixes) > 0 && fixes[0].At <= to.At; fixes = fixes[1:] {
+			if behind, ahead := apartM(from, fixes[0]), apartM(fixes[0], to); fixes[0].At == to.At {
+				o.mark(to.At, doneM+s.M)
+			} else if fixes[0].At > from.At {
+				o.mark(fixes[0].At, doneM+s.M*behind/max(behind+ahead, 1))
+			}
+		}
+		from, doneM = to, doneM+s.M
+	}
+	if len(fixes) > 0 { // it ends in a stop
+		o.mark(fixes[0].At, doneM)
+		o.mark(fixes[len(fixes)-1].At, doneM)
+	}
+}
+
+func (o *odometer) mark(at int64, m float64) {
+	if n := len(o.marks); n > 1 && o.marks[n-1].at >= at {
+		o.marks[n-1].m = m
+	} else if n == 0 || o.marks[n-1].at < at {
+		o.marks = append(o.marks, mark{at, m})
+	}
+}
+
+// pace gives the legs of a drive whose time counts during a span, but for some pauses.
+func (o *odometer) pace(timed Span, pauses []Span) *Pace {
+	var marks []mark
+	for i := 0; i < len(o.marks); i += tautSpan {
+		marks = append(marks, taut(o.marks[i:min(i+tautSpan+1, len(o.marks))], min(slackNoises*o.noiseM, maxSlackM))...)
+	}
+	var totalM float64
+	if len(marks) > 0 {
+		totalM = min(max(marks[len(marks)-1].m, 0), maxDistanceM)
+	}
+	pace, at, doneMm := &Pace{}, timed.From, int64(0)
+	timed.To = min(timed.To, timed.From+maxDurationS*1000)
+	for _, next := range append(marks, mark{timed.To, totalM}) {
+		leg, mm := Span{at, min(max(next.at, at), timed.To)}, max(doneMm, int64(math.Round(min(next.m, totalM)*1000)))
+		pace.Legs = append(pace.Legs, Leg{AtMs: at - timed.From, Ms: leg.unpaused(pauses), Mm: mm - doneMm})
+		at, doneMm = leg.To, mm
+	}
+	return pace
+}
+
+// taut gives the corners of the shortest line from the first mark to the last that is within slackM of each.
+func taut(marks []mark, slackM float64) []mark {
+	corners, last := []mark{marks[0]}, len(marks)-1
+	for i := 0; i < last; {
+		// The speeds that keep within reach of every mark so far narrow, until one mark rules them all out.
+		from, slowest, fastest := corners[len(corners)-1], math.Inf(-1), math.Inf(1)
+		corner, under, over := marks[last], i, i
+		j := i + 1
+		for i = last; j <= last; j++ {
+			slack, ms := slackM*float64(min(last-j, 1)), float64(marks[j].at-from.at)
+			least, most := (marks[j].m-slack-from.m)/ms, (marks[j].m+slack-from.m)/ms
+			if least > fastest {
+				i, corner = over, mark{marks[over].at, marks[over].m + slackM}
+				break
+			}
+			if most < slowest {
+				i, corner = under, mark{marks[under].at, marks[under].m - slackM}
+				break
+			}
+			if least >= slowest {
+				slowest, under = least, j
+			}
+			if most <= fastest {
+				fastest, over = most, j
+			}
+		}
+		corners = append(corners, corner)
+	}
+	return corners
+}
+
+// withoutFrozen leaves out the repeats of a position that the car must have left, to be
+// where it was next. A meter would charge a tunnel's time, and then its length as well.
+func withoutFrozen(track []Fix) (kept []Fix) {
+	for i, f := range track {
+		if i > 0 {
+			if s := secondsBetween(track[i-1], f); apartM(track[i-1], f) > launchMps2*s*s/2+launchM {
+				for len(kept) > 1 && kept[len(kept)-1].Point == kept[len(kept)-2].Point {
+					kept = kept[:len(kept)-1]
+				}
+			}
+		}
+		kept = append(kept, f)
+	}
+	return kept
+}
+
+// noiseOf estimates the standard deviation of a track's fixes. A car mostly drives
+// straight, so how far a fix lies beside the line between its neighbours is mostly noise.
+func noiseOf(track []Fix) float64 {
+	var offsets []float64
+	for i := 2; i < len(track); i++ {
+		a, b, c := apartM(track[i-2], track[i-1]), apartM(track[i-1], track[i]), apartM(track[i-2], track[i])
+		if min(a, b, c) > 0 { // a repeat shows no noise
+			offsets = append(offsets, math.Sqrt(max(0, (a+b+c)*(b+c-a)*(a+c-b)*(a+b-c)))/(2*c))
+		}
+	}
+	if len(offsets) < stopFixes { // these may all be corners
+		return 0
+	}
+	slices.Sort(offsets)
+	return min(offsets[len(offsets)/2]/medianOffset, maxSlackM/slackNoises)
+}

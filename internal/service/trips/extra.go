@@ -1,0 +1,33 @@
+package trips
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+
+	"github.com/hailring/hailring/dispatch"
+)
+
+// SetExtra sets what one of a trip's extras comes to, and returns the trip. The key is the client's optional Idempotency-Key.
+func (s *Service) SetExtra(ctx context.Context, key string, c dispatch.SetExtra) (View, error) {
+	id, err := s.parse(c.TripID)
+	err = cmp.Or(err, checkID("driver_id", c.DriverID), checkKey(key), s.config.Machines.Require(dispatch.Version2, "an extra"))
+	if err != nil {
+		return View{}, err
+	}
+	c.Token, c.Call = tokenFor(key, "extra", c.DriverID, c.Name, strconv.FormatInt(c.Amount, 10)), randomToken()
+	result, err := s.extra.Call(ctx, id.Partition, c)
+	switch {
+	case err != nil:
+		return View{}, err
+	case result.Refusal == nil:
+		return s.view(ctx, result.Trip), nil
+	case result.Refusal.Code == dispatch.TripNotFound:
+		return View{}, notFound(c.TripID)
+	}
+	return View{}, refused(result.Refusal)
+}
+
+func serveExtra(ctx context.Context, l leader, c dispatch.SetExtra) (dispatch.Result, error) {
+	return l.propose(ctx, dispatch.Command{SetExtra: &c})
+}
