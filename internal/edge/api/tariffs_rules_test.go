@@ -54,7 +54,7 @@ func classesOnATrip(w *world) {
 			w.Errorf("with %d seats, the quote is %+v, want %s", tc.seats, quote, tc.want)
 		}
 	}
-	if quote := w.book(client.TripRequest{PickupAt: later, Payment: &client.PaymentMethod{Method: client.PayOnAccount}}).Quote; quote.Total != 503 {
+	if quote := w.book(client.TripRequest{PickupAt: later, Payment: &client.Card{Method: client.PayAccount}}).Quote; quote.Total != 503 {
 		w.Errorf("on account, the quote is %+v", quote)
 	}
 }

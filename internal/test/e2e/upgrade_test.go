@@ -106,6 +106,10 @@ func TestUpgradeAfterACrash(t *testing.T) {
 			t.Errorf("naming a driver, way %d, beside an old node, gave %v", i, err)
 		}
 	}
+	_, err = once.PutTariff(ctx, "metered", client.Tariff{Currency: "USD", TimeZone: "UTC", Meter: &client.Meter{UnitAmount: 50, UnitM: 320}})
+	if problem, ok := errors.AsType[*client.Problem](err); !ok || problem.Code != "upgrade_pending" {
+		t.Errorf("a taximeter, beside an old node, gave %v", err)
+	}
 	backup := filepath.Join(t.TempDir(), "backup")
 	if _, log, err := hailring(t, "backup", "--url", c.Nodes[0].URL(), "--out", backup); err != nil {
 		t.Fatal(log)
