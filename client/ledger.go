@@ -10,9 +10,10 @@ import (
 
 // The accounts that are not a person's. The others are "rider:ID", "driver:ID" and a corporate "account:ID".
 const (
-	AccountPlatform = "platform"
-	AccountStripe   = "stripe"
-	AccountExternal = "external"
+	AccountPlatform   = "platform"
+	AccountStripe     = "stripe"
+	AccountExternal   = "external"
+	AccountGovernment = "government"
 )
 
 // EntryKind is why money moved.

@@ -6,8 +6,15 @@ import (
 )
 
 const (
-	// A fix may be slackNoises of its trail's noise ahead of the car, or behind it, but no more than maxSlackM.
-	slackNoises, maxSlackM = 2, 60
+	// No fix is taken to be noisier than maxNoiseM.
+	maxNoiseM = 30
+	// A fix may be minSlack standard deviations ahead of the car, or behind it. Among
+	// dense fixes some stray further, so the slack is the most to expect in slackWindowS.
+	minSlack, slackWindowS = 2, 90
+	// A straight line under minChord standard deviations is more noise than length.
+	minChord = 5
+	// A stretch over windingShare times its chord is too winding to project a fix on that.
+	windingShare = 1.5
 	// A fix's median distance from the line between its neighbours is this many standard deviations.
 	medianOffset = 0.826
 	// tautSpan is the most fixes that are pulled taut at once, which bounds the work.
@@ -56,25 +63,34 @@ func (o *odometer) add(fixes, measured []Fix, stretches []Stretch) {
 		doneM = o.marks[len(o.marks)-1].m
 	}
 	o.mark(fixes[0].At, doneM)
-	from, fixes := measured[0], withoutFrozen(fixes)
-	for _, s := range stretches {
+	from, endAt, fixes := measured[0], fixes[len(fixes)-1].At, withoutFrozen(fixes)
+	for i, s := range stretches {
 		to := measured[s.To]
-		if s.Straight { // noise across the way lengthens a straight line
-			s.M = math.Sqrt(max(0, s.M*s.M-2*o.noiseM*o.noiseM))
+		if s.Straight {
+			if s.M = apartM(from, to); s.M < minChord*o.noiseM && i+1 < len(stretches) && stretches[i+1].Straight {
+				continue
+			}
+			s.M = math.Sqrt(max(0, s.M*s.M-2*o.noiseM*o.noiseM)) // noise across the way lengthens it
 		}
 		for ; len(fixes) > 0 && fixes[0].At <= to.At; fixes = fixes[1:] {
-			if behind, ahead := apartM(from, fixes[0]), apartM(fixes[0], to); fixes[0].At == to.At {
-				o.mark(to.At, doneM+s.M)
-			} else if fixes[0].At > from.At {
-				o.mark(fixes[0].At, doneM+s.M*behind/max(behind+ahead, 1))
-			}
+			o.mark(fixes[0].At, doneM+s.M*shareOf(s, from, fixes[0], to))
 		}
 		from, doneM = to, doneM+s.M
 	}
 	if len(fixes) > 0 { // it ends in a stop
 		o.mark(fixes[0].At, doneM)
-		o.mark(fixes[len(fixes)-1].At, doneM)
 	}
+	o.mark(endAt, doneM)
+}
+
+// shareOf is how far along a stretch a fix lies. The centre of a stop has the time of its
+// first fix, so a fix may be a little before the stretch or beyond it.
+func shareOf(s Stretch, from, f, to Fix) float64 {
+	behind, ahead, chord := apartM(from, f), apartM(f, to), apartM(from, to)
+	if chord < 1 || math.Abs(s.M) > windingShare*chord {
+		return behind / max(behind+ahead, 1)
+	}
+	return (behind*behind + chord*chord - ahead*ahead) / (2 * chord * chord)
 }
 
 func (o *odometer) mark(at int64, m float64) {
@@ -89,7 +105,7 @@ func (o *odometer) mark(at int64, m float64) {
 func (o *odometer) pace(timed Span, pauses []Span) *Pace {
 	var marks []mark
 	for i := 0; i < len(o.marks); i += tautSpan {
-		marks = append(marks, taut(o.marks[i:min(i+tautSpan+1, len(o.marks))], min(slackNoises*o.noiseM, maxSlackM))...)
+		marks = append(marks, taut(o.marks[i:min(i+tautSpan+1, len(o.marks))], o.slackM())...)
 	}
 	var totalM float64
 	if len(marks) > 0 {
@@ -103,6 +119,13 @@ func (o *odometer) pace(timed Span, pauses []Span) *Pace {
 		at, doneMm = leg.To, mm
 	}
 	return pace
+}
+
+// slackM is how far a mark may be off. The largest of n normal errors is about sqrt(2 ln n) deviations.
+func (o *odometer) slackM() float64 {
+	n := len(o.marks)
+	inWindow := slackWindowS * 1000 * float64(n) / float64(max(1, o.marks[n-1].at-o.marks[0].at))
+	return o.noiseM * max(minSlack, math.Sqrt(2*math.Log(max(1, inWindow))))
 }
 
 // taut gives the corners of the shortest line from the first mark to the last that is within slackM of each.
@@ -166,5 +189,5 @@ func noiseOf(track []Fix) float64 {
 		return 0
 	}
 	slices.Sort(offsets)
-	return min(offsets[len(offsets)/2]/medianOffset, maxSlackM/slackNoises)
+	return min(offsets[len(offsets)/2]/medianOffset, maxNoiseM)
 }

@@ -89,7 +89,11 @@ func (t Track) Stood(stop geo.Point, during Span) []Span {
 	}
 	slices.Sort(lats)
 	slices.Sort(lngs)
-	return t.within(standM, geo.Point{Lat: lats[len(lats)/2], Lng: lngs[len(lngs)/2]}, during)
+	stood := t.within(standM, geo.Point{Lat: lats[len(lats)/2], Lng: lngs[len(lngs)/2]}, during)
+	if Length(stood) < stopS*1000 { // it drove past
+		return nil
+	}
+	return stood
 }
 
 // within gives the parts of a span for which a fix shows the car near a point.

@@ -21,7 +21,7 @@ import (
 
 type ledgerInput struct {
 	TripID  string `query:"trip_id"`
-	Account string `query:"account" doc:"rider:ID, driver:ID, account:ID, platform, stripe or external."`
+	Account string `query:"account" doc:"rider:ID, driver:ID, account:ID, platform, government, stripe or external."`
 	From    string `query:"from" doc:"With account: the earliest time, or a date in UTC."`
 	To      string `query:"to" doc:"The first time or date that is left out."`
 	Cursor  string `query:"cursor" doc:"From the previous page."`
@@ -29,7 +29,7 @@ type ledgerInput struct {
 }
 
 type balancesInput struct {
-	Account string `query:"account" required:"true" doc:"rider:ID, driver:ID, account:ID, platform, stripe or external."`
+	Account string `query:"account" required:"true" doc:"rider:ID, driver:ID, account:ID, platform, government, stripe or external."`
 }
 
 type amendInput[Body any] struct {

@@ -36,6 +36,7 @@ var checks = []struct {
 	{"idempotency", checkKeys},
 	{"idempotency", checkHails},
 	{"bad fare", checkFares},
+	{"bad payee", checkPayees},
 	{"bad review", checkReviews},
 	{"bad tip", checkTips},
 	{"bad ledger", checkLedger},

@@ -99,6 +99,11 @@ func TestEachBillingViolationIsFound(t *testing.T) {
 		{"a fare is never posted", "bad fare", func(h *History) { h.Ledger, h.Balances = h.Ledger[2:], h.Balances[2:] }},
 		{"another driver is paid", "bad fare", func(h *History) { h.Ledger[1].Account, h.Balances[1].Account = "driver:bob", "driver:bob" }},
 		{"the driver was told another fare", "bad fare", func(h *History) { h.Calls[14].Trip.Fare = fareOf(999) }},
+		{"a tax is paid to the driver", "bad payee", func(h *History) {
+			for _, fare := range []*client.Fare{h.Trips[0].Fare, h.Events[completion].Data.Fare, h.Calls[14].Trip.Fare} {
+				fare.Items[0].Payee = client.PayeeGovernment
+			}
+		}},
 		{"the feed has another fare", "bad fare", func(h *History) { h.Events[completion].Data.Fare = nil }},
 
 		{"an acknowledged tip is gone", "bad tip", withCalls(tipCall("lost", 400, &client.Posting{}))},

@@ -10,9 +10,9 @@ import (
 	"github.com/hailring/hailring/client"
 )
 
-// Edits and marked stops make versions that a trip's history leaves out. The checks
+// Edits, marked stops and extras make versions that a trip's history leaves out. The checks
 // want one entry for each version, so withRevisions writes those in. The reason of such
-// an entry is revisionMark, its Op, and an edit's key or a stop's id.
+// an entry is revisionMark, its Op, and an edit's key, a stop's id or an extra's amount.
 const revisionMark = "revision "
 
 func revisionOf(c client.Change) (a action, ok bool) {
@@ -33,6 +33,8 @@ func (c Call) subject() string {
 		return c.Key
 	case Visit:
 		return strconv.Itoa(c.StopID)
+	case SetExtra:
+		return strconv.FormatInt(c.Amount, 10)
 	default:
 		return ""
 	}
@@ -74,6 +76,9 @@ func expanded(trip client.Trip, versions map[int64]client.Trip) client.Trip {
 			revisions[stop.Version] = client.Change{Time: stop.Time, By: client.ByDriver, Reason: revisionMark + string(Visit) + " " + strconv.Itoa(stop.ID)}
 		}
 	}
+	for _, e := range trip.ExtraChanges {
+		revisions[e.Version] = client.Change{Time: e.Time, By: client.ByDriver, Reason: revisionMark + string(SetExtra) + " " + strconv.FormatInt(e.Amount, 10)}
+	}
 	if len(revisions) == 0 {
 		return trip
 	}
@@ -95,6 +100,8 @@ func eventType(trip client.Trip) string {
 		switch a, ok := revisionOf(trip.History[len(trip.History)-1]); {
 		case ok && a.op == Edit:
 			return "trip.updated"
+		case ok && a.op == SetExtra:
+			return "trip.extra_set"
 		case ok:
 			return "trip.stop_" + string(trip.Stops[slices.IndexFunc(trip.Stops, func(s client.TripStop) bool { return s.Version == trip.Version })].Status)
 		}

@@ -89,7 +89,8 @@ const (
 	Cancel     Op = "cancel"
 	Fail       Op = "fail"
 	Edit       Op = "edit"
-	Visit      Op = "visit" // marks a stop: as failed if it has a Reason
+	Visit      Op = "visit"     // marks a stop: as failed if it has a Reason
+	SetExtra   Op = "set_extra" // of the Tolls, to its Amount
 	Tip        Op = "tip"
 	Assign     Op = "assign" // DriverID is who is to have the trip
 	Hail       Op = "hail"

@@ -72,7 +72,7 @@ func (t timeline) operations(calls []Call) []porcupine.Operation {
 		case c.Trip.Version > 0:
 			if c.isAction() && (len(versions) > 0 || c.Op != Assign) { // an assign may find nothing to change
 				made := append(versions, 0)[0]
-				add(t.perform(made, c.Op == Visit || c.Op == Assign || isRetry(c, calls)), c.Invoked, c.Returned)
+				add(t.perform(made, c.Op == Visit || c.Op == SetExtra || c.Op == Assign || isRetry(c, calls)), c.Invoked, c.Returned)
 			}
 			add(t.show(int(c.Trip.Version)), c.Invoked, c.Returned)
 		}

@@ -69,6 +69,7 @@ var driverTransitions = map[Op][]client.TripStatus{
 	Arrive:   {client.TripAccepted},
 	Start:    {client.TripAccepted, client.TripArrived},
 	Complete: {client.TripInProgress},
+	SetExtra: {client.TripInProgress},
 	Visit:    {client.TripInProgress},
 	Fail:     {client.TripInProgress},
 	Cancel:   {client.TripOffered, client.TripAccepted, client.TripArrived},

@@ -187,9 +187,10 @@ func (b *bodyWalk) dropReadOnly(fields map[string]any, written, read *huma.Schem
 
 // visit returns the value with its times in RFC 3339. Wrong types are left to huma.Validate.
 func (b *bodyWalk) visit(path string, value any, schema *huma.Schema) any {
-	if schema == nil || len(b.complaints) == maxComplaints {
+	if schema == nil || len(b.complaints) >= maxComplaints {
 		return value
 	}
+	nullable := len(schema.AnyOf) > 0
 	schema, goType := b.resolve(schema)
 	switch value := value.(type) {
 	case string:
@@ -208,6 +209,12 @@ func (b *bodyWalk) visit(path string, value any, schema *huma.Schema) any {
 		if schema.Type == huma.TypeObject {
 			// A device may add fields of its own to a fix, such as a battery level.
 			b.visitFields(path, value, schema, goType == reflect.TypeFor[client.QuoteFix]())
+		}
+		if nullable && b.complaints == nil { // of a choice of schemas, huma says only that none fits
+			var result huma.ValidateResult
+			at := "body." + path
+			huma.Validate(b.schemas, schema, huma.NewPathBuffer([]byte(at), len(at)), huma.ModeWriteToServer, value, &result)
+			b.complaints = append(b.complaints, complaintsOf(result.Errors)...)
 		}
 	}
 	return value

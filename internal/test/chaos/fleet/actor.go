@@ -167,6 +167,8 @@ func callTrip(ctx context.Context, api *client.Client, c audit.Call) (client.Tri
 		return callEdit(ctx, api, c)
 	case audit.Assign, audit.Hail:
 		return callAssign(ctx, api, c)
+	case audit.SetExtra:
+		return api.SetExtra(ctx, c.TripID, audit.Tolls, client.ExtraAmount{DriverID: c.DriverID, Amount: c.Amount, IdempotencyKey: c.Key})
 	case audit.Decide:
 		decision := client.FareDecision{Decision: client.WaiveFare, Amount: c.Amount, Reason: c.Key, IdempotencyKey: c.Key}
 		if c.Amount > 0 {

@@ -112,6 +112,8 @@ func (a *actor) serve(ctx context.Context, next client.Stop) {
 		a.giveUp(ctx, id)
 	case next.Type == client.StopDropoff && a.injectFault(0.05):
 		a.do(ctx, a.action(audit.Complete, id), a.cancellation(client.ByOperator, id))
+	case next.Type == client.StopDropoff && a.fleet.mayEdit() && a.injectFault(0.25):
+		a.addTolls(ctx, id)
 	case next.Type == client.StopDropoff:
 		a.retryUntilVerdict(ctx, a.action(audit.Complete, id))
 	case a.injectFault(0.07):

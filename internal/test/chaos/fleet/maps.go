@@ -16,12 +16,16 @@ const (
 		`<way id="1"><nd ref="1"/><nd ref="2"/><tag k="highway" v="residential"/></way></osm>`
 )
 
-// loadMaps replaces a map again and again, through any node.
+// loadMaps replaces a map again and again, through any node. A cluster that takes a map can also take a taximeter.
 func (a *actor) loadMaps(ctx context.Context) {
 	for i := 0; a.pause(ctx, mapEvery) && !a.fleet.quiescing.Load(); i++ {
 		nodes, file := *a.fleet.nodes.Load(), fmt.Appendf(nil, street, 1.01+float64(i)/1e4)
 		ctx, cancel := context.WithTimeout(ctx, 2*callTimeout)
-		loaded, err := nodes[a.rand.IntN(len(nodes))].api.LoadMap(ctx, "street", bytes.NewReader(file), int64(len(file)), client.MapOptions{})
+		api := nodes[a.rand.IntN(len(nodes))].api
+		loaded, err := api.LoadMap(ctx, "street", bytes.NewReader(file), int64(len(file)), client.MapOptions{})
+		if err == nil {
+			_, _ = api.PutTariff(ctx, client.DefaultTariff, meteredTariff()) // the next round makes up for a failure
+		}
 		if cancel(); err == nil {
 			a.fleet.mapVersion.Store(loaded.Version)
 		}
