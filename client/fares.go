@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"net/http"
 	"time"
 )
@@ -34,6 +35,13 @@ type FareItem struct {
 	Amount     int64   `json:"amount"`
 	Payee      Payee   `json:"payee" enum:"shared,driver,platform,government" doc:"Who gets it. Commission is taken only on what is shared."`
 	TaxPercent float64 `json:"tax_percent,omitzero" doc:"The rate, if the item is a tax."`
+}
+
+// UnmarshalJSON supplies the payee that a node from before cluster version 2 leaves out.
+func (i *FareItem) UnmarshalJSON(data []byte) error {
+	type plain FareItem
+	*i = FareItem{Payee: PayeeShared}
+	return json.Unmarshal(data, (*plain)(i))
 }
 
 // Payee says who gets an item of a fare.
