@@ -28,6 +28,11 @@ type TripEdit struct {
 	Note      *string           `json:"note,omitempty" maxLength:"500"`
 	PIN       *string           `json:"pin,omitempty"`
 	Metadata  map[string]string `json:"metadata,omitempty" doc:"Merged into the trip's. An empty value removes its key."`
+
+	QuoteID     string    `json:"quote_id,omitempty" maxLength:"131072" doc:"The id of a quote for this trip as edited, whose price it then pays."`
+	AgreedPrice *int64    `json:"agreed_price,omitempty" minimum:"0" maximum:"1000000000" doc:"The price, with all taxes. Only for backends and operators."`
+	Discount    *Discount `json:"discount,omitempty" doc:"Only for backends and operators."`
+
 	// IfVersion, unless 0, has the edit refused with status 412 if the trip is at another version.
 	IfVersion int64 `json:"-"`
 	// IdempotencyKey is made up if empty.

@@ -25,6 +25,9 @@ type Fare struct {
 	Surge      float64    `json:"surge,omitzero" doc:"The factor behind the surge item, if there is one."`
 	Fixed      bool       `json:"fixed,omitzero" doc:"A locked quote or an agreed price stands in for the drive."`
 	Class      string     `json:"class,omitempty" doc:"The tariff's class whose prices it has, if any."`
+	// ID and ExpiresAt are those of a quote that can be booked.
+	ID        string    `json:"id,omitempty" doc:"A quote's. A booking that sends it as quote_id pays this price."`
+	ExpiresAt time.Time `json:"expires_at,omitzero" doc:"Until when the id can be booked."`
 	// Measurement is that of a quote.
 	Measurement
 }
@@ -57,32 +60,34 @@ const (
 
 // Tariff is a city's prices, in minor units of its currency.
 type Tariff struct {
-	City                string      `json:"city,omitempty" readOnly:"true" doc:"The city's id, or default. A PUT takes it from the path."`
-	Currency            string      `json:"currency" example:"USD" doc:"An ISO 4217 code."`
-	TimeZone            string      `json:"time_zone" example:"America/New_York" doc:"The IANA zone whose clock the periods follow."`
-	Base                int64       `json:"base" minimum:"0"`
-	PerKm               int64       `json:"per_km" required:"false" minimum:"0" doc:"Required without a meter."`
-	PerMinute           int64       `json:"per_minute" required:"false" minimum:"0" doc:"Required without a meter."`
-	Meter               *Meter      `json:"meter,omitempty" doc:"In place of per_km and per_minute."`
-	Minimum             int64       `json:"minimum" required:"false" minimum:"0" doc:"The least that a drive costs before fees."`
-	BookingFee          int64       `json:"booking_fee" required:"false" minimum:"0"`
-	CancelFee           int64       `json:"cancel_fee" required:"false" minimum:"0" doc:"For a rider who cancels after a driver has accepted."`
-	CancelGraceS        int64       `json:"cancel_grace_s" required:"false" minimum:"0" maximum:"86400" doc:"How long after the accept cancelling is still free."`
-	NoShowFee           *int64      `json:"no_show_fee,omitempty" minimum:"0" doc:"The default is cancel_fee."`
-	NoShowWaitS         int64       `json:"no_show_wait_s" required:"false" minimum:"0" maximum:"86400" doc:"How long a driver must wait before no_show_fee is due."`
-	CommissionPercent   float64     `json:"commission_percent" required:"false" minimum:"0" maximum:"100" doc:"The platform's share of the items that are shared."`
-	PoolDiscountPercent float64     `json:"pool_discount_percent" required:"false" minimum:"0" maximum:"100"`
-	Periods             []Period    `json:"periods" required:"false" maxItems:"48" doc:"The first that holds the trip's start applies."`
-	ZoneFees            []ZoneFee   `json:"zone_fees" required:"false" maxItems:"200"`
-	FlatFares           []FlatFare  `json:"flat_fares" required:"false" maxItems:"500" doc:"The first that fits applies."`
-	Holidays            []string    `json:"holidays,omitempty" maxItems:"100" doc:"YYYY-MM-DD, or MM-DD for every year."`
-	Classes             []Class     `json:"classes,omitempty" maxItems:"32" doc:"The first that fits applies."`
-	Surcharges          []Surcharge `json:"surcharges,omitempty" maxItems:"64" doc:"All that fit apply."`
-	Waiting             Waiting     `json:"waiting,omitzero"`
-	Taxes               []Tax       `json:"taxes,omitempty" maxItems:"4"`
-	Extras              []Extra     `json:"extras,omitempty" maxItems:"16"`
-	Rounding            *Rounding   `json:"rounding,omitempty"`
-	Warnings            []string    `json:"warnings,omitempty" readOnly:"true" doc:"The cities and zones that it names but that do not exist."`
+	City                string       `json:"city,omitempty" readOnly:"true" doc:"The city's id, or default. A PUT takes it from the path."`
+	Currency            string       `json:"currency" example:"USD" doc:"An ISO 4217 code."`
+	TimeZone            string       `json:"time_zone" example:"America/New_York" doc:"The IANA zone whose clock the periods follow."`
+	Base                int64        `json:"base" minimum:"0"`
+	PerKm               int64        `json:"per_km" required:"false" minimum:"0" doc:"Required without a meter."`
+	PerMinute           int64        `json:"per_minute" required:"false" minimum:"0" doc:"Required without a meter."`
+	Meter               *Meter       `json:"meter,omitempty" doc:"In place of per_km and per_minute."`
+	Minimum             int64        `json:"minimum" required:"false" minimum:"0" doc:"The least that a drive costs before fees."`
+	BookingFee          int64        `json:"booking_fee" required:"false" minimum:"0"`
+	CancelFee           int64        `json:"cancel_fee" required:"false" minimum:"0" doc:"For a rider who cancels after a driver has accepted."`
+	CancelGraceS        int64        `json:"cancel_grace_s" required:"false" minimum:"0" maximum:"86400" doc:"How long after the accept cancelling is still free."`
+	NoShowFee           *int64       `json:"no_show_fee,omitempty" minimum:"0" doc:"The default is cancel_fee."`
+	NoShowWaitS         int64        `json:"no_show_wait_s" required:"false" minimum:"0" maximum:"86400" doc:"How long a driver must wait before no_show_fee is due."`
+	CommissionPercent   float64      `json:"commission_percent" required:"false" minimum:"0" maximum:"100" doc:"The platform's share of the items that are shared."`
+	PoolDiscountPercent float64      `json:"pool_discount_percent" required:"false" minimum:"0" maximum:"100"`
+	Periods             []Period     `json:"periods" required:"false" maxItems:"48" doc:"The first that holds the trip's start applies."`
+	ZoneFees            []ZoneFee    `json:"zone_fees" required:"false" maxItems:"200"`
+	FlatFares           []FlatFare   `json:"flat_fares" required:"false" maxItems:"500" doc:"The first that fits applies."`
+	Holidays            []string     `json:"holidays,omitempty" maxItems:"100" doc:"YYYY-MM-DD, or MM-DD for every year."`
+	Classes             []Class      `json:"classes,omitempty" maxItems:"32" doc:"The first that fits applies."`
+	Surcharges          []Surcharge  `json:"surcharges,omitempty" maxItems:"64" doc:"All that fit apply."`
+	Waiting             Waiting      `json:"waiting,omitzero"`
+	Taxes               []Tax        `json:"taxes,omitempty" maxItems:"4"`
+	Extras              []Extra      `json:"extras,omitempty" maxItems:"16"`
+	Rounding            *Rounding    `json:"rounding,omitempty"`
+	Surge               *SurgePolicy `json:"surge,omitempty" doc:"Without it there is no surge."`
+	QuoteTTLS           int64        `json:"quote_ttl_s,omitempty" minimum:"1" maximum:"86400" doc:"How long a quote can be booked. The default is 300."`
+	Warnings            []string     `json:"warnings,omitempty" readOnly:"true" doc:"The cities and zones that it names but that do not exist."`
 }
 
 // Period is a time of day with other prices. It may run past midnight.
@@ -128,6 +133,7 @@ type QuoteRequest struct {
 	Requires  []string   `json:"requires,omitempty" maxItems:"16" doc:"Tags that the vehicle must have."`
 	DistanceM float64    `json:"distance_m,omitempty" minimum:"0" maximum:"100000000" doc:"With duration_s, it takes the place of the estimate."`
 	DurationS float64    `json:"duration_s,omitempty" minimum:"0" maximum:"31622400"`
+	Discount  *Discount  `json:"discount,omitempty" doc:"The booking must repeat it. Only for backends and operators."`
 }
 
 // QuoteFix is one point of a recorded drive.

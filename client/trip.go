@@ -129,6 +129,10 @@ type TripRequest struct {
 	Payment   *Card     `json:"payment,omitempty" doc:"The card to charge when the trip ends, or the method account. The default is cash."`
 	DriverID  string    `json:"driver_id,omitempty" maxLength:"128" doc:"The driver to offer the trip to first. Only for backends and operators."`
 
+	QuoteID     string    `json:"quote_id,omitempty" maxLength:"131072" doc:"The id of a quote for this trip, whose price it then pays."`
+	AgreedPrice *int64    `json:"agreed_price,omitempty" minimum:"0" maximum:"1000000000" doc:"The price, with all taxes. Only for backends and operators."`
+	Discount    *Discount `json:"discount,omitempty" doc:"Only for backends and operators."`
+
 	Stops    []TripStop        `json:"stops,omitempty" maxItems:"20" doc:"Between the pickup and the drop-off, in order. Not for a pooled trip."`
 	Contact  *Contact          `json:"contact,omitempty"`
 	Note     string            `json:"note,omitempty" maxLength:"500" doc:"For the driver."`

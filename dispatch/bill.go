@@ -156,9 +156,10 @@ func (t *Trip) driven(terms *fare.Terms, end int64, e Evidence) *fare.Fare {
 	}
 	switch usable := reading.Flaw == "" && (wasAtPickup || reading.DistanceM > goesNowhereM); {
 	case usable && (t.Kind == Ride || e.Alone):
-		return zoned().Metered(&reading, factor)
+		return t.asDriven(zoned(), began, reached, ended, func(terms *fare.Terms) *fare.Fare { return terms.Metered(&reading, factor) })
 	case usable:
-		return zoned().Direct(t.shareDriven(began, reached, ended), factor)
+		share := t.shareDriven(began, reached, ended)
+		return t.asDriven(zoned(), began, reached, ended, func(terms *fare.Terms) *fare.Fare { return terms.Direct(share, factor) })
 	case ride.Drivable(believed, slices.Concat(e.Approach, e.Trail), e.TopSpeedMps):
 		reading.Flaw = cmp.Or(reading.Flaw, fare.TooFewPoints)
 		return t.quoted(zoned(), factor, &reading)

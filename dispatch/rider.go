@@ -29,6 +29,8 @@ type openTrip struct {
 	// RequestHash and the client's Key, if it gave one, are kept from Version2 on.
 	RequestHash uint64 `cbor:"4,keyasint,omitempty"`
 	Key         string `cbor:"5,keyasint,omitempty"`
+	// DealHash is kept apart, since a second tap with a fresh quote is still a duplicate.
+	DealHash uint64 `cbor:"210,keyasint,omitempty"`
 }
 
 // Receipt ties one of a rider's idempotency keys to the trip that it made.
@@ -54,10 +56,14 @@ type Book struct {
 	Terms *fare.Terms `cbor:"41,keyasint,omitempty"`
 	// NeedsTerms refuses a new booking that has none, since it would ride free.
 	NeedsTerms bool `cbor:"42,keyasint,omitempty"`
+	// DealHash stands for what the request said of its price, and is 0 if it said nothing.
+	DealHash uint64 `cbor:"210,keyasint,omitempty"`
+	// Unfit refuses a new booking whose price could not be settled.
+	Unfit *Refusal `cbor:"211,keyasint,omitempty"`
 }
 
 func (s *step) book(b *Book) Result {
-	riderID, hash := b.Request.RiderID, b.Request.hash()
+	riderID, hash := b.Request.RiderID, b.Request.hash()^b.DealHash
 	if receipt := s.Receipt(riderID, b.Key); receipt != nil {
 		if receipt.RequestHash != hash {
 			return Result{Refusal: refuse(KeyReused, "this Idempotency-Key was already used for a different request")}
@@ -65,6 +71,9 @@ func (s *step) book(b *Book) Result {
 		return Result{TripID: receipt.TripID}
 	}
 
+	if b.Unfit != nil {
+		return Result{Refusal: b.Unfit}
+	}
 	if b.NeedsTerms && b.Terms == nil {
 		return Result{Refusal: refuse(NoTariff, "no tariff covers the pickup, so the trip could not be billed: set one for its city, or PUT /v1/tariffs/default")}
 	}
@@ -72,7 +81,7 @@ func (s *step) book(b *Book) Result {
 	rider := *copyOr(s.Rider(riderID), Rider{ID: riderID})
 	open := openTrip{ID: b.TripID, Kind: b.Request.Kind, SearchAt: b.Request.searchAt()}
 	if s.version >= Version2 {
-		if open.RequestHash = hash; b.Key != b.TripID {
+		if open.RequestHash, open.DealHash = hash^b.DealHash, b.DealHash; b.Key != b.TripID {
 			open.Key = b.Key
 		}
 	}
@@ -130,7 +139,7 @@ func (s *step) closeTrip(m *Message) {
 	}
 	rider, closed := *stored, func(t openTrip) bool { return t.ID == m.TripID }
 	if i := slices.IndexFunc(rider.Open, closed); i >= 0 && rider.Open[i].Key != "" {
-		s.PutReceipt(rider.ID, rider.Open[i].Key, &Receipt{TripID: m.TripID, RequestHash: rider.Open[i].RequestHash, At: s.now})
+		s.PutReceipt(rider.ID, rider.Open[i].Key, &Receipt{TripID: m.TripID, RequestHash: rider.Open[i].RequestHash ^ rider.Open[i].DealHash, At: s.now})
 	}
 	rider.Open = without(rider.Open, closed)
 	s.PutRider(&rider)

@@ -30,6 +30,13 @@ func (t *Terms) Locked() *Terms {
 	return &terms
 }
 
+// Unlocked gives the terms with no fixed price.
+func (t *Terms) Unlocked() *Terms {
+	terms := *t
+	terms.Fixed = nil
+	return &terms
+}
+
 // Agreed gives the terms with a fixed price that is an amount, all taxes included. As
 // far as it goes, it first pays those of the quote's items that take no commission.
 func (t *Terms) Agreed(amount int64) *Terms {

@@ -30,6 +30,18 @@ type Tariff struct {
 	FlatFares  []FlatFare  `cbor:"4,keyasint,omitempty"`
 	Classes    []Class     `cbor:"170,keyasint,omitempty"`
 	Surcharges []Surcharge `cbor:"171,keyasint,omitempty"`
+	// Surge is nil if there is never any. QuoteTTLS is 0 for the default.
+	Surge     *SurgePolicy `cbor:"210,keyasint,omitempty"`
+	QuoteTTLS int64        `cbor:"211,keyasint,omitempty"`
+}
+
+// SurgePolicy says how demand moves a tariff's prices.
+type SurgePolicy struct {
+	Max Ratio `cbor:"1,keyasint"` // from One to MaxFactor
+	// Sensitivity is what each further rider per car adds to the factor.
+	Sensitivity Ratio `cbor:"2,keyasint,omitempty"`
+	// RequireQuote refuses a booking that was not shown the factor, which would otherwise pay none.
+	RequireQuote bool `cbor:"3,keyasint,omitempty"`
 }
 
 // Rates are the prices that depend on neither place nor time of day.
@@ -120,7 +132,8 @@ func (t *Tariff) HasRules() bool {
 
 // Plain reports whether the tariff has only what a cluster at version 1 can price.
 func (t *Tariff) Plain() bool {
-	return t.Meter == nil && t.PickupWaiting == nil && t.StopWaiting == nil && t.Rounding == Rounding{} &&
+	return t.Surge == nil && t.QuoteTTLS == 0 &&
+		t.Meter == nil && t.PickupWaiting == nil && t.StopWaiting == nil && t.Rounding == Rounding{} &&
 		len(t.Classes)+len(t.Surcharges)+len(t.Taxes)+len(t.Extras)+len(t.Holidays) == 0 &&
 		!slices.ContainsFunc(t.Periods, func(p Period) bool { return len(p.Dates) > 0 || p.Holiday != nil })
 }

@@ -81,7 +81,7 @@ func (n *Node) runServices(ctx context.Context) error {
 	for _, run := range []func(context.Context){
 		s.editor.Follow, s.editor.Sweep, s.placer.Move, s.placer.KeepRoster, s.placer.Scrub, s.Tracker.Run, s.relay.Run, s.matcher.Run,
 		s.Airports.Run, s.trails.Run, s.pruner.Run, s.Trips.WatchDrivers, s.Payer.Run, s.Backups.Run, s.Recovery.Run, s.Roads.Run, s.blobs.Sweep,
-		s.learner.Run, s.Webhooks.Run, s.Reports.Run, s.poller.Run, func(ctx context.Context) { n.warmUp(ctx, s) },
+		s.learner.Run, s.Webhooks.Run, s.Reports.Run, s.poller.Run, s.Pricing.Gauge.Run, func(ctx context.Context) { n.warmUp(ctx, s) },
 	} {
 		group.Go(func() error { run(ctx); return nil })
 	}
@@ -130,10 +130,10 @@ func (n *Node) newServices() (*services, error) {
 	s.Travel = travel.New(s.Roads.Maps, cache.Settings)
 	s.placer = placement.NewPlacer(n.peers, s.host, s.editor)
 	n.addPositions(s)
-	n.addTrips(s)
 	s.Overview = overview.New(overview.Config{
 		Transport: transport, Router: s.Router, Machines: s.machines, Tracker: s.Tracker, Monitor: n.monitor, Settings: cache.Settings,
 	})
+	n.addTrips(s)
 	s.Backups = backup.New(backup.Config{
 		Host: s.host, Router: s.Router, Network: transport, Machines: restorable,
 		Relay: s.relay, Editor: s.editor, Layers: s.Fences, Scratch: n.store.Scratch, Log: log,
@@ -164,7 +164,10 @@ func (n *Node) addPositions(s *services) {
 // addTrips adds the services that take a trip from its booking to its payment.
 func (n *Node) addTrips(s *services) {
 	cache, log := n.peers.Cache, n.config.Log
-	s.Pricing = &pricing.Service{Cache: cache, Editor: s.editor, Fences: s.Fences, Roads: s.Roads, Require: s.machines.Require}
+	s.Pricing = &pricing.Service{
+		Cache: cache, Editor: s.editor, Fences: s.Fences, Roads: s.Roads, Require: s.machines.Require,
+		Host: s.host, Gauge: pricing.NewGauge(cache, s.Router, s.Overview), Keys: n.config.Secret.QuoteKeys(),
+	}
 	s.matcher = matching.New(matching.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Log: log,
 		Tracker: s.Tracker, CityAndShard: s.Fences.CityAndShard, Airports: s.Airports, Roads: s.Roads,

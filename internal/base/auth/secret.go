@@ -1,6 +1,6 @@
 // Package auth reads a cluster's secret file, and derives from it a separate key
-// for gossip, for calls between nodes and for API tokens. A token is a JWT, under
-// HS256, that names a role and a subject and always expires.
+// for gossip, for calls between nodes, for quotes and for API tokens. A token is a JWT,
+// under HS256, that names a role and a subject and always expires.
 package auth
 
 import (
@@ -91,6 +91,9 @@ func ParseSecret(text string) (*Secret, error) {
 
 // TokenKeys are the HMAC keys of API tokens. The first signs, and any verifies.
 func (s *Secret) TokenKeys() [][]byte { return s.keys("token") }
+
+// QuoteKeys are the HMAC keys of quotes' ids. The first signs, and any verifies.
+func (s *Secret) QuoteKeys() [][]byte { return s.keys("quote") }
 
 // GossipKeys are the AES-256 keys of gossip. The first encrypts, and any decrypts.
 func (s *Secret) GossipKeys() [][]byte { return s.keys("gossip") }

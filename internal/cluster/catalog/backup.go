@@ -12,19 +12,20 @@ type Policy struct {
 	Settings settings.Values `cbor:"1,keyasint"`
 	Tariffs  []CityTariff    `cbor:"2,keyasint,omitempty"`
 	// LayerVersion keeps the versions of layers rising in the other cluster.
-	LayerVersion uint64    `cbor:"3,keyasint,omitempty"`
-	Webhooks     []Webhook `cbor:"160,keyasint,omitempty"`
+	LayerVersion uint64          `cbor:"3,keyasint,omitempty"`
+	Webhooks     []Webhook       `cbor:"160,keyasint,omitempty"`
+	Surges       []SurgeOverride `cbor:"210,keyasint,omitempty"`
 }
 
 // Policy extracts the catalog's policy.
 func (c *Catalog) Policy() Policy {
-	return Policy{Settings: c.Settings, Tariffs: c.Tariffs, LayerVersion: c.LayerVersion, Webhooks: c.webhooksForBackup()}
+	return Policy{Settings: c.Settings, Tariffs: c.Tariffs, LayerVersion: c.LayerVersion, Webhooks: c.webhooksForBackup(), Surges: c.Surges}
 }
 
 // adopt drops every layer and blob too, so that only those uploaded next are left.
 func (c *Catalog) adopt(p Policy) {
 	c.Settings, c.Tariffs, c.Layers, c.LayerVersion = p.Settings, p.Tariffs, nil, max(c.LayerVersion, p.LayerVersion)
-	c.Blobs, c.Webhooks = nil, p.Webhooks
+	c.Blobs, c.Webhooks, c.Surges = nil, p.Webhooks, p.Surges
 }
 
 // Read decodes the catalog in partition 0's keys.

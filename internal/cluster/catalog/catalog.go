@@ -74,6 +74,8 @@ type Catalog struct {
 	Blobs []Blob `cbor:"51,keyasint,omitempty"`
 	// Webhooks are in order of age.
 	Webhooks []Webhook `cbor:"160,keyasint,omitempty"`
+	// Surges are in order of id.
+	Surges []SurgeOverride `cbor:"210,keyasint,omitempty"`
 }
 
 // Founding is a cluster's first catalog. The same founders give the same one.
@@ -144,7 +146,11 @@ type Change struct {
 	// Webhook is of dispatch.Version2.
 	Webhook *WebhookChange `cbor:"160,keyasint,omitempty"`
 
-	// Adopt replaces the settings, tariffs and webhooks, and deletes every layer and blob.
+	// PutSurge and DeleteSurge are of dispatch.Version2.
+	PutSurge    *SurgeOverride `cbor:"210,keyasint,omitempty"`
+	DeleteSurge string         `cbor:"211,keyasint,omitempty"`
+
+	// Adopt replaces the settings, tariffs, surges and webhooks, and deletes every layer and blob.
 	Adopt *Policy `cbor:"95,keyasint,omitempty"`
 }
 
@@ -207,6 +213,10 @@ func (c *Catalog) with(change Change) (*Catalog, error) {
 		err = next.deleteBlob(change.DeleteBlob)
 	case change.Webhook != nil:
 		err = next.changeWebhook(*change.Webhook)
+	case change.PutSurge != nil:
+		err = next.putSurge(*change.PutSurge)
+	case change.DeleteSurge != "":
+		err = next.deleteSurge(change.DeleteSurge)
 	case change.Recover != nil:
 		next.recover(*change.Recover)
 	case change.Adopt != nil:

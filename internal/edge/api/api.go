@@ -145,6 +145,7 @@ func New(config Config) Handler {
 	s.addRoadRoutes()
 	s.addRoutingRoutes()
 	s.addFareRoutes()
+	s.addSurgeRoutes()
 	s.addEventRoutes()
 	s.addWebhookRoutes()
 	s.addClusterRoutes()

@@ -57,7 +57,7 @@ func (s *server) addFareRoutes() {
 	addRaw(s, rest.Route{Pattern: "DELETE " + path, ID: "deleteTariff", Allow: rest.Operators, Tag: tag, Status: http.StatusNoContent,
 		Summary: "Remove a tariff; trips booked under it keep it"}, handler.deleteTariff)
 	add(s, rest.Route{Pattern: "POST /v1/quotes", ID: "quote", Allow: rest.Riders, Tag: tag, MaxBody: maxQuoteBytes,
-		Summary: "Price a trip without booking it, or a recorded drive"}, handler.quote)
+		Summary: "Price a trip for a booking to name, or a recorded drive"}, handler.quote)
 }
 
 func (h handler) putTariff(ctx context.Context, in *putTariffInput) (*client.Tariff, error) {
@@ -125,6 +125,7 @@ func (h handler) showTariff(city string, t *fare.Tariff) client.Tariff {
 		shown.FlatFares = append(shown.FlatFares, client.FlatFare(flat))
 	}
 	showRules(&shown, t)
+	shown.Surge, shown.QuoteTTLS = showSurgePolicy(t.Surge), t.QuoteTTLS
 	return shown
 }
 
@@ -166,7 +167,7 @@ func (h handler) quote(ctx context.Context, in *quoteInput) (*client.Fare, error
 	for i, f := range q.Trail {
 		fixes[i] = fare.Fix{At: f.Time.UnixMilli(), Point: geo.Point{Lat: f.Lat, Lng: f.Lng}, AccuracyM: f.AccuracyM}
 	}
-	start := time.Now()
+	start := h.Pricing.Host.Now()
 	if first, last, ok := fare.Ends(fixes); ok {
 		q.Pickup, q.Dropoff = cmp.Or(q.Pickup, new(showPoint(first.Point))), cmp.Or(q.Dropoff, new(showPoint(last.Point)))
 		start = time.UnixMilli(first.At)
@@ -178,25 +179,42 @@ func (h handler) quote(ctx context.Context, in *quoteInput) (*client.Fare, error
 		return nil, err
 	}
 	stops, err := stopsOf(q.Stops)
-	if err = cmp.Or(err, h.Pricing.AwaitLoaded(ctx)); err != nil {
+	deal, badDeal := h.dealOf("", nil, q.Discount)
+	if err = cmp.Or(err, badDeal, h.Pricing.AwaitLoaded(ctx)); err != nil {
 		return nil, err
 	}
-	terms, err := h.Pricing.Terms(dispatch.Request{
+	request := dispatch.Request{
 		Kind: dispatch.Kind(q.Kind), Pickup: pointOf(*q.Pickup), Dropoff: pointOf(*q.Dropoff), Stops: stops, Seats: q.Seats, Requires: q.Requires,
-	}, start)
+		PickupAt: input.UnixMs(q.PickupAt),
+	}
+	terms, err := h.Pricing.Terms(request, start)
 	switch {
 	case err != nil:
 		return nil, err
 	case terms == nil:
 		return nil, fault.New(fault.NotFound, "tariff_not_found", "no tariff covers the pickup: set one for its city, or PUT /v1/tariffs/default")
+	}
+	switch terms.Discount = deal.Discount; {
 	case q.DurationS > 0:
 		terms.DistanceM, terms.DurationS = int64(math.Round(q.DistanceM)), int64(math.Round(q.DurationS))
 		return h.ownFare(showFare(terms.Quote())), nil
 	case q.Trail == nil:
-		return h.ownFare(showQuote(terms)), nil
+		return h.offer(request, terms)
 	default:
 		return h.ownFare(showFare(terms.Metered(new(h.Roads.Maps().Ruler(fixes).Paced(fixes)), terms.Factor))), nil
 	}
+}
+
+func (h handler) offer(request dispatch.Request, terms *fare.Terms) (*client.Fare, error) {
+	quote, err := h.Trips.Offer(request, terms)
+	if err != nil {
+		return nil, err
+	}
+	shown := h.ownFare(showQuote(quote.Terms))
+	if shown.ID = quote.ID; quote.ID != "" {
+		shown.ExpiresAt = showTime(quote.ExpiresAt.UnixMilli())
+	}
+	return shown, nil
 }
 
 func checkEnd(field string, p *client.Point) *problem.Problem {

@@ -62,6 +62,7 @@ func readTariff(in client.Tariff) (*fare.Tariff, error) {
 		})
 	}
 	r.rules(t, in)
+	t.Surge, t.QuoteTTLS = surgePolicyOf(in.Surge), in.QuoteTTLS
 	return t, problem.First(r.refusal)
 }
 

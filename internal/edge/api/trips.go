@@ -121,10 +121,11 @@ func (h handler) requestTrip(ctx context.Context, in *requestTripInput) (*reques
 	if err := cmp.Or(h.addDetails(&request, r), h.choosePayment(&request, r), h.nameDriver(&request, r.DriverID)); err != nil {
 		return nil, err
 	}
-	if err := h.Pricing.AwaitLoaded(ctx); err != nil {
+	deal, err := h.dealOf(r.QuoteID, r.AgreedPrice, r.Discount)
+	if err = cmp.Or(err, h.Pricing.AwaitLoaded(ctx)); err != nil {
 		return nil, err
 	}
-	booking, err := h.Trips.Request(ctx, in.Key, request)
+	booking, err := h.Trips.RequestUnder(ctx, in.Key, request, deal)
 	if err != nil {
 		return nil, err
 	}

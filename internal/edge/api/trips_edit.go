@@ -67,6 +67,9 @@ func (h handler) editTrip(ctx context.Context, in *editInput, editable map[strin
 	if e.Patch, err = patchOf(in.Body, func(name string) bool { return given[name].Kind() == 'n' }); err != nil {
 		return nil, err
 	}
+	if e.Deal, err = h.dealOf(in.Body.QuoteID, in.Body.AgreedPrice, in.Body.Discount); err != nil {
+		return nil, err
+	}
 	if e.IfVersions, err = versionsIn(in.IfMatch); err != nil {
 		return nil, err
 	}
@@ -77,7 +80,7 @@ func (h handler) editTrip(ctx context.Context, in *editInput, editable map[strin
 }
 
 func patchOf(e client.TripEdit, isNull func(name string) bool) (p dispatch.Patch, err error) {
-	for _, name := range []string{"pickup", "dropoff", "seats"} {
+	for _, name := range []string{"pickup", "dropoff", "seats", "quote_id", "agreed_price", "discount"} {
 		if isNull(name) {
 			return p, problem.Invalid(name, "cannot be null")
 		}

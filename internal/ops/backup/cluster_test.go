@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/node"
@@ -162,6 +163,7 @@ func TestRestore(t *testing.T) {
 	testkit.Must(from.PutFences(ctx, "cities", []byte(city), client.FenceOptions{}))(t)
 	testkit.Must(from.PutTariff(ctx, "default", client.Tariff{Currency: "USD", TimeZone: "UTC", Base: 1000}))(t)
 	source.Configure(client.SettingsPatch{OfferTimeoutS: new(600.0), PositionTTLS: new(600.0)}) // and every node has the tariff
+	testkit.Must(from.PutSurgeOverride(ctx, "match", client.SurgeOverride{Zone: "venues/arena", Factor: 2, Until: time.Now().Add(time.Hour)}))(t)
 	testkit.Must(from.PutVehicle(ctx, "van", client.VehicleUpdate{Seats: 7, Tags: []string{"ramp"}}))(t)
 	testkit.Must(from.UpdateDriver(ctx, "val", client.DriverUpdate{Status: client.DriverAvailable, VehicleID: "van"}))(t)
 	done, driver := startRide(t, from, "dan", 10)
@@ -230,6 +232,7 @@ func TestRestore(t *testing.T) {
 		if got := testkit.Must(to.Events(ctx, client.EventQuery{Limit: 1000}))(t); got.Cursor != feed.Cursor || len(got.Events) != len(feed.Events) {
 			t.Errorf("the feed has %d events, want %d and the same cursor", len(got.Events), len(feed.Events))
 		}
+		await(t, "the override of surge", func() bool { return len(testkit.Must(to.SurgeOverrides(ctx))(t).Overrides) == 1 })
 		await(t, "the fences and the settings", func() bool {
 			return testkit.Must(to.Locate(ctx, client.Point{Lat: 10, Lng: 20}))(t).City != nil && testkit.Must(to.Settings(ctx))(t).OfferTimeoutS == 600
 		})

@@ -15,6 +15,7 @@ import (
 	"github.com/hailring/hailring/internal/service/events/webhook"
 	"github.com/hailring/hailring/internal/service/payment"
 	"github.com/hailring/hailring/internal/service/positions"
+	"github.com/hailring/hailring/internal/service/pricing"
 	"github.com/hailring/hailring/internal/service/reports"
 	"github.com/hailring/hailring/internal/service/roads"
 	"github.com/hailring/hailring/internal/service/trail"
@@ -50,6 +51,7 @@ type Snapshot struct {
 	Books                 trips.BookStats
 	Backlog               partition.Backlog
 	Reports               reports.Stats
+	Pricing               pricing.Stats
 	Pruner                partition.PrunerStats
 	Sink                  *sink.Stats // nil without NATS
 	Webhooks              []webhook.Progress

@@ -7,6 +7,7 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/ops/admission"
 	"github.com/hailring/hailring/internal/service/events/webhook"
+	"github.com/hailring/hailring/internal/service/pricing"
 	"github.com/hailring/hailring/internal/service/roads"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -44,6 +45,7 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	out.led(s.Led)
 	out.roads(s.Roads)
 	out.learner(s.Learner)
+	out.pricing(s.Pricing)
 	out.services(&s)
 	out.webhooks(s.Webhooks)
 }
@@ -120,6 +122,16 @@ func (p page) learner(s roads.LearnerStats) {
 		p.gauge("duration_prediction_error", "RMSLE of the predicted durations of the latest rides that ended on this node.", e.RMSLE, "map", e.Map)
 		p.gauge("duration_prediction_trips", "How many rides duration_prediction_error is over.", float64(e.Trips), "map", e.Map)
 	}
+}
+
+func (p page) pricing(s pricing.Stats) {
+	p.counter("quotes_total", "Quotes that could be booked.", s.Quotes)
+	p.counter("quotes_surged_total", "Quotes that showed a surge.", s.Surged)
+	for result, count := range map[string]uint64{"honoured": s.Honoured, "refused": s.Refused} {
+		p.counter("quotes_named_total", "Bookings and edits that named a quote, retries included.", count, "result", result)
+	}
+	p.gauge("surge_cells", "Cells where riders have lately outnumbered cars.", float64(s.SurgeCells))
+	p.gauge("surge_age_seconds", "How long ago riders and cars were last counted, if a tariff measures surge.", s.SurgeAge.Seconds())
 }
 
 func (p page) services(s *Snapshot) {

@@ -1,5 +1,5 @@
 // Package overview gathers views of the whole cluster for the console: who is in a box
-// on the map, how busy each node is, and which trips are stuck.
+// on the map, how busy each node is, and which trips are stuck. It also counts riders and cars for surge.
 //
 // Each view costs one call to each node, which answers from memory. None goes
 // through Raft, so a view may lag a moment, and works while leaders change.
@@ -8,6 +8,7 @@ package overview
 import (
 	"context"
 
+	"github.com/hailring/hailring/dispatch/surge"
 	"github.com/hailring/hailring/internal/base/settings"
 	"github.com/hailring/hailring/internal/cluster/forward"
 	"github.com/hailring/hailring/internal/ops/metrics"
@@ -32,6 +33,8 @@ type Service struct {
 	scene    survey[Box, scenePart]
 	suspects survey[struct{}, []suspect]
 	activity survey[struct{}, NodeActivity]
+	waiting  survey[struct{}, surge.Counts]
+	free     survey[[]surge.Cell, surge.Counts]
 }
 
 // New makes a Service and registers its handlers.
@@ -40,6 +43,8 @@ func New(config Config) *Service {
 	s.scene = newSurvey(config, "overview.scene", s.readScene)
 	s.suspects = newSurvey(config, "overview.suspects", s.readSuspects)
 	s.activity = newSurvey(config, "overview.activity", s.readTotals)
+	s.waiting = newSurvey(config, "overview.waiting", countWaiting)
+	s.free = newSurvey(config, "overview.free", s.countFree)
 	return s
 }
 

@@ -1,5 +1,5 @@
 // Package pricing keeps the cluster's tariffs, and settles for a trip what the
-// pure rules cannot look up: its tariff, its zones and its local time.
+// pure rules cannot look up: its tariff, its zones, its local time, and its quote and surge.
 package pricing
 
 import (
@@ -15,6 +15,7 @@ import (
 	"github.com/hailring/hailring/internal/base/currency"
 	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/internal/cluster/catalog"
+	"github.com/hailring/hailring/internal/cluster/replica"
 	"github.com/hailring/hailring/internal/service/fences"
 	"github.com/hailring/hailring/internal/service/roads"
 	"github.com/hailring/hailring/internal/service/travel"
@@ -31,6 +32,12 @@ type Service struct {
 	Roads  *roads.Set
 	// Require refuses a feature until the cluster is at a version.
 	Require func(version dispatch.Version, feature string) error
+	Host    *replica.Host
+	Gauge   *Gauge
+	// Keys sign quotes. There are none with no secret.
+	Keys [][]byte
+
+	counters counters
 }
 
 // AwaitLoaded returns once the node has the fences and maps that prices depend on.
@@ -41,7 +48,7 @@ func (s *Service) AwaitLoaded(ctx context.Context) error {
 // Put sets a city's tariff. A key that is not empty makes a repeat of a recent call change nothing.
 func (s *Service) Put(ctx context.Context, city, key string, tariff *fare.Tariff) error {
 	if !tariff.Plain() {
-		if err := s.Require(dispatch.Version2, "a tariff with a meter, classes, surcharges, dates, waiting, taxes, extras or rounding"); err != nil {
+		if err := s.Require(dispatch.Version2, "a tariff with a meter, classes, surcharges, dates, waiting, taxes, extras, rounding, surge or quote_ttl_s"); err != nil {
 			return err
 		}
 	}
@@ -72,12 +79,7 @@ func (s *Service) List() []catalog.CityTariff { return s.Cache.View().Tariffs }
 // Terms gives the prices of a trip that is expected to start at a time, or nil
 // if no tariff covers its pickup.
 func (s *Service) Terms(r dispatch.Request, start time.Time) (*fare.Terms, error) {
-	view := s.Cache.View()
-	if len(view.Tariffs) == 0 {
-		return nil, nil
-	}
-	city, _ := s.Fences.CityAndShard(r.Pickup)
-	tariff := cmp.Or(view.Tariff(city), view.Tariff(Default))
+	tariff := s.tariffAt(r.Pickup)
 	if tariff == nil {
 		return nil, nil
 	}
@@ -92,6 +94,16 @@ func (s *Service) Terms(r dispatch.Request, start time.Time) (*fare.Terms, error
 		terms.Step = step
 	}
 	return terms, nil
+}
+
+// tariffAt gives the tariff for a pickup, or nil.
+func (s *Service) tariffAt(p geo.Point) *fare.Tariff {
+	view := s.Cache.View()
+	if len(view.Tariffs) == 0 {
+		return nil
+	}
+	city, _ := s.Fences.CityAndShard(p)
+	return cmp.Or(view.Tariff(city), view.Tariff(Default))
 }
 
 // Rerouted gives a trip's terms for a new way, at the prices that they have.

@@ -24,6 +24,7 @@ const editRetry = 20 * time.Millisecond
 type Edit struct {
 	TripID string
 	Patch  dispatch.Patch
+	Deal   pricing.Deal
 	By     dispatch.Party
 	Actor  string // optional: the operator's name
 	// IfVersions, unless nil, are those of the trip for which the edit is meant.
@@ -38,10 +39,10 @@ type Edit struct {
 // nothing has changed since. So an edit never overwrites one that it has not seen.
 func (s *Service) Edit(ctx context.Context, e Edit) (View, error) {
 	id, err := s.parse(e.TripID)
-	if err = cmp.Or(err, checkKey(e.Key), s.config.Machines.Require(dispatch.Version2, "editing a trip")); err != nil {
+	if err = cmp.Or(err, checkKey(e.Key), s.checkDeal(e.Deal), s.config.Machines.Require(dispatch.Version2, "editing a trip")); err != nil {
 		return View{}, err
 	}
-	token := tokenFor(e.Key, "edit", string(wire.Marshal(e.Patch)), string(wire.Marshal(e.IfVersions)))
+	token := tokenFor(e.Key, "edit", string(wire.Marshal(e.Patch)), string(wire.Marshal(e.IfVersions)), string(wire.Marshal(e.Deal)))
 	for again := true; again; again = async.Sleep(ctx, editRetry) {
 		t, err := s.find(ctx, readRequest{TripID: e.TripID, Explained: true}) // with all its Terms
 		switch {
@@ -99,8 +100,8 @@ func (s *Service) workOut(ctx context.Context, t *dispatch.Trip, e Edit) (c disp
 			return c, nil, err
 		}
 	}
-	if !t.Status.Assigned() || t.SameWork(c.Request) {
-		return c, nil, nil
+	if refusal = s.resettle(t, &c, e.Deal, now); refusal != nil || !t.Status.Assigned() || t.SameWork(c.Request) {
+		return c, refusal, nil
 	}
 	if c.Release = t.Postpones(c.Request, now.UnixMilli()); !c.Release {
 		refusal, err = s.judge(ctx, t, &c, now)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/fault"
+	"github.com/hailring/hailring/internal/service/pricing"
 	"github.com/hailring/hailring/internal/state/partition"
 )
 
@@ -32,12 +33,17 @@ type booking struct {
 // Request books a trip. The same rider's same key gives the same trip; an empty
 // key gives a new one, unless an identical one is open. An empty Kind is a ride, and zero Seats is one.
 func (s *Service) Request(ctx context.Context, key string, request dispatch.Request) (Booking, error) {
+	return s.RequestUnder(ctx, key, request, pricing.Deal{})
+}
+
+// RequestUnder is Request with a deal on the price.
+func (s *Service) RequestUnder(ctx context.Context, key string, request dispatch.Request, deal pricing.Deal) (Booking, error) {
 	if s.config.Host.ClockWrong() { // it would date the id, and pick the tariff
 		return Booking{}, errClockWrong
 	}
 	now := s.config.Host.Now()
 	request = numbered(normalized(request))
-	if err := cmp.Or(checkRequest(request, now), checkKey(key)); err != nil {
+	if err := cmp.Or(checkRequest(request, now), checkKey(key), s.checkDeal(deal)); err != nil {
 		return Booking{}, err
 	}
 	if request.Detailed() {
@@ -58,11 +64,13 @@ func (s *Service) Request(ctx context.Context, key string, request dispatch.Requ
 	id := partition.TripID{TimeMs: now.UnixMilli(), Partition: s.home(shard), Home: s.home(request.RiderID), Random: rand.Uint64()}
 	tripID := id.String()
 
-	made, err := s.book.Call(ctx, id.Home, dispatch.Book{
+	book := dispatch.Book{
 		TripID: tripID, Key: cmp.Or(key, tripID), Request: request, City: city, Terms: terms,
 		NeedsTerms: needed && s.config.Machines.Version() >= dispatch.Version2,
 		Call:       randomToken(), MaxOpenRides: s.config.Settings().OpenRidesPerRider,
-	})
+	}
+	s.settle(&book, deal, now)
+	made, err := s.book.Call(ctx, id.Home, book)
 	switch {
 	case err != nil:
 		return Booking{}, err

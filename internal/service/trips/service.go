@@ -250,6 +250,8 @@ func refused(r *dispatch.Refusal) error {
 	kind := fault.Conflict
 	if r.Code == dispatch.KeyReused || r.Code == dispatch.VehicleNotFound || r.Code == dispatch.NoTariff || r.Code == dispatch.NoQuote || r.Code == dispatch.ExtraNotAllowed {
 		kind = fault.Invalid
+	} else if r.Code == dispatch.QuoteInvalid || r.Code == dispatch.QuoteMismatch {
+		kind = fault.Invalid
 	} else if r.Code == dispatch.StopNotFound {
 		kind = fault.NotFound
 	}

@@ -44,7 +44,7 @@ func (s *Service) serveVisit(ctx context.Context, l leader, v dispatch.Visit) (d
 			if err := s.config.Pricing.AwaitLoaded(ctx); err != nil {
 				return dispatch.Result{}, err
 			}
-			v.Terms = s.config.Pricing.Rerouted(t.Terms, t.TurnedBack(), s.config.Host.Now())
+			v.Terms = s.config.Pricing.Rerouted(t.Terms.Unlocked(), t.TurnedBack(), s.config.Host.Now())
 		}
 	}
 	result, err := l.propose(ctx, dispatch.Command{Visit: &v})

@@ -37,6 +37,7 @@ var checks = []struct {
 	{"idempotency", checkHails},
 	{"bad fare", checkFares},
 	{"bad payee", checkPayees},
+	{"bad price", checkPrices},
 	{"bad review", checkReviews},
 	{"bad tip", checkTips},
 	{"bad ledger", checkLedger},

@@ -122,6 +122,8 @@ type Call struct {
 	// trip to its key even if no reply arrived.
 	Request    *client.TripRequest       `json:"request,omitempty"`
 	Settlement *client.SettlementRequest `json:"settlement,omitempty"`
+	// Quote is the one that the Request names. It has no discount.
+	Quote *client.Fare `json:"quote,omitempty"`
 	// Edit must set the note to its Key, and add its Key to the metadata.
 	Edit      *client.TripEdit `json:"edit,omitempty"`
 	IfVersion int64            `json:"if_version,omitempty"`

@@ -23,7 +23,7 @@ func checkAnswers(r record, report reporter) {
 		case p == nil, p.Temporary():
 		case (c.isAction() || c.Op == Hail) && p.Status == http.StatusConflict:
 		case c.Op == Edit && p.Status == http.StatusPreconditionFailed:
-		case c.Op == Request && p.Code == "too_many_open_rides":
+		case c.Op == Request && (p.Code == "too_many_open_rides" || p.Code == "quote_expired"):
 		case c.Op == Decide && p.Code == "not_for_review":
 		case c.Op == ReadDriver && p.Code == "driver_not_found":
 		default:

@@ -110,6 +110,10 @@ func TestUpgradeAfterACrash(t *testing.T) {
 	if problem, ok := errors.AsType[*client.Problem](err); !ok || problem.Code != "upgrade_pending" {
 		t.Errorf("a taximeter, beside an old node, gave %v", err)
 	}
+	_, err = once.RequestTrip(ctx, client.TripRequest{RiderID: "agreed", Pickup: billed[0].Pickup, Dropoff: billed[0].Dropoff, AgreedPrice: new(int64(1))})
+	if problem, ok := errors.AsType[*client.Problem](err); !ok || problem.Code != "upgrade_pending" {
+		t.Errorf("an agreed price, beside an old node, gave %v", err)
+	}
 	backup := filepath.Join(t.TempDir(), "backup")
 	if _, log, err := hailring(t, "backup", "--url", c.Nodes[0].URL(), "--out", backup); err != nil {
 		t.Fatal(log)

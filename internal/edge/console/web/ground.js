@@ -3,6 +3,7 @@
 /** @import {Camera} from './camera.js' */
 /** @import {Fences} from './fences.js' */
 /** @import {Roads} from './roads.js' */
+/** @import {Surge} from './surge.js' */
 /** @import {Tiles} from './tiles.js' */
 /** @import {Cell} from './types.js' */
 import { worldX, worldY } from './camera.js';
@@ -18,9 +19,9 @@ export function roundDown(n) {
 
 /**
  * @param {CanvasRenderingContext2D} g @param {Camera} camera
- * @param {{tiles: Tiles | null, fences: Fences, roads: Roads, cells: OwnedCell[]}} ground
+ * @param {{tiles: Tiles | null, fences: Fences, roads: Roads, surge: Surge, cells: OwnedCell[]}} ground
  */
-export function drawGround(g, camera, { tiles, fences, roads, cells }) {
+export function drawGround(g, camera, { tiles, fences, roads, surge, cells }) {
   g.fillStyle = colour('land');
   g.fillRect(0, 0, camera.width, camera.height);
   if (tiles) {
@@ -32,6 +33,7 @@ export function drawGround(g, camera, { tiles, fences, roads, cells }) {
     if (!scenery && !streets) drawGraticule(g, camera);
   }
   fences.drawOutlines(g, camera);
+  surge.draw(g, camera);
   for (const cell of cells) drawCell(g, camera, cell);
 }
 

@@ -11,10 +11,11 @@ import { count, distance } from './format.js';
 import { watchGestures } from './gestures.js';
 import { drawGround, roundDown } from './ground.js';
 import { Roads } from './roads.js';
+import { Surge } from './surge.js';
 import { nodeTone } from './theme.js';
 import { Tiles } from './tiles.js';
 
-const sceneEveryMs = 1000, fencesEveryMs = 10_000, settleMs = 150;
+const sceneEveryMs = 1000, surgeEveryMs = 3000, fencesEveryMs = 10_000, settleMs = 150;
 
 /** @param {string} id */
 const canvas = (id) => /** @type {CanvasRenderingContext2D} */ (/** @type {HTMLCanvasElement} */ (byId(id)).getContext('2d'));
@@ -24,6 +25,7 @@ export class LiveMap {
   #roads = new Roads();
   #fleet = new Fleet(this.#roads.routes);
   #fences = new Fences();
+  #surge = new Surge();
   #ground = canvas('ground');
   #live = canvas('map');
   #names = canvas('names');
@@ -42,6 +44,7 @@ export class LiveMap {
   #refreshScene = () => {};
   #refreshFences = () => {};
   #refreshRoads = () => {};
+  #refreshSurge = () => {};
   /** Is offered each click on the map, and says whether it took it. @type {(point: Point, onTrip: boolean) => boolean} */
   intercept = () => false;
 
@@ -71,6 +74,11 @@ export class LiveMap {
       this.repaint();
     });
     this.#refreshRoads = poll(sceneEveryMs, () => this.#fetchRoads());
+    this.#refreshSurge = poll(surgeEveryMs, async () => {
+      const had = this.#surge.cells.length > 0;
+      if (await this.#surge.refresh(this.#camera)) this.repaint();
+      if (had !== this.#surge.cells.length > 0) this.#showLayers();
+    });
     poll(fencesEveryMs, async () => {
       if (await this.#roads.refreshMaps()) this.#mapsChanged();
     });
@@ -155,7 +163,7 @@ export class LiveMap {
     this.#seeking = false;
     byId('tip').hidden = true;
     clearTimeout(this.#settling);
-    this.#settling = setTimeout(() => { this.#refreshScene(); this.#refreshRoads(); }, settleMs);
+    this.#settling = setTimeout(() => { this.#refreshScene(); this.#refreshRoads(); this.#refreshSurge(); }, settleMs);
     this.repaint();
   }
 
@@ -188,6 +196,7 @@ export class LiveMap {
     show(byId('layer-list'),
       choice('cells', 'Shard cells', this.#showCells, (on) => { this.#showCells = on; }),
       this.#roads.maps.length > 0 && choice('streets', 'Streets', this.#roads.shown, (on) => { this.#roads.shown = on; }),
+      this.#surge.cells.length > 0 && choice('surge', 'Surge', this.#surge.shown, (on) => { this.#surge.shown = on; }),
       ...this.#fences.layers.map((layer) =>
         choice(`layer ${layer.layer}`, `${layer.layer} (${count(layer.count)})`, this.#fences.shown(layer), (on) => {
           this.#fences.choices.set(layer.layer, on);
@@ -205,7 +214,7 @@ export class LiveMap {
   #paint() {
     if (this.#groundStale) {
       this.#groundStale = false;
-      drawGround(this.#cleared(this.#ground), this.#camera, { tiles: this.#tiles, fences: this.#fences, roads: this.#roads, cells: this.#ownedCells() });
+      drawGround(this.#cleared(this.#ground), this.#camera, { tiles: this.#tiles, fences: this.#fences, roads: this.#roads, surge: this.#surge, cells: this.#ownedCells() });
       this.#fences.drawNames(this.#cleared(this.#names), this.#camera);
       showScale(this.#camera);
     }

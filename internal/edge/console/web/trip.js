@@ -114,7 +114,8 @@ function describeFare({ fare: billed, quote, payment, status }) {
 const straight = (cause) => (cause ? `, by great circle (${words(cause).toLowerCase()})` : '');
 
 /** @param {Fare} fare */
-function describeBasis({ basis, distance_m, duration_s, fallback, no_route }) {
+function describeBasis({ basis, distance_m, duration_s, fallback, no_route, fixed }) {
+  if (fixed) return 'The price was fixed ahead.';
   const measures = basis === 'fee' ? '' : `: ${distance(distance_m)}, ${duration(duration_s)}`;
   return `Priced on ${bases[basis]}${measures}${straight(no_route)}.${fallback ? ` The trail was not used (${words(fallback).toLowerCase()}).` : ''}`;
 }

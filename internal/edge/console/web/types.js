@@ -27,7 +27,7 @@
  * @typedef {{properties: {name?: string, radius_m?: number}, geometry: Geometry}} Feature
  *
  * @typedef {{currency: string, total: number, items: {name: string, amount: number}[], distance_m: number,
- *   duration_s: number, basis: string, fallback?: string, no_route?: string}} Fare
+ *   duration_s: number, basis: string, fixed?: boolean, fallback?: string, no_route?: string}} Fare
  * @typedef {{status: string, time: string, by: string, driver_id?: string, actor?: string, reason?: string}} Change
  * @typedef {{method: string, status: string, paid: number, tipped: number, refunded: number}} Payment
  * @typedef {MapTrip & {kind: string, rider_id: string, city: {id: string, name: string} | null, created_at: string,

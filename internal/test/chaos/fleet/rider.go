@@ -16,7 +16,7 @@ const followEvery = 300 * time.Millisecond
 func (a *actor) ride(ctx context.Context) {
 	defer a.fleet.riding.Add(-1)
 	for a.pause(ctx, followEvery) && !a.fleet.quiescing.Load() {
-		request := audit.Call{Op: audit.Request, Key: a.newKey(), Request: a.randomRequest()}
+		request := a.priced(ctx, audit.Call{Op: audit.Request, Key: a.newKey(), Request: a.randomRequest()})
 		trip := a.retryUntilVerdict(ctx, request).Trip
 		if trip == nil {
 			continue

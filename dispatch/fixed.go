@@ -1,0 +1,49 @@
+package dispatch
+
+import (
+	"slices"
+
+	"github.com/hailring/hailring/dispatch/fare"
+	"github.com/hailring/hailring/geo"
+)
+
+// The codes for a booking or an edit whose price cannot be settled.
+const (
+	QuoteInvalid  Code = "quote_invalid"
+	QuoteMismatch Code = "quote_mismatch"
+	QuoteExpired  Code = "quote_expired"
+	QuoteRequired Code = "quote_required"
+)
+
+// Edited gives the terms that an edit has quoted, with what carries over from the trip's. A fixed
+// price ends with its route, and a quote's also once the tariff prices the booking otherwise.
+func (t *Trip) Edited(r Request, city string, quoted *fare.Terms) *fare.Terms {
+	was := t.Terms
+	if was == nil || quoted == nil {
+		return quoted
+	}
+	terms := *quoted
+	if city != t.City && terms.Currency == was.Currency {
+		terms.Discount = was.Discount
+	}
+	sameDrive := terms.Unlocked()
+	sameDrive.DistanceM, sameDrive.DurationS = was.DistanceM, was.DurationS
+	if was.Fixed != nil && (!slices.Equal(r.Waypoints(), t.Waypoints()) || !was.Fixed.Agreed && sameDrive.Quote().Total != was.Unlocked().Quote().Total) {
+		terms.Fixed = nil
+	}
+	return &terms
+}
+
+// asDriven prices a ride whose trail shows where it went. A fixed price holds by any roads
+// between the booked points. It is the most for a shorter way, and the least for a longer one.
+func (t *Trip) asDriven(terms *fare.Terms, began geo.Point, reached []geo.Point, ended geo.Point, price func(*fare.Terms) *fare.Fare) *fare.Fare {
+	fixed := price(terms)
+	if terms.Fixed == nil || len(reached) == len(t.Stops) && max(geo.DistanceM(began, t.Pickup), geo.DistanceM(ended, t.Dropoff)) <= NearM {
+		return fixed
+	}
+	shorter := fare.PathM(began, reached, ended) < fare.PathM(t.Pickup, t.StopPoints(), t.Dropoff)
+	if metered := price(terms.Unlocked()); shorter && metered.Total < fixed.Total || !shorter && metered.Total > fixed.Total {
+		return metered
+	}
+	return fixed
+}
