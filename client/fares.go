@@ -86,7 +86,7 @@ type Tariff struct {
 	Extras              []Extra      `json:"extras,omitempty" maxItems:"16"`
 	Rounding            *Rounding    `json:"rounding,omitempty"`
 	Surge               *SurgePolicy `json:"surge,omitempty" doc:"Without it there is no surge."`
-	QuoteTTLS           int64        `json:"quote_ttl_s,omitempty" minimum:"1" maximum:"86400" doc:"How long a quote can be booked. The default is 300."`
+	QuoteTTLS           int64        `json:"quote_ttl_s,omitzero" minimum:"1" maximum:"86400" doc:"How long a quote can be booked. The default is 300."`
 	Warnings            []string     `json:"warnings,omitempty" readOnly:"true" doc:"The cities and zones that it names but that do not exist."`
 }
 

@@ -13,7 +13,7 @@ import (
 type SurgePolicy struct {
 	Max          float64  `json:"max" minimum:"1" maximum:"10" doc:"The highest factor, an operator's too."`
 	Sensitivity  *float64 `json:"sensitivity,omitempty" minimum:"0" maximum:"10" doc:"What each further waiting rider per free car adds to the factor. The default is 0.5. With 0, only operators set surge."`
-	RequireQuote bool     `json:"require_quote,omitempty" doc:"During a surge, refuse a booking that names no quote. Otherwise it pays no surge."`
+	RequireQuote bool     `json:"require_quote,omitzero" doc:"During a surge, refuse a booking that names no quote. Otherwise it pays no surge."`
 }
 
 // Box is a rectangle on the map.
@@ -27,7 +27,7 @@ type Box struct {
 // SurgeMap is where there is surge now.
 type SurgeMap struct {
 	Cells     []SurgeCell `json:"cells"`
-	Truncated bool        `json:"truncated,omitempty" doc:"Cells are missing: ask for a smaller box."`
+	Truncated bool        `json:"truncated,omitzero" doc:"Cells are missing: ask for a smaller box."`
 }
 
 // SurgeCell is a small area with a factor above 1.

@@ -15,6 +15,11 @@ const (
 	QuoteRequired Code = "quote_required"
 )
 
+// KeepsAgreement reports whether an edit leaves alone all that an agreed price was for.
+func (t *Trip) KeepsAgreement(r Request) bool {
+	return slices.Equal(r.Waypoints(), t.Waypoints()) && r.Seats == t.Seats && slices.Equal(r.Requires, t.Requires)
+}
+
 // Edited gives the terms that an edit has quoted, with what carries over from the trip's. A fixed
 // price ends with its route, and a quote's also once the tariff prices the booking otherwise.
 func (t *Trip) Edited(r Request, city string, quoted *fare.Terms) *fare.Terms {
@@ -28,7 +33,7 @@ func (t *Trip) Edited(r Request, city string, quoted *fare.Terms) *fare.Terms {
 	}
 	sameDrive := terms.Unlocked()
 	sameDrive.DistanceM, sameDrive.DurationS = was.DistanceM, was.DurationS
-	if was.Fixed != nil && (!slices.Equal(r.Waypoints(), t.Waypoints()) || !was.Fixed.Agreed && sameDrive.Quote().Total != was.Unlocked().Quote().Total) {
+	if was.Fixed != nil && (!slices.Equal(r.Waypoints(), t.Waypoints()) || !was.IsAgreed() && sameDrive.Quote().Total != was.Unlocked().Quote().Total) {
 		terms.Fixed = nil
 	}
 	return &terms

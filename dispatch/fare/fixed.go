@@ -30,6 +30,9 @@ func (t *Terms) Locked() *Terms {
 	return &terms
 }
 
+// IsAgreed reports whether the terms, which may be nil, have an agreed price.
+func (t *Terms) IsAgreed() bool { return t != nil && t.Fixed != nil && t.Fixed.Agreed }
+
 // Unlocked gives the terms with no fixed price.
 func (t *Terms) Unlocked() *Terms {
 	terms := *t

@@ -3,10 +3,13 @@ package api_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/hailring/hailring/internal/node"
 	"github.com/hailring/hailring/internal/service/payment/stripetest"
 	"github.com/hailring/hailring/internal/test/testkit"
@@ -17,10 +20,17 @@ func TestPricesKnownAhead(t *testing.T) {
 	t.Parallel()
 	stripe := stripetest.Start()
 	t.Cleanup(stripe.Close)
-	urls := testnode.Start(t, 3, func(_ int, c *node.Config) { c.StripeKey, c.StripeURL = stripetest.Key, stripe.URL }).URLs()
+	cluster := testnode.Start(t, 3, func(_ int, c *node.Config) { c.StripeKey, c.StripeURL = stripetest.Key, stripe.URL })
+	urls := cluster.URLs()
 	newWorld(t, urls).change(patient)
 	runInOrder(t, urls, dealInputs, quoteOutlivesItsTariff, retryOutlivesItsQuote, editsAndFixedPrices, operatorsSurge, measuredSurge)
 	t.Run("discountReachesTheCard", func(t *testing.T) { discountReachesTheCard(newWorld(t, urls), stripe) })
+
+	status := cluster.AwaitHealthy()
+	leader := status.Nodes[slices.IndexFunc(status.Nodes, func(n client.Member) bool { return n.ID == string(status.Partitions[0].Leader) })]
+	measurer := slices.IndexFunc(urls, func(url string) bool { return strings.HasSuffix(url, leader.HTTP) })
+	cluster.Stop(measurer)
+	t.Run("withoutItsLeader", func(t *testing.T) { measuredSurge(newWorld(t, slices.Delete(urls, measurer, measurer+1))) })
 }
 
 // quoted gives a request with the id of its quote, from the last node.
@@ -176,4 +186,27 @@ func discountReachesTheCard(w *world, stripe *stripetest.Server) {
 			w.Errorf("with %d off, Stripe took %+v", tc.off, charges)
 		}
 	}
+}
+
+func TestARiderCannotUndoAnAgreedPrice(t *testing.T) {
+	t.Parallel()
+	secret := testkit.Must(auth.ParseSecret(auth.GenerateSecret()))(t)
+	cluster := testnode.New(t, func(_ int, c *node.Config) { c.Dev, c.Secret = true, secret })
+	cluster.Add()
+	w := newWorld(t, cluster.URLs())
+	as := func(role auth.Role) []string {
+		return []string{"Authorization", "Bearer " + testkit.Must(auth.Sign(secret.TokenKeys()[0], auth.Caller{Role: role, Subject: "rita"}, time.Now().Add(time.Hour)))(t)}
+	}
+	w.curl("PUT /v1/tariffs/default", "{"+plainTariff+"}", as(auth.Operator)...).want(t, 200)
+	var quote client.Fare
+	if err := json.Unmarshal([]byte(w.curl("POST /v1/quotes", "{"+ends+"}", as(auth.Rider)...).body), &quote); err != nil {
+		t.Fatal(err)
+	}
+	path := w.curl("POST /v1/trips", `{"rider_id": "rita", "agreed_price": 99999, `+ends+"}", as(auth.Backend)...).header.Get("Location")
+	requote := fmt.Sprintf(`{"quote_id": %q}`, quote.ID)
+	for _, edit := range []string{`{"dropoff": {"lat": 1, "lng": 2.00001}}`, `{"seats": 6}`, `{"requires": ["limousine"]}`, requote} {
+		w.curl("PATCH "+path, edit, as(auth.Rider)...).wantProblem(t, 409, "wrong_state", "the price is agreed")
+	}
+	w.curl("PATCH "+path, `{"note": "by the door"}`, as(auth.Rider)...).want(t, 200, `"total":99999,`)
+	w.curl("PATCH "+path, requote, as(auth.Backend)...).want(t, 200, fmt.Sprintf(`"total":%d,`, quote.Total), `"fixed":true`)
 }

@@ -127,7 +127,7 @@ func (s *Service) redeem(id string, r dispatch.Request, terms *fare.Terms, now i
 
 // CheckShown refuses a request whose terms escape a surge, if its tariff says so.
 func (s *Service) CheckShown(r dispatch.Request, terms *fare.Terms, deal Deal, now time.Time) *dispatch.Refusal {
-	if terms == nil || terms.Flat != nil || deal.QuoteID != "" || terms.Fixed != nil && terms.Fixed.Agreed {
+	if terms == nil || terms.Flat != nil || deal.QuoteID != "" || terms.IsAgreed() {
 		return nil
 	}
 	if tariff := s.tariffAt(r.Pickup); tariff != nil && tariff.Surge != nil && tariff.Surge.RequireQuote {

@@ -46,6 +46,9 @@ func (s *Service) resettle(t *dispatch.Trip, c *dispatch.Edit, deal pricing.Deal
 	if deal.QuoteID != "" && t.Status == dispatch.InProgress { // a quote knows nothing of the way so far
 		return &dispatch.Refusal{Code: dispatch.WrongState, Detail: "cannot change quote_id of a trip that is in_progress"}
 	}
+	if c.By == dispatch.ByRider && t.Terms.IsAgreed() && (deal.QuoteID != "" || !t.KeepsAgreement(c.Request)) { // it would be a way round the price
+		return &dispatch.Refusal{Code: dispatch.WrongState, Detail: "the price is agreed, so only a backend or an operator can change the route, seats, requires or quote_id"}
+	}
 	if t.Hailed && deal.Agreed != nil {
 		return &dispatch.Refusal{Code: dispatch.WrongState, Detail: "a street hail is metered, and takes no agreed_price"}
 	}
