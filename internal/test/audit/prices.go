@@ -29,15 +29,31 @@ func checkPrices(r record, report reporter) {
 			}
 		}
 		price, fixed := request.price()
-		fixed = fixed && !trip.Returning && !slices.ContainsFunc(trip.Edits, func(e client.Edit) bool { return slices.Contains(e.Fields, "dropoff") })
+		edited := func(field string) bool {
+			return slices.ContainsFunc(trip.Edits, func(e client.Edit) bool { return slices.Contains(e.Fields, field) })
+		}
+		fixed = fixed && !trip.Returning && !edited("dropoff")
+		if request.Quote != nil && edited("seats") { // the tariff may price them
+			fixed = fixed && trip.Quote.Fixed
+		}
 		if q := trip.Quote; q != nil && (q.Fixed != fixed || fixed && q.Total != price) {
 			report("trip %s has the quote %+v; a price of %d should hold: %v", trip.ID, q, price, fixed)
 		}
 		// Only a trail can show that the ride ended elsewhere.
-		if f := trip.Fare; f != nil && (f.Fixed && !fixed || fixed && (f.Fixed || f.Basis == "quote") && f.Total != price) {
+		if f := trip.Fare; f != nil && (f.Fixed && !fixed || fixed && (f.Fixed || f.Basis == "quote") && f.Total-incurred(f) != price) {
 			report("trip %s has the fare %+v; a price of %d should hold: %v", trip.ID, f, price, fixed)
 		}
 	}
+}
+
+// incurred is what a fare has on top of a fixed price. Taxes must be included ones.
+func incurred(f *client.Fare) (sum int64) {
+	for _, item := range f.Items {
+		if item.Name == "waiting" || item.Name == "extra:"+Tolls {
+			sum += item.Amount
+		}
+	}
+	return sum
 }
 
 // price is what a request has fixed, if it has. A discount must be an amount.

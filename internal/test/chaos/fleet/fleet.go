@@ -105,7 +105,6 @@ func Start(ctx context.Context, config Config) (*Fleet, error) {
 	spawn(riders, "rider", (*actor).ride)
 	spawn(1, "reader", (*actor).readFeed)
 	spawn(1, "mapper", (*actor).loadMaps)
-	spawn(1, "pricer", (*actor).reprice)
 	return f, nil
 }
 

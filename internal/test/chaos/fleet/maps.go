@@ -24,7 +24,7 @@ func (a *actor) loadMaps(ctx context.Context) {
 		api := nodes[a.rand.IntN(len(nodes))].api
 		loaded, err := api.LoadMap(ctx, "street", bytes.NewReader(file), int64(len(file)), client.MapOptions{})
 		if err == nil {
-			_, _ = api.PutTariff(ctx, client.DefaultTariff, meteredTariff()) // the next round makes up for a failure
+			_, _ = api.PutTariff(ctx, client.DefaultTariff, a.repriced(meteredTariff())) // the next round makes up for a failure
 		}
 		if cancel(); err == nil {
 			a.fleet.mapVersion.Store(loaded.Version)

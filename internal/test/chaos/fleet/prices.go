@@ -2,24 +2,17 @@ package fleet
 
 import (
 	"context"
-	"time"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/test/audit"
 )
 
-const repriceEvery = 4 * time.Second
-
-// reprice keeps changing the tariff, so that a price which is not locked moves. Its quotes
+// repriced differs each time, so that a price which is not locked moves. Its quotes
 // are so brief that many a retry comes after the expiry.
-func (a *actor) reprice(ctx context.Context) {
-	for a.pause(ctx, repriceEvery) && !a.fleet.quiescing.Load() {
-		if tariff := Tariff(); a.fleet.mayEdit() {
-			tariff.Base += a.rand.Int64N(100)
-			tariff.QuoteTTLS, tariff.Surge = 3, &client.SurgePolicy{Max: 2, Sensitivity: new(10.0)}
-			_, _ = a.anyNode().PutTariff(ctx, client.DefaultTariff, tariff) // any of them will do
-		}
-	}
+func (a *actor) repriced(t client.Tariff) client.Tariff {
+	t.Base += a.rand.Int64N(100)
+	t.QuoteTTLS, t.Surge = 3, &client.SurgePolicy{Max: 2, Sensitivity: new(10.0)}
+	return t
 }
 
 // priced gives many a request a quote from some node or an agreed price, and some a discount.
@@ -34,15 +27,11 @@ func (a *actor) priced(ctx context.Context, c audit.Call) audit.Call {
 	if a.chance(0.15) {
 		r.AgreedPrice = new(400 + a.rand.Int64N(600))
 	} else if a.chance(0.5) {
-		quote, err := a.anyNode().Quote(ctx, client.QuoteRequest{Pickup: &r.Pickup, Dropoff: &r.Dropoff, Stops: r.Stops, Kind: r.Kind, Seats: r.Seats})
+		nodes := *a.fleet.nodes.Load()
+		quote, err := nodes[a.rand.IntN(len(nodes))].api.Quote(ctx, client.QuoteRequest{Pickup: &r.Pickup, Dropoff: &r.Dropoff, Stops: r.Stops, Kind: r.Kind, Seats: r.Seats})
 		if err == nil && quote.ID != "" {
 			c.Quote, r.QuoteID = &quote, quote.ID
 		}
 	}
 	return c
-}
-
-func (a *actor) anyNode() *client.Client {
-	nodes := *a.fleet.nodes.Load()
-	return nodes[a.rand.IntN(len(nodes))].api
 }
