@@ -27,7 +27,7 @@ func TestPricesKnownAhead(t *testing.T) {
 	t.Run("discountReachesTheCard", func(t *testing.T) { discountReachesTheCard(newWorld(t, urls), stripe) })
 
 	status := cluster.AwaitHealthy()
-	leader := status.Nodes[slices.IndexFunc(status.Nodes, func(n client.Node) bool { return n.ID == string(status.Partitions[0].Leader) })]
+	leader := status.Nodes[slices.IndexFunc(status.Nodes, func(n client.Node) bool { return n.ID == status.Partitions[0].Leader })]
 	measurer := slices.IndexFunc(urls, func(url string) bool { return strings.HasSuffix(url, leader.HTTP) })
 	cluster.Stop(measurer)
 	t.Run("withoutItsLeader", func(t *testing.T) { measuredSurge(newWorld(t, slices.Delete(urls, measurer, measurer+1))) })
