@@ -25,6 +25,7 @@ func (a *actor) loadMaps(ctx context.Context) {
 		loaded, err := api.LoadMap(ctx, "street", bytes.NewReader(file), int64(len(file)), client.MapOptions{})
 		if err == nil {
 			_, _ = api.PutTariff(ctx, client.DefaultTariff, a.repriced(meteredTariff())) // the next round makes up for a failure
+			a.raisePrices(ctx, api)
 		}
 		if cancel(); err == nil {
 			a.fleet.mapVersion.Store(loaded.Version)

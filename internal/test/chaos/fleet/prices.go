@@ -2,6 +2,8 @@ package fleet
 
 import (
 	"context"
+	"fmt"
+	"time"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/test/audit"
@@ -15,6 +17,15 @@ func (a *actor) repriced(t client.Tariff) client.Tariff {
 	return t
 }
 
+// raisePrices sets a new factor in the first town, where surge would otherwise be rare. The next call makes up for a failure.
+func (a *actor) raisePrices(ctx context.Context, api *client.Client) {
+	override := client.SurgeOverride{Zone: "zones/town", Factor: 1 + a.rand.Float64(), Until: time.Now().AddDate(20, 0, 0)}
+	if set, err := api.PutSurgeOverride(ctx, "town", override); err == nil && len(set.Warnings) > 0 {
+		const zone = `{"type": "Feature", "id": "town", "properties": {"radius_m": 5000}, "geometry": {"type": "Point", "coordinates": [%v, %v]}}`
+		_, _ = api.PutFences(ctx, "zones", fmt.Appendf(nil, zone, towns[0].Lng, towns[0].Lat), client.FenceOptions{})
+	}
+}
+
 // priced gives many a request a quote from some node or an agreed price, and some a discount.
 func (a *actor) priced(ctx context.Context, c audit.Call) audit.Call {
 	if !a.fleet.mayEdit() {
@@ -25,7 +36,7 @@ func (a *actor) priced(ctx context.Context, c audit.Call) audit.Call {
 		r.Discount = &client.Discount{Code: c.Key, Amount: 1 + a.rand.Int64N(150)}
 	}
 	if a.chance(0.15) {
-		r.AgreedPrice = new(400 + a.rand.Int64N(600))
+		r.AgreedPrice = new(250 + a.rand.Int64N(200))
 	} else if a.chance(0.5) {
 		nodes := *a.fleet.nodes.Load()
 		quote, err := nodes[a.rand.IntN(len(nodes))].api.Quote(ctx, client.QuoteRequest{Pickup: &r.Pickup, Dropoff: &r.Dropoff, Stops: r.Stops, Kind: r.Kind, Seats: r.Seats})
