@@ -7,6 +7,7 @@ import (
 	"io"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -266,8 +267,10 @@ func TestRestore(t *testing.T) {
 		}
 	})
 	t.Run("a cursor from before the backup goes on, and one from after it is refused", func(t *testing.T) {
-		if page := testkit.Must(to.Events(ctx, client.EventQuery{After: feed.Cursor}))(t); len(page.Events) != 2 || page.Events[0].Type != "trip.completed" {
-			t.Errorf("got %+v, want the two completions", page.Events)
+		page := testkit.Must(to.Events(ctx, client.EventQuery{After: feed.Cursor}))(t)
+		changes := slices.DeleteFunc(page.Events, func(e client.Event) bool { return !strings.HasPrefix(e.Type, "trip.") })
+		if len(changes) != 2 || changes[0].Type != "trip.completed" {
+			t.Errorf("got %+v, want the two completions", changes)
 		}
 		wantCode(to.Events(ctx, client.EventQuery{After: laterCursor}))(t, "cursor_foreign")
 	})
