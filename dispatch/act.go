@@ -145,6 +145,7 @@ func (a *Act) check(t *Trip, now int64) *Refusal {
 
 func (s *step) perform(t *Trip, a *Act) {
 	c := Change{By: a.By, Action: a.Action, Reason: a.Reason, Actor: a.Actor, At: a.At}
+	s.actAs(a.Actor)
 	t.Proof = a.Proof // only the last action has any
 	switch {
 	case a.Action == Accept:

@@ -90,9 +90,7 @@ func (s *step) amend(a *Amend) Result {
 	if t == nil {
 		return Result{Refusal: refuse(TripNotFound, "there is no trip %s", a.TripID)}
 	}
-	if s.version >= Version2 {
-		s.actor = a.Actor
-	}
+	s.actAs(a.Actor)
 	done := amendment{KeyHash: xxhash.Sum64String(a.Key), BodyHash: a.hash()}
 	for _, earlier := range t.Payment.Amendments {
 		switch {

@@ -60,6 +60,13 @@ func (s *step) postNumber(t *Trip, number int, p fare.Posting) {
 	s.Post(p)
 }
 
+// actAs names who asked for the postings that follow, where every replica would store that.
+func (s *step) actAs(actor string) {
+	if s.version >= Version2 {
+		s.actor = actor
+	}
+}
+
 // Payer is the account that the trip is billed to.
 func (t *Trip) Payer() fare.Account {
 	if t.AccountID != "" {

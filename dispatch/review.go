@@ -72,7 +72,7 @@ func (s *step) decide(d *Decide) Result {
 	default:
 		t.Fare = t.Terms.With(t.incurred(nil)).Quote()
 	}
-	s.actor = d.Actor
+	s.actAs(d.Actor)
 	s.post(t)
 	s.announceDecision(t)
 	s.PutTrip(t)

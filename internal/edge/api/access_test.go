@@ -244,6 +244,7 @@ func TestWithASecret(t *testing.T) {
 	t.Run("table", s.testTable)
 	for name, test := range map[string]func(*testing.T){
 		"views": s.testViews, "operators": s.testOperatorActions, "tokens": s.testTokens, "upcoming": s.testUpcomingWork, "details": s.testDetails,
+		"books": s.testBooks,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -114,6 +114,13 @@ func TestUpgradeAfterACrash(t *testing.T) {
 	if problem, ok := errors.AsType[*client.Problem](err); !ok || problem.Code != "upgrade_pending" {
 		t.Errorf("an agreed price, beside an old node, gave %v", err)
 	}
+	_, settled := once.Settle(ctx, client.SettlementRequest{Kind: client.EntryDriverPayout, Account: "driver:d", Amount: 1, Currency: "USD"})
+	_, refunded := once.Refund(ctx, billed[0].ID, client.Refund{Amount: 1, Reason: "late", DriverShare: true})
+	for _, err := range []error{settled, refunded} {
+		if problem, ok := errors.AsType[*client.Problem](err); !ok || problem.Code != "upgrade_pending" {
+			t.Errorf("settling, beside an old node, gave %v", err)
+		}
+	}
 	backup := filepath.Join(t.TempDir(), "backup")
 	if _, log, err := hailring(t, "backup", "--url", c.Nodes[0].URL(), "--out", backup); err != nil {
 		t.Fatal(log)
