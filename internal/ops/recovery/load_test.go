@@ -95,13 +95,17 @@ func TestSomePartitionsForgetUnderLoad(t *testing.T) {
 	}
 
 	// What clients saw of a trip that a rebuilt partition may have forgotten no longer holds.
-	forgotten := func(text string) bool {
+	// Nor does its key, which is kept at the rider's home.
+	forgotten := func(check, text string) bool {
 		id, ok := partition.ParseTripID(text, partitions)
-		return ok && id.TimeMs < recoveredAt.UnixMilli() && slices.ContainsFunc(plan.Rebuild, func(r client.Rebuild) bool { return r.Partition == id.Partition })
+		return ok && id.TimeMs < recoveredAt.UnixMilli() && slices.ContainsFunc(plan.Rebuild, func(r client.Rebuild) bool {
+			return r.Partition == id.Partition || check == "idempotency" && r.Partition == id.Home
+		})
 	}
 	for _, v := range audit.Check(h).Violations {
 		strict := slices.Contains([]string{"bad plan", "bad ledger", "bad charge", "bad feed", "unsettled"}, v.Check)
-		if strict || v.Check != "too little work" && !slices.ContainsFunc(tripIDs.FindAllString(v.Detail, -1), forgotten) { // the work was waited for
+		excused := slices.ContainsFunc(tripIDs.FindAllString(v.Detail, -1), func(id string) bool { return forgotten(v.Check, id) })
+		if strict || v.Check != "too little work" && !excused { // the work was waited for
 			t.Errorf("%s: %s", v.Check, v.Detail)
 		}
 	}
