@@ -11,7 +11,7 @@ type TripExtra struct {
 	Name   string `json:"name"`
 	Amount int64  `json:"amount" doc:"What it comes to so far."`
 	Max    int64  `json:"max"`
-	Step   int64  `json:"step,omitempty" doc:"The amount must be a multiple of this."`
+	Step   int64  `json:"step,omitzero" doc:"The amount must be a multiple of this."`
 }
 
 // ExtraChange records that a driver set an extra.

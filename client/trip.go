@@ -75,7 +75,7 @@ type Trip struct {
 	Settlement *SettlementRecord `json:"settlement,omitempty" hidden:"true"`
 	Quote      *Fare             `json:"quote" doc:"The estimate at booking, or at the last edit; null with no tariff."`
 
-	WaitedS      int64         `json:"waited_s,omitempty" doc:"How long the car waited at the pickup. Set at the start, if the tariff prices that."`
+	WaitedS      int64         `json:"waited_s,omitzero" doc:"How long the car waited at the pickup. Set at the start, if the tariff prices that."`
 	Extras       []TripExtra   `json:"extras,omitempty" doc:"What its tariff lets the driver add."`
 	ExtraChanges []ExtraChange `json:"extra_changes,omitempty" doc:"Oldest first."`
 
