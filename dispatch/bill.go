@@ -128,7 +128,7 @@ func (t *Trip) Ride(trail []fare.Fix, openUntil int64) (ride fare.Ride, started 
 func (t *Trip) measure(booked *fare.Terms, end int64, e Evidence) (ride fare.Ride, reading fare.Reading, terms *fare.Terms) {
 	ride, _ = t.Ride(e.Trail, end)
 	start := max(ride.StartedAt, ride.TimedFrom)
-	waitsMs, pauses := t.stopWaits(e.Trail, start)
+	waitsMs, pauses := t.stopWaits(e, start)
 	ride.Ruler, ride.Pauses, ride.Paced = e.Ruler, pauses, true
 	return ride, ride.Meter(e.Trail), booked.At(e.Local(start)).With(t.incurred(waitsMs))
 }

@@ -88,13 +88,14 @@ func (t *Trip) hailEnd(trail []fare.Fix, end int64) *geo.Point {
 func (t *Trip) metered(terms *fare.Terms, end int64, e Evidence) *fare.Fare {
 	_, reading, terms := t.measure(terms, end, e)
 	factor, ended := terms.Factor, t.hailEnd(e.Trail, end)
-	switch {
-	case reading.DistanceM <= goesNowhereM || ended == nil:
+	if reading.DistanceM <= goesNowhereM || ended == nil {
 		return nil
-	case reading.Flaw != "":
-		return terms.Seen(reading, factor)
-	case terms.Rules != nil:
+	}
+	if seenAtEnd := len(fare.TrackOf(e.Trail).Between(end-absentMs, end)) > 0; terms.Rules != nil && (reading.Flaw == "" || seenAtEnd) {
 		terms = terms.Between(e.Zones(t.Pickup), e.Zones(*ended))
+	}
+	if reading.Flaw != "" {
+		return terms.Seen(reading, factor)
 	}
 	return terms.Metered(&reading, factor)
 }

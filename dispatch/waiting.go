@@ -24,11 +24,12 @@ func (a *Act) Waited(t *Trip, e Evidence) int64 {
 
 // stopWaits gives how long the car stood at each stop before it was marked, and all those times.
 // It gives none if the tariff does not price them, and so leaves them to the drive.
-func (t *Trip) stopWaits(trail []fare.Fix, from int64) (waitsMs []int64, pauses []fare.Span) {
+func (t *Trip) stopWaits(e Evidence, from int64) (waitsMs []int64, pauses []fare.Span) {
 	if t.Terms.StopWaiting == nil {
 		return nil, nil
 	}
-	track, marked := fare.TrackOf(trail), without(t.Stops, Via.pending)
+	// A parked phone may repeat its last fix, and only the approach counts that as fresh.
+	track, marked := fare.TrackOf(e.Trail, e.Approach), without(t.Stops, Via.pending)
 	slices.SortFunc(marked, func(a, b Via) int { return cmp.Compare(a.Mark.Version, b.Mark.Version) })
 	for _, stop := range marked {
 		stood := track.Stood(stop.Point, fare.Span{From: from, To: stop.Mark.At})

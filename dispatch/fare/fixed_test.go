@@ -67,3 +67,11 @@ func TestAFixedPriceIsOnlyACeilingForADriveThatCannotHaveBeenMade(t *testing.T) 
 		}
 	}
 }
+
+func TestAnOperatorsAmountPaysAnExtraInFull(t *testing.T) {
+	terms := &fare.Terms{Fees: []fare.Item{{Name: "parking", Amount: 1200, Payee: fare.ToDriver}}}
+	terms.Taxes = []fare.Tax{{Name: "vat", Rate: fare.One / 5}}
+	if f := terms.Set(5000); f.Total != 5000 || f.PaidTo(fare.ToDriver) != 1200 {
+		t.Errorf("got %+v", f)
+	}
+}

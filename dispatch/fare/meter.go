@@ -119,7 +119,7 @@ func (r Ruler) measure(track []Fix, o *odometer) Reading {
 		r = straightLines
 	}
 	if o != nil {
-		o.noiseM = noiseOf(track)
+		o.patches = patchesOf(track)
 	}
 	var drivenM, jumpedM float64
 	drive := func(fixes []Fix) {

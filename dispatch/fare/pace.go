@@ -1,13 +1,8 @@
 package fare
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 const (
-	// No fix is taken to be noisier than maxNoiseM.
-	maxNoiseM = 30
 	// A fix may be minSlack standard deviations ahead of the car, or behind it. Among
 	// dense fixes some stray further, so the slack is the most to expect in slackWindowS.
 	minSlack, slackWindowS = 2, 90
@@ -15,8 +10,6 @@ const (
 	minChord = 5
 	// A stretch over windingShare times its chord is too winding to project a fix on that.
 	windingShare = 1.5
-	// A fix's median distance from the line between its neighbours is this many standard deviations.
-	medianOffset = 0.826
 	// tautSpan is the most fixes that are pulled taut at once, which bounds the work.
 	tautSpan = 512
 	// No car gathers speed faster than launchMps2, give or take launchM.
@@ -46,14 +39,14 @@ func (s Span) unpaused(pauses []Span) int64 {
 
 // mark is how far a car had come at a time.
 type mark struct {
-	at int64
-	m  float64
+	at        int64
+	m, noiseM float64
 }
 
 // odometer collects a drive's marks, in order of time and with one for each instant.
 type odometer struct {
-	noiseM float64
-	marks  []mark
+	patches
+	marks []mark
 }
 
 // add takes a part of the drive: its fixes, those of them that were measured, and the measure.
@@ -67,10 +60,11 @@ func (o *odometer) add(fixes, measured []Fix, stretches []Stretch) {
 	for i, s := range stretches {
 		to := measured[s.To]
 		if s.Straight {
-			if s.M = apartM(from, to); s.M < minChord*o.noiseM && i+1 < len(stretches) && stretches[i+1].Straight {
+			noiseM := o.noiseAt(to.At)
+			if s.M = apartM(from, to); s.M < minChord*noiseM && i+1 < len(stretches) && stretches[i+1].Straight {
 				continue
 			}
-			s.M = math.Sqrt(max(0, s.M*s.M-2*o.noiseM*o.noiseM)) // noise across the way lengthens it
+			s.M = math.Sqrt(max(0, s.M*s.M-2*noiseM*noiseM)) // noise across the way lengthens it
 		}
 		for ; len(fixes) > 0 && fixes[0].At <= to.At; fixes = fixes[1:] {
 			o.mark(fixes[0].At, doneM+s.M*shareOf(s, from, fixes[0], to))
@@ -97,7 +91,7 @@ func (o *odometer) mark(at int64, m float64) {
 	if n := len(o.marks); n > 1 && o.marks[n-1].at >= at {
 		o.marks[n-1].m = m
 	} else if n == 0 || o.marks[n-1].at < at {
-		o.marks = append(o.marks, mark{at, m})
+		o.marks = append(o.marks, mark{at, m, o.noiseAt(at)})
 	}
 }
 
@@ -105,7 +99,7 @@ func (o *odometer) mark(at int64, m float64) {
 func (o *odometer) pace(timed Span, pauses []Span) *Pace {
 	var marks []mark
 	for i := 0; i < len(o.marks); i += tautSpan {
-		marks = append(marks, taut(o.marks[i:min(i+tautSpan+1, len(o.marks))], o.slackM())...)
+		marks = append(marks, taut(o.marks[i:min(i+tautSpan+1, len(o.marks))], o.slack())...)
 	}
 	var totalM float64
 	if len(marks) > 0 {
@@ -113,7 +107,7 @@ func (o *odometer) pace(timed Span, pauses []Span) *Pace {
 	}
 	pace, at, doneMm := &Pace{}, timed.From, int64(0)
 	timed.To = min(timed.To, timed.From+maxDurationS*1000)
-	for _, next := range append(marks, mark{timed.To, totalM}) {
+	for _, next := range append(marks, mark{at: timed.To, m: totalM}) {
 		leg, mm := Span{at, min(max(next.at, at), timed.To)}, max(doneMm, int64(math.Round(min(next.m, totalM)*1000)))
 		pace.Legs = append(pace.Legs, Leg{AtMs: at - timed.From, Ms: leg.unpaused(pauses), Mm: mm - doneMm})
 		at, doneMm = leg.To, mm
@@ -121,15 +115,15 @@ func (o *odometer) pace(timed Span, pauses []Span) *Pace {
 	return pace
 }
 
-// slackM is how far a mark may be off. The largest of n normal errors is about sqrt(2 ln n) deviations.
-func (o *odometer) slackM() float64 {
+// slack is by how many standard deviations a mark may be off. The largest of n normal errors is about sqrt(2 ln n).
+func (o *odometer) slack() float64 {
 	n := len(o.marks)
 	inWindow := slackWindowS * 1000 * float64(n) / float64(max(1, o.marks[n-1].at-o.marks[0].at))
-	return o.noiseM * max(minSlack, math.Sqrt(2*math.Log(max(1, inWindow))))
+	return max(minSlack, math.Sqrt(2*math.Log(max(1, inWindow))))
 }
 
-// taut gives the corners of the shortest line from the first mark to the last that is within slackM of each.
-func taut(marks []mark, slackM float64) []mark {
+// taut gives the corners of the shortest line from the first mark to the last that is within some deviations of each.
+func taut(marks []mark, deviations float64) []mark {
 	corners, last := []mark{marks[0]}, len(marks)-1
 	for i := 0; i < last; {
 		// The speeds that keep within reach of every mark so far narrow, until one mark rules them all out.
@@ -137,14 +131,14 @@ func taut(marks []mark, slackM float64) []mark {
 		corner, under, over := marks[last], i, i
 		j := i + 1
 		for i = last; j <= last; j++ {
-			slack, ms := slackM*float64(min(last-j, 1)), float64(marks[j].at-from.at)
+			slack, ms := deviations*marks[j].noiseM*float64(min(last-j, 1)), float64(marks[j].at-from.at)
 			least, most := (marks[j].m-slack-from.m)/ms, (marks[j].m+slack-from.m)/ms
 			if least > fastest {
-				i, corner = over, mark{marks[over].at, marks[over].m + slackM}
+				i, corner = over, mark{at: marks[over].at, m: marks[over].m + deviations*marks[over].noiseM}
 				break
 			}
 			if most < slowest {
-				i, corner = under, mark{marks[under].at, marks[under].m - slackM}
+				i, corner = under, mark{at: marks[under].at, m: marks[under].m - deviations*marks[under].noiseM}
 				break
 			}
 			if least >= slowest {
@@ -173,21 +167,4 @@ func withoutFrozen(track []Fix) (kept []Fix) {
 		kept = append(kept, f)
 	}
 	return kept
-}
-
-// noiseOf estimates the standard deviation of a track's fixes. A car mostly drives
-// straight, so how far a fix lies beside the line between its neighbours is mostly noise.
-func noiseOf(track []Fix) float64 {
-	var offsets []float64
-	for i := 2; i < len(track); i++ {
-		a, b, c := apartM(track[i-2], track[i-1]), apartM(track[i-1], track[i]), apartM(track[i-2], track[i])
-		if min(a, b, c) > 0 { // a repeat shows no noise
-			offsets = append(offsets, math.Sqrt(max(0, (a+b+c)*(b+c-a)*(a+c-b)*(a+b-c)))/(2*c))
-		}
-	}
-	if len(offsets) < stopFixes { // these may all be corners
-		return 0
-	}
-	slices.Sort(offsets)
-	return min(offsets[len(offsets)/2]/medianOffset, maxNoiseM)
 }

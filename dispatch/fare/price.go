@@ -69,6 +69,7 @@ func (t *Terms) single(basis Basis, name string, amount int64, within []Item) *F
 func (t *Terms) inclusive(name string, amount int64, within []Item) []Item {
 	f := &Fare{Items: []Item{{Name: name, Amount: amount}}}
 	for _, item := range within {
+		item.Amount += addedTo(item, t.Taxes)
 		if item.Amount = min(item.Amount, f.Items[0].Amount); item.Payee != ToShare && item.Amount > 0 {
 			f.Items[0].Amount -= item.Amount
 			f.Items = append(f.Items, item)

@@ -63,3 +63,19 @@ func allIncluded(taxes []Tax) []Tax {
 	}
 	return taxes
 }
+
+// addedTo is the taxes that come on top of an item.
+func addedTo(item Item, taxes []Tax) int64 {
+	if item.Exempt || item.Payee == ToGovernment || item.Amount <= 0 {
+		return 0
+	}
+	added, gross := Ratio(0), One
+	for _, tax := range taxes {
+		if tax.Included {
+			gross += tax.Rate
+		} else {
+			added += tax.Rate
+		}
+	}
+	return mulDiv(item.Amount, int64(added), int64(gross))
+}

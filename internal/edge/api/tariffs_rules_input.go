@@ -30,7 +30,12 @@ func readEach[In, Out any](field string, list []In, read func(field string, in I
 func (r *tariffReader) rules(t *fare.Tariff, in client.Tariff) {
 	t.Holidays = readEach("holidays", in.Holidays, r.date)
 	t.Meter = r.meter("meter", in.Meter, in.PerKm+in.PerMinute > 0)
-	t.Classes = readEach("classes", in.Classes, r.class)
+	t.Classes = readEach("classes", in.Classes, func(field string, c client.Class) fare.Class {
+		if t.Meter != nil && (c.PerKm == nil) != (c.PerMinute == nil) {
+			r.refuse(field, "must give both per_km and per_minute, or neither, since they take the place of the meter")
+		}
+		return r.class(field, c)
+	})
 	t.Surcharges = readEach("surcharges", in.Surcharges, func(field string, s client.Surcharge) fare.Surcharge {
 		return fare.Surcharge{
 			Name: r.name(field, s.Name), When: r.when(field+".when", s.When), Amount: r.amount(field+".amount", s.Amount),

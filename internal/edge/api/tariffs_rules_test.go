@@ -12,8 +12,9 @@ import (
 func tariffRuleInputs(w *world) {
 	const unit, place = `"unit_amount": 1, "unit_m": 100`, `"currency": "KWD", "time_zone": "UTC", "base": 1, `
 	for body, detail := range map[string]string{
-		`"per_minute": 1`:                        "per_km is required unless the tariff has a meter",
-		`"per_km": 1, "meter": {` + unit + `}`:   "meter takes the place of per_km",
+		`"per_minute": 1`:                      "per_km is required unless the tariff has a meter",
+		`"per_km": 1, "meter": {` + unit + `}`: "meter takes the place of per_km",
+		`"meter": {` + unit + `}, "classes": [{"name": "a", "when": {"min_seats": 5}, "per_minute": 0}]`: "must give both",
 		`"meter": {"unit_amount": 1}`:            "meter.unit_m is required",
 		`"meter": {` + unit + `, "unit_s": 0.5}`: "meter.unit_s must be at least 1",
 		`"meter": {` + unit + `, "rates": [{"after_m": 1, ` + unit + `}, {"after_m": 2, ` + unit + `}]}`: "meter.rates[1] would never apply",

@@ -21,7 +21,8 @@ func TestNoiseDoesNotAdvanceATaximeter(t *testing.T) {
 	for _, tc := range []struct {
 		traffic        bool
 		everyS, noiseM int
-	}{{false, 1, 5}, {false, 4, 5}, {false, 4, 15}, {true, 4, 0}, {true, 1, 5}, {true, 4, 5}, {true, 4, 15}, {true, 15, 5}} {
+		cleanShare     float64 // of the drive, at its start
+	}{{false, 1, 5, 0}, {false, 4, 5, 0}, {false, 4, 15, 0}, {true, 4, 0, 0}, {true, 1, 5, 0}, {true, 4, 5, 0}, {true, 4, 15, 0}, {true, 15, 5, 0}, {false, 1, 10, 0.7}, {true, 1, 10, 0.7}} {
 		var truth, onRoads, straight float64
 		for driven := 0; driven < drives; {
 			route, ok := drive.Route(maps[0].At(time.Now()), somewhere(), somewhere())
@@ -40,7 +41,11 @@ func TestNoiseDoesNotAdvanceATaximeter(t *testing.T) {
 				if i > 0 {
 					truth += max(f.DistanceM(exact[i-1].Point)/unitM, float64(f.At-exact[i-1].At)/1000/unitS)
 				}
-				if noise := float64(tc.noiseM); i%tc.everyS == 0 || i == len(exact)-1 {
+				noise := float64(tc.noiseM)
+				if float64(i) < tc.cleanShare*float64(len(exact)) {
+					noise = 1
+				}
+				if i%tc.everyS == 0 || i == len(exact)-1 {
 					trail = append(trail, fare.Fix{At: f.At, Point: drive.Moved(f.Point, noise*random.NormFloat64(), noise*random.NormFloat64())})
 				}
 			}

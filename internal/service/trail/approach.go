@@ -13,6 +13,8 @@ const (
 	historyStepM  = 150
 	historyStepMs = 8000
 	historyMs     = 30 * 60_000
+	// When room is short, a car that stays within standM keeps a point for each standStepMs.
+	standM, standStepMs = 50, 50_000
 	// maxHistory leaves room for late fixes besides.
 	maxHistory = 512
 	// setBackMs is more lag than a slow network explains.
@@ -97,8 +99,25 @@ func worthKeeping(before, p, after point) bool {
 		before.fix(0).Vague() && !p.fix(0).Vague()
 }
 
-// thinned frees at least a quarter of the room: first what is too old, and then every other point.
+// withSparseStands keeps, before a time, only enough of a standing car's points to show that it stood.
+func (h history) withSparseStands(beforeMs int64) history {
+	kept := h[:1]
+	for i := 1; i < len(h)-1; i++ {
+		last, next := kept[len(kept)-1], h[i+1]
+		stands := max(h[i].fix(0).DistanceM(last.fix(0).Point), next.fix(0).DistanceM(last.fix(0).Point)) <= standM
+		if !stands || next.heardAt() > beforeMs || next.heardAt()-last.heardAt() > standStepMs || max(next.At-last.At, last.At-next.At) > standStepMs || last.fix(0).Vague() {
+			kept = append(kept, h[i])
+		}
+	}
+	return append(kept, h[len(h)-1])
+}
+
+// thinned frees at least a quarter of the room: first within old stands, which may be paid waits,
+// then what is too old, and then every other point.
 func (h history) thinned(sinceMs int64) history {
+	if h = h.withSparseStands(sinceMs); len(h) <= maxHistory*3/4 {
+		return h
+	}
 	recent := slices.IndexFunc(h, func(p point) bool { return p.heardAt() > sinceMs })
 	if recent < 0 {
 		recent = len(h)

@@ -95,7 +95,7 @@ func TestAHistoryIsBoundedAndCoversHalfAnHour(t *testing.T) {
 			}
 		}
 		for i := 1; i < len(h); i++ {
-			if gap := h[i].heardAt() - h[i-1].heardAt(); gap > 15_000 {
+			if gap := h[i].heardAt() - h[i-1].heardAt(); gap > 15_000 && h[i].heardAt() > 5*3600_000-historyMs {
 				t.Fatalf("a heartbeat every %d ms left a gap of %d", stepMs, gap)
 			}
 		}
@@ -105,6 +105,20 @@ func TestAHistoryIsBoundedAndCoversHalfAnHour(t *testing.T) {
 		if h = h.with(pointOf(positions.Fix{TimeMs: i * 10_000, HeardMs: 1e9})); len(h) > maxHistory {
 			t.Fatalf("a flood of stored fixes made %d points", len(h))
 		}
+	}
+}
+
+func TestAHistoryShowsAllOfALongWait(t *testing.T) {
+	var h history
+	for ms := int64(4000); ms <= 2*3_600_000; ms += 4000 {
+		h = h.with(pointOf(positions.Fix{TimeMs: ms, HeardMs: ms}))
+	}
+	var last int64
+	for _, p := range h {
+		if p.heardAt()-last >= 60_000 {
+			t.Fatalf("nothing shows the car from %d to %d ms", last, p.heardAt())
+		}
+		last = p.heardAt()
 	}
 }
 

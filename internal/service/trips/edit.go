@@ -92,6 +92,9 @@ func (s *Service) workOut(ctx context.Context, t *dispatch.Trip, e Edit) (c disp
 	if err := checkRequest(c.Request, now); err != nil {
 		return c, nil, err
 	}
+	if e.By == dispatch.ByRider && t.Status.Assigned() && t.Status != dispatch.Offered && t.Terms.ByBooking() && asksLess(c.Request, t.Request) {
+		return c, &dispatch.Refusal{Code: dispatch.WrongState, Detail: "a car has been sent for these seats and tags, and only an operator can lower them"}, nil
+	}
 	if !t.SameJourney(c.Request) || t.Terms.ByBooking() && (c.Request.Seats != t.Seats || !slices.Equal(c.Request.Requires, t.Requires)) {
 		if refusal, err = s.requote(t, &c, now); refusal != nil || err != nil {
 			return c, refusal, err
@@ -113,6 +116,11 @@ func (s *Service) workOut(ctx context.Context, t *dispatch.Trip, e Edit) (c disp
 		refusal = &dispatch.Refusal{Code: dispatch.WrongState, Detail: "a driver is on the way, and only an operator can move the pickup that far or that late"}
 	}
 	return c, refusal, err
+}
+
+// asksLess reports whether an edit could keep a larger car at a smaller one's price.
+func asksLess(r, was dispatch.Request) bool {
+	return r.Seats < was.Seats || slices.ContainsFunc(was.Requires, func(tag string) bool { return !slices.Contains(r.Requires, tag) })
 }
 
 // requote keeps the prices that a trip was booked at, unless its pickup has moved to another city.
