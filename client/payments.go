@@ -56,7 +56,7 @@ type Payment struct {
 	UnpostedCash int64         `json:"unposted_cash,omitempty" doc:"Cash taken before cluster version 2, which hailring post-cash enters in the ledger."`
 	Transfers    []Transfer    `json:"transfers" doc:"The charges and refunds asked of Stripe, oldest first."`
 	AccountID    string        `json:"account_id,omitempty" doc:"The corporate account that the trip is billed to."`
-	Disputed     int64         `json:"disputed,omitempty" doc:"What the rider's bank has taken back, and not returned."`
+	Disputed     int64         `json:"disputed,omitzero" doc:"What the rider's bank has taken back, and not returned."`
 	Reversals    []Reversal    `json:"reversals,omitempty" doc:"Disputes, and refunds that were made at Stripe."`
 }
 

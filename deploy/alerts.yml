@@ -137,6 +137,10 @@ groups:
         expr: max(hailring_stripe_poll_age_seconds) > 1800
         labels: {severity: warn}
         annotations: {summary: "Disputes and dashboard refunds are not reaching the ledger"}
+      - alert: HailringStripeUnposted
+        expr: sum(increase(hailring_stripe_unposted_total[1h])) > 0
+        labels: {severity: warn}
+        annotations: {summary: "Stripe has a refund or dispute that the ledger lacks"}
       - alert: HailringMapBehind
         expr: hailring_maps_behind > 0
         for: 5m

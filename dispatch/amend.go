@@ -236,8 +236,8 @@ func (s *step) checkAmount(t *Trip, a *Amend) *Refusal {
 			return refuse(PaymentTooLarge, "cannot record %d: the rider owes %d", a.Amount, max(0, t.Owed()))
 		}
 	case fare.ForPayout:
-		if a.Amount > t.repayable() {
-			return refuse(PaymentTooLarge, "cannot record %d: the refunds that are still to be paid out by hand come to %d", a.Amount, t.repayable())
+		if a.Amount > t.payable() {
+			return refuse(PaymentTooLarge, "cannot record %d: the refunds that are still to be paid out by hand, and are not in dispute, come to %d", a.Amount, t.payable())
 		}
 	case fare.ForCash:
 		if t.UnpostedCash() == 0 {

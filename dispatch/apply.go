@@ -179,7 +179,9 @@ func Apply(store Store, c Command) (Result, []Message, error) {
 	case c.Amend != nil:
 		result = s.amend(c.Amend)
 	case c.Settle != nil:
-		s.settle(c.Settle)
+		if s.settle(c.Settle); c.Settle.Report != nil {
+			result = s.report(c.Settle.Report)
+		}
 	case c.Settlement != nil:
 		result = s.recordSettlement(*c.Settlement)
 	case c.Report != nil:

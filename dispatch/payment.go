@@ -85,6 +85,8 @@ type Settle struct {
 	Outcome  Outcome `cbor:"4,keyasint"`
 	// Step, in place of an answer, rounds down an attempt of Version2 that a card could not take.
 	Step int64 `cbor:"5,keyasint,omitempty"`
+	// Report comes with a charge from before a restore, whose events were read while the trip lacked it.
+	Report *Report `cbor:"190,keyasint,omitempty"`
 }
 
 // Has reports whether any transfer has the status.
@@ -186,6 +188,7 @@ func (s *step) settle(c *Settle) {
 		posting = s.postLater(t, fare.Posting{Cause: fare.ForRepayment, Lines: fare.Move(x.Amount, rider, fare.Stripe), Reference: x.Reference})
 	}
 	s.announceOutcome(t, c.Transfer, posting)
+	s.coverRefunds(t)
 	s.PutTrip(t)
 }
 

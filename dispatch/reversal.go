@@ -24,6 +24,7 @@ const (
 // The refusals of a Report.
 const (
 	UnknownCharge    Code = "unknown_charge"
+	UnknownRefund    Code = "unknown_refund"
 	TooManyReversals Code = "too_many_reversals"
 )
 
@@ -44,6 +45,10 @@ type Reversal struct {
 	Charge string `cbor:"8,keyasint,omitempty"`
 	// Granted is the part of a refund that was not due to the rider already.
 	Granted int64 `cbor:"9,keyasint,omitempty"`
+	// Replaced is the index in Transfers of the failed refund that this one stands in for.
+	Replaced *int `cbor:"10,keyasint,omitempty"`
+	// Covered is how much of the refunds that were never sent a lost dispute has paid the rider.
+	Covered int64 `cbor:"11,keyasint,omitempty"`
 }
 
 // ReversalStatus is how far a Reversal has come.
@@ -118,6 +123,12 @@ func (s *step) report(r *Report) Result {
 		case own >= 0:
 			s.refundBounced(t, own, now)
 		case now.Own:
+			unanswered := func(x Transfer) bool {
+				return x.Charge == now.Charge && (x.Status == TransferPending || x.Status == TransferFailed)
+			}
+			if now.Status == RefundSent && !slices.ContainsFunc(p.Transfers, unanswered) { // a restore has forgotten it
+				result.Refusal = refuse(UnknownRefund, "the ledger has no repayment %s", now.Reference)
+			}
 		case known < 0 && len(p.Reversals) >= maxReversals:
 			result.Refusal = refuse(TooManyReversals, "the trip has had %d disputes and refunds from Stripe, which is the limit", maxReversals)
 		case now.Cause == fare.ForDispute:
@@ -128,8 +139,47 @@ func (s *step) report(r *Report) Result {
 			s.undoRefund(t, &p.Reversals[known], now.Code)
 		}
 	}
+	s.coverRefunds(t)
 	s.PutTrip(t)
 	return result
+}
+
+// coverRefunds counts what a lost dispute has given the rider against the refunds that were
+// never sent, so that the rider is not paid twice. They are due again if it is overturned.
+func (s *step) coverRefunds(t *Trip) {
+	p := &t.Payment
+	for i, r := range p.Reversals {
+		var covered int64
+		if r.Status == DisputeLost {
+			sent := p.sum(func(x Transfer) bool {
+				return x.Cause == fare.ForRefund && (x.Status == TransferPending || x.Status == TransferSucceeded)
+			})
+			covered = min(r.Amount-r.Returned, r.Covered+max(0, p.Refunded-p.Repaid-sent))
+		}
+		if covered == r.Covered {
+			continue
+		}
+		p.Transfers, p.Reversals = slices.Clone(p.Transfers), slices.Clone(p.Reversals)
+		for j, x := range p.Transfers {
+			if covered > r.Covered && x.Cause == fare.ForRefund && x.Status == TransferFailed {
+				p.Transfers[j].Status = TransferPaidOtherwise // any rest is due by hand
+			}
+		}
+		change := covered - r.Covered
+		p.Reversals[i].Covered, p.Repaid, s.actor = covered, p.Repaid+change, stripeActor
+		s.announce(t, EventDisputeUpdated, r.transaction(max(change, -change), s.postReversal(t, r, fare.ForDispute, fare.Move(change, t.Payer(), fare.Platform))))
+	}
+}
+
+// payable is what may be paid out by hand. An open dispute may yet give the rider the same money.
+func (t *Trip) payable() int64 {
+	due := t.repayable()
+	for _, r := range t.Payment.Reversals {
+		if r.Status == DisputeOpen {
+			due -= r.Amount - r.Returned
+		}
+	}
+	return max(0, due)
 }
 
 // refundBounced fails one of Hailring's own refunds that had succeeded. It is due to the rider again.
@@ -156,7 +206,7 @@ func (s *step) addRefund(t *Trip, r Reversal) {
 	if i := slices.IndexFunc(p.Transfers, func(x Transfer) bool {
 		return x.Status == TransferFailed && x.Charge == r.Charge && x.Amount == r.Amount
 	}); i >= 0 {
-		p.Transfers[i].Status = TransferPaidOtherwise
+		p.Transfers[i].Status, r.Replaced = TransferPaidOtherwise, &i
 	}
 	r.Granted = max(0, min(r.Amount-t.repayable(), t.Paid()-p.Refunded))
 	p.Reversals, p.Refunded = append(p.Reversals, r), p.Refunded+r.Granted
@@ -170,6 +220,9 @@ func (s *step) addRefund(t *Trip, r Reversal) {
 // undoRefund takes back all that addRefund posted: whoever made the refund at Stripe will make the next one there.
 func (s *step) undoRefund(t *Trip, r *Reversal, code string) {
 	r.Status, r.Code = RefundFailed, code
+	if r.Replaced != nil {
+		t.Payment.Transfers[*r.Replaced].Status = TransferFailed
+	}
 	t.Payment.Refunded, t.Payment.Repaid = t.Payment.Refunded-r.Granted, t.Payment.Repaid-r.Amount
 	if r.Granted > 0 {
 		s.postReversal(t, *r, fare.ForRefund, t.refundLines(-r.Granted, 0))

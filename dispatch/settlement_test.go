@@ -163,3 +163,50 @@ func TestATripTakesOnlySoManyReversals(t *testing.T) {
 	}
 	w.wantPosted(0, 0, -200)
 }
+
+func TestALostDisputePaysTheRefundThatWasNeverSent(t *testing.T) {
+	for _, failsFirst := range []bool{true, false} {
+		w, payout := paidTrip(t, &dispatch.Card{}), dispatch.Amend{Cause: fare.ForPayout, Amount: 1000}
+		dispute := dispatch.Reversal{Cause: fare.ForDispute, Reference: "du", Amount: 1000, Status: dispatch.DisputeOpen}
+		w.amend(dispatch.Amend{Cause: fare.ForRefund, Amount: 1000}, "")
+		if w.report(dispute); failsFirst {
+			w.answer(1, dispatch.TransferWaived, "")
+			w.amend(payout, dispatch.PaymentTooLarge)
+		}
+		dispute.Status = dispatch.DisputeLost
+		w.report(dispute)
+		w.answer(1, dispatch.TransferFailed, "")
+		w.report(dispute)
+		w.wantPosted(0, 0, -1000)
+		w.amend(payout, dispatch.PaymentTooLarge)
+		w.amend(dispatch.Amend{Cause: fare.ForPayment}, dispatch.NothingToRetry)
+
+		dispute.Status, dispute.Returned = dispatch.DisputeWon, 1000
+		w.report(dispute)
+		if w.amend(payout, "").Trip.Owed() != 0 {
+			t.Errorf("the payment is %+v", w.trip("t").Payment)
+		}
+		w.wantPosted(0, 0, -1000)
+	}
+}
+
+func TestARefundIsFailedAgainIfItsReplacementFails(t *testing.T) {
+	w := paidTrip(t, &dispatch.Card{})
+	w.amend(dispatch.Amend{Cause: fare.ForRefund, Amount: 300}, "")
+	w.answer(1, dispatch.TransferFailed, "own")
+	w.report(refundAtStripe("dashboard", 300, dispatch.RefundSent))
+	w.report(refundAtStripe("dashboard", 300, dispatch.RefundFailed))
+	w.wantPosted(300, 0, -300)
+	w.amend(dispatch.Amend{Cause: fare.ForPayment}, "")
+}
+
+func TestARefundThatARestoreForgotIsNoticed(t *testing.T) {
+	own := refundAtStripe("own", 300, dispatch.RefundSent)
+	own.Own = true
+	w, report := paidTrip(t, &dispatch.Card{}), dispatch.Report{Charge: dispatch.Movement{TripID: "t", Outcome: dispatch.Outcome{Reference: "fare"}}, Reversals: []dispatch.Reversal{own}}
+	if refusal := w.apply("t", dispatch.Command{Report: &report}).Refusal; refusal == nil || refusal.Code != dispatch.UnknownRefund {
+		t.Errorf("got %+v", refusal)
+	}
+	w.amend(dispatch.Amend{Cause: fare.ForRefund, Amount: 300}, "")
+	w.report(own) // its answer is on its way
+}

@@ -54,6 +54,7 @@ func (h handler) getStatement(ctx context.Context, in *statementInput) (*huma.St
 		shown.Lines = append(shown.Lines, client.StatementLine{LedgerEntry: h.showOwnEntry(line.Entry), Balance: line.Balance})
 	}
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
+		defer statement.Release()
 		if in.Format == "csv" {
 			ctx.SetHeader("Content-Type", csvType+"; charset=utf-8")
 			ctx.SetHeader("Content-Disposition", `attachment; filename="statement.csv"`)

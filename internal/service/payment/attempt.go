@@ -84,6 +84,11 @@ func (a attempt) judge(found dispatch.Outcome, amount int64) dispatch.Outcome {
 	}
 }
 
+// paidBefore reports whether an earlier attempt's outcome forbids this one to charge.
+func (a attempt) paidBefore(earlier dispatch.Outcome) bool {
+	return earlier.Code == codePaidBefore && a.restored && a.Waiver == ""
+}
+
 // operation is what charges and refunds have in common.
 type operation interface {
 	create(ctx context.Context, a attempt) (dispatch.Outcome, error)
@@ -104,7 +109,7 @@ type record struct {
 // advance takes an attempt as far as Stripe allows now. An error leaves it in
 // doubt, and calling again is always safe.
 func (s *Stripe) advance(ctx context.Context, a attempt) (dispatch.Outcome, error) {
-	var op operation = charges{s.api}
+	var op operation = charges{api: s.api, paid: a.Instead != ""}
 	if a.Cause == fare.ForRefund {
 		op = refunds{s.api}
 	}
@@ -113,7 +118,7 @@ func (s *Stripe) advance(ctx context.Context, a attempt) (dispatch.Outcome, erro
 	}
 	if a.Previous != "" {
 		// What failed under an earlier API key is out of this one's reach for good.
-		if outcome, err := op.withdraw(ctx, a.Previous); outcome.Status != dispatch.TransferFailed && !missing(err) {
+		if outcome, err := op.withdraw(ctx, a.Previous); outcome.Status != dispatch.TransferFailed && !missing(err) || a.paidBefore(outcome) {
 			return outcome, err
 		}
 	}
@@ -170,6 +175,9 @@ func (a attempt) find(ctx context.Context, op operation) (own dispatch.Outcome, 
 		}
 		if r.Status != dispatch.TransferFailed {
 			return a.judge(r.Outcome, r.amount), nil
+		}
+		if a.paidBefore(r.Outcome) {
+			return r.Outcome, nil
 		}
 		if r.key == a.key() {
 			own = r.Outcome

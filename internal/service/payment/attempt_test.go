@@ -14,7 +14,7 @@ import (
 func loseReply(t *testing.T, fake *stripetest.Server, s *Stripe, a attempt) {
 	t.Helper()
 	fake.FailNext(stripetest.FailAfter)
-	var op operation = charges{s.api}
+	var op operation = charges{api: s.api}
 	if a.Cause == fare.ForRefund {
 		op = refunds{s.api}
 	}

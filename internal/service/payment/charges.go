@@ -12,7 +12,11 @@ import (
 )
 
 // charges are PaymentIntents, confirmed at once with the rider away.
-type charges struct{ api *stripe.Client }
+type charges struct {
+	api *stripe.Client
+	// paid has withdraw leave a mark at Stripe, which outlives a restore, that the rider has paid another way.
+	paid bool
+}
 
 func (c charges) create(ctx context.Context, a attempt) (dispatch.Outcome, error) {
 	params := &stripe.PaymentIntentCreateParams{
@@ -32,7 +36,11 @@ func (c charges) withdraw(ctx context.Context, reference string) (dispatch.Outco
 	if outcome.Status != dispatch.TransferFailed || intent.Status == stripe.PaymentIntentStatusCanceled {
 		return outcome, err
 	}
-	return intentOutcome(c.api.V1PaymentIntents.Cancel(ctx, reference, nil))
+	var params stripe.PaymentIntentCancelParams
+	if c.paid {
+		params.CancellationReason = stripe.String(stripe.PaymentIntentCancellationReasonDuplicate)
+	}
+	return intentOutcome(c.api.V1PaymentIntents.Cancel(ctx, reference, &params))
 }
 
 func (c charges) read(ctx context.Context, reference string) (dispatch.Outcome, error) {
@@ -60,6 +68,12 @@ func (c charges) list(ctx context.Context, a attempt) (records []record, _ error
 func intentOutcome(intent *stripe.PaymentIntent, err error) (dispatch.Outcome, error) {
 	if err != nil {
 		return dispatch.Outcome{}, err
+	}
+	if intent.CancellationReason == stripe.PaymentIntentCancellationReasonDuplicate {
+		return dispatch.Outcome{
+			Status: dispatch.TransferFailed, Reference: intent.ID, Code: codePaidBefore,
+			Detail: "the charge was cancelled because it had been paid another way; mark it paid again",
+		}, nil
 	}
 	switch intent.Status {
 	case stripe.PaymentIntentStatusSucceeded:

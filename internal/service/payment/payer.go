@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/dispatch/fare"
 	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/cluster/forward"
 	"github.com/hailring/hailring/internal/cluster/replica"
@@ -223,6 +224,15 @@ func (p *Payer) advance(ctx context.Context, id int, a attempt) error {
 	// No retry could ever collect it.
 	if settle.Outcome.Code == codeTooSmall && a.Version >= dispatch.Version2 {
 		settle.Outcome.Status = dispatch.TransferWaived
+	}
+	if a.restored && a.Cause != fare.ForRefund && settle.Outcome.Status == dispatch.TransferSucceeded && p.config.Machines.Version() >= dispatch.Version2 {
+		found, err := p.config.Stripe.inspect(ctx, settle.Outcome.Reference, 0)
+		if err != nil {
+			return err
+		}
+		if found != nil && len(found.Report.Reversals) > 0 {
+			settle.Report = new(found.reportFor(a))
+		}
 	}
 	if err := p.settle(ctx, id, settle); err != nil {
 		return err

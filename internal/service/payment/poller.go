@@ -195,8 +195,7 @@ func (p *Poller) lookAt(ctx context.Context, intentID string, start int64) (fini
 	return p.report.Call(ctx, id.Partition, *found)
 }
 
-// serveReport gives false while one of the charge's refunds is pending: the payer may be about to
-// commit a success that the finding already shows as failed.
+// serveReport gives false if some of the finding must wait for a later poll.
 func (p *Poller) serveReport(ctx context.Context, id int, f finding) (finished bool, _ error) {
 	charge := f.Report.Charge
 	t, err := readAt(ctx, p.config, id, func(m *partition.Machine) (*dispatch.Trip, error) { return m.Trip(charge.TripID) })
@@ -204,9 +203,11 @@ func (p *Poller) serveReport(ctx context.Context, id int, f finding) (finished b
 		return false, err
 	}
 	result := dispatch.Result{Refusal: &dispatch.Refusal{Code: dispatch.UnknownCharge}}
+	held := false
 	if t != nil && charge.Transfer < len(t.Payment.Transfers) {
+		held = f.holdBack(t)
 		reply, err := p.config.Host.Propose(ctx, id, partition.Command(dispatch.Command{
-			At: p.config.Host.Now().UnixMilli(), Version: dispatch.Version2, Report: new(f.reportFor(t)),
+			At: p.config.Host.Now().UnixMilli(), Version: dispatch.Version2, Report: new(f.reportFor(attemptAt(t, charge.Transfer, 0))),
 		}))
 		if err != nil {
 			return false, err
@@ -218,13 +219,8 @@ func (p *Poller) serveReport(ctx context.Context, id int, f finding) (finished b
 	if result.Refusal != nil {
 		p.unposted.Add(1)
 		p.config.Log.Warn("Stripe has a refund or dispute that the ledger cannot take", "trip", charge.TripID, "charge", charge.Reference, "code", result.Refusal.Code)
-		return true, nil
 	}
-	bounced := func(r dispatch.Reversal) bool { return r.Own && r.Status == dispatch.RefundFailed }
-	pending := func(x dispatch.Transfer) bool {
-		return x.Status == dispatch.TransferPending && x.Charge == charge.Reference
-	}
-	return !slices.ContainsFunc(f.Report.Reversals, bounced) || !slices.ContainsFunc(t.Payment.Transfers, pending), nil
+	return !held, nil
 }
 
 func (p *Poller) serveRestored(ctx context.Context, id int, _ struct{}) (int64, error) {

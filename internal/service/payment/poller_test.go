@@ -130,10 +130,23 @@ func TestARestoredClusterCatchesUpWithStripe(t *testing.T) {
 	id, charge := f.charged(t)
 	payout := client.SettlementRequest{Kind: client.EntryDriverPayout, Account: "driver:d1", Amount: 800, Currency: "USD", IdempotencyKey: "week 1"}
 	recorded := testkit.Must(f.Settle(ctx, payout))(t)
+	declined := f.ride(t, stripetest.Declined)
+	f.settled(t, declined, client.PaymentFailed)
+	at, driver := client.Point{Lat: 20, Lng: 20}, client.DriverAction{DriverID: "late"}
+	request := client.TripRequest{RiderID: "eve", Pickup: at, Dropoff: client.Point{Lat: 20.01, Lng: 20}, Payment: &client.Card{Customer: "cus_eve", PaymentMethod: "pm_ok"}}
+	open := testkit.Must(f.RequestTrip(ctx, request))(t).ID
+	testkit.Must(testnode.AwaitOffer(ctx, f.Client, open, driver.DriverID, at))(t)
+	testkit.Must(f.Accept(ctx, open, driver))(t)
+	testkit.Must(f.Start(ctx, open, driver))(t)
 	download := testkit.Must(f.Backup(ctx))(t)
 	backup := testkit.Must(io.ReadAll(download))(t)
 	download.Close()
 	f.fake.Dispute(charge, stripetest.Lost)
+	cash := client.OtherPayment{Via: client.ViaCash, Reason: "paid in the car"}
+	testkit.Must(f.MarkPaid(ctx, declined, cash))(t)
+	f.settled(t, declined, client.PaymentPaidOtherwise)
+	testkit.Must(f.Complete(ctx, open, driver))(t)
+	f.fake.RefundInDashboard(f.settled(t, open, client.PaymentSucceeded).Transfers[0].Reference, 300)
 
 	// The new cluster reads the dispute's events before it has the trip.
 	cluster := testnode.Start(t, 1, func(_ int, c *node.Config) {
@@ -145,6 +158,21 @@ func TestARestoredClusterCatchesUpWithStripe(t *testing.T) {
 	f.awaitPayment(t, id, "the dispute", func(p client.Payment) bool { return p.Disputed == 1000 })
 	if again := testkit.Must(f.Settle(ctx, payout))(t); again != recorded || f.balance(t, "driver:d1") != 0 {
 		t.Errorf("the payout was %+v, and is %+v", recorded, again)
+	}
+
+	testkit.Must(f.RetryPayment(ctx, declined, client.PaymentRetry{Payment: &client.Card{Customer: "cus_bob", PaymentMethod: "pm_new"}}))(t)
+	if p := f.settled(t, declined, client.PaymentFailed); p.Code != "paid_before_restore" {
+		t.Errorf("a fare that was paid in cash gave %+v", p)
+	}
+	testkit.Must(f.MarkPaid(ctx, declined, cash))(t)
+	f.settled(t, declined, client.PaymentPaidOtherwise)
+
+	f.awaitPoll(t) // which finds no charge for the refund
+	if testkit.Must(f.Complete(ctx, open, driver))(t).Fare == nil {
+		testkit.Must(f.ReviewFare(ctx, open, client.FareDecision{Decision: client.ChargeFare, Reason: "it took place"}))(t)
+	}
+	if p := f.settled(t, open, client.PaymentSucceeded); p.Refunded != 300 {
+		t.Errorf("a charge that was refunded after the backup gave %+v", p)
 	}
 }
 

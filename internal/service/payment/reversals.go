@@ -106,21 +106,40 @@ func disputeReversal(dispute *stripe.Dispute, intent *stripe.PaymentIntent) disp
 	return r
 }
 
-// reportFor converts the finding for a trip that has the charge's transfer.
-func (f finding) reportFor(t *dispatch.Trip) dispatch.Report {
+func bounced(r dispatch.Reversal) bool { return r.Own && r.Status == dispatch.RefundFailed }
+
+// reportFor converts the finding to the units of the charge's transfer.
+func (f finding) reportFor(charge attempt) dispatch.Report {
 	const probe = 100
-	charge := attemptAt(t, f.Report.Charge.Transfer, 0)
 	charge.Amount = probe
 	convert := func(amount int64) int64 { return amount * probe / charge.amount() }
 
 	report := dispatch.Report{Charge: f.Report.Charge}
 	report.Charge.Amount = convert(report.Charge.Amount)
 	for _, r := range f.Report.Reversals {
-		// Before Version2, the manual had these entered by hand.
-		if charge.Version >= dispatch.Version2 || !slices.Contains(f.Early, r.Reference) {
+		// Before Version2, the manual had these entered by hand. One that replaced a refund
+		// of Hailring's must come with that one's failure, or a retry would pay it again.
+		replaced := func(own dispatch.Reversal) bool {
+			return bounced(own) && r.Cause == fare.ForRefund && own.Amount == r.Amount
+		}
+		if charge.Version >= dispatch.Version2 || slices.ContainsFunc(f.Report.Reversals, replaced) || !slices.Contains(f.Early, r.Reference) {
 			r.Amount, r.Returned = convert(r.Amount), convert(r.Returned)
 			report.Reversals = append(report.Reversals, r)
 		}
 	}
 	return report
+}
+
+// holdBack leaves out the refunds while one of Hailring's has failed at Stripe and the trip has one
+// pending, and reports whether it did. The payer may be about to commit that one's success, and
+// a dashboard refund that replaces it would count as a second.
+func (f *finding) holdBack(t *dispatch.Trip) bool {
+	pending := func(x dispatch.Transfer) bool {
+		return x.Status == dispatch.TransferPending && x.Charge == f.Report.Charge.Reference
+	}
+	if !slices.ContainsFunc(f.Report.Reversals, bounced) || !slices.ContainsFunc(t.Payment.Transfers, pending) {
+		return false
+	}
+	f.Report.Reversals = slices.DeleteFunc(slices.Clone(f.Report.Reversals), func(r dispatch.Reversal) bool { return r.Cause == fare.ForRefund })
+	return true
 }

@@ -36,8 +36,29 @@ func TestWhatMayHaveBeenEnteredByHandIsLeftOut(t *testing.T) {
 	found := finding{Early: []string{"early"}, Report: dispatch.Report{Reversals: []dispatch.Reversal{{Reference: "early"}, {Reference: "late"}}}}
 	for version, want := range map[dispatch.Version]int{0: 1, dispatch.Version2: 2} {
 		trip := &dispatch.Trip{Fare: &fare.Fare{Currency: "USD"}, Payment: dispatch.Payment{Transfers: []dispatch.Transfer{{Version: version}}}}
-		if got := found.reportFor(trip).Reversals; len(got) != want || got[want-1].Reference != "late" {
+		if got := found.reportFor(attemptAt(trip, 0, 0)).Reversals; len(got) != want || got[want-1].Reference != "late" {
 			t.Errorf("a charge of version %d gets %+v", version, got)
 		}
+	}
+}
+
+func TestARefundThatReplacesOneOfHailringsComesWithItsFailure(t *testing.T) {
+	found := finding{Early: []string{"new"}, Report: dispatch.Report{
+		Charge: dispatch.Movement{Outcome: dispatch.Outcome{Reference: "pi"}},
+		Reversals: []dispatch.Reversal{
+			{Cause: fare.ForRefund, Reference: "own", Amount: 300, Own: true, Status: dispatch.RefundFailed},
+			{Cause: fare.ForRefund, Reference: "new", Amount: 300, Status: dispatch.RefundSent},
+			{Cause: fare.ForDispute, Reference: "du"},
+		},
+	}}
+	if got := found.reportFor(attempt{}).Reversals; len(got) != 3 {
+		t.Errorf("a charge from before version 2 gets %+v", got)
+	}
+	trip := &dispatch.Trip{Payment: dispatch.Payment{Transfers: []dispatch.Transfer{{Charge: "pi", Outcome: dispatch.Outcome{Status: dispatch.TransferFailed}}}}}
+	if found.holdBack(trip) {
+		t.Error("it waits for a refund that has failed")
+	}
+	if trip.Payment.Transfers[0].Status = dispatch.TransferPending; !found.holdBack(trip) || len(found.Report.Reversals) != 1 {
+		t.Errorf("beside a pending refund, it reports %+v", found.Report.Reversals)
 	}
 }

@@ -25,7 +25,9 @@ const (
 	keyField = "hailring_transfer"
 	// codeMovedBefore is the failure of a transfer that a backed-up cluster made for another amount.
 	codeMovedBefore = "moved_before_restore"
-	codeTooSmall    = string(stripe.ErrorCodeAmountTooSmall)
+	// codePaidBefore is the failure of a charge that a backed-up cluster marked as paid another way.
+	codePaidBefore = "paid_before_restore"
+	codeTooSmall   = string(stripe.ErrorCodeAmountTooSmall)
 )
 
 // Stripe is the account that riders pay into.

@@ -230,7 +230,7 @@ func TestStripeMockTakesEveryRequest(t *testing.T) {
 		op     operation
 		a      attempt
 		prefix string
-	}{{charges{api}, charge, "pi_"}, {refunds{api}, refundOf(charge, "pi_1"), "re_"}} {
+	}{{charges{api: api}, charge, "pi_"}, {refunds{api}, refundOf(charge, "pi_1"), "re_"}} {
 		made, err := c.op.create(t.Context(), c.a)
 		if err != nil || !strings.HasPrefix(made.Reference, c.prefix) {
 			t.Fatalf("create: %+v, %v", made, err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/hailring/hailring/dispatch"
@@ -17,6 +18,9 @@ const (
 	maxStatementLines = 50_000
 	// maxCompiling is how many statements a node puts together at once. Others wait.
 	maxCompiling = 4
+	// longStatement is the number of lines from which one keeps its slot until it has been sent.
+	// Shorter ones, such as a driver's, let no slow reader hold up the others.
+	longStatement = 5000
 	// finalAfterMs is how long ago a period must have ended to be closed. It covers clocks
 	// that differ, and lets statements cost an idle partition one write in as long, at most.
 	finalAfterMs = dispatch.MaxAheadMs
@@ -28,6 +32,8 @@ type Statement struct {
 	Final  bool
 	Totals []StatementTotal // by currency
 	Lines  []StatementLine  // oldest first
+	// Release must be called once the statement has been sent.
+	Release func()
 }
 
 // StatementTotal sums a statement in one currency. Debits is negative.
@@ -62,10 +68,10 @@ func (s *Service) Statement(ctx context.Context, account fare.Account, fromMs, t
 	}
 	select {
 	case s.compiling <- struct{}{}:
-		defer func() { <-s.compiling }()
 	case <-ctx.Done():
 		return nil, fault.New(fault.Unavailable, "unavailable", "this node is busy with other statements")
 	}
+	release := sync.OnceFunc(func() { <-s.compiling })
 	request := statementRequest{
 		Query: partition.StatementQuery{Account: account, From: fromMs, To: toMs},
 		Close: toMs <= s.config.Host.Now().UnixMilli()-finalAfterMs && !s.config.Host.ClockWrong(),
@@ -75,10 +81,13 @@ func (s *Service) Statement(ctx context.Context, account fare.Account, fromMs, t
 		return s.statementPart(ctx, p, r, &lines)
 	}, request)
 	if err != nil {
+		release()
 		return nil, err
 	}
 	statement := compileStatement(parts)
-	statement.Final = request.Close
+	if statement.Final, statement.Release = request.Close, release; len(statement.Lines) < longStatement {
+		release()
+	}
 	s.statements.Add(1)
 	return statement, nil
 }

@@ -35,6 +35,7 @@ type object struct {
 	Metadata      metadata  `json:"metadata"`
 	LastError     *apiError `json:"last_payment_error,omitempty"`
 	Intent        string    `json:"payment_intent,omitempty"` // a refund's
+	CancelledAs   string    `json:"cancellation_reason,omitempty"`
 	FailureReason string    `json:"failure_reason,omitempty"` // a refund's
 	Created       int64     `json:"created"`
 
@@ -223,6 +224,10 @@ func (s *Server) resolve(intentID, status string) bool {
 // locked serves a request that has no idempotency key and meets no fault.
 func (s *Server) locked(serve func(*http.Request) reply) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
+		if err := r.ParseForm(); err != nil { // before the lock, since it waits for the network
+			badRequest("", err.Error()).send(w)
+			return
+		}
 		s.mu.Lock()
 		result := serve(r)
 		s.mu.Unlock()
@@ -234,6 +239,7 @@ func (s *Server) cancel(r *http.Request) reply {
 	if !s.resolve(r.PathValue("id"), "canceled") {
 		return badRequest("payment_intent_unexpected_state", "The PaymentIntent cannot be canceled.")
 	}
+	s.byID[r.PathValue("id")].CancelledAs = r.FormValue("cancellation_reason")
 	return answer(http.StatusOK, s.byID[r.PathValue("id")])
 }
 
