@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"math"
 	"slices"
 
 	"github.com/hailring/hailring/dispatch/fare"
@@ -31,23 +32,28 @@ func (t *Trip) Edited(r Request, city string, quoted *fare.Terms) *fare.Terms {
 	if city != t.City && terms.Currency == was.Currency {
 		terms.Discount = was.Discount
 	}
-	sameDrive := terms.Unlocked()
-	sameDrive.DistanceM, sameDrive.DurationS = was.DistanceM, was.DurationS
-	if was.Fixed != nil && (!slices.Equal(r.Waypoints(), t.Waypoints()) || !was.IsAgreed() && sameDrive.Quote().Total != was.Unlocked().Quote().Total) {
+	if was.Fixed != nil && (!slices.Equal(r.Waypoints(), t.Waypoints()) || !was.IsAgreed() && !terms.PricesLike(was, r.NotBefore() != t.NotBefore())) {
 		terms.Fixed = nil
 	}
 	return &terms
 }
 
 // asDriven prices a ride whose trail shows where it went. A fixed price holds by any roads
-// between the booked points. It is the most for a shorter way, and the least for a longer one.
+// between the booked points. It is the most for a shorter way. A longer way adds only its further
+// part, or a driver could swap the price for the meter by driving on.
 func (t *Trip) asDriven(terms *fare.Terms, began geo.Point, reached []geo.Point, ended geo.Point, price func(*fare.Terms) *fare.Fare) *fare.Fare {
 	fixed := price(terms)
 	if terms.Fixed == nil || len(reached) == len(t.Stops) && max(geo.DistanceM(began, t.Pickup), geo.DistanceM(ended, t.Dropoff)) <= NearM {
 		return fixed
 	}
-	shorter := fare.PathM(began, reached, ended) < fare.PathM(t.Pickup, t.StopPoints(), t.Dropoff)
-	if metered := price(terms.Unlocked()); shorter && metered.Total < fixed.Total || !shorter && metered.Total > fixed.Total {
+	metered := price(terms.Unlocked())
+	if bookedM, drivenM := fare.PathM(t.Pickup, t.StopPoints(), t.Dropoff), fare.PathM(began, reached, ended); drivenM > bookedM {
+		if metered.Total <= fixed.Total {
+			return fixed
+		}
+		fixed = price(terms.Extended(fare.Ratio(math.Round((1-bookedM/drivenM)*float64(fare.One))), price))
+	}
+	if metered.Total < fixed.Total {
 		return metered
 	}
 	return fixed

@@ -1,5 +1,7 @@
 package fare
 
+import "slices"
+
 // FixedPrice stands in for the drive and all else that a quote shows. Waiting and extras add to it.
 type FixedPrice struct {
 	// Items include taxes, but neither rounding nor a discount.
@@ -9,6 +11,8 @@ type FixedPrice struct {
 	// Factor and Surge are those that the Items include, or 0.
 	Factor Ratio `cbor:"3,keyasint,omitempty"`
 	Surge  Ratio `cbor:"4,keyasint,omitempty"`
+	// Rounding is the one that the price was shown with, however it is then paid.
+	Rounding Rounding `cbor:"5,keyasint,omitzero"`
 }
 
 // Discount is an Amount, or else a Share of the total without extras. The platform bears it.
@@ -25,7 +29,7 @@ func (t *Terms) Locked() *Terms {
 	terms := *t
 	if t.Fixed == nil {
 		f := t.taxed(t.itemise(t.estimate(), t.Factor))
-		terms.Fixed = &FixedPrice{Items: f.Items, Factor: f.Factor, Surge: f.Surge}
+		terms.Fixed = &FixedPrice{Items: f.Items, Factor: f.Factor, Surge: f.Surge, Rounding: t.Rounding}
 	}
 	return &terms
 }
@@ -44,8 +48,33 @@ func (t *Terms) Unlocked() *Terms {
 // far as it goes, it first pays those of the quote's items that take no commission.
 func (t *Terms) Agreed(amount int64) *Terms {
 	terms := *t
-	terms.Fixed = &FixedPrice{Items: t.inclusive("agreed_price", amount, t.Fees), Agreed: true}
+	terms.Fixed, terms.Surge = &FixedPrice{Items: t.inclusive("agreed_price", amount, t.Fees), Agreed: true, Rounding: t.Rounding}, 0
 	return &terms
+}
+
+// Extended adds to the fixed price a share of what the drive alone would cost without it.
+func (t *Terms) Extended(share Ratio, price func(*Terms) *Fare) *Terms {
+	drive := t.Unlocked()
+	drive.Discount, drive.incurred = nil, Incurred{}
+	f := &Fare{Items: slices.Clone(t.Fixed.Items)}
+	for _, item := range t.inclusive("further", share.of(price(drive).Total), nil) {
+		f.merge(item)
+	}
+	terms := *t
+	terms.Fixed = new(*t.Fixed)
+	terms.Fixed.Items = f.Items
+	return &terms
+}
+
+// PricesLike reports whether the terms price the drive of some others as those do, before
+// any discount. Unless the booking was retimed, the time that has passed does not count.
+func (t *Terms) PricesLike(was *Terms, retimed bool) bool {
+	terms := t.Unlocked()
+	if terms.DistanceM, terms.DurationS = was.DistanceM, was.DurationS; !retimed {
+		terms.Start, terms.Factor = was.Start, was.Factor
+		terms = terms.settled()
+	}
+	return sum(terms.Locked().Fixed.Items, nil) == sum(was.Unlocked().Locked().Fixed.Items, nil)
 }
 
 // item is the discount, which may be nil, on a total that holds some extras.

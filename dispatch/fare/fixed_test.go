@@ -75,3 +75,24 @@ func TestAnOperatorsAmountPaysAnExtraInFull(t *testing.T) {
 		t.Errorf("got %+v", f)
 	}
 }
+
+func TestWhatOutlivesAFixedPrice(t *testing.T) {
+	cash := &fare.Terms{Rates: fare.Rates{Base: 130, Rounding: fare.Rounding{Step: 100}}, Factor: fare.One}
+	card := &fare.Terms{Rates: fare.Rates{Base: 130}, Factor: fare.One, Fixed: cash.Locked().Fixed}
+	if quoted, metered := card.Quote().Total, card.Unlocked().Quote().Total; quoted != 100 || metered != 130 {
+		t.Errorf("a card pays %d for a quote of 100, and %d without it", quoted, metered)
+	}
+	card.Surge = 2 * fare.One
+	if f := card.Agreed(500).Unlocked().Quote(); f.Total != 130 {
+		t.Errorf("after an agreed price, got %s", itemised(f))
+	}
+}
+
+func TestTermsPriceAlikeBeforeADiscountAndAtTheBookedTime(t *testing.T) {
+	was := &fare.Terms{Rates: fare.Rates{Base: 1200}, Factor: fare.One, Discount: &fare.Discount{Amount: 2000}}
+	dearer, later := *was, *was
+	dearer.Base, later.Factor = 1900, 2*fare.One
+	if dearer.PricesLike(was, false) || later.PricesLike(was, true) || !later.PricesLike(was, false) {
+		t.Error("only the time that has passed may leave the price alone")
+	}
+}

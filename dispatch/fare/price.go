@@ -85,15 +85,15 @@ func (t *Terms) estimate() Reading { return Reading{DistanceM: t.DistanceM, Dura
 func (t *Terms) price(basis Basis, drive Reading, factor Ratio) *Fare {
 	f := t.itemise(drive, factor)
 	f.Basis = basis
-	untaxed := 0
+	untaxed, rounding := 0, t.Rounding
 	// A car that cannot have driven the booked way earns no more than it was seen to.
 	if fixed := t.Fixed; fixed != nil && (basis != Seen || sum(fixed.Items, nil) <= t.taxed(f).Total) {
 		f.Items, f.Total, f.Factor, f.Surge, f.Fixed = slices.Clone(fixed.Items), sum(fixed.Items, nil), fixed.Factor, fixed.Surge, true
-		untaxed = len(f.Items)
+		untaxed, rounding = len(f.Items), fixed.Rounding
 	}
 	t.addIncurred(f)
 	f.addTaxes(t.Taxes, f.Items[untaxed:])
-	rounding := cmp.Or(t.Rounding, Rounding{Step: t.Step})
+	rounding = cmp.Or(rounding, Rounding{Step: t.Step})
 	f.merge(rounding.item(f.Total))
 	// The driver's part is settled by now, so the platform bears the rounding of a discount too.
 	if discount := t.Discount.item(f.Total, sum(t.incurred.Extras, nil)); discount.Amount != 0 {

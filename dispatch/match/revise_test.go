@@ -13,7 +13,7 @@ func TestARunHasItsCarToItself(t *testing.T) {
 	assign := func(r Request, c Car) []Assignment {
 		return Assign(Round{Now: noon, Requests: []Request{r}, Cars: []Car{c}}, DefaultOptions()).Assignments
 	}
-	via := Stop{TripID: far.TripID, Type: dispatch.ViaStop, Kind: dispatch.Delivery, Point: road(300)}
+	via := Stop{TripID: far.TripID, Type: dispatch.ViaStop, Kind: dispatch.Delivery, Point: road(300), Unshared: true}
 	if len(assign(order, car("c", 0, far))) != 1 || len(assign(run, car("c", 0, far)))+len(assign(order, car("c", 0, via, far))) != 0 {
 		t.Error("only orders with no stops should share")
 	}

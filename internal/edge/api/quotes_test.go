@@ -188,15 +188,19 @@ func discountReachesTheCard(w *world, stripe *stripetest.Server) {
 	}
 }
 
-func TestARiderCannotUndoAnAgreedPrice(t *testing.T) {
-	t.Parallel()
+// ritasWorld is a node with a secret, and the header of Rita's token in any role.
+func ritasWorld(t *testing.T) (*world, func(auth.Role) []string) {
 	secret := testkit.Must(auth.ParseSecret(auth.GenerateSecret()))(t)
 	cluster := testnode.New(t, func(_ int, c *node.Config) { c.Dev, c.Secret = true, secret })
 	cluster.Add()
-	w := newWorld(t, cluster.URLs())
-	as := func(role auth.Role) []string {
+	return newWorld(t, cluster.URLs()), func(role auth.Role) []string {
 		return []string{"Authorization", "Bearer " + testkit.Must(auth.Sign(secret.TokenKeys()[0], auth.Caller{Role: role, Subject: "rita"}, time.Now().Add(time.Hour)))(t)}
 	}
+}
+
+func TestARiderCannotUndoAnAgreedPrice(t *testing.T) {
+	t.Parallel()
+	w, as := ritasWorld(t)
 	w.curl("PUT /v1/tariffs/default", "{"+plainTariff+"}", as(auth.Operator)...).want(t, 200)
 	var quote client.Fare
 	if err := json.Unmarshal([]byte(w.curl("POST /v1/quotes", "{"+ends+"}", as(auth.Rider)...).body), &quote); err != nil {
@@ -209,4 +213,38 @@ func TestARiderCannotUndoAnAgreedPrice(t *testing.T) {
 	}
 	w.curl("PATCH "+path, `{"note": "by the door"}`, as(auth.Rider)...).want(t, 200, `"total":99999,`)
 	w.curl("PATCH "+path, requote, as(auth.Backend)...).want(t, 200, fmt.Sprintf(`"total":%d,`, quote.Total), `"fixed":true`)
+}
+
+func TestARiderCannotShedOrDodgeASurge(t *testing.T) {
+	t.Parallel()
+	w, as := ritasWorld(t)
+	operator, rider := as(auth.Operator), as(auth.Rider)
+	const way = `"pickup": {"lat": 1, "lng": 2}, "dropoff": {"lat": 1.1, "lng": 2}`
+	surgeTo := func(factor float64) (quote client.Fare) {
+		w.curl("PUT /v1/surge/overrides/rain", fmt.Sprintf(`{"zone": "zones/town", "factor": %v, "until": "2100-01-01T00:00:00Z"}`, factor), operator...).want(t, 200)
+		eventually(t, "the surge is quoted", func() bool {
+			quote = client.Fare{}
+			return json.Unmarshal([]byte(w.curl("POST /v1/quotes", "{"+way+"}", rider...).body), &quote) == nil && max(quote.Surge, 1) == factor
+		})
+		return quote
+	}
+	w.curl("PUT /v1/fences/zones", `{"type": "FeatureCollection", "features": [
+		{"type": "Feature", "id": "town", "properties": {"radius_m": 500}, "geometry": {"type": "Point", "coordinates": [2, 1]}},
+		{"type": "Feature", "id": "airport", "properties": {"radius_m": 500}, "geometry": {"type": "Point", "coordinates": [2, 1.2]}}]}`, operator...).want(t, 200)
+	w.curl("PUT /v1/tariffs/default", `{"currency": "EUR", "time_zone": "UTC", "base": 500, "surge": {"max": 3, "sensitivity": 0, "require_quote": true},
+		"flat_fares": [{"from": "zones/town", "to": "zones/airport", "amount": 3000}]}`, operator...).want(t, 200)
+	quote := surgeTo(2)
+
+	flat := w.curl("POST /v1/trips", `{"rider_id": "rita", "pickup": {"lat": 1, "lng": 2}, "dropoff": {"lat": 1.2, "lng": 2}}`, rider...).header.Get("Location")
+	w.curl("PATCH "+flat, `{"note": "by the door"}`, rider...).want(t, 200)
+	w.curl("PATCH "+flat, "{"+way+"}", rider...).wantProblem(t, 409, "quote_required", "a surge of 2")
+	w.curl("PATCH "+flat, fmt.Sprintf(`{%s, "quote_id": %q}`, way, quote.ID), rider...).want(t, 200, `"total":1000,`)
+
+	eventually(t, "a driver accepts", func() bool {
+		w.curl("POST /v1/drivers/ann/location", `{"lat": 1, "lng": 2}`, operator...)
+		return w.curl("POST "+flat+"/accept", `{"driver_id": "ann"}`, operator...).status == 200
+	})
+	cheaper := fmt.Sprintf(`{"quote_id": %q}`, surgeTo(1).ID)
+	w.curl("PATCH "+flat, cheaper, rider...).wantProblem(t, 409, "wrong_state", "accepted the trip at its surge")
+	w.curl("PATCH "+flat, cheaper, operator...).want(t, 200, `"total":500,`)
 }

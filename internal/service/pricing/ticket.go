@@ -34,7 +34,6 @@ type ticket struct {
 
 	Currency  string          `cbor:"8,keyasint"`
 	Price     fare.FixedPrice `cbor:"9,keyasint"`
-	Rounding  fare.Rounding   `cbor:"10,keyasint,omitzero"`
 	DistanceM int64           `cbor:"11,keyasint,omitempty"`
 	DurationS int64           `cbor:"12,keyasint,omitempty"`
 }
@@ -42,7 +41,7 @@ type ticket struct {
 func newTicket(r dispatch.Request, terms *fare.Terms, expiresAt int64) ticket {
 	return ticket{
 		ExpiresAt: expiresAt, Waypoints: r.Waypoints(), Kind: r.Kind, Seats: r.Seats, Requires: r.Requires, NotBefore: r.NotBefore(),
-		Discount: terms.Discount, Currency: terms.Currency, Price: *terms.Locked().Fixed, Rounding: terms.Rounding,
+		Discount: terms.Discount, Currency: terms.Currency, Price: *terms.Locked().Fixed,
 		DistanceM: terms.DistanceM, DurationS: terms.DurationS,
 	}
 }
@@ -75,7 +74,7 @@ func (t ticket) differs(r dispatch.Request, discount *fare.Discount, now int64) 
 // lock gives today's terms with the quote's price. Their surge is the one that was shown, so none beside a flat fare.
 func (t ticket) lock(today *fare.Terms) *fare.Terms {
 	terms := *today
-	terms.Fixed, terms.Surge, terms.Rounding, terms.DistanceM, terms.DurationS = &t.Price, t.Price.Surge, t.Rounding, t.DistanceM, t.DurationS
+	terms.Fixed, terms.Surge, terms.DistanceM, terms.DurationS = &t.Price, t.Price.Surge, t.DistanceM, t.DurationS
 	return &terms
 }
 

@@ -55,6 +55,9 @@ func (s *Service) resettle(t *dispatch.Trip, c *dispatch.Edit, deal pricing.Deal
 	if c.Terms, refusal = s.config.Pricing.Settle(c.Request, t.Edited(c.Request, c.City, c.Terms), deal, now); refusal != nil {
 		return refusal
 	}
+	if c.By == dispatch.ByRider && deal.QuoteID != "" && t.Status.Assigned() && t.Status != dispatch.Offered && shedsSurge(t.Terms, c.Terms) {
+		return &dispatch.Refusal{Code: dispatch.WrongState, Detail: "a driver accepted the trip at its surge, so only a backend or an operator can give it a quote_id with a lower one"}
+	}
 	if deal.QuoteID != "" {
 		c.Fields = append(c.Fields, "quote_id")
 	}
@@ -64,8 +67,13 @@ func (s *Service) resettle(t *dispatch.Trip, c *dispatch.Edit, deal pricing.Deal
 	if deal.Discount != nil {
 		c.Fields = append(c.Fields, "discount")
 	}
-	if c.Request.Pickup != t.Pickup || c.Request.NotBefore() != t.NotBefore() {
+	wasFlat := t.Terms != nil && t.Terms.Flat != nil && t.Status != dispatch.InProgress // so it was booked with no surge
+	if wasFlat || c.Request.Pickup != t.Pickup || c.Request.NotBefore() != t.NotBefore() {
 		return s.config.Pricing.CheckShown(c.Request, c.Terms, deal, now)
 	}
 	return nil
+}
+
+func shedsSurge(was, terms *fare.Terms) bool {
+	return was != nil && terms.Flat == nil && max(terms.Surge, fare.One) < was.Surge
 }

@@ -49,7 +49,7 @@ func checkPrices(r record, report reporter) {
 // incurred is what a fare has on top of a fixed price. Taxes must be included ones.
 func incurred(f *client.Fare) (sum int64) {
 	for _, item := range f.Items {
-		if item.Name == "waiting" || item.Name == "extra:"+Tolls {
+		if item.Name == "waiting" || item.Name == "further" || item.Name == "extra:"+Tolls {
 			sum += item.Amount
 		}
 	}
