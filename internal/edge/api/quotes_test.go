@@ -231,7 +231,7 @@ func TestARiderCannotShedOrDodgeASurge(t *testing.T) {
 	w.curl("PUT /v1/fences/zones", `{"type": "FeatureCollection", "features": [
 		{"type": "Feature", "id": "town", "properties": {"radius_m": 500}, "geometry": {"type": "Point", "coordinates": [2, 1]}},
 		{"type": "Feature", "id": "airport", "properties": {"radius_m": 500}, "geometry": {"type": "Point", "coordinates": [2, 1.2]}}]}`, operator...).want(t, 200)
-	w.curl("PUT /v1/tariffs/default", `{"currency": "EUR", "time_zone": "UTC", "base": 500, "surge": {"max": 3, "sensitivity": 0, "require_quote": true},
+	w.curl("PUT /v1/tariffs/default", `{"currency": "EUR", "time_zone": "UTC", "base": 500, "per_km": 0, "per_minute": 0, "surge": {"max": 3, "sensitivity": 0, "require_quote": true},
 		"flat_fares": [{"from": "zones/town", "to": "zones/airport", "amount": 3000}]}`, operator...).want(t, 200)
 	quote := surgeTo(2)
 
