@@ -150,10 +150,10 @@ func TestPostponingFreesTheRiderForAnotherRide(t *testing.T) {
 	}
 }
 
-func (s *script) visit(stopID int, mark dispatch.Mark, pin string) dispatch.Code {
+func (s *script) visit(stopID int, pin string) dispatch.Code {
 	defer s.settle()
 	t := s.trip("t")
-	v := &dispatch.Visit{TripID: "t", DriverID: t.DriverID, StopID: stopID, Mark: mark, PIN: pin, Token: s.token(), Call: s.token(), TripVersion: t.Version, Terms: t.Terms}
+	v := &dispatch.Visit{TripID: "t", DriverID: t.DriverID, StopID: stopID, PIN: pin, Token: s.token(), Call: s.token(), TripVersion: t.Version, Terms: t.Terms}
 	return codeOf(s.apply("t", dispatch.Command{Visit: v}).Refusal)
 }
 
@@ -162,7 +162,7 @@ func TestStopsKeepTheirIDsAndTheirMarks(t *testing.T) {
 	at := func(id int, metres float64) dispatch.Via { return dispatch.Via{ID: id, Point: north(metres)} }
 	s.patch(dispatch.Patch{Stops: &[]dispatch.Via{at(0, 100), at(0, 200), at(0, 300)}})
 	s.do("match t dan; accept t dan; start t dan")
-	s.visit(1, dispatch.Mark{}, "")
+	s.visit(1, "")
 	for _, tc := range []struct {
 		stops []dispatch.Via
 		want  string
@@ -190,11 +190,11 @@ func TestFiveDifferentGuessesLockAPIN(t *testing.T) {
 	s.do("match t dan; accept t dan; start t dan")
 	var got []dispatch.Code
 	for _, pin := range []string{"", "1", "1", "2", "3", "4", "5", "1234"} {
-		got = append(got, s.visit(1, dispatch.Mark{}, pin))
+		got = append(got, s.visit(1, pin))
 		s.patch(dispatch.Patch{Note: new(pin)})
 	}
 	s.patch(dispatch.Patch{Stops: &[]dispatch.Via{{ID: 1, Point: north(100), PIN: "4321"}}})
-	got = append(got, s.visit(1, dispatch.Mark{}, "4321"))
+	got = append(got, s.visit(1, "4321"))
 	if want := "[pin_required" + strings.Repeat(" wrong_pin", 6) + " pin_locked ]"; fmt.Sprint(got) != want {
 		t.Errorf("got %v, want %s", got, want)
 	}
@@ -217,7 +217,7 @@ func TestARunIsBilledThroughItsStops(t *testing.T) {
 		c := &car{script: priced(t, terms, map[string]string{"kind": "delivery"})}
 		c.patch(dispatch.Patch{Stops: &[]dispatch.Via{{Point: north(8000)}}})
 		c.do("match t ann; accept t ann; start t ann")
-		c.visit(1, dispatch.Mark{}, "")
+		c.visit(1, "")
 		c.fix()
 		for step := range strings.SplitSeq(tc.steps, ";") {
 			c.step(strings.Fields(step))

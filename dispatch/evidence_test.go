@@ -82,7 +82,7 @@ func (c *car) step(words []string) {
 	case "wait", "match":
 		c.run(words)
 	case "mark":
-		c.visit(c.number(words[1]), dispatch.Mark{}, "")
+		c.visit(c.number(words[1]), "")
 	case "extra":
 		c.apply("t", dispatch.Command{SetExtra: &dispatch.SetExtra{TripID: "t", DriverID: "ann", Name: "tolls", Amount: int64(c.number(words[1]))}})
 	case "vague":

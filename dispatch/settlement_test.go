@@ -31,7 +31,9 @@ func (w *world) report(reversals ...dispatch.Reversal) {
 	}
 }
 
-func (w *world) answer(transfer int, status dispatch.TransferStatus, reference string) {
+// answerTransfer is Stripe's answer about the transfer that follows the fare's charge.
+func (w *world) answerTransfer(status dispatch.TransferStatus, reference string) {
+	const transfer = 1
 	attempt := w.trip("t").Payment.Transfers[transfer].Attempt
 	w.apply("t", dispatch.Command{Settle: &dispatch.Settle{TripID: "t", Transfer: transfer, Attempt: attempt, Outcome: dispatch.Outcome{Status: status, Reference: reference}}})
 }
@@ -61,7 +63,7 @@ func TestARefundOfATipAloneComesAllFromTheDriver(t *testing.T) {
 	w := paidTrip(t, &dispatch.Card{})
 	w.trip("t").Fare.Commission, w.trip("t").Payment.Transfers[0].Status = 200, dispatch.TransferFailed
 	w.amend(dispatch.Amend{Cause: fare.ForTip, Amount: 300}, "")
-	w.answer(1, dispatch.TransferSucceeded, "tip")
+	w.answerTransfer(dispatch.TransferSucceeded, "tip")
 	w.amend(dispatch.Amend{Cause: fare.ForRefund, Amount: 300, DriverShare: true}, "")
 	w.wantPosted(300, 0, 0)
 }
@@ -131,11 +133,11 @@ func TestADashboardRefundNeverDoublesOneOfHailrings(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := paidTrip(t, &dispatch.Card{})
 			w.amend(dispatch.Amend{Cause: fare.ForRefund, Amount: c.own}, "")
-			w.answer(1, c.status, "own")
+			w.answerTransfer(c.status, "own")
 			w.report(refundAtStripe("dashboard", c.dashboard, dispatch.RefundSent))
 			w.wantPosted(0, 0, -c.granted)
 			w.amend(dispatch.Amend{Cause: fare.ForPayment}, dispatch.NothingToRetry)
-			w.answer(1, dispatch.TransferWaived, "") // if it was pending
+			w.answerTransfer(dispatch.TransferWaived, "") // if it was pending
 			w.amend(dispatch.Amend{Cause: fare.ForPayout, Amount: 1}, dispatch.PaymentTooLarge)
 		})
 	}
@@ -144,7 +146,7 @@ func TestADashboardRefundNeverDoublesOneOfHailrings(t *testing.T) {
 func TestWhatTheBankHoldsCannotBeRefundedToo(t *testing.T) {
 	w := paidTrip(t, &dispatch.Card{})
 	w.amend(dispatch.Amend{Cause: fare.ForTip, Amount: 200}, "")
-	w.answer(1, dispatch.TransferSucceeded, "tip")
+	w.answerTransfer(dispatch.TransferSucceeded, "tip")
 	w.report(dispatch.Reversal{Cause: fare.ForDispute, Reference: "du", Amount: 1000, Status: dispatch.DisputeOpen})
 	w.amend(dispatch.Amend{Cause: fare.ForRefund, Amount: 201}, dispatch.RefundTooLarge)
 	if x := w.amend(dispatch.Amend{Cause: fare.ForRefund, Amount: 200}, "").Trip.Payment.Transfers[2]; x.Charge != "tip" {
@@ -170,12 +172,12 @@ func TestALostDisputePaysTheRefundThatWasNeverSent(t *testing.T) {
 		dispute := dispatch.Reversal{Cause: fare.ForDispute, Reference: "du", Amount: 1000, Status: dispatch.DisputeOpen}
 		w.amend(dispatch.Amend{Cause: fare.ForRefund, Amount: 1000}, "")
 		if w.report(dispute); failsFirst {
-			w.answer(1, dispatch.TransferWaived, "")
+			w.answerTransfer(dispatch.TransferWaived, "")
 			w.amend(payout, dispatch.PaymentTooLarge)
 		}
 		dispute.Status = dispatch.DisputeLost
 		w.report(dispute)
-		w.answer(1, dispatch.TransferFailed, "")
+		w.answerTransfer(dispatch.TransferFailed, "")
 		w.report(dispute)
 		w.wantPosted(0, 0, -1000)
 		w.amend(payout, dispatch.PaymentTooLarge)
@@ -193,7 +195,7 @@ func TestALostDisputePaysTheRefundThatWasNeverSent(t *testing.T) {
 func TestARefundIsFailedAgainIfItsReplacementFails(t *testing.T) {
 	w := paidTrip(t, &dispatch.Card{})
 	w.amend(dispatch.Amend{Cause: fare.ForRefund, Amount: 300}, "")
-	w.answer(1, dispatch.TransferFailed, "own")
+	w.answerTransfer(dispatch.TransferFailed, "own")
 	w.report(refundAtStripe("dashboard", 300, dispatch.RefundSent))
 	w.report(refundAtStripe("dashboard", 300, dispatch.RefundFailed))
 	w.wantPosted(300, 0, -300)

@@ -42,16 +42,17 @@ func Revise(o Options, now int64, car Car, edited []Stop, r Request) (revision R
 
 // promise renews what was promised about stop i, which is the edited trip's own.
 func (v *Revision) promise(o Options, p plan, i int, r Request) {
-	switch l := p[i]; {
-	case l.Type == dispatch.PickupStop:
+	switch l := p[i]; l.Type {
+	case dispatch.PickupStop:
 		if v.Estimate.PickupAt = l.at; l.By != 0 {
 			v.Promise.PickupBy = l.by
 		}
-	case l.Type == dispatch.DropoffStop:
+	case dispatch.DropoffStop:
 		v.Estimate.DropoffAt = l.at
-		if r.Kind == dispatch.Pool {
+		switch r.Kind {
+		case dispatch.Pool:
 			v.Promise.MaxOnBoardMs = max(int64(float64(o.Travel.TimeMs(r.Pickup, r.Dropoff))*(1+o.PoolMaxDetour)), p.onBoardMs(i), 1)
-		} else if r.Kind == dispatch.Delivery {
+		case dispatch.Delivery:
 			v.Promise.DropoffBy = max(cmp.Or(r.DeliverBy, l.at+orderSlackMs), l.at)
 		}
 	}

@@ -17,8 +17,9 @@ import (
 const (
 	// MaxLayers is how many layers a cluster may have.
 	MaxLayers = 64
-	// MaxFences and MaxLayerBytes bound them all together, since every node holds them in memory.
-	MaxFences     = 250_000
+	// MaxFences bounds them all together, since every node holds them in memory.
+	MaxFences = 250_000
+	// MaxLayerBytes does the same for their size.
 	MaxLayerBytes = 128 << 20
 	// MaxUploads is how many may be on their way into the catalog at once.
 	MaxUploads = 16

@@ -29,8 +29,8 @@ func (c *steppedCluster) tickUntil(what string, met func() bool) {
 	c.settleUntil(what, func() bool { c.tick(1); return met() })
 }
 
-func (n *steppedNode) haltCause(partition int) HaltCause {
-	if g := n.halted[partition]; g != nil {
+func (n *steppedNode) haltCause() HaltCause {
+	if g := n.halted[0]; g != nil {
 		return g.halted.Cause
 	}
 	return ""
@@ -52,7 +52,7 @@ func TestABadEntryHaltsOnlyItsPartitionUntilARebuildSkipsIt(t *testing.T) {
 			if err := a.propose([]byte(bad)); err == nil {
 				t.Fatal("the bad command was acknowledged")
 			}
-			c.tickUntil("a second replica halts", func() bool { return c.nodes["b"].haltCause(0) != "" || c.nodes["c"].haltCause(0) != "" })
+			c.tickUntil("a second replica halts", func() bool { return c.nodes["b"].haltCause() != "" || c.nodes["c"].haltCause() != "" })
 			a = c.restart("a")
 			c.tickUntil("the other partition has a leader", func() bool { return c.leader(1) != nil })
 			if _, err := during(c, func(ctx context.Context) ([]byte, error) { return c.leader(1).Propose(ctx, 1, []byte("other")) }); err != nil {
@@ -122,7 +122,7 @@ func TestTheOddReplicaIsFencedUntilItIsDiscarded(t *testing.T) {
 			if got := c.compare(); !slices.Equal(got.Differing, []string{odd}) || !got.Fenced {
 				t.Fatalf("got %+v", got)
 			}
-			if !strings.Contains(c.nodes[odd].logged.String(), "halted") || c.restart(odd).haltCause(0) != HaltDiverged {
+			if !strings.Contains(c.nodes[odd].logged.String(), "halted") || c.restart(odd).haltCause() != HaltDiverged {
 				t.Fatal("the odd replica is not halted, or says nothing")
 			}
 
@@ -151,7 +151,7 @@ func TestAReplicaInConflictOutlivesItsRemovalUntilItIsDiscarded(t *testing.T) {
 		{kind: removedEnvelope, message: &pb.Message{To: new(uint64(3)), Index: new(uint64(5))}},
 		{message: &pb.Message{Type: pb.MsgHeartbeat.Enum(), From: new(uint64(1)), To: new(uint64(4)), Term: new(uint64(9))}},
 	} {
-		if c.check(witness.receive("a", told)); witness.haltCause(0) != HaltConflict {
+		if c.check(witness.receive("a", told)); witness.haltCause() != HaltConflict {
 			t.Fatalf("%v deleted it", told)
 		}
 	}
@@ -165,7 +165,7 @@ func TestNobodyIsFencedWithoutAMajority(t *testing.T) {
 	c := startStepped(t, 3, "a", "b", "c")
 	c.nodes["b"].corrupt("one")
 	c.nodes["c"].corrupt("another")
-	if got := c.compare(); len(got.Differing) != 2 || got.Fenced || c.nodes["b"].haltCause(0)+c.nodes["c"].haltCause(0) != "" {
+	if got := c.compare(); len(got.Differing) != 2 || got.Fenced || c.nodes["b"].haltCause()+c.nodes["c"].haltCause() != "" {
 		t.Fatalf("got %+v", got)
 	}
 }

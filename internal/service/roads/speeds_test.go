@@ -140,7 +140,10 @@ func TestARideIsMeteredOnRoadsAndLearntFrom(t *testing.T) {
 	}
 
 	testkit.Await(t, "the ride to be learnt from", func() bool {
-		reply := testkit.Must(http.Get(c.URLs()[0] + "/metrics"))(t)
+		reply, err := http.Get(c.URLs()[0] + "/metrics")
+		if err != nil {
+			t.Fatal(err)
+		}
 		defer reply.Body.Close()
 		page := string(testkit.Must(io.ReadAll(reply.Body))(t))
 		return strings.Contains(page, "hailring_speed_trips_learnt_total 1\n") && strings.Contains(page, `hailring_duration_prediction_trips{map="oslo"} 1`) &&

@@ -248,11 +248,10 @@ func notFound(tripID string) error {
 
 func refused(r *dispatch.Refusal) error {
 	kind := fault.Conflict
-	if r.Code == dispatch.KeyReused || r.Code == dispatch.VehicleNotFound || r.Code == dispatch.NoTariff || r.Code == dispatch.NoQuote || r.Code == dispatch.ExtraNotAllowed {
+	switch r.Code {
+	case dispatch.KeyReused, dispatch.VehicleNotFound, dispatch.NoTariff, dispatch.NoQuote, dispatch.ExtraNotAllowed, dispatch.QuoteInvalid, dispatch.QuoteMismatch:
 		kind = fault.Invalid
-	} else if r.Code == dispatch.QuoteInvalid || r.Code == dispatch.QuoteMismatch {
-		kind = fault.Invalid
-	} else if r.Code == dispatch.StopNotFound {
+	case dispatch.StopNotFound:
 		kind = fault.NotFound
 	}
 	return fault.New(kind, string(r.Code), "%s", r.Detail)

@@ -66,7 +66,7 @@ func (r *run) driveOn(c *car, at time.Duration) {
 		r.changedAt = time.Now()
 		return
 	}
-	r.drive(c, geo.Point(c.plan[0].Point.Coordinates()), at)
+	r.drive(c, geo.Point(c.plan[0].Coordinates()), at)
 }
 
 // departure is when a free car sets out for a rider. The time since both were ready is

@@ -57,7 +57,7 @@ func TestARiderLearnsOnlyWhichCellsHoldACar(t *testing.T) {
 			want := testkit.Must(among(middles...)(t.Context(), q))(t).Drivers
 			want = slices.CompactFunc(want, func(a, b positions.Neighbor) bool { return a.Point == b.Point })
 			if !slices.EqualFunc(got.Drivers, want[:min(len(want), q.Limit, 5)], func(a client.Neighbor, b positions.Neighbor) bool {
-				return a.ID == "" && geo.Point(a.Point.Coordinates()) == b.Point && a.DistanceM == b.DistanceM
+				return a.ID == "" && geo.Point(a.Coordinates()) == b.Point && a.DistanceM == b.DistanceM
 			}) {
 				t.Fatalf("%+v gives\n%+v, not the first of\n%+v", q, got, want)
 			}
@@ -76,7 +76,7 @@ func TestARiderWhoPollsDoesNotSeeACarMove(t *testing.T) {
 		if len(shown.Drivers) != 1 {
 			t.Fatalf("after %d s a rider sees %+v", second, shown)
 		}
-		return geo.Point(shown.Drivers[0].Point.Coordinates())
+		return geo.Point(shown.Drivers[0].Coordinates())
 	}
 	first := look(0)
 	for second := range 30 {
