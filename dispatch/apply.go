@@ -179,7 +179,8 @@ func Apply(store Store, c Command) (Result, []Message, error) {
 	case c.Amend != nil:
 		result = s.amend(c.Amend)
 	case c.Settle != nil:
-		if s.settle(c.Settle); c.Settle.Report != nil {
+		s.settle(c.Settle)
+		if c.Settle.Report != nil {
 			result = s.report(c.Settle.Report)
 		}
 	case c.Settlement != nil:

@@ -59,7 +59,7 @@ type Evidence struct {
 
 // MayCharge reports whether the action could leave the rider owing something.
 func (a *Act) MayCharge(t *Trip) bool {
-	if t.Terms == nil || !t.Status.Assigned() || t.Status == Offered {
+	if t.Terms == nil || !t.Status.Taken() {
 		return false
 	}
 	return a.Action == Complete && t.Status == InProgress || a.EndsDrive(t) || a.By == ByRider && t.Status != InProgress ||

@@ -44,6 +44,9 @@ func (s Status) Assigned() bool {
 	return s == Offered || s == Accepted || s == Arrived || s == InProgress
 }
 
+// Taken reports whether a trip in this status is open and its driver has accepted it.
+func (s Status) Taken() bool { return s.Assigned() && s != Offered }
+
 // Valid reports whether s is one of the statuses.
 func (s Status) Valid() bool { return s == Scheduled || s == Searching || s.Assigned() || s.Finished() }
 

@@ -50,7 +50,7 @@ func (h handler) showOwnTrip(view trips.View) client.Trip {
 		t.History = historyWith(t.History, h.caller.Subject)
 		t.Payment.Code, t.Payment.Transfers = "", nil
 		t.Payment.AccountID, t.Payment.Disputed, t.Payment.Reversals = "", 0, nil
-		if !view.Status.Assigned() || view.Status == dispatch.Offered {
+		if !view.Status.Taken() {
 			t.Contact, t.Stops = nil, withoutContacts(t.Stops)
 		}
 		return t

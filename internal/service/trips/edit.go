@@ -92,7 +92,7 @@ func (s *Service) workOut(ctx context.Context, t *dispatch.Trip, e Edit) (c disp
 	if err := checkRequest(c.Request, now); err != nil {
 		return c, nil, err
 	}
-	if e.By == dispatch.ByRider && t.Status.Assigned() && t.Status != dispatch.Offered && t.Terms.ByBooking() && asksLess(c.Request, t.Request) {
+	if e.By == dispatch.ByRider && t.Status.Taken() && t.Terms.ByBooking() && asksLess(c.Request, t.Request) {
 		return c, &dispatch.Refusal{Code: dispatch.WrongState, Detail: "a car has been sent for these seats and tags, and only an operator can lower them"}, nil
 	}
 	if !t.SameJourney(c.Request) || t.Terms.ByBooking() && (c.Request.Seats != t.Seats || !slices.Equal(c.Request.Requires, t.Requires)) {

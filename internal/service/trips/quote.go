@@ -55,7 +55,7 @@ func (s *Service) resettle(t *dispatch.Trip, c *dispatch.Edit, deal pricing.Deal
 	if c.Terms, refusal = s.config.Pricing.Settle(c.Request, t.Edited(c.Request, c.City, c.Terms), deal, now); refusal != nil {
 		return refusal
 	}
-	if c.By == dispatch.ByRider && deal.QuoteID != "" && t.Status.Assigned() && t.Status != dispatch.Offered && shedsSurge(t.Terms, c.Terms) {
+	if c.By == dispatch.ByRider && deal.QuoteID != "" && t.Status.Taken() && shedsSurge(t.Terms, c.Terms) {
 		return &dispatch.Refusal{Code: dispatch.WrongState, Detail: "a driver accepted the trip at its surge, so only a backend or an operator can give it a quote_id with a lower one"}
 	}
 	if deal.QuoteID != "" {

@@ -85,7 +85,8 @@ func (s *Service) Statement(ctx context.Context, account fare.Account, fromMs, t
 		return nil, err
 	}
 	statement := compileStatement(parts)
-	if statement.Final, statement.Release = request.Close, release; len(statement.Lines) < longStatement {
+	statement.Final, statement.Release = request.Close, release
+	if len(statement.Lines) < longStatement {
 		release()
 	}
 	s.statements.Add(1)
