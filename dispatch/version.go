@@ -9,6 +9,7 @@ type Version uint8
 const (
 	Version1 Version = 1
 	Version2 Version = 2
+	Version3 Version = 3
 	// Newest is the last one that this build can do.
-	Newest = Version2
+	Newest = Version3
 )
