@@ -1,5 +1,5 @@
 # Prometheus alert rules for one cluster, scraped as the job "hailring".
-# docs/runbook.md says what to do about each.
+# docs/monitoring.md says what to do about each.
 groups:
   - name: hailring
     rules:

@@ -1,4 +1,4 @@
-# Three nodes on one machine. docs/install.md has the steps.
+# Three nodes on one machine. docs/operations.md has the steps.
 name: hailring
 
 x-image: &image

@@ -41,7 +41,7 @@ func everyAction() (actions []dispatch.Action) {
 }
 
 func TestTheManualAgreesWithActionRules(t *testing.T) {
-	manual := string(testkit.Must(os.ReadFile("../docs/concepts.md"))(t))
+	manual := string(testkit.Must(os.ReadFile("../docs/trips.md"))(t))
 	ranges := map[string][]dispatch.Status{"any before `in_progress`": statuses[:5], "any that has not ended": statuses[:6]}
 	for _, rule := range dispatch.ActionRules {
 		cause := "`" + string(rule.Action) + "`"

@@ -44,15 +44,15 @@ func TestAlertsAndDocsMatchTheMetrics(t *testing.T) {
 			t.Errorf("an alert reads %s, which is not served", m[0])
 		}
 	})
-	manual, runbook := readFile(t, "docs/monitoring.md"), readFile(t, "docs/runbook.md")
+	manual := readFile(t, "docs/monitoring.md")
 	each(`# TYPE hailring_(\w+)`, served, func(m []string) {
 		if !strings.Contains(manual, "`"+m[1]+"`") {
 			t.Errorf("docs/monitoring.md lacks %s", m[1])
 		}
 	})
 	each(`alert: (\w+)`, alerts, func(m []string) {
-		if !strings.Contains(runbook, m[1]) {
-			t.Errorf("docs/runbook.md lacks %s", m[1])
+		if !strings.Contains(manual, m[1]) {
+			t.Errorf("docs/monitoring.md lacks %s", m[1])
 		}
 	})
 }

@@ -36,7 +36,7 @@ func readPage(t *testing.T, name string) page {
 func manualPages(t *testing.T) []string {
 	names, err := fs.Glob(checkout, "docs/*.md")
 	check(t, err)
-	return append(names, "README.md", "CONTRIBUTING.md")
+	return append(names, "README.md", "CHANGELOG.md", "CONTRIBUTING.md")
 }
 
 func nodesOf[T ast.Node](parent ast.Node) (found []T) {
