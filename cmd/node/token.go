@@ -19,8 +19,8 @@ func tokenCommand() *cli.Command {
 		Description: "It needs no running node. Send it as Authorization: Bearer TOKEN, or give it to --token.",
 		Flags: []cli.Flag{
 			secretFileFlag(),
-			&cli.StringFlag{Name: "role", Sources: env("role"), Usage: "`ROLE`: operator, backend, driver, rider or monitor"},
-			&cli.StringFlag{Name: "subject", DefaultText: "for an operator, your user name", Sources: env("subject"),
+			&cli.StringFlag{Name: "role", Sources: env("role"), Usage: "`ROLE`: operator, dispatcher, backend, driver, rider or monitor"},
+			&cli.StringFlag{Name: "subject", DefaultText: "for an operator or dispatcher, your user name", Sources: env("subject"),
 				Usage: "the driver's or rider's `ID`, or a name for any other role"},
 			&cli.DurationFlag{Name: "ttl", Value: time.Hour, Sources: env("ttl"), Usage: "how long it lasts, as a `DURATION` such as 90s, 15m or 720h"},
 		},
@@ -39,7 +39,7 @@ func printToken(_ context.Context, cmd *cli.Command) error {
 		return fmt.Errorf("--ttl must be above 0, not %v", cmd.Duration("ttl"))
 	}
 	caller := auth.Caller{Role: auth.Role(strings.ToLower(strings.TrimSpace(cmd.String("role")))), Subject: cmd.String("subject")}
-	if caller == (auth.Caller{Role: auth.Operator}) {
+	if caller.Subject == "" && (caller.Role == auth.Operator || caller.Role == auth.Dispatcher) {
 		if account, err := user.Current(); err == nil { // a container may have none
 			caller.Subject = account.Username
 		}

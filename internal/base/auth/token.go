@@ -19,15 +19,16 @@ type Role string
 
 // The roles.
 const (
-	Operator Role = "operator"
-	Backend  Role = "backend"
-	Driver   Role = "driver"
-	Rider    Role = "rider"
-	Monitor  Role = "monitor" // reads the metrics, and nothing else
+	Operator   Role = "operator"
+	Dispatcher Role = "dispatcher" // works the console's desk, and configures nothing
+	Backend    Role = "backend"
+	Driver     Role = "driver"
+	Rider      Role = "rider"
+	Monitor    Role = "monitor" // reads the metrics, and nothing else
 )
 
 // Staff reports whether the role acts for everyone, and not for one person.
-func (r Role) Staff() bool { return r == Operator || r == Backend }
+func (r Role) Staff() bool { return r == Operator || r == Dispatcher || r == Backend }
 
 // Caller is who a token speaks for.
 type Caller struct {
@@ -44,12 +45,15 @@ func (c Caller) String() string {
 	return string(c.Role) + ":" + c.Subject
 }
 
+// Named reports whether the caller is a member of staff whom a trip's history can name.
+func (c Caller) Named() bool { return (c.Role == Operator || c.Role == Dispatcher) && c.Subject != "" }
+
 func (c Caller) check() error {
 	forbidden := func(r rune) bool { return r == '/' || unicode.IsControl(r) }
 	person := c.Role == Driver || c.Role == Rider
 	switch {
 	case !person && !c.Role.Staff() && c.Role != Monitor:
-		return fmt.Errorf("role must be operator, backend, driver, rider or monitor, not %.64q", c.Role)
+		return fmt.Errorf("role must be operator, dispatcher, backend, driver, rider or monitor, not %.64q", c.Role)
 	case person && c.Subject == "":
 		return fmt.Errorf("subject is required: it is the %s's id", c.Role)
 	case len(c.Subject) > maxSubjectBytes || !utf8.ValidString(c.Subject) || strings.ContainsFunc(c.Subject, forbidden):

@@ -20,11 +20,14 @@ import (
 
 // Who may make a request. Ann drives Rita's trip; Bob and Sam have no part in it.
 const (
+	dispatcher  = " dispatcher:dee"
 	forOperator = "operator:olga"
 	forStaff    = forOperator + " backend"
+	forConsole  = forOperator + dispatcher
+	forDesk     = forStaff + dispatcher
 	forAnn      = forStaff + " driver:ann"
-	forRita     = forStaff + " rider:rita"
-	forBoth     = forAnn + " rider:rita"
+	forRita     = forDesk + " rider:rita"
+	forBoth     = forRita + " driver:ann"
 	forRiders   = forRita + " rider:sam rider:ann"
 	forTokens   = forRiders + " driver:ann driver:bob driver:rita"
 	forAnyone   = forTokens + " monitor none"
@@ -63,105 +66,105 @@ var accessTable = append(driverActionRows(), []accessRow{
 	{"POST /v1/tokens", "", `{"role":"rider","subject":"rita"}`, forStaff},
 
 	{"POST /v1/drivers/{id}/location", "/v1/drivers/ann/location", `{"lat":5,"lng":5}`, forAnn},
-	{"GET /v1/drivers/{id}", "/v1/drivers/ann", "", forAnn},
-	{"PUT /v1/drivers/{id}", "/v1/drivers/ann", `{"status":"available"}`, forAnn},
+	{"GET /v1/drivers/{id}", "/v1/drivers/ann", "", forAnn + dispatcher},
+	{"PUT /v1/drivers/{id}", "/v1/drivers/ann", `{"status":"available"}`, forAnn + dispatcher},
 	{"POST /v1/locations", "", `{"locations":[{"driver_id":"ann","lat":5,"lng":5}]}`, forStaff},
 	{"GET /v1/nearby", "/v1/nearby?lat=1&lng=1", "", forRiders},
 	{"PUT /v1/vehicles/{id}", "/v1/vehicles/van", `{"seats":6,"tags":[]}`, forStaff},
-	{"GET /v1/vehicles/{id}", "/v1/vehicles/van", "", forStaff},
+	{"GET /v1/vehicles/{id}", "/v1/vehicles/van", "", forDesk},
 	{"DELETE /v1/vehicles/{id}", "/v1/vehicles/none", "", forStaff},
-	{"GET /v1/vehicles", "", "", forStaff},
+	{"GET /v1/vehicles", "", "", forDesk},
 	{"POST /v1/vehicles", "", `{"vehicles":[{"id":"van","seats":6}]}`, forStaff},
-	{"GET /v1/drivers", "", "", forStaff},
-	{"GET /v1/reports/trips", "", "", forStaff},
-	{"GET /v1/airports/{id}/queue", "/v1/airports/jfk/queue", "", forStaff},
+	{"GET /v1/drivers", "", "", forDesk},
+	{"GET /v1/reports/trips", "", "", forDesk},
+	{"GET /v1/airports/{id}/queue", "/v1/airports/jfk/queue", "", forDesk},
 
 	{"POST /v1/trips", "", `{"rider_id":"rita",` + ends + `}`, forRita},
-	{"POST /v1/trips", "", `{"rider_id":"rita","payment":{"customer":"cus_1","payment_method":"pm_1"},` + ends + `}`, forStaff},
+	{"POST /v1/trips", "", `{"rider_id":"rita","payment":{"customer":"cus_1","payment_method":"pm_1"},` + ends + `}`, forDesk},
 	{"GET /v1/trips", "", "", forTokens},
 	{"GET /v1/trips", "/v1/trips?rider_id=rita&driver_id=ann", "", forBoth},
 	{"GET /v1/trips/{id}", "", "", forBoth},
 	{"GET /v1/trips/{id}", "/v1/trips/{id}?after_version=1", "", forBoth},
 	{"PATCH /v1/trips/{id}", "", `{"note":"ring twice"}`, forRita},
-	{"PATCH /v1/trips/{id}", "", `{"metadata":{"order":"7"}}`, forStaff},
-	{"POST /v1/trips", "", `{"rider_id":"rita","metadata":{"order":"7"},` + ends + `}`, forStaff},
+	{"PATCH /v1/trips/{id}", "", `{"metadata":{"order":"7"}}`, forDesk},
+	{"POST /v1/trips", "", `{"rider_id":"rita","metadata":{"order":"7"},` + ends + `}`, forDesk},
 	{"POST /v1/trips/{id}/stops/{stop_id}/done", "/v1/trips/{id}/stops/1/done", `{"driver_id":"ann"}`, forAnn},
 	{"POST /v1/trips/{id}/stops/{stop_id}/fail", "/v1/trips/{id}/stops/1/fail", `{"driver_id":"ann","reason":"why"}`, forAnn},
 	{"POST /v1/trips/{id}/fail", "", `{"driver_id":"ann","reason":"why","return":true}`, forAnn},
 	{"PUT /v1/trips/{id}/extras/{name}", "/v1/trips/{id}/extras/tolls", `{"driver_id":"ann","amount":1}`, forAnn},
 	{"GET /v1/trips/{id}/trail", "", "", forBoth},
 	{"GET /v1/trips/{id}/route", "", "", forBoth},
-	{"GET /v1/trips/{id}/explain", "", "", forStaff},
+	{"GET /v1/trips/{id}/explain", "", "", forDesk},
 	{"POST /v1/trips/{id}/accept", "", `{"driver_id":"bob"}`, forStaff},
-	{"POST /v1/trips/{id}/cancel", "", `{"by":"driver","driver_id":"ann"}`, forAnn},
+	{"POST /v1/trips/{id}/cancel", "", `{"by":"driver","driver_id":"ann"}`, forAnn + dispatcher},
 	{"POST /v1/trips/{id}/cancel", "", `{"by":"rider","driver_id":"ann"}`, forRita},
-	{"POST /v1/trips/{id}/cancel", "", `{"by":"operator","driver_id":"ann"}`, forStaff},
-	{"POST /v1/trips/{id}/assign", "", `{"driver_id":"ann"}`, forStaff},
-	{"POST /v1/trips", "", `{"rider_id":"rita","driver_id":"ann",` + ends + `}`, forStaff},
+	{"POST /v1/trips/{id}/cancel", "", `{"by":"operator","driver_id":"ann"}`, forDesk},
+	{"POST /v1/trips/{id}/assign", "", `{"driver_id":"ann"}`, forDesk},
+	{"POST /v1/trips", "", `{"rider_id":"rita","driver_id":"ann",` + ends + `}`, forDesk},
 	{"POST /v1/drivers/{id}/hail", "/v1/drivers/ann/hail", `{"seats":100}`, forAnn},
 	{"POST /v1/drivers/{id}/hail", "/v1/drivers/ann/hail", `{"seats":100,"rider_id":"rita"}`, forStaff},
-	{"POST /v1/trips/{id}/review", "", `{"decision":"waive","reason":"why"}`, forStaff},
-	{"POST /v1/trips/{id}/force-complete", "", `{"reason":"why"}`, forStaff},
+	{"POST /v1/trips/{id}/review", "", `{"decision":"waive","reason":"why"}`, forDesk},
+	{"POST /v1/trips/{id}/force-complete", "", `{"reason":"why"}`, forDesk},
 
 	{"POST /v1/quotes", "", "{" + ends + "}", forRiders},
-	{"POST /v1/quotes", "", `{"discount":{"amount":1},` + ends + "}", forStaff},
+	{"POST /v1/quotes", "", `{"discount":{"amount":1},` + ends + "}", forDesk},
 	{"POST /v1/trips", "", `{"rider_id":"rita","quote_id":"none",` + ends + `}`, forRita},
-	{"POST /v1/trips", "", `{"rider_id":"rita","agreed_price":0,` + ends + `}`, forStaff},
-	{"POST /v1/trips", "", `{"rider_id":"rita","discount":{"amount":1},` + ends + `}`, forStaff},
-	{"PATCH /v1/trips/{id}", "", `{"agreed_price":1,"quote_id":"none"}`, forStaff},
-	{"GET /v1/surge", "", "", forAnn + " driver:bob driver:rita"},
-	{"GET /v1/surge/overrides", "", "", forStaff},
+	{"POST /v1/trips", "", `{"rider_id":"rita","agreed_price":0,` + ends + `}`, forDesk},
+	{"POST /v1/trips", "", `{"rider_id":"rita","discount":{"amount":1},` + ends + `}`, forDesk},
+	{"PATCH /v1/trips/{id}", "", `{"agreed_price":1,"quote_id":"none"}`, forDesk},
+	{"GET /v1/surge", "", "", forAnn + dispatcher + " driver:bob driver:rita"},
+	{"GET /v1/surge/overrides", "", "", forDesk},
 	{"PUT /v1/surge/overrides/{id}", "/v1/surge/overrides/x", `{"zone":"a/b","factor":2,"until":"2100-01-01T00:00:00Z"}`, forOperator},
 	{"DELETE /v1/surge/overrides/{id}", "/v1/surge/overrides/x", "", forOperator},
-	{"GET /v1/tariffs", "", "", forStaff},
+	{"GET /v1/tariffs", "", "", forDesk},
 	{"PUT /v1/tariffs/{city}", "/v1/tariffs/oslo", `{"currency":"NOK","time_zone":"UTC","base":1,"per_km":1,"per_minute":1}`, forOperator},
-	{"GET /v1/tariffs/{city}", "/v1/tariffs/oslo", "", forStaff},
+	{"GET /v1/tariffs/{city}", "/v1/tariffs/oslo", "", forDesk},
 	{"DELETE /v1/tariffs/{city}", "/v1/tariffs/oslo", "", forOperator},
 	{"GET /v1/currencies", "", "", forTokens},
 	{"GET /v1/ledger", "", "", forTokens},
 	{"GET /v1/ledger", "/v1/ledger?trip_id={id}", "", forBoth},
-	{"GET /v1/ledger", "/v1/ledger?trip_id={id}&account=driver:ann", "", forAnn},
-	{"GET /v1/ledger", "/v1/ledger?account=platform", "", forStaff},
+	{"GET /v1/ledger", "/v1/ledger?trip_id={id}&account=driver:ann", "", forAnn + dispatcher},
+	{"GET /v1/ledger", "/v1/ledger?account=platform", "", forDesk},
 	{"GET /v1/balances", "/v1/balances?account=Rider:rita", "", forRita},
 	{"POST /v1/trips/{id}/tips", "", `{"amount":1}`, forRita},
-	{"POST /v1/trips/{id}/refunds", "", `{"amount":1,"reason":"why"}`, forStaff},
-	{"POST /v1/trips/{id}/adjustments", "", `{"amount":1,"party":"driver","reason":"why"}`, forStaff},
+	{"POST /v1/trips/{id}/refunds", "", `{"amount":1,"reason":"why"}`, forDesk},
+	{"POST /v1/trips/{id}/adjustments", "", `{"amount":1,"party":"driver","reason":"why"}`, forDesk},
 	{"POST /v1/trips/{id}/payment/retry", "", `{}`, forRita},
-	{"POST /v1/trips/{id}/payment/retry", "", `{"payment":{"customer":"cus_1","payment_method":"pm_1"}}`, forStaff},
-	{"POST /v1/trips", "", `{"rider_id":"rita","payment":{"method":"account"},` + ends + `}`, forStaff},
-	{"POST /v1/trips/{id}/receipts", "", `{"amount":1}`, forStaff},
-	{"POST /v1/trips/{id}/payouts", "", `{"amount":1}`, forStaff},
-	{"POST /v1/trips/{id}/payment/waive", "", `{"reason":"why"}`, forStaff},
+	{"POST /v1/trips/{id}/payment/retry", "", `{"payment":{"customer":"cus_1","payment_method":"pm_1"}}`, forDesk},
+	{"POST /v1/trips", "", `{"rider_id":"rita","payment":{"method":"account"},` + ends + `}`, forDesk},
+	{"POST /v1/trips/{id}/receipts", "", `{"amount":1}`, forDesk},
+	{"POST /v1/trips/{id}/payouts", "", `{"amount":1}`, forDesk},
+	{"POST /v1/trips/{id}/payment/waive", "", `{"reason":"why"}`, forDesk},
 	{"POST /v1/trips/{id}/payment/cash", "", `{}`, forOperator},
-	{"POST /v1/trips", "", `{"rider_id":"rita","payment":{"method":"account","account_id":"acme"},` + ends + `}`, forStaff},
-	{"POST /v1/trips/{id}/payment/paid", "", `{"via":"cash","reason":"why"}`, forStaff},
+	{"POST /v1/trips", "", `{"rider_id":"rita","payment":{"method":"account","account_id":"acme"},` + ends + `}`, forDesk},
+	{"POST /v1/trips/{id}/payment/paid", "", `{"via":"cash","reason":"why"}`, forDesk},
 	{"GET /v1/trips/{id}/receipt", "", "", forBoth},
 	{"POST /v1/settlements", "", `{"kind":"driver_payout","account":"driver:ann","amount":1,"currency":"USD"}`, forStaff},
-	{"GET /v1/statements", "/v1/statements?account=driver:ann", "", forAnn},
-	{"GET /v1/statements", "/v1/statements?account=account:rita&format=csv", "", forStaff},
-	{"GET /v1/payments", "", "", forStaff},
-	{"POST /v1/payments/retry", "", `{}`, forStaff},
+	{"GET /v1/statements", "/v1/statements?account=driver:ann", "", forAnn + dispatcher},
+	{"GET /v1/statements", "/v1/statements?account=account:rita&format=csv", "", forDesk},
+	{"GET /v1/payments", "", "", forDesk},
+	{"POST /v1/payments/retry", "", `{}`, forDesk},
 	{"GET /v1/events", "", "", forStaff},
 	{"POST /v1/webhooks", "", `{"url":"none"}`, forOperator},
-	{"GET /v1/webhooks", "", "", forOperator},
+	{"GET /v1/webhooks", "", "", forConsole},
 	{"GET /v1/webhooks/{id}", "", "", forOperator},
 	{"PATCH /v1/webhooks/{id}", "", `{}`, forOperator},
 	{"POST /v1/webhooks/{id}/secret", "", `{}`, forOperator},
 	{"POST /v1/webhooks/{id}/replay", "", `{"since":"2020-01-01T00:00:00Z"}`, forOperator},
 	{"DELETE /v1/webhooks/{id}", "", "", forOperator},
 
-	{"GET /v1/locate", "/v1/locate?lat=1&lng=1", "", forStaff},
-	{"GET /v1/fences", "", "", forStaff},
+	{"GET /v1/locate", "/v1/locate?lat=1&lng=1", "", forDesk},
+	{"GET /v1/fences", "", "", forDesk},
 	{"PUT /v1/fences/{layer}", "/v1/fences/parks", `{"type":"FeatureCollection","features":[]}`, forOperator},
-	{"GET /v1/fences/{layer}", "/v1/fences/parks", "", forStaff},
+	{"GET /v1/fences/{layer}", "/v1/fences/parks", "", forDesk},
 	{"DELETE /v1/fences/{layer}", "/v1/fences/parks", "", forOperator},
-	{"GET /v1/roads", "", "", forStaff},
+	{"GET /v1/roads", "", "", forDesk},
 	{"PUT /v1/roads/{name}", "/v1/roads/oslo", "not a map", forOperator},
 	{"POST /v1/roads/{name}/history", "/v1/roads/oslo/history", `{"trips":[]}`, forOperator},
 	{"DELETE /v1/roads/{name}", "/v1/roads/oslo", "", forOperator},
 	{"POST /v1/routes", "", `{"from":{"lat":1,"lng":1},"to":{"lat":1,"lng":2}}`, forTokens},
-	{"POST /v1/routes/matrix", "", `{"from":[{"lat":1,"lng":1}],"to":[{"lat":1,"lng":2}]}`, forStaff},
-	{"GET /v1/cluster", "", "", forStaff},
+	{"POST /v1/routes/matrix", "", `{"from":[{"lat":1,"lng":1}],"to":[{"lat":1,"lng":2}]}`, forDesk},
+	{"GET /v1/cluster", "", "", forDesk},
 	{"POST /v1/cluster/init", "", `{}`, forOperator},
 	{"POST /v1/cluster/check", "", "", forOperator},
 	{"DELETE /v1/cluster/nodes/{id}", "/v1/cluster/nodes/none", "", forOperator},
@@ -171,11 +174,11 @@ var accessTable = append(driverActionRows(), []accessRow{
 	{"GET /v1/backup", "", "", forStaff},
 	{"POST /v1/restore", "", "not a backup", forOperator},
 	{"GET /console/{file}", "/console/main.js", "", forAnyone},
-	{"GET /v1/console/map", "", "", forOperator},
-	{"GET /v1/console/streets", "", "", forOperator},
-	{"GET /v1/console/activity", "", "", forOperator},
-	{"GET /v1/console/stuck", "", "", forOperator},
-	{"GET /v1/settings", "", "", forStaff},
+	{"GET /v1/console/map", "", "", forConsole},
+	{"GET /v1/console/streets", "", "", forConsole},
+	{"GET /v1/console/activity", "", "", forConsole},
+	{"GET /v1/console/stuck", "", "", forConsole},
+	{"GET /v1/settings", "", "", forDesk},
 	{"PATCH /v1/settings", "", `{}`, forOperator},
 }...)
 
@@ -287,7 +290,7 @@ func (s secured) testTable(t *testing.T) {
 	}
 
 	for _, list := range []string{"GET /v1/trips", "GET /v1/ledger"} {
-		for caller := range strings.FieldsSeq(strings.TrimPrefix(forTokens, forStaff)) {
+		for caller := range strings.FieldsSeq(strings.TrimPrefix(forTokens, forDesk)) {
 			got := s.curl(t, caller, list, "")
 			if own := caller == "driver:ann" || caller == "rider:rita"; got.status != 200 || strings.Contains(got.body, id) != own {
 				t.Errorf("%s as %s: %d %s", list, caller, got.status, got.body)
@@ -375,6 +378,8 @@ func (s secured) testOperatorActions(t *testing.T) {
 	wantLast(testkit.Must(w.Cancel(ctx, w.request("a"), client.Cancellation{By: client.ByOperator, Reason: "storm"}))(t), "cancelled by operator (backend): storm")
 	wantLast(testkit.Must(olga.Cancel(ctx, w.request("b"), client.Cancellation{By: client.ByRider, Reason: "rang"}))(t), "cancelled by rider (operator:olga): rang")
 
+	wantLast(testkit.Must(s.as(t, "dispatcher:dee").Cancel(ctx, w.request("d"), client.Cancellation{By: client.ByRider}))(t), "cancelled by rider (dispatcher:dee): ")
+
 	car, id := w.park("car", w.town), w.request("c")
 	w.awaitTrip(id, client.TripOffered, car.DriverID)
 	testkit.Must(w.Accept(ctx, id, car))(t)
@@ -408,6 +413,7 @@ func (s secured) testTokens(t *testing.T) {
 	send("Bearer "+s.token(t, forOperator, -time.Minute)).wantProblem(t, 401, "token_expired", "expired")
 	send("Bearer "+secured{key: []byte("another cluster's")}.token(t, forOperator, time.Hour)).wantProblem(t, 401, "token_invalid", "secret")
 	s.curl(t, "backend", "POST /v1/tokens", `{"role":"operator","subject":"me"}`).wantProblem(t, 422, "invalid_field", "role")
+	s.curl(t, "backend", "POST /v1/tokens", `{"role":"dispatcher","subject":"me"}`).wantProblem(t, 422, "invalid_field", "role")
 	s.curl(t, "backend", "POST /v1/tokens", `{"role":"rider"}`).wantProblem(t, 422, "invalid_field", "subject is required")
 	monitor := "Bearer " + testkit.Must(s.as(t, "backend").IssueToken(t.Context(), client.TokenRequest{Role: "monitor"}))(t).Token
 	w.curl("GET /metrics", "", "Authorization", monitor).want(t, 200, "hailring_ready")

@@ -30,7 +30,7 @@ type health struct {
 
 func (s *server) addClusterRoutes() {
 	const tag = "Cluster"
-	rest.Add(s.Server, rest.Route{Pattern: "GET /v1/cluster", ID: "getCluster", Allow: rest.Staff, Tag: tag,
+	rest.Add(s.Server, rest.Route{Pattern: "GET /v1/cluster", ID: "getCluster", Allow: rest.Desk, Tag: tag,
 		Class: rest.Always(admission.Control), Summary: "List the nodes and partitions"}, s.getCluster)
 	rest.Add(s.Server, rest.Route{Pattern: "POST /v1/cluster/init", ID: "initCluster", Allow: rest.Operators, Tag: tag, Timeout: initTimeout,
 		Summary: "Found a cluster from this node and those it was told to join"}, s.initCluster)
@@ -38,7 +38,7 @@ func (s *server) addClusterRoutes() {
 		Summary: "Start moving a node's replicas to the others"}, handler.decommission)
 	add(s, rest.Route{Pattern: "POST /v1/cluster/check", ID: "checkReplicas", Allow: rest.Operators, Tag: tag, Timeout: rest.TransferTimeout,
 		Summary: "Compare every partition's replicas, and halt any odd one"}, handler.checkReplicas)
-	add(s, rest.Route{Pattern: "GET /v1/settings", ID: "getSettings", Allow: rest.Staff, Tag: tag,
+	add(s, rest.Route{Pattern: "GET /v1/settings", ID: "getSettings", Allow: rest.Desk, Tag: tag,
 		Class: rest.Always(admission.Control), Summary: "Read the settings"}, handler.getSettings)
 	add(s, rest.Route{Pattern: "PATCH /v1/settings", ID: "patchSettings", Allow: rest.Operators, Tag: tag,
 		Summary: "Change settings on every node"}, handler.patchSettings)

@@ -21,13 +21,13 @@ type mapInput struct {
 
 func (s *server) addConsoleRoutes() {
 	const tag = "Console"
-	add(s, rest.Route{Pattern: "GET /v1/console/map", ID: "getMap", Allow: rest.Operators, Tag: tag,
+	add(s, rest.Route{Pattern: "GET /v1/console/map", ID: "getMap", Allow: rest.Console, Tag: tag,
 		Summary: "List the drivers, open trips and shards in a box"}, handler.getMap)
-	add(s, rest.Route{Pattern: "GET /v1/console/streets", ID: "getStreets", Allow: rest.Operators, Tag: tag,
+	add(s, rest.Route{Pattern: "GET /v1/console/streets", ID: "getStreets", Allow: rest.Console, Tag: tag,
 		Summary: "List the streets in a box"}, handler.getStreets)
-	add(s, rest.Route{Pattern: "GET /v1/console/activity", ID: "getActivity", Allow: rest.Operators, Tag: tag,
+	add(s, rest.Route{Pattern: "GET /v1/console/activity", ID: "getActivity", Allow: rest.Console, Tag: tag,
 		Summary: "Read every node's running totals"}, handler.getActivity)
-	add(s, rest.Route{Pattern: "GET /v1/console/stuck", ID: "listStuckTrips", Allow: rest.Operators, Tag: tag,
+	add(s, rest.Route{Pattern: "GET /v1/console/stuck", ID: "listStuckTrips", Allow: rest.Console, Tag: tag,
 		Summary: "List the open trips that need attention"}, handler.listStuckTrips)
 	s.AddPlain(rest.Route{Pattern: "GET /{$}", Allow: rest.Public}, s.serveConsole)
 	s.AddPlain(rest.Route{Pattern: "GET /console/{file}", Allow: rest.Public}, s.serveConsole)

@@ -31,9 +31,9 @@ type updateDriverInput struct {
 
 func (s *server) addDriverRoutes() {
 	const tag = "Drivers"
-	add(s, rest.Route{Pattern: "GET /v1/drivers/{id}", ID: "getDriver", Allow: rest.Drivers, Tag: tag,
+	add(s, rest.Route{Pattern: "GET /v1/drivers/{id}", ID: "getDriver", Allow: rest.DeskAndDrivers, Tag: tag,
 		Summary: "Read a driver"}, handler.getDriver)
-	add(s, rest.Route{Pattern: "PUT /v1/drivers/{id}", ID: "updateDriver", Allow: rest.Drivers, Tag: tag,
+	add(s, rest.Route{Pattern: "PUT /v1/drivers/{id}", ID: "updateDriver", Allow: rest.DeskAndDrivers, Tag: tag,
 		Summary: "Start or end a driver's shift, or change vehicle"}, handler.updateDriver)
 	// Any status that a GET shows can be sent back.
 	schemas := s.OpenAPI().Components.Schemas.Map()

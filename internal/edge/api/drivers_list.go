@@ -25,7 +25,7 @@ type listDriversInput struct {
 }
 
 func (s *server) addDriverListRoute() {
-	add(s, rest.Route{Pattern: "GET /v1/drivers", ID: "listDrivers", Allow: rest.Staff, Tag: "Drivers",
+	add(s, rest.Route{Pattern: "GET /v1/drivers", ID: "listDrivers", Allow: rest.Desk, Tag: "Drivers",
 		Class: rest.Always(admission.Query), Summary: "List drivers, in order of id"}, handler.listDrivers)
 }
 

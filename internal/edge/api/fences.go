@@ -40,11 +40,11 @@ type putFencesInput struct {
 
 func (s *server) addFenceRoutes() {
 	const path, tag = "/v1/fences/{layer}", "Places"
-	add(s, rest.Route{Pattern: "GET /v1/fences", ID: "listLayers", Allow: rest.Staff, Tag: tag,
+	add(s, rest.Route{Pattern: "GET /v1/fences", ID: "listLayers", Allow: rest.Desk, Tag: tag,
 		Summary: "List the layers of fences"}, handler.listLayers)
 	add(s, rest.Route{Pattern: "PUT " + path, ID: "putFences", Allow: rest.Operators, Tag: tag, Timeout: rest.TransferTimeout,
 		Transfer: true, Summary: "Replace a layer on every node; a bad file changes nothing"}, handler.putFences)
-	addRaw(s, rest.Route{Pattern: "GET " + path, ID: "getFences", Allow: rest.Staff, Tag: tag,
+	addRaw(s, rest.Route{Pattern: "GET " + path, ID: "getFences", Allow: rest.Desk, Tag: tag,
 		Transfer: true, Summary: "Read a layer as GeoJSON"}, handler.getFences)
 	addRaw(s, rest.Route{Pattern: "DELETE " + path, ID: "deleteFences", Allow: rest.Operators, Tag: tag, Status: http.StatusNoContent,
 		Summary: "Remove a layer"}, handler.deleteFences)

@@ -48,15 +48,15 @@ func (s *server) addLedgerRoutes() {
 		Class: rest.Always(admission.Query), Summary: "Read an account's balance in each currency"}, handler.getBalances)
 	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/tips", ID: "tipTrip", Allow: rest.Riders, Tag: tag,
 		Summary: "Tip the driver of a completed trip"}, handler.tipTrip)
-	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/refunds", ID: "refundTrip", Allow: rest.Staff, Tag: tag,
+	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/refunds", ID: "refundTrip", Allow: rest.Desk, Tag: tag,
 		Summary: "Give back up to what the rider has paid"}, handler.refundTrip)
-	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/adjustments", ID: "adjustTrip", Allow: rest.Staff, Tag: tag,
+	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/adjustments", ID: "adjustTrip", Allow: rest.Desk, Tag: tag,
 		Summary: "Credit or debit a trip's driver or rider, in the ledger only"}, handler.adjustTrip)
 	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/payment/cash", ID: "postCash", Allow: rest.Operators, Tag: tag,
 		Summary: "Post the cash that the ledger lacks for a trip from before cluster version 2"}, handler.postCash)
-	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/receipts", ID: "recordReceipt", Allow: rest.Staff, Tag: tag,
+	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/receipts", ID: "recordReceipt", Allow: rest.Desk, Tag: tag,
 		Summary: "Record that the rider has paid what was owed"}, recordSettlement(fare.ForReceipt))
-	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/payouts", ID: "recordPayout", Allow: rest.Staff, Tag: tag,
+	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/payouts", ID: "recordPayout", Allow: rest.Desk, Tag: tag,
 		Summary: "Record that the firm has handed the rider a refund"}, recordSettlement(fare.ForPayout))
 }
 

@@ -39,11 +39,11 @@ func (s *server) addPaymentRoutes() {
 	const tag = "Money"
 	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/payment/retry", ID: "retryPayment", Allow: rest.Riders, Tag: tag,
 		Summary: "Try a trip's failed charges and refunds again"}, handler.retryPayment)
-	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/payment/waive", ID: "waivePayment", Allow: rest.Staff, Tag: tag,
+	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/payment/waive", ID: "waivePayment", Allow: rest.Desk, Tag: tag,
 		Summary: "Give up on a trip's failed transfers, or on what is owed with no card"}, handler.waivePayment)
-	add(s, rest.Route{Pattern: "GET /v1/payments", ID: "listPayments", Allow: rest.Staff, Tag: tag,
+	add(s, rest.Route{Pattern: "GET /v1/payments", ID: "listPayments", Allow: rest.Desk, Tag: tag,
 		Summary: "List the trips with a failed or a pending transfer"}, handler.listPayments)
-	add(s, rest.Route{Pattern: "POST /v1/payments/retry", ID: "retryPayments", Allow: rest.Staff, Tag: tag,
+	add(s, rest.Route{Pattern: "POST /v1/payments/retry", ID: "retryPayments", Allow: rest.Desk, Tag: tag,
 		Summary: "Try the failed transfers of many trips again"}, handler.retryPayments)
 }
 

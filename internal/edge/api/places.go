@@ -28,9 +28,9 @@ type airportInput struct {
 }
 
 func (s *server) addPlaceRoutes() {
-	add(s, rest.Route{Pattern: "GET /v1/locate", ID: "locate", Allow: rest.Staff, Tag: "Places",
+	add(s, rest.Route{Pattern: "GET /v1/locate", ID: "locate", Allow: rest.Desk, Tag: "Places",
 		Class: rest.Always(admission.Query), Summary: "Find a point's cells, city and zones, and the nodes that hold its shard"}, handler.locate)
-	add(s, rest.Route{Pattern: "GET /v1/airports/{id}/queue", ID: "getAirportQueue", Allow: rest.Staff, Tag: "Places",
+	add(s, rest.Route{Pattern: "GET /v1/airports/{id}/queue", ID: "getAirportQueue", Allow: rest.Desk, Tag: "Places",
 		Summary: "List the drivers who wait at an airport, in order"}, handler.getAirportQueue)
 }
 

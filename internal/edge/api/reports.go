@@ -30,7 +30,7 @@ type tripReportInput struct {
 }
 
 func (s *server) addReportRoutes() {
-	add(s, rest.Route{Pattern: "GET /v1/reports/trips", ID: "reportTrips", Allow: rest.Staff, Tag: "Trips", Timeout: reportTimeout,
+	add(s, rest.Route{Pattern: "GET /v1/reports/trips", ID: "reportTrips", Allow: rest.Desk, Tag: "Trips", Timeout: reportTimeout,
 		Class: rest.Always(admission.Query), Summary: "Count requests, waits, cancellations and revenue"}, handler.reportTrips)
 }
 

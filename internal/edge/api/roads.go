@@ -35,7 +35,7 @@ type putMapInput struct {
 
 func (s *server) addRoadRoutes() {
 	const path, tag = "/v1/roads/{name}", "Roads"
-	add(s, rest.Route{Pattern: "GET /v1/roads", ID: "listMaps", Allow: rest.Staff, Tag: tag,
+	add(s, rest.Route{Pattern: "GET /v1/roads", ID: "listMaps", Allow: rest.Desk, Tag: tag,
 		Summary: "List the street maps"}, handler.listMaps)
 	add(s, rest.Route{Pattern: "PUT " + path, ID: "loadMap", Allow: rest.Operators, Tag: tag, Timeout: rest.TransferTimeout,
 		Transfer: true, Summary: "Replace a street map on every node; a bad file changes nothing"}, handler.putMap)

@@ -30,7 +30,7 @@ func (s *server) addRoutingRoutes() {
 	query := rest.Always(admission.Query)
 	add(s, rest.Route{Pattern: "POST /v1/routes", ID: "route", Allow: rest.Parties, Tag: tag, Class: query,
 		Summary: "Find the quickest way by taxi"}, handler.route)
-	add(s, rest.Route{Pattern: "POST /v1/routes/matrix", ID: "matrix", Allow: rest.Staff, Tag: tag, Class: query,
+	add(s, rest.Route{Pattern: "POST /v1/routes/matrix", ID: "matrix", Allow: rest.Desk, Tag: tag, Class: query,
 		Summary: "Measure the drives between many points"}, handler.matrix)
 	add(s, rest.Route{Pattern: "GET /v1/trips/{id}/route", ID: "getTripRoute", Allow: rest.Parties, Tag: "Trips", Class: query,
 		Summary: "Read the way from a trip's pickup, through its stops, to its drop-off"}, handler.getTripRoute)

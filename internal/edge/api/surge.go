@@ -32,9 +32,9 @@ type putOverrideInput struct {
 
 func (s *server) addSurgeRoutes() {
 	const overrides, tag = "/v1/surge/overrides", "Fares"
-	add(s, rest.Route{Pattern: "GET /v1/surge", ID: "getSurge", Allow: rest.Drivers, Tag: tag, Class: rest.Always(admission.Query),
+	add(s, rest.Route{Pattern: "GET /v1/surge", ID: "getSurge", Allow: rest.DeskAndDrivers, Tag: tag, Class: rest.Always(admission.Query),
 		Summary: "List the cells in a box that have surge"}, handler.getSurge)
-	add(s, rest.Route{Pattern: "GET " + overrides, ID: "listSurgeOverrides", Allow: rest.Staff, Tag: tag,
+	add(s, rest.Route{Pattern: "GET " + overrides, ID: "listSurgeOverrides", Allow: rest.Desk, Tag: tag,
 		Summary: "List the operators' factors"}, handler.listOverrides)
 	add(s, rest.Route{Pattern: "PUT " + overrides + "/{id}", ID: "putSurgeOverride", Allow: rest.Operators, Tag: tag,
 		Summary: "Set the factor for a zone and a time"}, handler.putOverride)

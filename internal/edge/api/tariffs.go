@@ -48,11 +48,11 @@ type putTariffInput struct {
 
 func (s *server) addFareRoutes() {
 	const path, tag = "/v1/tariffs/{city}", "Fares"
-	add(s, rest.Route{Pattern: "GET /v1/tariffs", ID: "listTariffs", Allow: rest.Staff, Tag: tag,
+	add(s, rest.Route{Pattern: "GET /v1/tariffs", ID: "listTariffs", Allow: rest.Desk, Tag: tag,
 		Summary: "List the tariffs"}, handler.listTariffs)
 	add(s, rest.Route{Pattern: "PUT " + path, ID: "putTariff", Allow: rest.Operators, Tag: tag,
 		Summary: "Set a city's prices, for trips booked from now on"}, handler.putTariff)
-	add(s, rest.Route{Pattern: "GET " + path, ID: "getTariff", Allow: rest.Staff, Tag: tag,
+	add(s, rest.Route{Pattern: "GET " + path, ID: "getTariff", Allow: rest.Desk, Tag: tag,
 		Summary: "Read a tariff"}, handler.getTariff)
 	addRaw(s, rest.Route{Pattern: "DELETE " + path, ID: "deleteTariff", Allow: rest.Operators, Tag: tag, Status: http.StatusNoContent,
 		Summary: "Remove a tariff; trips booked under it keep it"}, handler.deleteTariff)

@@ -74,7 +74,7 @@ func (s *server) addTripRoutes() {
 		Class: rest.Always(admission.Query), Summary: "List trips, newest first"}, handler.listTrips)
 	add(s, rest.Route{Pattern: "GET /v1/trips/{id}", ID: "getTrip", Allow: rest.Parties, Tag: tag, Timeout: maxWait + rest.RequestTimeout,
 		Class: rest.PollIfGiven("after_version"), Summary: "Read a trip, or wait for it to change"}, handler.getTrip)
-	add(s, rest.Route{Pattern: "GET /v1/trips/{id}/explain", ID: "explainTrip", Allow: rest.Staff, Tag: tag,
+	add(s, rest.Route{Pattern: "GET /v1/trips/{id}/explain", ID: "explainTrip", Allow: rest.Desk, Tag: tag,
 		Summary: "List the drivers considered, and why each was chosen or passed over"}, handler.explainTrip)
 	add(s, rest.Route{Pattern: "GET /v1/trips/{id}/trail", ID: "getTrail", Allow: rest.Parties, Tag: tag,
 		Summary: "Read where a trip went, as GeoJSON"}, handler.getTrail)

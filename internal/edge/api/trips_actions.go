@@ -35,9 +35,9 @@ func (s *server) addActionRoutes() {
 	}
 	add(s, rest.Route{Pattern: path + "cancel", ID: "cancelTrip", Allow: rest.Parties, Tag: tag,
 		Summary: dispatch.Cancel.Rule(dispatch.ByDriver).Summary}, handler.cancelTrip)
-	add(s, rest.Route{Pattern: path + "force-complete", ID: "forceCompleteTrip", Allow: rest.Staff, Tag: tag,
+	add(s, rest.Route{Pattern: path + "force-complete", ID: "forceCompleteTrip", Allow: rest.Desk, Tag: tag,
 		Summary: dispatch.Complete.Rule(dispatch.ByOperator).Summary}, handler.forceComplete)
-	add(s, rest.Route{Pattern: path + "review", ID: "reviewFare", Allow: rest.Staff, Tag: tag,
+	add(s, rest.Route{Pattern: path + "review", ID: "reviewFare", Allow: rest.Desk, Tag: tag,
 		Summary: "Charge or waive a fare that is held for review"}, handler.reviewFare)
 }
 
@@ -86,7 +86,7 @@ func (h handler) act(ctx context.Context, a trips.Action) (*client.Trip, error) 
 	if err := h.ownAction(ctx, a); err != nil {
 		return nil, err
 	}
-	if a.By == dispatch.ByOperator || h.caller.Role == auth.Operator && h.caller.Subject != "" {
+	if a.By == dispatch.ByOperator || h.caller.Named() {
 		a.Actor = h.caller.String()
 	}
 	if a.By != dispatch.ByOperator && a.By != dispatch.ByRider {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
-	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/hailring/hailring/internal/edge/api/problem"
 	"github.com/hailring/hailring/internal/edge/api/rest"
 	"github.com/hailring/hailring/internal/service/trips"
@@ -19,7 +18,7 @@ type hailInput struct {
 }
 
 func (s *server) addAssignRoutes() {
-	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/assign", ID: "assignTrip", Allow: rest.Staff, Tag: "Trips",
+	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/assign", ID: "assignTrip", Allow: rest.Desk, Tag: "Trips",
 		Summary: "Offer a trip to a named driver, or move it from its present one"}, handler.assignTrip)
 	add(s, rest.Route{Pattern: "POST /v1/drivers/{id}/hail", ID: "startHail", Allow: rest.Drivers, Tag: "Drivers", Status: http.StatusCreated,
 		Summary: "Start a metered trip with no booking and no destination"}, handler.startHail)
@@ -61,7 +60,7 @@ func (h handler) startHail(ctx context.Context, in *hailInput) (*client.Trip, er
 		return nil, err
 	}
 	var actor string
-	if h.caller.Role == auth.Operator && h.caller.Subject != "" {
+	if h.caller.Named() {
 		actor = h.caller.String()
 	}
 	return h.tripReply(h.Trips.Hail(ctx, in.ID, in.Key, actor, request))

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/hailring/hailring/internal/base/settings"
 	"github.com/hailring/hailring/internal/cluster/catalog"
 	"github.com/hailring/hailring/internal/edge/api/rest"
@@ -36,12 +38,12 @@ type changeWebhookInput[Body any] struct {
 	Body Body
 }
 
-// Even reading is for operators, since they say where the events go.
+// Even reading is for operators, since they say where the events go. A dispatcher sees only their health.
 func (s *server) addWebhookRoutes() {
 	const path, tag = "/v1/webhooks/{id}", "Events"
 	add(s, rest.Route{Pattern: "POST /v1/webhooks", ID: "createWebhook", Allow: rest.Operators, Tag: tag, Status: http.StatusCreated,
 		Summary: "Have events posted to a URL"}, handler.createWebhook)
-	add(s, rest.Route{Pattern: "GET /v1/webhooks", ID: "listWebhooks", Allow: rest.Operators, Tag: tag,
+	add(s, rest.Route{Pattern: "GET /v1/webhooks", ID: "listWebhooks", Allow: rest.Console, Tag: tag,
 		Summary: "List the webhooks"}, handler.listWebhooks)
 	add(s, rest.Route{Pattern: "GET " + path, ID: "getWebhook", Allow: rest.Operators, Tag: tag,
 		Summary: "Read a webhook, with its lag and last error"}, handler.getWebhook)
@@ -64,9 +66,22 @@ func (h handler) listWebhooks(ctx context.Context, _ *struct{}) (*client.Webhook
 	progress, err := h.Webhooks.Progress(ctx)
 	var list client.WebhookList
 	for _, w := range h.Webhooks.List() {
-		list.Webhooks = append(list.Webhooks, *showDelivery(w, progress[w.ID]))
+		shown := showDelivery(w, progress[w.ID])
+		if h.caller.Role != auth.Operator {
+			hideAddress(shown)
+		}
+		list.Webhooks = append(list.Webhooks, *shown)
 	}
 	return &list, err
+}
+
+// hideAddress keeps only the URL's origin, since the rest may be a credential. An error may repeat it.
+func hideAddress(w *client.Webhook) {
+	address, _ := url.Parse(w.URL) // it was checked when it was set
+	w.URL = address.Scheme + "://" + address.Host
+	if w.Delivery.LastError != nil {
+		w.Delivery.LastError.Detail = ""
+	}
 }
 
 func (h handler) getWebhook(ctx context.Context, in *webhookInput) (*client.Webhook, error) {

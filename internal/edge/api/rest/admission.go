@@ -10,6 +10,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -64,7 +65,7 @@ func (r Route) ClassOf(rawQuery string) admission.Class {
 	switch {
 	case r.Class != nil:
 		return r.Class(rawQuery)
-	case r.Allow.isPublic() || len(r.Allow) <= len(Operators):
+	case r.Allow.isPublic() || !slices.Contains(r.Allow, auth.Backend):
 		return admission.Control
 	}
 	return admission.Trip

@@ -20,14 +20,18 @@ import (
 type Roles []auth.Role
 
 // The usual sets of roles. A route with none serves operators only, and fails the tests.
+// A dispatcher acts for riders who phone, and so has their routes.
 var (
-	Operators = Roles{auth.Operator}
-	Staff     = Roles{auth.Operator, auth.Backend}
-	Monitors  = Roles{auth.Operator, auth.Backend, auth.Monitor}
-	Drivers   = Roles{auth.Operator, auth.Backend, auth.Driver}
-	Riders    = Roles{auth.Operator, auth.Backend, auth.Rider}
-	Parties   = Roles{auth.Operator, auth.Backend, auth.Driver, auth.Rider}
-	Public    = Roles{nobody}
+	Operators      = Roles{auth.Operator}
+	Staff          = Roles{auth.Operator, auth.Backend}
+	Desk           = Roles{auth.Operator, auth.Dispatcher, auth.Backend}
+	Console        = Roles{auth.Operator, auth.Dispatcher}
+	Monitors       = Roles{auth.Operator, auth.Backend, auth.Monitor}
+	Drivers        = Roles{auth.Operator, auth.Backend, auth.Driver}
+	DeskAndDrivers = Roles{auth.Operator, auth.Dispatcher, auth.Backend, auth.Driver}
+	Riders         = Roles{auth.Operator, auth.Dispatcher, auth.Backend, auth.Rider}
+	Parties        = Roles{auth.Operator, auth.Dispatcher, auth.Backend, auth.Driver, auth.Rider}
+	Public         = Roles{nobody}
 )
 
 // nobody is the role of a caller whose token was not asked for.

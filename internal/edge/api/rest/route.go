@@ -23,7 +23,7 @@ type Route struct {
 	ID, Tag, Summary string
 
 	Allow Roles
-	// Class, if nil, is Control for a route that is public or for operators only, and otherwise Trip.
+	// Class, if nil, is Control for a route that is public or closed to backends, and otherwise Trip.
 	Class   Classifier
 	Status  int           // of a success; 0 means 200
 	MaxBody int64         // in bytes; 0 means 1 MiB
