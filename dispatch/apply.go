@@ -15,6 +15,7 @@ var ErrUnknownCommand = errors.New("unknown command")
 // Store is one partition's state. A getter returns nil for a record that does
 // not exist, and sees every earlier put.
 type Store interface {
+	PeopleStore
 	Trip(id string) *Trip
 	PutTrip(t *Trip)
 	Driver(id string) *Driver
@@ -69,10 +70,11 @@ type Command struct {
 	Edit       *Edit       `cbor:"110,keyasint,omitempty"`
 	Visit      *Visit      `cbor:"111,keyasint,omitempty"`
 	// Settlement, Report and Tick are of Version2. A Tick only moves the partition's time on.
-	Settlement *Settlement `cbor:"190,keyasint,omitempty"`
-	Report     *Report     `cbor:"191,keyasint,omitempty"`
-	Tick       bool        `cbor:"192,keyasint,omitempty"`
-	SetExtra   *SetExtra   `cbor:"170,keyasint,omitempty"`
+	Settlement *Settlement    `cbor:"190,keyasint,omitempty"`
+	Report     *Report        `cbor:"191,keyasint,omitempty"`
+	Tick       bool           `cbor:"192,keyasint,omitempty"`
+	SetExtra   *SetExtra      `cbor:"170,keyasint,omitempty"`
+	People     *PeopleCommand `cbor:"220,keyasint,omitempty"`
 	// Repair is only for a partition that a recovery has sealed.
 	Repair *Repair `cbor:"80,keyasint,omitempty"`
 	// Version is the cluster's, as the proposer knew it. It picks the rules, so a
@@ -95,6 +97,8 @@ type Result struct {
 	Posting int `cbor:"60,keyasint,omitempty"`
 	// Settlement is the one that the command's key has made, now or earlier.
 	Settlement *Settlement `cbor:"190,keyasint,omitempty"`
+	// Profile is the profile after an EditProfile.
+	Profile *Profile `cbor:"220,keyasint,omitempty"`
 }
 
 // Refusal says why a command had no effect.
@@ -200,6 +204,11 @@ func Apply(store Store, c Command) (Result, []Message, error) {
 		s.sight(c.Sightings)
 	case c.Message != nil:
 		if err := s.receive(c.Message); err != nil {
+			return Result{}, nil, err
+		}
+	case c.People != nil:
+		var err error
+		if result, err = s.people(c.People); err != nil {
 			return Result{}, nil, err
 		}
 	case c.Repair != nil:

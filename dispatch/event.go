@@ -15,6 +15,8 @@ type Event struct {
 	Transaction *Transaction `cbor:"160,keyasint,omitempty"`
 	// Settlement is set if the event is about one.
 	Settlement *Settlement `cbor:"190,keyasint,omitempty"`
+	// Profile is set if the event is about one. The RecordID is then its Person, as "role:id".
+	Profile *ProfileChange `cbor:"220,keyasint,omitempty"`
 }
 
 // Subject is the id of the record that the event is about. One subject's events keep their order.

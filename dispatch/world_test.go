@@ -13,6 +13,7 @@ import (
 
 // store is a dispatch.Store in memory.
 type store struct {
+	noPeople
 	trips    map[string]*dispatch.Trip
 	drivers  map[string]*dispatch.Driver
 	riders   map[string]*dispatch.Rider

@@ -20,6 +20,7 @@ import (
 	"github.com/hailring/hailring/internal/service/fences"
 	"github.com/hailring/hailring/internal/service/matching"
 	"github.com/hailring/hailring/internal/service/payment"
+	"github.com/hailring/hailring/internal/service/people"
 	"github.com/hailring/hailring/internal/service/positions"
 	"github.com/hailring/hailring/internal/service/pricing"
 	"github.com/hailring/hailring/internal/service/reports"
@@ -82,6 +83,7 @@ func (n *Node) runServices(ctx context.Context) error {
 		s.editor.Follow, s.editor.Sweep, s.placer.Move, s.placer.KeepRoster, s.placer.Scrub, s.Tracker.Run, s.relay.Run, s.matcher.Run,
 		s.Airports.Run, s.trails.Run, s.pruner.Run, s.Trips.WatchDrivers, s.Payer.Run, s.Backups.Run, s.Recovery.Run, s.Roads.Run, s.blobs.Sweep,
 		s.learner.Run, s.Webhooks.Run, s.Reports.Run, s.poller.Run, s.Pricing.Gauge.Run, func(ctx context.Context) { n.warmUp(ctx, s) },
+		s.People.Follow,
 	} {
 		group.Go(func() error { run(ctx); return nil })
 	}
@@ -129,6 +131,7 @@ func (n *Node) newServices() (*services, error) {
 	s.learner = roads.NewLearner(s.Roads)
 	s.Travel = travel.New(s.Roads.Maps, cache.Settings)
 	s.placer = placement.NewPlacer(n.peers, s.host, s.editor)
+	s.People = people.New(people.Config{Cluster: view.Cluster, Host: s.host, Router: s.Router, Network: transport, Machines: s.machines})
 	n.addPositions(s)
 	s.Overview = overview.New(overview.Config{
 		Transport: transport, Router: s.Router, Machines: s.machines, Tracker: s.Tracker, Monitor: n.monitor, Settings: cache.Settings,

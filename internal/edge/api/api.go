@@ -29,6 +29,7 @@ import (
 	"github.com/hailring/hailring/internal/service/events/webhook"
 	"github.com/hailring/hailring/internal/service/fences"
 	"github.com/hailring/hailring/internal/service/payment"
+	"github.com/hailring/hailring/internal/service/people"
 	"github.com/hailring/hailring/internal/service/positions"
 	"github.com/hailring/hailring/internal/service/pricing"
 	"github.com/hailring/hailring/internal/service/reports"
@@ -76,6 +77,7 @@ type Services struct {
 	Fences   *fences.Set
 	Overview *overview.Service
 	Payer    *payment.Payer
+	People   *people.Service
 	Pricing  *pricing.Service
 	Reports  *reports.Service
 	Roads    *roads.Set

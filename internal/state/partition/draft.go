@@ -25,6 +25,7 @@ type draft struct {
 
 	seal     Seal
 	feed     Feed
+	changes  ChangeMark
 	relinked map[int]uint64 // changed links, with what had been trimmed before
 	batch
 }
@@ -38,6 +39,7 @@ type batch struct {
 	stretches []storedStretch
 	indexed   [][]byte // keys
 	cursors   []Cursor
+	moves     map[string]move // in the change feed, by record
 	expiry    expiryDraft
 	recovery  recoveryDraft
 

@@ -38,6 +38,12 @@ const (
 	keyTrail        = 'g' // + trip id, first time, hash of the points
 	keySummary      = 'R' // + trip id; finished trips only
 	keyCoverage     = 'S' // which of them have a summary
+	keyProfile      = 'u' // + role, colon, id
+	keyStanding     = 'U' // + hash of a person
+	keyKeyring      = 'K' // + sharedKeys or noteKeys
+	keyErasedNote   = 'N' // + hash of a person; the generation of their last erasure
+	keyChange       = 'j' // + sequence number; the key of the shared record that changed
+	keyChangeOf     = 'J' // + that key; its sequence number. Alone, the last one given
 	keyFeed         = 's'
 	keyCursor       = 'H' // + webhook id
 	keyRestored     = 'z'

@@ -35,6 +35,7 @@ type Machine struct {
 	transfers                  transfers // under mu
 	transfersDue, indexChanged signal
 	feed                       Feed
+	changes                    ChangeMark // the end of the change feed
 
 	sent        atomic.Uint64            // see MarkSent
 	prunedTo    [retentions]atomic.Int64 // the index has no earlier entry
@@ -74,7 +75,7 @@ func newMachine(set *Set, partition int, disk replica.Reader) *Machine {
 		watchers: map[string]*watcher{},
 	}
 	m.draft = draft{records: &m.records, machine: m, links: map[int]*link{}, relinked: map[int]uint64{}}
-	m.parts = m.declareParts()
+	m.parts = append(m.peopleParts(), m.declareParts()...)
 	return m
 }
 

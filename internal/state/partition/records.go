@@ -14,6 +14,7 @@ type records struct {
 	receipts table[dispatch.Receipt] // by receiptID
 	vehicles table[dispatch.Registration]
 	settled  table[dispatch.Settlement] // by receiptID of the account
+	peopleRecords
 }
 
 // part is one kind of a partition's state. Any step but flush may be nil.
