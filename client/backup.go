@@ -106,7 +106,10 @@ func (c *Client) stream(ctx context.Context, build func(base string) (*http.Requ
 func (c *Client) streamFrom(ctx context.Context, n *node, build func(base string) (*http.Request, error)) (io.ReadCloser, error) {
 	// A short request first detects a frozen node, and a token that would be
 	// refused in the middle of an upload.
-	if _, err := c.attempt(ctx, n, request{method: http.MethodGet, path: "/v1/settings"}); err != nil {
+	if err := c.attempt(ctx, n, 0, func(ctx context.Context, n *node) error {
+		_, err := c.exchange(ctx, n.url, request{method: http.MethodGet, path: "/v1/settings"})
+		return err
+	}); err != nil {
 		return nil, err
 	}
 	r, err := build(n.url)

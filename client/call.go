@@ -53,9 +53,18 @@ func call[Reply any](ctx context.Context, c *Client, req request) (reply Reply, 
 	return reply, nil
 }
 
-// retry goes round the nodes, pausing only once all of them have failed.
-func (c *Client) retry(ctx context.Context, req request) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout+req.wait)
+// retry gets the body of some node's answer.
+func (c *Client) retry(ctx context.Context, req request) (data []byte, err error) {
+	err = c.atAnyNode(ctx, req.wait, func(ctx context.Context, n *node) (err error) {
+		data, err = c.exchange(ctx, n.url, req)
+		return err
+	})
+	return data, err
+}
+
+// atAnyNode goes round the nodes, pausing only once all of them have failed.
+func (c *Client) atAnyNode(ctx context.Context, wait time.Duration, ask func(context.Context, *node) error) error {
+	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout+wait)
 	defer cancel()
 
 	var last error
@@ -66,12 +75,12 @@ func (c *Client) retry(ctx context.Context, req request) ([]byte, error) {
 		for range tried {
 			i := c.nodes.pick(tried)
 			tried[i] = true
-			data, err := c.attempt(ctx, &c.nodes.nodes[i], req)
+			err := c.attempt(ctx, &c.nodes.nodes[i], wait, ask)
 			if !worthRetrying(err) || c.config.SingleAttempt {
-				return data, err
+				return err
 			}
 			if ctx.Err() != nil {
-				return nil, gaveUp(ctx, last, err)
+				return gaveUp(ctx, last, err)
 			}
 			if problem, ok := errors.AsType[*Problem](err); ok {
 				pause = max(pause, problem.RetryAfter)
@@ -82,12 +91,12 @@ func (c *Client) retry(ctx context.Context, req request) ([]byte, error) {
 			last = err
 		}
 		if untrusted == len(tried) { // no wait would mend that
-			return nil, last
+			return last
 		}
 		select {
 		case <-time.After(pause + rand.N(pause/2)):
 		case <-ctx.Done():
-			return nil, gaveUp(ctx, last, ctx.Err())
+			return gaveUp(ctx, last, ctx.Err())
 		}
 	}
 }
@@ -108,10 +117,10 @@ func worthRetrying(err error) bool {
 }
 
 // attempt asks one node, and notes how it did.
-func (c *Client) attempt(ctx context.Context, n *node, req request) ([]byte, error) {
-	attemptCtx, cancel := context.WithTimeout(ctx, c.config.AttemptTimeout+req.wait)
+func (c *Client) attempt(ctx context.Context, n *node, wait time.Duration, ask func(context.Context, *node) error) error {
+	attemptCtx, cancel := context.WithTimeout(ctx, c.config.AttemptTimeout+wait)
 	defer cancel()
-	data, err := c.exchange(attemptCtx, n.url, req)
+	err := ask(attemptCtx, n)
 	switch {
 	case !worthRetrying(err):
 		n.answered()
@@ -120,7 +129,7 @@ func (c *Client) attempt(ctx context.Context, n *node, req request) ([]byte, err
 		// nothing else would ever mark a frozen node.
 		n.failed()
 	}
-	return data, err
+	return err
 }
 
 func (c *Client) exchange(ctx context.Context, base string, req request) ([]byte, error) {

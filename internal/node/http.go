@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/hailring/hailring/internal/edge/api"
@@ -37,6 +38,9 @@ func (n *Node) serveHTTP(parts *errgroup.Group) (stop func()) {
 		defer time.AfterFunc(requestGrace, cutShort).Stop()
 		ctx, cancel := context.WithTimeout(context.Background(), 2*requestGrace)
 		defer cancel()
+		var streams sync.WaitGroup
+		defer streams.Wait()
+		streams.Go(func() { handler.CloseStreams(ctx) })
 		if server.Shutdown(ctx) != nil {
 			_ = server.Close()
 		}

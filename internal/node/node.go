@@ -80,13 +80,17 @@ type Node struct {
 // Open opens the data directory and the three ports.
 func Open(config Config) (_ *Node, err error) {
 	config.Env = config.Env.withDefaults()
-	n := &Node{config: config, gate: admission.New(config.Limits)}
+	n := &Node{config: config}
 	n.monitor = metrics.New(n.gather)
 	defer func() {
 		if err != nil {
 			n.close()
 		}
 	}()
+	if config.Limits.Connections, err = listener.Limit(config.Limits.Connections); err != nil {
+		return nil, err
+	}
+	n.gate = admission.New(config.Limits)
 	if err := checkAddresses(config); err != nil {
 		return nil, err
 	}
@@ -126,9 +130,7 @@ func Open(config Config) (_ *Node, err error) {
 		return nil, err
 	}
 	n.self.HTTP = address
-	if n.http, err = listener.New(socket, https, config.Limits.Connections, config.Log); err != nil {
-		return nil, err
-	}
+	n.http = listener.New(socket, https, config.Limits.Connections, config.Log)
 	if err := n.openPeers(); err != nil {
 		return nil, err
 	}

@@ -80,7 +80,7 @@ func (n *Node) runServices(ctx context.Context) error {
 		group.Go(func() error { return s.sink.Run(ctx) })
 	}
 	for _, run := range []func(context.Context){
-		s.editor.Follow, s.editor.Sweep, s.placer.Move, s.placer.KeepRoster, s.placer.Scrub, s.Tracker.Run, s.relay.Run, s.matcher.Run,
+		s.editor.Follow, s.editor.Sweep, s.placer.Move, s.placer.KeepRoster, s.placer.Scrub, s.Tracker.Run, s.Notify.Run, s.relay.Run, s.matcher.Run,
 		s.Airports.Run, s.trails.Run, s.pruner.Run, s.Trips.WatchDrivers, s.Payer.Run, s.Backups.Run, s.Recovery.Run, s.Roads.Run, s.blobs.Sweep,
 		s.learner.Run, s.Webhooks.Run, s.Reports.Run, s.poller.Run, s.Pricing.Gauge.Run, func(ctx context.Context) { n.warmUp(ctx, s) },
 		s.People.Follow,
@@ -161,6 +161,7 @@ func (n *Node) addPositions(s *services) {
 		Tracker: s.Tracker,
 	})
 	n.addEvents(s)
+	n.addNotify(s)
 	s.trails = trail.New(trail.Config{Host: s.host, Router: s.Router, Machines: s.machines, Tracker: s.Tracker})
 }
 

@@ -68,6 +68,8 @@ var accessTable = append(driverActionRows(), []accessRow{
 	{"POST /v1/drivers/{id}/location", "/v1/drivers/ann/location", `{"lat":5,"lng":5}`, forAnn},
 	{"GET /v1/drivers/{id}", "/v1/drivers/ann", "", forAnn + dispatcher},
 	{"PUT /v1/drivers/{id}", "/v1/drivers/ann", `{"status":"available"}`, forAnn + dispatcher},
+	{"GET /v1/drivers/{id}/stream", "/v1/drivers/ann/stream", "", forAnn},
+	{"GET /v1/trips/{id}/stream", "", "", forBoth + dispatcher},
 	{"POST /v1/locations", "", `{"locations":[{"driver_id":"ann","lat":5,"lng":5}]}`, forStaff},
 	{"GET /v1/nearby", "/v1/nearby?lat=1&lng=1", "", forRiders},
 	{"PUT /v1/vehicles/{id}", "/v1/vehicles/van", `{"seats":6,"tags":[]}`, forStaff},

@@ -28,6 +28,7 @@ import (
 	"github.com/hailring/hailring/internal/service/events"
 	"github.com/hailring/hailring/internal/service/events/webhook"
 	"github.com/hailring/hailring/internal/service/fences"
+	"github.com/hailring/hailring/internal/service/notify"
 	"github.com/hailring/hailring/internal/service/payment"
 	"github.com/hailring/hailring/internal/service/people"
 	"github.com/hailring/hailring/internal/service/positions"
@@ -75,6 +76,7 @@ type Services struct {
 	Router   *forward.Router
 	Events   *events.Service
 	Fences   *fences.Set
+	Notify   *notify.Service
 	Overview *overview.Service
 	Payer    *payment.Payer
 	People   *people.Service
@@ -104,12 +106,15 @@ type Cluster interface {
 type Handler interface {
 	http.Handler
 	express.Routes
+	// CloseStreams ends the WebSockets, which an http.Server does not track.
+	CloseStreams(ctx context.Context)
 }
 
 type server struct {
 	Config
 	*rest.Server
-	coarse coarse.Map
+	coarse    coarse.Map
+	readiness readiness
 }
 
 // New returns the handler of every route.
@@ -132,6 +137,7 @@ func New(config Config) Handler {
 	s.addVehicleRoutes()
 	s.addReportRoutes()
 	s.addHeartbeatRoutes()
+	s.addStreamRoutes()
 	s.addNearbyRoute()
 	s.addTripRoutes()
 	s.addActionRoutes()

@@ -25,16 +25,17 @@ const (
 	warnFullEvery = time.Minute
 )
 
-// connectionLimit leaves a quarter of the process's files to the store and the
-// other nodes, since a store that cannot open a file stops the node.
-func connectionLimit(asked int) (int64, error) {
+// Limit is how many connections may be open, of those asked for, where 0 is any
+// number. It leaves a quarter of the process's files to the store and the other
+// nodes, since a store that cannot open a file stops the node.
+func Limit(asked int) (int, error) {
 	var files syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files); err != nil {
 		return 0, fmt.Errorf("read the limit on open files: %w", err)
 	}
-	limit := int64(min(files.Cur/4*3, math.MaxInt64))
+	limit := int(min(files.Cur/4*3, math.MaxInt32))
 	if asked > 0 {
-		limit = min(limit, int64(asked))
+		limit = min(limit, asked)
 	}
 	return limit, nil
 }
@@ -50,14 +51,12 @@ type apiListener struct {
 	warnedAt time.Time
 }
 
-// New wraps a socket. With a nil https it speaks plain HTTP, and with a maxOpen of
-// 0 it takes as many connections as the process has files for.
-func New(listener net.Listener, https *tls.Config, maxOpen int, log *slog.Logger) (net.Listener, error) {
-	limit, err := connectionLimit(maxOpen)
+// New wraps a socket. With a nil https it speaks plain HTTP.
+func New(listener net.Listener, https *tls.Config, limit int, log *slog.Logger) net.Listener {
 	return &apiListener{
-		Listener: listener, https: https, limit: limit, log: log,
+		Listener: listener, https: https, limit: int64(limit), log: log,
 		open: openConns{conns: map[*openConn]struct{}{}}, refusing: make(chan struct{}, maxRefusing),
-	}, err
+	}
 }
 
 // Accept is for one goroutine at a time.

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// PollsPerPerson is how many long-polls one driver or rider may have open.
+	// PollsPerPerson is how many long-polls and streams one driver or rider may have open.
 	PollsPerPerson = 16
 	// burst is how long a caller may accumulate unused allowance.
 	burst = 4 * time.Second

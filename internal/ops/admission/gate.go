@@ -24,12 +24,13 @@ const (
 	Trip                  // whatever moves or reads a trip, a driver or money
 	Poll                  // a request that waits for a change
 	Control               // health, metrics and the operator's routes
+	Stream                // an open WebSocket, whose handshake was a request of its own
 	// Classes is how many there are.
 	Classes
 )
 
 func (c Class) String() string {
-	return [Classes]string{"position", "batch", "query", "trip", "poll", "control"}[c]
+	return [Classes]string{"position", "batch", "query", "trip", "poll", "control", "stream"}[c]
 }
 
 func (c Class) sheddable() bool { return c <= Query }
@@ -57,7 +58,7 @@ type Limits struct {
 	PersonRate, BackendRate int
 	// Polls is how many long-polls may be open.
 	Polls int
-	// Connections is how many the API's listener keeps open.
+	// Connections is how many the API's listener keeps open. Streams may take nine in ten.
 	Connections int
 }
 
@@ -93,7 +94,7 @@ func New(limits Limits) *Gate {
 	}
 	g.callers.init()
 	g.backlog.runnable = runnableGoroutines()
-	for class, size := range [Classes]int{Position: 4096, Batch: 256, Query: 1024, Trip: 4096, Poll: limits.Polls, Control: 256} {
+	for class, size := range [Classes]int{Position: 4096, Batch: 256, Query: 1024, Trip: 4096, Poll: limits.Polls, Control: 256, Stream: limits.Connections - limits.Connections/10} {
 		g.classes[class].size = int64(size)
 	}
 	return g
@@ -107,7 +108,7 @@ func (g *Gate) Enter(class Class, caller auth.Caller, now time.Time) Verdict {
 }
 
 func (g *Gate) decide(class Class, caller auth.Caller, now time.Time) Verdict {
-	if rate := g.rateOf(caller.Role); rate > 0 && !g.callers.spend(caller, rate, now) {
+	if rate := g.rateOf(caller.Role); rate > 0 && class != Stream && !g.callers.spend(caller, rate, now) {
 		return RateLimited
 	}
 	if class.sheddable() && g.backlog.sheds(now) {
@@ -136,7 +137,7 @@ func (g *Gate) Leave(class Class, caller auth.Caller) {
 func isPerson(role auth.Role) bool { return role == auth.Driver || role == auth.Rider }
 
 func isPersonalPoll(class Class, caller auth.Caller) bool {
-	return class == Poll && isPerson(caller.Role)
+	return (class == Poll || class == Stream) && isPerson(caller.Role)
 }
 
 func (g *Gate) rateOf(role auth.Role) int {

@@ -77,6 +77,7 @@ func (t *Tracker) takeHints(request hintsRequest) {
 	}
 	for _, h := range request.Hints {
 		delete(t.hints, h.DriverID)
+		t.onChange(t.homeOf(h.DriverID), h.DriverID)
 		if len(t.hints) < maxHints && h.To.Valid() && t.config.Drivers(t.homeOf(h.DriverID), h.DriverID).Available() {
 			t.hints[h.DriverID] = hint{h.To, untilMs}
 		}

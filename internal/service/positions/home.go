@@ -80,6 +80,9 @@ func (t *Tracker) takeHeartbeats(list []byte) (heartbeatsReply, error) {
 			}
 			if taken {
 				shown := advance(old, fix)
+				if old == nil || old.TimeMs < liveSinceMs || old.Value.flags&paused != 0 {
+					t.onChange(partition, id)
+				}
 				t.updates++
 				t.stampFix(fix, old == nil, known, status)
 				t.sendCopies(id, fix, old, t.homePeers(partition, status))
@@ -167,6 +170,7 @@ func (t *Tracker) publishStatus(drivers []string, pausedAt map[string]int64) {
 		t.index.Update(ids, func(i int, old *record) (record, bool) {
 			partition := t.homeOf(ids[i])
 			known := t.driverStateOf(partition, ids[i])
+			t.onChange(partition, ids[i])
 			if !known.driver.Available() {
 				delete(t.hints, ids[i])
 			}

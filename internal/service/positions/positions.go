@@ -99,6 +99,7 @@ type Tracker struct {
 	suspects   suspects
 	changes    changes
 	listening  listening
+	gathering  gathering
 	wentCold   chan struct{}
 
 	callDeadlines async.SharedDeadline
@@ -120,6 +121,7 @@ type Tracker struct {
 	broadcast uint64 // counts records queued; see peer.lastBroadcast
 	warm      []bool // by partition: held, and known to lack nothing
 	watchers  []Watcher
+	onChange  func(home int, id string)
 	recorder  Recorder        // may be nil
 	watched   []watchedFix    // empty whenever mu is free
 	hints     map[string]hint // for drivers whose homes this node leads
@@ -142,6 +144,7 @@ func New(config Config) *Tracker {
 		workers:    async.NewWorkers(),
 		index:      geo.NewIndex[state](maphash.MakeSeed()),
 		capacity:   MaxDrivers,
+		onChange:   func(int, string) {},
 		homes:      make([]home, partitions),
 		peers:      map[string]*peer{},
 		warm:       make([]bool, partitions),

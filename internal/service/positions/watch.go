@@ -31,6 +31,14 @@ func (t *Tracker) Watch(w Watcher) {
 	t.watchers = append(t.watchers, w)
 }
 
+// OnChange sets the function that hears, at a driver's home, of a change to what
+// Driver gives, other than a move or an expiry. It runs as a Watcher does.
+func (t *Tracker) OnChange(hear func(home int, id string)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.onChange = hear
+}
+
 // RecordTo sets the Recorder.
 func (t *Tracker) RecordTo(r Recorder) {
 	t.mu.Lock()

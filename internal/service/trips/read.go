@@ -37,6 +37,9 @@ func (s *Service) Record(ctx context.Context, tripID string) (*dispatch.Trip, er
 	return s.find(ctx, readRequest{TripID: tripID})
 }
 
+// View adds to a Record where its driver is now.
+func (s *Service) View(ctx context.Context, t *dispatch.Trip) View { return s.view(ctx, t) }
+
 // Wait reads a trip as soon as its version is past afterVersion, or as it is
 // when the wait is over. A finished trip will not change, and comes at once.
 // The context's deadline should be some seconds later than the wait's end.

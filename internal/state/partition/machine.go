@@ -195,6 +195,9 @@ func (m *Machine) Published() {
 			m.set.onKind(m.partition, e.Kind)
 		}
 	}
+	for id := range d.trips.changed {
+		m.set.onTrip(m.partition, id)
+	}
 	for _, driver := range d.drivers.changed {
 		m.set.onDriver(m.partition, driver)
 	}

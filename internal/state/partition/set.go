@@ -24,6 +24,7 @@ type Set struct {
 	machines []atomic.Pointer[Machine]
 	withheld []atomic.Bool
 	onDriver func(partition int, d *dispatch.Driver)
+	onTrip   func(partition int, id string)
 	onKind   func(partition int, kind string)
 	onEvent  func(partition int, t *dispatch.Trip)
 	version  func() dispatch.Version
@@ -36,12 +37,15 @@ func NewSet(partitions int) *Set {
 	return &Set{
 		machines: make([]atomic.Pointer[Machine], partitions), withheld: make([]atomic.Bool, partitions),
 		onDriver: func(int, *dispatch.Driver) {}, onEvent: func(int, *dispatch.Trip) {}, onKind: func(int, string) {},
-		version: func() dispatch.Version { return dispatch.Newest },
+		onTrip: func(int, string) {}, version: func() dispatch.Version { return dispatch.Newest },
 	}
 }
 
 // OnDriver is OnEvent for each driver that a replica loads or changes from now on.
 func (s *Set) OnDriver(hear func(partition int, d *dispatch.Driver)) { s.onDriver = hear }
+
+// OnTrip is OnEvent for every change to a trip.
+func (s *Set) OnTrip(hear func(partition int, id string)) { s.onTrip = hear }
 
 // OnKind is OnEvent for the Kind of each event that is no change of status.
 func (s *Set) OnKind(hear func(partition int, kind string)) { s.onKind = hear }

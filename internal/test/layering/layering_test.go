@@ -17,6 +17,9 @@ import (
 
 const module = "github.com/hailring/hailring/"
 
+// webSockets is the client's one dependency. It has none of its own.
+const webSockets = "github.com/coder/websocket"
+
 var pure = []string{"dispatch", "geo", "ring"}
 
 // layers are the folders of internal. A package imports only from its own and from earlier ones.
@@ -82,7 +85,7 @@ func TestImportDirections(t *testing.T) {
 				t.Errorf("%s must not import %s, which is in a later layer or in none", name, imported)
 			}
 			for _, rule := range bans {
-				if within(path.Dir(name), rule.packages) && within(imported, rule.banned) {
+				if within(path.Dir(name), rule.packages) && within(imported, rule.banned) && imported != webSockets {
 					t.Errorf("%s must not import %s: %s", name, imported, rule.because)
 				}
 			}

@@ -38,7 +38,7 @@ var refusalOf = [admission.Verdicts]*problem.Problem{
 	admission.RateLimited: problem.New(http.StatusTooManyRequests, "rate_limited",
 		"this token's subject is over its limit of requests a second; send it again later"),
 	admission.TooManyPolls: problem.New(http.StatusTooManyRequests, "too_many_polls",
-		fmt.Sprintf("this token's subject has %d long-polls open already", admission.PollsPerPerson)),
+		fmt.Sprintf("this token's subject has %d long-polls and streams open already", admission.PollsPerPerson)),
 }
 
 // Classifier gives a request's admission class from its raw query.

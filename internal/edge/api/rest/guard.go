@@ -104,14 +104,19 @@ func checkOrigin(c credentials, ownHost string, open bool) *problem.Problem {
 		return problem.New(http.StatusForbidden, "unknown_host", fmt.Sprintf(
 			"a node with no secret answers to localhost and loopback addresses, not to %.100q; to use another name, start it with --secret-file", name))
 	}
-	switch _, originHost, _ := strings.Cut(c.origin, "://"); {
+	switch {
 	case open: // the origin is listed, or the route is public: it changes nothing, and the other page cannot read the reply
 		return nil
-	case c.origin != "" && !strings.EqualFold(originHost, c.host),
+	case c.origin != "" && !sameOrigin(c.origin, c.host),
 		c.secFetchSite != "" && c.secFetchSite != "same-origin" && c.secFetchSite != "none":
 		return errCrossOrigin
 	}
 	return nil
+}
+
+func sameOrigin(origin, host string) bool {
+	_, originHost, _ := strings.Cut(origin, "://")
+	return strings.EqualFold(originHost, host)
 }
 
 // isLoopbackName asks no resolver, since the answer would be the site's to give.

@@ -32,6 +32,8 @@ type Route struct {
 	RawBody bool
 	// Transfer says that the route streams a file, under limits of its own.
 	Transfer bool
+
+	stream bool // see AddStream
 }
 
 // Add registers a handler whose result is the reply's JSON body.

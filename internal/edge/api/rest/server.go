@@ -20,6 +20,7 @@ import (
 	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/hailring/hailring/internal/base/requestid"
 	"github.com/hailring/hailring/internal/edge/api/problem"
+	"github.com/hailring/hailring/internal/edge/socket"
 	"github.com/hailring/hailring/internal/ops/admission"
 	"github.com/hailring/hailring/internal/ops/metrics"
 )
@@ -45,7 +46,8 @@ type Server struct {
 	guard     guard
 	entry     http.Handler
 	huma      huma.API
-	deadlines async.SharedDeadline // of express requests
+	deadlines async.SharedDeadline // of express requests and streams
+	sockets   socket.Hub
 }
 
 // unrouted is the pattern that catches what no route does.
@@ -85,9 +87,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	matched := s.find(r)
-	caller, refusal := s.guard.authorize(matched.Allow, credentials{
-		authorization: r.Header.Get("Authorization"), host: r.Host, origin: r.Header.Get("Origin"), secFetchSite: r.Header.Get("Sec-Fetch-Site"),
-	}, time.Now())
+	caller, refusal := s.guard.authorize(matched.Allow, credentialsOf(r, matched), time.Now())
 	if refusal != nil {
 		Refuse(w, refusal)
 		return
