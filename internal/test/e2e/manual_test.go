@@ -15,8 +15,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hailring/hailring/internal/test/testkit"
 	"github.com/yuin/goldmark/ast"
+
+	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/geo/road/town"
+	"github.com/hailring/hailring/internal/test/testkit"
 )
 
 // step is a page's sh block, with the text block that follows it.
@@ -38,6 +41,11 @@ func (p page) steps() (steps []step) {
 const preamble = `set -euo pipefail
 make() { command make -n -C "$REPOSITORY" "$@" >/dev/null; }
 `
+
+// A generated town stands in for the extract that the tutorial's reader downloads.
+const tutorialMap = "monaco-latest.osm.pbf"
+
+var tutorialTown = town.Plan{Centre: geo.Point{Lat: 43.7364, Lng: 7.42}, Blocks: 10}
 
 const endOfStep = "--- end of step ---\n"
 
@@ -76,6 +84,7 @@ func runAsReader(t *testing.T, script string) (stdout string) {
 	dir, port := t.TempDir(), freeClusterPorts(t)
 	check(t, os.Symlink(filepath.Dir(binary), filepath.Join(dir, "bin")))
 	check(t, os.Symlink(filepath.Join(root, "scripts"), filepath.Join(dir, "scripts")))
+	check(t, os.WriteFile(filepath.Join(dir, tutorialMap), tutorialTown.XML(), 0o600))
 	for i := range 3 {
 		script = strings.ReplaceAll(script, loopback(8080+i), loopback(port+i))
 	}
