@@ -32,6 +32,7 @@ type bench struct {
 	nodes               int
 	load                load.Config
 	tripDrivers         int
+	streams             int
 	peak                peakLoad
 	finishedTrips       int
 
@@ -47,7 +48,9 @@ type scenario struct {
 var scenarios = []scenario{
 	{"peak", func(ctx context.Context, b *bench) error { return b.peakHour(ctx, false) }},
 	{"peak-kill", func(ctx context.Context, b *bench) error { return b.peakHour(ctx, true) }},
-	{"growth", growth},
+	{"growth", func(ctx context.Context, b *bench) error { return growth(ctx, b, false) }},
+	{"growth-nodes", func(ctx context.Context, b *bench) error { return growth(ctx, b, true) }},
+	{"streams", streams},
 	{"history", history},
 }
 
@@ -110,6 +113,7 @@ func (b *bench) parse(args []string) error {
 	flags.IntVar(&b.load.Connections, "connections", 64, "updates or queries in flight")
 	flags.IntVar(&b.load.TripClients, "trip-clients", b.load.TripClients, "trips under way at once")
 	flags.IntVar(&b.tripDrivers, "trip-drivers", 10_000, "the size of the fleet in trips and history")
+	flags.IntVar(&b.streams, "streams", 10_000, "how many one node holds in streams; it needs half as many open files again")
 	flags.DurationVar(&b.peak.duration, "peak-duration", 5*time.Minute, "how long the peak hour lasts")
 	flags.Float64Var(&b.peak.scale, "peak-scale", 1, "a `factor` for the peak hour's rates")
 	flags.IntVar(&b.finishedTrips, "finished-trips", 1_000_000, "where history ends; it is compared with a hundredth of that")
@@ -119,8 +123,8 @@ func (b *bench) parse(args []string) error {
 		return fmt.Errorf("unexpected argument %q: name what to measure with -run", flags.Arg(0))
 	case b.nodes < copies || b.nodes > maxNodes:
 		return fmt.Errorf("-nodes must be from %d to %d, not %d", copies, maxNodes, b.nodes)
-	case b.tripDrivers < 1 || b.finishedTrips < historyFactor || !(b.peak.scale > 0) || b.peak.duration <= 0:
-		return fmt.Errorf("-trip-drivers, -peak-scale and -peak-duration must be above 0, and -finished-trips at least %d", historyFactor)
+	case b.tripDrivers < 1 || b.streams < 1 || b.finishedTrips < historyFactor || !(b.peak.scale > 0) || b.peak.duration <= 0:
+		return fmt.Errorf("-trip-drivers, -streams, -peak-scale and -peak-duration must be above 0, and -finished-trips at least %d", historyFactor)
 	}
 	return b.load.Check()
 }

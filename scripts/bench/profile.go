@@ -75,9 +75,13 @@ func (h *hailring) save(ctx context.Context, node *localcluster.Node, kind, quer
 }
 
 func (h *hailring) pprof(ctx context.Context, node *localcluster.Node, query string) ([]byte, error) {
+	return h.get(ctx, node, "/debug/pprof/"+query)
+}
+
+func (h *hailring) get(ctx context.Context, node *localcluster.Node, path string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*longestProfile)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, node.URL()+"/debug/pprof/"+query, nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, node.URL()+path, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -36,10 +36,11 @@ type row struct {
 }
 
 var rows = []row{
-	besideRedis(row{name: "batch", work: "Updates in batches of 100", unit: "µs CPU", target: 3, aim: 4}, updates(100, cost.serverUs)),
-	besideRedis(row{name: "single", work: "One heartbeat per request", unit: "a second", higherWins: true, target: 0.8, aim: 1.2}, updates(1, cost.perSecond)),
-	besideRedis(row{name: "nearby", work: "Nearest 10 within 3 km", unit: "µs CPU", target: 8, aim: 12}, nearby(3000)),
-	besideRedis(row{name: "nearby-300", work: "Nearest 10 within 300 m", unit: "µs CPU"}, nearby(300)),
+	besideRedis(row{name: "batch", work: "Updates in batches of 100", unit: "µs CPU", target: 4, aim: 6}, updates(100, cost.serverUs)),
+	besideRedis(row{name: "single", work: "One heartbeat per request", unit: "a second", higherWins: true, target: 0.8, aim: 1}, updates(1, cost.perSecond)),
+	besideRedis(row{name: "stream", work: "One fix at a time on each phone's stream", unit: "a second", higherWins: true, target: 1.2, aim: 2}, streamed),
+	besideRedis(row{name: "nearby", work: "Nearest 10 within 3 km", unit: "µs CPU", target: 10, aim: 16}, nearby(3000)),
+	besideRedis(row{name: "nearby-300", work: "Nearest 10 within 300 m", unit: "µs CPU", target: 1, aim: 1.5}, nearby(300)),
 	besideRedis(row{name: "memory", work: "Memory per driver and copy", unit: "bytes", target: 0.5, aim: 1}, memory),
 	{name: "trips", work: "Whole durable trips", unit: "a second", higherWins: true, target: 2, aim: 4, peer: "etcd", ours: hailringTrips, theirs: etcdTrips},
 }

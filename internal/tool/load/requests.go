@@ -139,6 +139,13 @@ func post(request *fasthttp.Request, body []byte) {
 	request.SetBodyRaw(body)
 }
 
+// FixBody is a heartbeat's, as every workload writes it.
+func FixBody(at geo.Point) []byte {
+	body := []byte("{" + fixTemplate)
+	putFix(body[1:], at)
+	return body
+}
+
 // putFix overwrites a fixTemplate.
 func putFix(fix []byte, at geo.Point) {
 	const lat = len(`"lat":`)

@@ -58,7 +58,10 @@ func newGuard(keys [][]byte, host string) guard {
 }
 
 // credentials are the request's headers of the same names.
-type credentials struct{ authorization, host, origin, secFetchSite string }
+type credentials struct {
+	authorization, host, origin, secFetchSite string
+	stream                                    bool // the route is a WebSocket, which CORS does not cover
+}
 
 // authorize allocates nothing for a request that it lets in with a known token. With
 // no secret, every program on the machine is an operator.
@@ -68,6 +71,9 @@ func (g guard) authorize(allow Roles, c credentials, now time.Time) (auth.Caller
 	}
 	if allow.isPublic() {
 		return auth.Caller{}, nil
+	}
+	if c.stream && c.origin != "" && !sameOrigin(c.origin, c.host) && !g.origins.allow(c.origin) {
+		return auth.Caller{}, errStreamOrigin
 	}
 	scheme, text, _ := strings.Cut(c.authorization, " ")
 	if text = strings.TrimSpace(text); text == "" || !strings.EqualFold(scheme, "Bearer") {

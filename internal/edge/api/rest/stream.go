@@ -56,10 +56,7 @@ func AddStream[In, Body any](s *Server, r Route, open func(context.Context, *In)
 }
 
 func (s *Server) upgrade(w http.ResponseWriter, r *http.Request, f *feed) {
-	// CORS does not cover WebSockets.
-	if origin := f.credentials.origin; origin != "" && !sameOrigin(origin, r.Host) && !s.config.Origins.allow(origin) {
-		Refuse(w, errStreamOrigin)
-	} else if !strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
+	if !strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
 		w.Header().Set("Upgrade", "websocket")
 		Refuse(w, errNotWebSocket)
 	} else if verdict := s.config.Gate.Enter(admission.Stream, f.caller, time.Now()); verdict != admission.Admitted {
@@ -77,7 +74,7 @@ func Refusal(verdict admission.Verdict) error { return problem.First(refusalOf[v
 
 func credentialsOf(r *http.Request, matched Route) credentials {
 	c := credentials{authorization: r.Header.Get("Authorization"), host: r.Host, origin: r.Header.Get("Origin"), secFetchSite: r.Header.Get("Sec-Fetch-Site")}
-	if matched.stream {
+	if c.stream = matched.stream; c.stream {
 		for offered := range strings.SplitSeq(strings.Join(r.Header.Values("Sec-WebSocket-Protocol"), ","), ",") {
 			if token, ok := strings.CutPrefix(strings.TrimSpace(offered), tokenProtocol); ok {
 				c.authorization = "Bearer " + token
