@@ -90,6 +90,7 @@ type Settings struct {
 	DetourFactor      float64 `json:"detour_factor" doc:"How many times its great circle a drive off the maps is taken to be, in prices only."`
 	DriverSilenceS    float64 `json:"driver_silence_s" doc:"How long a driver may be silent before an accepted trip searches again."`
 	MaxSnapM          float64 `json:"max_snap_m" doc:"How far from a road a point may be and still be routed."`
+	VehicleIdleS      float64 `json:"vehicle_idle_s" doc:"How long a driver with no trip may be silent before the shift ends and the vehicle is free."`
 
 	EventRetentionS       float64 `json:"event_retention_s" doc:"How long an event stays in the feed."`
 	TrailRetentionS       float64 `json:"trail_retention_s" doc:"How long a trail is kept after its trip ends."`
@@ -115,6 +116,7 @@ type SettingsPatch struct {
 	DetourFactor      *float64 `json:"detour_factor,omitempty"`
 	DriverSilenceS    *float64 `json:"driver_silence_s,omitempty"`
 	MaxSnapM          *float64 `json:"max_snap_m,omitempty"`
+	VehicleIdleS      *float64 `json:"vehicle_idle_s,omitempty"`
 
 	EventRetentionS       *float64 `json:"event_retention_s,omitempty"`
 	TrailRetentionS       *float64 `json:"trail_retention_s,omitempty"`

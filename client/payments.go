@@ -9,7 +9,7 @@ import (
 
 // Card is a payment method that is saved with Stripe for use off-session, or what [OnAccount] gives.
 type Card struct {
-	Method        PaymentMethod `json:"method,omitempty" enum:"card,account" doc:"The default is card, which needs the other two. With account, the fare is owed until it is recorded as paid."`
+	Method        PaymentMethod `json:"method,omitempty" enum:"card,account" doc:"The default is card. Given alone, card means the one in the rider's profile. With account, the fare is owed until it is recorded as paid."`
 	Customer      string        `json:"customer,omitempty" maxLength:"255" example:"cus_NffrFeUfNV2Hib"`
 	PaymentMethod string        `json:"payment_method,omitempty" maxLength:"255" example:"pm_1MqLiJLkdIwHu7ixUEgbFdYF"`
 	AccountID     string        `json:"account_id,omitempty" maxLength:"128" doc:"With the method account: the corporate account that is billed in place of the rider."`

@@ -73,7 +73,10 @@ type Trip struct {
 	Transaction    *Transaction `json:"transaction,omitempty" doc:"Only in an event about money."`
 	// Settlement is the only field in the data of a settlement.recorded event, which has no trip.
 	Settlement *SettlementRecord `json:"settlement,omitempty" hidden:"true"`
-	Quote      *Fare             `json:"quote" doc:"The estimate at booking, or at the last edit; null with no tariff."`
+	// Profile is likewise the only field in the data of an event about a profile.
+	Profile *ProfileChange `json:"profile,omitempty" hidden:"true"`
+	Ratings *TripRatings   `json:"ratings,omitempty" doc:"A rider or a driver sees only the one that they gave."`
+	Quote   *Fare          `json:"quote" doc:"The estimate at booking, or at the last edit; null with no tariff."`
 
 	WaitedS      int64         `json:"waited_s,omitzero" doc:"How long the car waited at the pickup. Set at the start, if the tariff prices that."`
 	Extras       []TripExtra   `json:"extras,omitempty" doc:"What its tariff lets the driver add."`

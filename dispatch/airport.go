@@ -53,7 +53,7 @@ const (
 
 // MayQueue reports whether the driver is on shift and has accepted no trip.
 func (d *Driver) MayQueue() bool {
-	return d == nil || !d.Offline && !slices.ContainsFunc(d.Holds, func(h Hold) bool { return h.Stage != Offered })
+	return d == nil || !d.OffDuty() && !slices.ContainsFunc(d.Holds, func(h Hold) bool { return h.Stage != Offered })
 }
 
 // Queued is the driver's place if the queue lists it, else the zero QueuePlace. From
@@ -110,7 +110,7 @@ func (p *QueuePlace) forfeit(f forfeit, now int64) {
 // putAndRequeue stores a driver, and tells the airports whose queues that changes.
 func (s *step) putAndRequeue(d *Driver) {
 	switch {
-	case d.Offline || slices.ContainsFunc(d.Holds, func(h Hold) bool { return h.Stage == InProgress }):
+	case d.OffDuty() || slices.ContainsFunc(d.Holds, func(h Hold) bool { return h.Stage == InProgress }):
 		d.QueuePlace = QueuePlace{}
 	case !d.MayQueue():
 		d.QueuePlace.Lapses = 0

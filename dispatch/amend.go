@@ -59,6 +59,8 @@ type Amend struct {
 	// DriverShare has the driver give back what they earned on a refund's amount.
 	DriverShare bool   `cbor:"191,keyasint,omitempty"`
 	Actor       string `cbor:"192,keyasint,omitempty"`
+	// DefaultCard is as a Book's.
+	DefaultCard *Card `cbor:"220,keyasint,omitempty"`
 }
 
 // amendment ties an Amend's key to what it did.
@@ -227,6 +229,9 @@ func (s *step) checkAmount(t *Trip, a *Amend) *Refusal {
 	case fare.ForPayment:
 		if !t.Payment.Has(TransferFailed) {
 			return refuse(NothingToRetry, "no charge or refund of this trip has failed")
+		}
+		if _, noCard := chargeable(a.Card, a.DefaultCard); noCard != nil {
+			return noCard
 		}
 	case fare.ForReceipt:
 		if t.Card != nil {

@@ -139,7 +139,7 @@ func (c Command) Check() error {
 		return fmt.Errorf("%w: version %d", ErrUnknownCommand, c.Version)
 	case c.Act != nil && c.Act.Action.Rule(c.Act.By) == nil, c.Amend != nil && c.Amend.Since() == 0:
 		return ErrUnknownCommand
-	case m != nil && (m.Type == MsgCreate && m.Trip == nil || m.carriesHold() && m.Hold == nil || m.Type == msgRegister && m.Register == nil):
+	case m != nil && (m.Type == MsgCreate && m.Trip == nil || m.carriesHold() && m.Hold == nil || m.Type == msgRegister && m.Register == nil || m.Type == msgRated && m.Rated == nil):
 		return fmt.Errorf("%w: message type %d without its body", ErrUnknownCommand, m.Type)
 	}
 	return nil

@@ -127,7 +127,7 @@ func (s *step) assign(a *Assign) Result {
 	switch {
 	case t.DriverID == p.DriverID || t.Status == Scheduled && t.Awaits() == p.DriverID:
 		t.Done = remember(t.Done, a.Token)
-	case t.Status == Scheduled: // a hold would keep the driver from all other work until the pickup
+	case t.Status == Scheduled && (a.Unfit == nil || a.Unfit.Code != Suspended): // a hold would keep the driver from all other work until the pickup
 		t.Done, t.NamedDriverID = remember(t.Done, a.Token), p.DriverID
 		if t.reconsider(p.DriverID); !t.Attempt.Live() {
 			t.Attempt.Number = t.NextAttempt() // a Pairing that is on its way was for another
@@ -197,6 +197,8 @@ func (t *Trip) unanswered() *Refusal {
 // Obstacle says why a driver can take no such trip, wherever it goes in the plan, or is nil.
 func (d *Driver) Obstacle(id string, seats int, requires []string) *Refusal {
 	switch {
+	case d != nil && d.Suspended:
+		return Person{ByDriver, id}.Suspension()
 	case d != nil && d.Offline:
 		return refuse(DriverUnavailable, "driver %q is offline", id)
 	case seats > d.Seats():

@@ -50,6 +50,8 @@ type Driver struct {
 	Claims *claims `cbor:"22,keyasint,omitempty"`
 	// Denied holds the latest hails that were refused.
 	Denied []Token `cbor:"130,keyasint,omitempty"`
+	// Suspended follows the driver's Standing, and counts like Offline.
+	Suspended bool `cbor:"220,keyasint,omitempty"`
 }
 
 // Hold reserves a driver for one attempt of one trip.
@@ -114,7 +116,7 @@ type Stop struct {
 }
 
 // Available reports whether the driver can be offered a trip.
-func (d *Driver) Available() bool { return d == nil || !d.Offline && len(d.Holds) == 0 }
+func (d *Driver) Available() bool { return d == nil || !d.OffDuty() && len(d.Holds) == 0 }
 
 // Status is what clients see the driver doing.
 func (d *Driver) Status() DriverStatus {
@@ -123,7 +125,7 @@ func (d *Driver) Status() DriverStatus {
 		return DriverAvailable
 	case slices.ContainsFunc(d.Holds, func(h Hold) bool { return h.Stage != Offered }):
 		return DriverOnTrip
-	case d.Offline:
+	case d.OffDuty():
 		return DriverOffline
 	case slices.ContainsFunc(d.Holds, Hold.onOffer):
 		return DriverOffered

@@ -8,7 +8,7 @@ func EventTypes() []string {
 		EventRefundGranted, EventRefundSucceeded, EventRefundFailed, EventRefundWaived,
 		EventAdjustmentPosted, EventReviewCharged, EventReviewWaived,
 		EventUpdated, EventStopDone, EventStopFailed, EventExtraSet,
-		EventProfileUpdated, EventProfileSuspended, EventProfileReinstated,
+		EventProfileUpdated, EventProfileSuspended, EventProfileReinstated, EventRated,
 	}
 	for _, status := range []Status{Scheduled, Searching, Offered, Accepted, Arrived, InProgress, Completed, Cancelled, Unmatched} {
 		types = append(types, "trip."+string(status))

@@ -33,7 +33,8 @@ func (s *step) hail(c *Hail) Result {
 		return Result{TripID: receipt.TripID}
 	}
 	d := s.editDriver(c.DriverID)
-	if refusal := c.check(d); refusal != nil {
+	card, noCard := chargeable(b.Request.Card, b.DefaultCard)
+	if refusal := cmp.Or(c.check(d), noCard); refusal != nil {
 		d.Denied = remember(d.Denied, b.Call)
 		s.PutDriver(d)
 		return Result{Refusal: refusal}
@@ -44,7 +45,7 @@ func (s *step) hail(c *Hail) Result {
 		ID: b.TripID, Request: b.Request, City: b.City, Terms: b.Terms.Hailed(d.Tags()), CreatedAt: s.now, SearchFrom: s.now,
 		DriverID: d.ID, Vehicle: d.Vehicle, Attempt: Attempt{Number: 1, DriverID: d.ID, State: AttemptHeld, Since: s.now, ExpiresAt: s.now},
 	}
-	t.RiderID, t.Hailed = cmp.Or(t.RiderID, t.ID), true
+	t.RiderID, t.Hailed, t.Card = cmp.Or(t.RiderID, t.ID), true, card
 	s.change(t, Change{Status: InProgress, By: ByDriver, Action: Start, Actor: c.Actor})
 	s.send(Message{Type: MsgCreate, TripID: t.ID, Trip: t})
 

@@ -37,7 +37,7 @@ func (a Amend) hash() uint64 {
 	}
 	a.Cause, a.Amount, a.Reason, a.Party, a.Card, a.Transfer = "", 0, "", "", nil, nil
 	a.TripID, a.Key, a.Call, a.Keyless, a.Step, a.Minimum = "", "", 0, false, 0, 0 // not part of the client's body
-	a.Actor = ""
+	a.Actor, a.DefaultCard = "", nil
 	return xxhash.Sum64(appendRest(text, a))
 }
 

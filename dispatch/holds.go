@@ -34,15 +34,20 @@ func (s *step) shift(c *Shift) Result {
 		return Result{Driver: d}
 	}
 
-	d.Offline = c.Offline
-	for i, h := range d.Holds {
-		if d.Offline && h.onOffer() {
-			d.Holds[i].Withdrawn = true
-			s.send(Message{Type: msgWithdraw, TripID: h.TripID, Attempt: h.Attempt, DriverID: d.ID})
-		}
+	if d.Offline = c.Offline; d.Offline {
+		s.withdrawOffers(d, "")
 	}
 	s.putPlan(d)
 	return Result{Driver: d}
+}
+
+func (s *step) withdrawOffers(d *Driver, reason string) {
+	for i, h := range d.Holds {
+		if h.onOffer() {
+			d.Holds[i].Withdrawn = true
+			s.send(Message{Type: msgWithdraw, TripID: h.TripID, Attempt: h.Attempt, DriverID: d.ID, Reason: reason})
+		}
+	}
 }
 
 func (s *step) hold(driverID string, h Hold, at Slot, explain bool) {

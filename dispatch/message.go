@@ -57,6 +57,8 @@ type Message struct {
 	SearchAt int64 `cbor:"110,keyasint,omitempty"`
 	// Explain asks that the Refused of a msgHold have a Code and a Reason.
 	Explain bool `cbor:"130,keyasint,omitempty"`
+	// Rated is the body of a msgRated.
+	Rated *rated `cbor:"220,keyasint,omitempty"`
 }
 
 // Home is the id of the driver, rider, vehicle or airport to whose home the message goes.
@@ -69,6 +71,8 @@ func (m Message) Home() string {
 		return m.VehicleID
 	case MsgClose, msgReschedule:
 		return m.RiderID
+	case msgRated:
+		return m.Rated.Person.ID
 	case msgEnqueue, msgDequeue:
 		return m.AirportID
 	default:
@@ -116,6 +120,8 @@ func (s *step) receive(m *Message) error {
 		s.proposalAnswered(m)
 	case msgRevise:
 		s.reviseHold(m)
+	case msgRated:
+		s.tally(m.Rated)
 	case msgReschedule:
 		s.reschedule(m)
 	default:

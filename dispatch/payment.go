@@ -139,7 +139,7 @@ func (s *step) repay(t *Trip, amount int64) {
 
 // retry begins another attempt at the failed transfers, to make them or to waive them.
 func (s *step) retry(t *Trip, a *Amend) {
-	t.Card = cmp.Or(a.Card, t.Card)
+	t.Card = cmp.Or(a.DefaultCard, a.Card, t.Card)
 	t.Payment.Transfers = slices.Clone(t.Payment.Transfers)
 	for _, i := range a.failed(t) {
 		x := &t.Payment.Transfers[i]

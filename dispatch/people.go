@@ -41,7 +41,10 @@ type PeopleCommand struct {
 	Merge []Entry      `cbor:"2,keyasint,omitempty"`
 	Drop  *DropProfile `cbor:"3,keyasint,omitempty"`
 	// Mint adds a key, unless its cluster has one.
-	Mint *HashKey `cbor:"4,keyasint,omitempty"`
+	Mint    *HashKey `cbor:"4,keyasint,omitempty"`
+	Rate    *Rate    `cbor:"5,keyasint,omitempty"`
+	Enforce *Enforce `cbor:"6,keyasint,omitempty"`
+	Vacate  *Vacate  `cbor:"7,keyasint,omitempty"`
 }
 
 // DropProfile deletes a profile from before an erasure, and refuses every write of it that is still on its way.
@@ -61,6 +64,12 @@ func (s *step) people(c *PeopleCommand) (result Result, err error) {
 		}
 	case c.Drop != nil:
 		s.dropProfile(c.Drop)
+	case c.Rate != nil:
+		result = s.rate(c.Rate)
+	case c.Enforce != nil:
+		s.enforce(c.Enforce)
+	case c.Vacate != nil:
+		result = s.vacate(c.Vacate)
 	case c.Mint != nil:
 		if _, minted := s.Keyring().Of(c.Mint.Cluster); !minted {
 			s.mergeEntry(Entry{Key: c.Mint})

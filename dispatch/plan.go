@@ -107,7 +107,7 @@ func (d *Driver) take(h Hold, at Slot) bool {
 // mayAdd reports whether the trip can share with the driver's others, or follow
 // the one in progress.
 func (d *Driver) mayAdd(h Hold) bool {
-	if d.Offline || d.Hold(h.TripID) != nil || d.Deciding() || d.Hailed() || d.reserved() {
+	if d.OffDuty() || d.Hold(h.TripID) != nil || d.Deciding() || d.Hailed() || d.reserved() {
 		return false
 	}
 	if !slices.ContainsFunc(d.Holds, func(other Hold) bool { return !h.sharesWith(other) }) {

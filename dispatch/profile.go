@@ -75,6 +75,14 @@ func (p *Profile) Rating() (total Tally) {
 	return total
 }
 
+// DefaultCard is nil if there is none, or no profile.
+func (p *Profile) DefaultCard() *Card {
+	if p == nil || p.Card.Value == (Card{}) {
+		return nil
+	}
+	return new(p.Card.Value)
+}
+
 // Pairs lists the metadata that has not been removed.
 func (p *Profile) Pairs() (pairs []Pair) {
 	for _, m := range p.Metadata {

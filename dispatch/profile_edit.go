@@ -72,6 +72,9 @@ func (s *step) editProfile(e *EditProfile) Result {
 	if slices.Contains(p.Done, e.Token) {
 		return Result{Profile: p}
 	}
+	if refusal := e.Check(p); refusal != nil {
+		return Result{Refusal: refusal}
+	}
 	change := ProfileChange{Actor: e.Actor}
 	note := func(field string, changed bool) {
 		if changed {
@@ -83,12 +86,7 @@ func (s *step) editProfile(e *EditProfile) Result {
 	note("language", p.Language.write(e.Language, e.Whole, s.now))
 	note("card", p.Card.write(e.Card, e.Whole, s.now))
 	note("vehicles", e.SetVehicles && p.Vehicles.write(&e.Vehicles, e.Whole, s.now))
-	had := len(p.Pairs())
 	note("metadata", p.writeMetadata(e, s.now))
-	// Two regions together can pass the limit, which must not stop every later edit.
-	if keys := len(p.Pairs()); keys > max(had, MaxProfileKeys) {
-		return Result{Refusal: refuse(TooManyKeys, "metadata may have at most %d keys, and would have %d", MaxProfileKeys, keys)}
-	}
 	p.Done, p.EditedAt = remember(p.Done, e.Token), max(s.now, p.EditedAt+1)
 	s.putProfile(p)
 
@@ -102,6 +100,17 @@ func (s *step) editProfile(e *EditProfile) Result {
 		announce(map[bool]string{true: EventProfileSuspended, false: EventProfileReinstated}[*e.Suspended], ProfileChange{Actor: e.Actor})
 	}
 	return Result{Profile: p}
+}
+
+// Check refuses an edit that the profile, which may be nil, has no room for. Two
+// regions together can pass the limit, so an edit that adds nothing always fits.
+func (e *EditProfile) Check(p *Profile) *Refusal {
+	p = copyOr(p, Profile{})
+	had := len(p.Pairs())
+	if p.writeMetadata(e, 1); len(p.Pairs()) > max(had, MaxProfileKeys) {
+		return refuse(TooManyKeys, "metadata may have at most %d keys, and would have %d", MaxProfileKeys, len(p.Pairs()))
+	}
+	return nil
 }
 
 // write reports whether the value has changed.

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hailring/hailring/dispatch/fare"
@@ -58,8 +59,10 @@ type Book struct {
 	NeedsTerms bool `cbor:"42,keyasint,omitempty"`
 	// DealHash stands for what the request said of its price, and is 0 if it said nothing.
 	DealHash uint64 `cbor:"210,keyasint,omitempty"`
-	// Unfit refuses a new booking whose price could not be settled.
+	// Unfit refuses a new booking whose price could not be settled, or that is for someone who is suspended.
 	Unfit *Refusal `cbor:"211,keyasint,omitempty"`
+	// DefaultCard is the rider's, if the Request asks for it and there is one.
+	DefaultCard *Card `cbor:"220,keyasint,omitempty"`
 }
 
 func (s *step) book(b *Book) Result {
@@ -71,8 +74,9 @@ func (s *step) book(b *Book) Result {
 		return Result{TripID: receipt.TripID}
 	}
 
-	if b.Unfit != nil {
-		return Result{Refusal: b.Unfit}
+	card, noCard := chargeable(b.Request.Card, b.DefaultCard)
+	if refusal := cmp.Or(b.Unfit, noCard); refusal != nil {
+		return Result{Refusal: refusal}
 	}
 	if b.NeedsTerms && b.Terms == nil {
 		return Result{Refusal: refuse(NoTariff, "no tariff covers the pickup, so the trip could not be billed: set one for its city, or PUT /v1/tariffs/default")}
@@ -98,6 +102,7 @@ func (s *step) book(b *Book) Result {
 		ID: b.TripID, Request: b.Request, City: b.City, Terms: b.Terms,
 		CreatedAt: s.now, SearchFrom: max(s.now, b.Request.NotBefore()),
 	}
+	trip.Card = card
 	status := Searching
 	if open.SearchAt > s.now {
 		status = Scheduled

@@ -110,6 +110,9 @@ type Trip struct {
 	// Payment is all that may change once the trip has ended, besides its Card and its Review's outcome.
 	Payment Payment `cbor:"61,keyasint,omitzero"`
 
+	// Ratings is nil until the first, which comes after the end.
+	Ratings *Ratings `cbor:"220,keyasint,omitempty"`
+
 	// Edits are the latest 50, oldest first.
 	Edits []Edited `cbor:"110,keyasint,omitempty"`
 	// Proof is the drop-off's.

@@ -62,6 +62,8 @@ func (c *Shift) Verdict(d *Driver) *Refusal {
 		return refuse(code, "vehicle_id names no vehicle: %q is not registered", c.VehicleID)
 	case VehicleTaken:
 		return refuse(code, "another driver is on shift in vehicle %q", c.VehicleID)
+	case VehicleNotAllowed:
+		return refuse(code, "vehicle %q is not among the vehicles in the driver's profile", c.VehicleID)
 	case Superseded:
 		return refuse(code, "a later request for this driver came before vehicle %q was claimed", c.VehicleID)
 	default:
@@ -88,6 +90,8 @@ func (s *step) shiftVehicle(d *Driver, c *Shift) *Refusal {
 		return nil
 	case !c.Offline && c.denial(d) != "":
 		return c.Verdict(d)
+	case !c.Offline && !s.mayDrive(d.ID, c.VehicleID):
+		d.editClaims().deny(c, VehicleNotAllowed)
 	case c.Offline || c.VehicleID == d.VehicleID():
 		s.abandonClaim(d, Superseded)
 		return nil

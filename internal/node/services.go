@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/geo/fence"
 	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/cluster/blob"
@@ -83,7 +84,7 @@ func (n *Node) runServices(ctx context.Context) error {
 		s.editor.Follow, s.editor.Sweep, s.placer.Move, s.placer.KeepRoster, s.placer.Scrub, s.Tracker.Run, s.Notify.Run, s.relay.Run, s.matcher.Run,
 		s.Airports.Run, s.trails.Run, s.pruner.Run, s.Trips.WatchDrivers, s.Payer.Run, s.Backups.Run, s.Recovery.Run, s.Roads.Run, s.blobs.Sweep,
 		s.learner.Run, s.Webhooks.Run, s.Reports.Run, s.poller.Run, s.Pricing.Gauge.Run, func(ctx context.Context) { n.warmUp(ctx, s) },
-		s.People.Follow,
+		s.People.Follow, s.People.Enforce, s.People.FreeVehicles,
 	} {
 		group.Go(func() error { run(ctx); return nil })
 	}
@@ -131,7 +132,6 @@ func (n *Node) newServices() (*services, error) {
 	s.learner = roads.NewLearner(s.Roads)
 	s.Travel = travel.New(s.Roads.Maps, cache.Settings)
 	s.placer = placement.NewPlacer(n.peers, s.host, s.editor)
-	s.People = people.New(people.Config{Cluster: view.Cluster, Host: s.host, Router: s.Router, Network: transport, Machines: s.machines})
 	n.addPositions(s)
 	s.Overview = overview.New(overview.Config{
 		Transport: transport, Router: s.Router, Machines: s.machines, Tracker: s.Tracker, Monitor: n.monitor, Settings: cache.Settings,
@@ -152,6 +152,10 @@ func (n *Node) addPositions(s *services) {
 	s.Tracker = positions.New(positions.Config{
 		Transport: transport, Router: s.Router, Host: s.host, Drivers: s.machines.Driver, Settings: cache.Settings, Log: log,
 		Vehicles: s.machines.Vehicle, Version: s.machines.Version,
+		Suspended: func(id string) bool { return s.People.Suspended(dispatch.ByDriver, id) },
+	})
+	s.People = people.New(people.Config{
+		Cluster: cache.View().Cluster, Host: s.host, Router: s.Router, Network: transport, Machines: s.machines, Settings: cache.Settings, Tracker: s.Tracker,
 	})
 	// The drivers that the host has loaded need no notice: a new leader publishes every status.
 	s.machines.OnDriver(s.Tracker.DriverChanged)
@@ -174,12 +178,12 @@ func (n *Node) addTrips(s *services) {
 	}
 	s.matcher = matching.New(matching.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Log: log,
-		Tracker: s.Tracker, CityAndShard: s.Fences.CityAndShard, Airports: s.Airports, Roads: s.Roads,
+		Tracker: s.Tracker, CityAndShard: s.Fences.CityAndShard, Airports: s.Airports, Roads: s.Roads, Suspended: s.People.Suspended,
 	})
 	s.Trips = trips.New(trips.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings,
 		Trails: s.trails, Locate: s.Tracker.Driver, Considered: s.matcher.Considered, Pricing: s.Pricing, CityAndShard: s.Fences.CityAndShard,
-		Travel: s.Travel, Roads: s.Roads, Learner: s.learner, Fit: s.matcher.Fit, EachDriver: s.Tracker.EachAtHome,
+		Travel: s.Travel, Roads: s.Roads, Learner: s.learner, Fit: s.matcher.Fit, EachDriver: s.Tracker.EachAtHome, People: s.People,
 	})
 	s.Reports = reports.New(reports.Config{Host: s.host, Router: s.Router, Machines: s.machines})
 	payments := payment.Config{Host: s.host, Router: s.Router, Machines: s.machines, Stripe: n.stripe, Log: log}
@@ -187,9 +191,9 @@ func (n *Node) addTrips(s *services) {
 	s.relay = outbox.New(outbox.Config{Host: s.host, Router: s.Router, Machines: s.machines, Log: log})
 }
 
-// warmUp lets the node be handed leaderships once it has the fences, the maps and its drivers' positions.
+// warmUp lets the node be handed leaderships once it has the fences, the maps, the standings and its drivers' positions.
 func (n *Node) warmUp(ctx context.Context, s *services) {
-	if s.Pricing.AwaitLoaded(ctx) != nil {
+	if s.Pricing.AwaitLoaded(ctx) != nil || s.People.AwaitLoaded(ctx) != nil {
 		return
 	}
 	for !s.Tracker.Warm() {

@@ -69,6 +69,11 @@ type claims struct {
 
 // Sign makes a token that is good until expires, rounded up to a whole second.
 func Sign(key []byte, caller Caller, expires time.Time) (string, error) {
+	return SignAt(key, caller, time.Now(), expires)
+}
+
+// SignAt is Sign with the time of issue, which decides whether a revocation covers the token.
+func SignAt(key []byte, caller Caller, issued, expires time.Time) (string, error) {
 	if err := caller.check(); err != nil {
 		return "", err
 	}
@@ -77,6 +82,6 @@ func Sign(key []byte, caller Caller, expires time.Time) (string, error) {
 	}
 	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims{
 		Role:             caller.Role,
-		RegisteredClaims: jwt.RegisteredClaims{Subject: caller.Subject, ExpiresAt: jwt.NewNumericDate(expires.Add(time.Second - 1))},
+		RegisteredClaims: jwt.RegisteredClaims{Subject: caller.Subject, IssuedAt: jwt.NewNumericDate(issued), ExpiresAt: jwt.NewNumericDate(expires.Add(time.Second - 1))},
 	}).SignedString(key)
 }

@@ -24,7 +24,7 @@ func TestATokenLastsUntilItExpiresUnderEitherKey(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := v.Verify(text, noon.Add(time.Second/2)); got != ann || err != nil {
+		if got, err := v.Verify(text, noon.Add(time.Second/2)); got.Caller != ann || err != nil {
 			t.Errorf("got %v, %v", got, err)
 		}
 		if _, err := v.Verify(text, noon.Add(time.Second)); !errors.Is(err, auth.ErrExpired) {
@@ -82,7 +82,7 @@ func TestNoChangedByteGoesUnnoticed(t *testing.T) {
 func TestTheLongestSubjectFits(t *testing.T) {
 	longest := auth.Caller{Role: auth.Rider, Subject: strings.Repeat("<", 128)} // JSON writes each in six bytes
 	text, _ := auth.Sign(key, longest, noon.Add(time.Hour))
-	if got, err := auth.NewVerifier([][]byte{key}).Verify(text, noon); got != longest {
+	if got, err := auth.NewVerifier([][]byte{key}).Verify(text, noon); got.Caller != longest {
 		t.Errorf("got %v, %v", got, err)
 	}
 }

@@ -31,8 +31,15 @@ type Verifier struct {
 	grants *lru.Cache[string, grant]
 }
 
+// Claims are what a well-signed token says.
+type Claims struct {
+	Caller
+	// IssuedAt is in Unix seconds, and 0 if the token does not say, so that any revocation covers it.
+	IssuedAt int64
+}
+
 type grant struct {
-	caller      Caller
+	claims      Claims
 	from, until int64 // Unix seconds
 }
 
@@ -52,25 +59,25 @@ func NewVerifier(keys [][]byte) *Verifier {
 
 // Verify says who a token speaks for. For one that it has seen before, it
 // allocates nothing. It keeps no reference to text.
-func (v *Verifier) Verify(text string, now time.Time) (Caller, error) {
+func (v *Verifier) Verify(text string, now time.Time) (Claims, error) {
 	if len(text) > maxTokenBytes {
-		return Caller{}, ErrMalformed
+		return Claims{}, ErrMalformed
 	}
 	g, known := v.grants.Get(text)
 	if !known {
 		var err error
 		if g, err = v.parse(text); err != nil {
-			return Caller{}, err
+			return Claims{}, err
 		}
 		v.grants.Add(strings.Clone(text), g)
 	}
 	switch second := now.Unix(); {
 	case second >= g.until:
-		return Caller{}, ErrExpired
+		return Claims{}, ErrExpired
 	case second < g.from:
-		return Caller{}, ErrEarly
+		return Claims{}, ErrEarly
 	}
-	return g.caller, nil
+	return g.claims, nil
 }
 
 func (v *Verifier) parse(text string) (grant, error) {
@@ -83,7 +90,10 @@ func (v *Verifier) parse(text string) (grant, error) {
 	case err != nil || c.ExpiresAt == nil || caller.check() != nil:
 		return grant{}, ErrMalformed
 	}
-	g := grant{caller: caller, until: c.ExpiresAt.Unix()}
+	g := grant{claims: Claims{Caller: caller}, until: c.ExpiresAt.Unix()}
+	if c.IssuedAt != nil {
+		g.claims.IssuedAt = max(0, c.IssuedAt.Unix())
+	}
 	if c.NotBefore != nil {
 		g.from = c.NotBefore.Unix()
 	}

@@ -17,6 +17,7 @@ const (
 	Unavailable Kind = 5 // not now; the same request is safe to send again (503)
 	Gone        Kind = 6 // it has passed its retention (410)
 	Stale       Kind = 7 // it is not at the version that the request names (412)
+	Forbidden   Kind = 8 // the person may not (403)
 )
 
 // Error is a refusal with a stable, snake_case code and a sentence naming the cause.

@@ -31,6 +31,7 @@ type Values struct {
 	DetourFactor      float64 `cbor:"12,keyasint" default:"1.3" range:"1 5" since:"2"`
 	DriverSilenceS    float64 `cbor:"13,keyasint" default:"180" range:"1 86400" since:"2"`
 	MaxSnapM          float64 `cbor:"20,keyasint" default:"300" range:"1 5000" since:"2"`
+	VehicleIdleS      float64 `cbor:"220,keyasint,omitempty" default:"14400" range:"1 31536000" since:"3"`
 
 	EventRetentionS float64 `cbor:"70,keyasint" default:"604800" range:"1 315360000"`
 	TrailRetentionS float64 `cbor:"71,keyasint" default:"2592000" range:"1 315360000"`
@@ -77,6 +78,18 @@ func (v *Values) UnmarshalCBOR(data []byte) error {
 	type stored Values // without this method
 	*v = defaults
 	return cbor.Unmarshal(data, (*stored)(v))
+}
+
+// MarshalCBOR leaves out a setting that is omitempty while it has its default, so that during
+// an upgrade this node stores the same bytes as one that does not know the setting.
+func (v Values) MarshalCBOR() ([]byte, error) {
+	type stored Values // without this method
+	for field, value := range reflect.ValueOf(&v).Elem().Fields() {
+		if strings.HasSuffix(field.Tag.Get("cbor"), ",omitempty") && value.Equal(reflect.ValueOf(defaults).Field(field.Index[0])) {
+			value.SetZero()
+		}
+	}
+	return cbor.Marshal(stored(v))
 }
 
 // MarshalCBOR implements cbor.Marshaler.

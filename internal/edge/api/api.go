@@ -128,10 +128,11 @@ func New(config Config) Handler {
 	if config.Monitor == nil {
 		config.Monitor = metrics.New(func(context.Context, *metrics.Snapshot) {})
 	}
-	s := &server{Config: config, coarse: coarse.New(), Server: rest.New(rest.Config{
+	s := &server{Config: config, coarse: coarse.New()}
+	s.Server = rest.New(rest.Config{
 		TokenKeys: config.TokenKeys, Host: config.Host, Version: config.Version, Log: config.Log, Gate: config.Gate, Monitor: config.Monitor,
-		Origins: config.Origins,
-	})}
+		Origins: config.Origins, Standing: s.checkStanding,
+	})
 	s.addDriverRoutes()
 	s.addDriverListRoute()
 	s.addVehicleRoutes()
@@ -160,6 +161,7 @@ func New(config Config) Handler {
 	s.addBackupRoutes()
 	s.addRecoveryRoutes()
 	s.addTokenRoutes()
+	s.addProfileRoutes()
 	s.addConsoleRoutes()
 	s.Finish()
 	return s

@@ -67,5 +67,8 @@ func (h handler) restore(ctx context.Context, in *restoreInput) (*client.BackupI
 	_ = http.NewResponseController(in.response).SetWriteDeadline(time.Now().Add(restoreTimeout))
 	file := in.open(ctx, in.request.Body)
 	summary, err := h.Backups.Restore(ctx, file, in.Key)
+	if err == nil {
+		h.People.Spread(ctx) // no node must take a token that the backup has cut
+	}
 	return &summary.BackupInfo, file.finish(err)
 }

@@ -52,7 +52,7 @@ func (h handler) getDriver(ctx context.Context, in *driverInput) (*client.Driver
 		return nil, err
 	}
 	record, err := h.Trips.Driver(ctx, in.ID)
-	if err != nil {
+	if err = cmp.Or(err, h.checkRiding(record)); err != nil {
 		return nil, err
 	}
 	return h.withLocation(ctx, in.ID, record)

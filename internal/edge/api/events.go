@@ -29,6 +29,7 @@ func (s *server) addEventRoutes() {
 	event.Properties["data"] = &huma.Schema{
 		OneOf: []*huma.Schema{event.Properties["data"], rest.JSONContent[settlementData](s.Server)[rest.JSONType].Schema},
 	}
+	event.Properties["data"].OneOf = append(event.Properties["data"].OneOf, rest.JSONContent[profileData](s.Server)[rest.JSONType].Schema)
 }
 
 // shownEvent is a client.Event whose data need not be a trip.
@@ -77,6 +78,9 @@ func (s *Services) showEvent(e partition.Event) shownEvent {
 	}
 	if e.Settlement != nil {
 		return shownEvent{shown, settlementData{*showSettlement(e.Settlement)}}
+	}
+	if e.Profile != nil {
+		return shownEvent{shown, showProfileChange(e.Event)}
 	}
 	if e.Trip != nil {
 		shown.Data = s.showTrip(trips.View{Trip: e.Trip})

@@ -53,7 +53,7 @@ func (h handler) heartbeat(ctx context.Context, in *heartbeatInput) (*client.Dri
 		return nil, refusal
 	}
 	driver, err := h.Tracker.Report(ctx, fix)
-	if err != nil {
+	if err = cmp.Or(err, h.checkRiding(driver.Record)); err != nil {
 		return nil, err
 	}
 	return new(h.showQueuedDriver(ctx, driver)), nil

@@ -55,20 +55,29 @@ func (h handler) card(given *client.Card) (*dispatch.Card, error) {
 	if given == nil {
 		return nil, nil
 	}
-	card := &dispatch.Card{Customer: strings.TrimSpace(given.Customer), PaymentMethod: strings.TrimSpace(given.PaymentMethod)}
+	byDefault := *given == *client.DefaultCard()
 	switch {
-	case !h.caller.Role.Staff():
-		return nil, problem.Forbidden("only a backend can name a card, since only it knows whose the card is")
+	case !h.caller.Role.Staff() && !byDefault:
+		return nil, problem.Forbidden("only a backend can name a card, since only it knows whose the card is; the method card alone takes the one in the rider's profile")
 	case given.Method == client.PayAccount:
 		return nil, problem.Invalid("payment.method", "can be account only in a booking, with no customer or payment_method")
 	case given.AccountID != "":
 		return nil, problem.Invalid("payment.account_id", "goes only with the method account")
 	case !h.Payer.Enabled():
 		return nil, fault.New(fault.Invalid, "payments_disabled", "this node cannot charge a card: start every node with --stripe-key, or leave payment out for cash")
+	case byDefault:
+		return &dispatch.Card{}, nil
+	}
+	return stripeCard("payment", given.Customer, given.PaymentMethod)
+}
+
+func stripeCard(field, customer, paymentMethod string) (*dispatch.Card, error) {
+	card := &dispatch.Card{Customer: strings.TrimSpace(customer), PaymentMethod: strings.TrimSpace(paymentMethod)}
+	switch {
 	case !stripeID.MatchString(card.Customer):
-		return nil, problem.Invalid("payment.customer", "must be a Stripe id, such as cus_NffrFeUfNV2Hib")
+		return nil, problem.Invalid(field+".customer", "must be a Stripe id, such as cus_NffrFeUfNV2Hib")
 	case !stripeID.MatchString(card.PaymentMethod):
-		return nil, problem.Invalid("payment.payment_method", "must be a Stripe id, such as pm_1MqLiJLkdIwHu7ix")
+		return nil, problem.Invalid(field+".payment_method", "must be a Stripe id, such as pm_1MqLiJLkdIwHu7ix")
 	}
 	return card, nil
 }

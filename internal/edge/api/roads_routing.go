@@ -56,6 +56,9 @@ func (h handler) getTripRoute(ctx context.Context, in *tripInput) (*client.Route
 	if !h.caller.Role.Staff() && !h.isParty(t) {
 		return nil, errNotOwnTrip
 	}
+	if err := h.checkRide(t, false); err != nil {
+		return nil, err
+	}
 	return h.routeReply(ctx, roads.Origin{Point: t.Pickup}, t.Waypoints()[1:], time.UnixMilli(max(t.CreatedAt, t.NotBefore())))
 }
 

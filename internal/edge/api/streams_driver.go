@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -41,8 +42,8 @@ func (h handler) openDriverStream(ctx context.Context, in *driverInput) (rest.St
 	if err := h.ownDriver(in.ID); err != nil {
 		return nil, err
 	}
-	_, err := h.Tracker.Driver(ctx, in.ID)
-	return &driverStream{handler: h, id: in.ID}, err
+	driver, err := h.Tracker.Driver(ctx, in.ID)
+	return &driverStream{handler: h, id: in.ID}, cmp.Or(err, h.checkRiding(driver.Record))
 }
 
 func (s *driverStream) Start(c *socket.Conn) {
@@ -105,7 +106,7 @@ func (s *driverStream) read(ctx context.Context) (positions.Driver, error) {
 
 func (s *driverStream) Refresh(ctx context.Context) error {
 	driver, err := s.read(ctx)
-	if err != nil {
+	if err = cmp.Or(err, s.checkRiding(driver.Record)); err != nil {
 		return err
 	}
 	shown := s.showQueuedDriver(ctx, driver)
@@ -127,6 +128,9 @@ func (s *driverStream) Refresh(ctx context.Context) error {
 }
 
 func (s *driverStream) Check(now time.Time) error {
+	if !s.onTrip.Load() && s.callerSuspended() {
+		s.out.conn.Wake()
+	}
 	if at := s.rereadAtMs.Load(); at != 0 && now.UnixMilli() >= at && s.rereadAtMs.CompareAndSwap(at, 0) {
 		s.out.conn.Wake()
 	}

@@ -30,7 +30,10 @@ type tripStream struct {
 
 func (h handler) openTripStream(ctx context.Context, in *tripInput) (rest.Stream, error) {
 	s := &tripStream{handler: h, id: in.ID}
-	return s, s.read(ctx)
+	if err := s.read(ctx); err != nil {
+		return nil, err
+	}
+	return s, h.checkRide(s.trip, false)
 }
 
 func (s *tripStream) read(ctx context.Context) (err error) {
@@ -60,6 +63,9 @@ func (s *tripStream) Refresh(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := s.checkRide(s.trip, true); err != nil { // the ride's end is still shown
+		return err
+	}
 	if s.car != s.trip.DriverID {
 		s.moves.Cancel()
 		if s.car, s.moves = s.trip.DriverID, nil; s.car != "" {
@@ -81,5 +87,8 @@ func (s *tripStream) Receive([]byte) error {
 func (s *tripStream) Settle() {}
 
 func (s *tripStream) Check(now time.Time) error {
+	if s.callerSuspended() {
+		s.out.conn.Wake()
+	}
 	return s.server.readiness.check(s.server.Cluster, now)
 }

@@ -11,18 +11,25 @@ import (
 	"github.com/hailring/hailring/internal/edge/api/input"
 	"github.com/hailring/hailring/internal/edge/api/problem"
 	"github.com/hailring/hailring/internal/edge/api/rest"
+	"github.com/hailring/hailring/internal/ops/admission"
 )
 
 type tokenInput struct{ Body client.TokenRequest }
 
+type revokeInput struct{ Body client.Revocation }
+
 func (s *server) addTokenRoutes() {
 	rest.Add(s.Server, rest.Route{Pattern: "POST /v1/tokens", ID: "issueToken", Allow: rest.Staff, Tag: "Access",
 		Summary: "Make a token for a driver's or rider's app, or for a monitor"}, s.issueToken)
+	add(s, rest.Route{Pattern: "POST /v1/tokens/revoke", ID: "revokeTokens", Allow: rest.Staff, Tag: "Access",
+		Class: rest.Always(admission.Control), Summary: "Refuse the tokens that one holder has been issued so far"}, handler.revokeTokens)
 }
 
-func (s *server) issueToken(_ context.Context, in *tokenInput) (*client.Token, error) {
+var errNoSecret = problem.New(http.StatusConflict, "no_secret", "this node has no secret, and asks for no token; start it with --secret-file")
+
+func (s *server) issueToken(_ context.Context, in *tokenInput) (_ *client.Token, err error) {
 	if len(s.TokenKeys) == 0 {
-		return nil, problem.New(http.StatusConflict, "no_secret", "this node has no secret, and asks for no token; start it with --secret-file")
+		return nil, errNoSecret
 	}
 	caller := auth.Caller{Role: auth.Role(in.Body.Role), Subject: in.Body.Subject}
 	if p := input.CheckID("subject", caller.Subject); p != nil && caller != (auth.Caller{Role: auth.Monitor}) {
@@ -30,6 +37,32 @@ func (s *server) issueToken(_ context.Context, in *tokenInput) (*client.Token, e
 	}
 	ttl := cmp.Or(time.Duration(in.Body.TTLS)*time.Second, time.Hour)
 	expires := time.Now().Add(ttl + time.Second).Truncate(time.Second).UTC()
-	text, err := auth.Sign(s.TokenKeys[0], caller, expires)
+	issued := time.Now()
+	if services := s.Services(); services != nil {
+		if issued, err = services.People.IssueTime(caller); err != nil {
+			return nil, err
+		}
+	}
+	text, err := auth.SignAt(s.TokenKeys[0], caller, issued, expires)
 	return &client.Token{Token: text, ExpiresAt: expires}, err
+}
+
+func (h handler) revokeTokens(ctx context.Context, in *revokeInput) (*client.Revoked, error) {
+	holder := auth.Caller{Role: auth.Role(in.Body.Role), Subject: in.Body.Subject}
+	badSubject := input.CheckID("subject", holder.Subject)
+	switch {
+	case len(h.server.TokenKeys) == 0:
+		return nil, errNoSecret
+	case h.caller.Role != auth.Operator && (holder.Role == auth.Operator || holder.Role == auth.Dispatcher):
+		// Or a leaked backend token could lock out those who must deal with it.
+		return nil, problem.Forbidden("only an operator can revoke the tokens of an operator or a dispatcher")
+	case badSubject != nil && (holder.Subject != "" || holder.Role == auth.Rider || holder.Role == auth.Driver):
+		return nil, badSubject
+	}
+	before, err := h.People.Revoke(ctx, holder)
+	if err != nil {
+		return nil, err
+	}
+	h.server.Log.Info("revoked tokens", "role", holder.Role, "by", h.caller.String()) // a person's id stays out of the log
+	return &client.Revoked{Role: in.Body.Role, Subject: holder.Subject, Before: before.UTC()}, nil
 }

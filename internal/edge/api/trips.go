@@ -84,7 +84,7 @@ var errNotOwnTrip = problem.Forbidden("the trip is not this token's own")
 
 // ownTrip admits a trip's rider and its present, or last, driver.
 func (h handler) ownTrip(ctx context.Context, id string) error {
-	return h.checkTrip(ctx, id, h.isParty)
+	return h.checkTrip(ctx, id, false, h.isParty)
 }
 
 func (h handler) isParty(t *dispatch.Trip) bool {
@@ -95,15 +95,19 @@ func (h handler) isParty(t *dispatch.Trip) bool {
 	return cmp.Or(t.DriverID, t.Awaits()) == h.caller.Subject || t.Asking(h.caller.Subject)
 }
 
-func (h handler) checkTrip(ctx context.Context, id string, admits func(*dispatch.Trip) bool) error {
+// checkTrip takes orEnded as checkRide does.
+func (h handler) checkTrip(ctx context.Context, id string, orEnded bool, admits func(*dispatch.Trip) bool) error {
 	if h.caller.Role.Staff() {
 		return nil
 	}
 	t, err := h.Trips.Record(ctx, id)
-	if err == nil && !admits(t) {
+	if err != nil {
+		return err
+	}
+	if !admits(t) {
 		return errNotOwnTrip
 	}
-	return err
+	return h.checkRide(t, orEnded)
 }
 
 func (h handler) requestTrip(ctx context.Context, in *requestTripInput) (*requestTripOutput, error) {

@@ -110,7 +110,7 @@ func (h handler) ownAction(ctx context.Context, a trips.Action) error {
 	if err != nil {
 		return err
 	}
-	return h.checkTrip(ctx, a.TripID, func(t *dispatch.Trip) bool {
+	return h.checkTrip(ctx, a.TripID, true, func(t *dispatch.Trip) bool {
 		return h.isParty(t) || h.caller.Role == auth.Driver &&
 			slices.ContainsFunc(t.History, func(c dispatch.Change) bool { return c.DriverID == h.caller.Subject })
 	})

@@ -29,7 +29,7 @@ func (h handler) showOwnTrip(view trips.View) client.Trip {
 	if h.caller.Role.Staff() {
 		return t
 	}
-	t.Metadata, t.Edits = nil, nil
+	t.Metadata, t.Edits, t.Ratings = nil, nil, showRatings(view.Ratings, h.caller.Role)
 	if h.caller.Role != auth.Driver || view.NamedDriverID != h.caller.Subject {
 		t.NamedDriverID = ""
 	}
@@ -106,6 +106,7 @@ func (s *Services) showTrip(t trips.View) client.Trip {
 		shown.Quote = nil
 	}
 	shown.Payment, shown.Review = showPayment(t.Trip), showReview(t.Review)
+	shown.Ratings = showRatings(t.Ratings, auth.Backend)
 	for i, c := range t.History {
 		shown.History[i] = client.Change{
 			Status: client.TripStatus(c.Status), Time: showTime(c.At),

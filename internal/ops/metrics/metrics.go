@@ -14,6 +14,7 @@ import (
 	"github.com/hailring/hailring/internal/service/events/sink"
 	"github.com/hailring/hailring/internal/service/events/webhook"
 	"github.com/hailring/hailring/internal/service/payment"
+	"github.com/hailring/hailring/internal/service/people"
 	"github.com/hailring/hailring/internal/service/positions"
 	"github.com/hailring/hailring/internal/service/pricing"
 	"github.com/hailring/hailring/internal/service/reports"
@@ -52,6 +53,7 @@ type Snapshot struct {
 	Backlog               partition.Backlog
 	Reports               reports.Stats
 	Pricing               pricing.Stats
+	People                people.Stats
 	Pruner                partition.PrunerStats
 	Sink                  *sink.Stats // nil without NATS
 	Webhooks              []webhook.Progress

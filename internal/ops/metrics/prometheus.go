@@ -46,6 +46,7 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	out.roads(s.Roads)
 	out.learner(s.Learner)
 	out.pricing(s.Pricing)
+	out.people(s.People)
 	out.services(&s)
 	out.webhooks(s.Webhooks)
 }

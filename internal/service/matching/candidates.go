@@ -115,7 +115,7 @@ func (p *planner) carsOf(s situation, found []positions.Neighbor) []match.Car {
 		car := match.Car{DriverID: n.ID, Point: n.Point, Seats: n.Seats, Tags: n.Tags, Paused: n.Paused, Unreliable: n.Unreliable}
 		if n.Busy {
 			d := p.plans[n.ID]
-			if d == nil || d.Offline || d.Deciding() || d.Hailed() {
+			if d == nil || d.OffDuty() || d.Deciding() || d.Hailed() {
 				continue
 			}
 			car.Stops, car.PlanVersion = travel.Promised(d, d.Plan()), d.PlanVersion

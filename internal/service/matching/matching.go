@@ -46,9 +46,11 @@ type Config struct {
 	Router   *forward.Router
 	// CityAndShard names the shard that stores the trips from a point.
 	CityAndShard func(p geo.Point) (city, shard string)
-	Airports     Airports     // nil means no queues
-	Roads        *roads.Set   // nil means no maps
-	Log          *slog.Logger // nil means slog.Default
+	// Suspended may be nil.
+	Suspended func(role dispatch.Party, id string) bool
+	Airports  Airports     // nil means no queues
+	Roads     *roads.Set   // nil means no maps
+	Log       *slog.Logger // nil means slog.Default
 }
 
 // Tracker is what the matcher needs of a tracker.Tracker.
@@ -125,7 +127,7 @@ func (m *Matcher) lead(ctx context.Context, id int) {
 
 		round, nextAt := p.plan(situation{
 			now: now, confirmed: m.config.Host.Confirmed().UnixMilli(), trips: trips, settings: values, maps: m.config.Roads.Maps(), congested: machine.Congested(),
-			search: m.search(ctx, began), drivers: m.drivers(ctx), queues: queues, requested: l.repositioner.requested,
+			search: m.search(ctx, began), drivers: m.drivers(ctx), queues: queues, requested: l.repositioner.requested, suspended: m.config.Suspended,
 		})
 		if len(round.Due)+len(round.Pairings) > 0 {
 			m.propose(ctx, id, &round)

@@ -34,9 +34,10 @@ type situation struct {
 	maps      roads.Maps
 	congested []int // partitions that are not taking messages
 	search    searchFunc
-	drivers   func(ids []string) []positions.Driver // asks their homes
-	queues    queueStep                             // may be nil
-	requested func(pickup geo.Point)                // hears of each new trip; may be nil
+	drivers   func(ids []string) []positions.Driver     // asks their homes
+	queues    queueStep                                 // may be nil
+	requested func(pickup geo.Point)                    // hears of each new trip; may be nil
+	suspended func(role dispatch.Party, id string) bool // may be nil
 }
 
 // planner decides one partition's rounds. It has no clock or goroutine, and

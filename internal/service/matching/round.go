@@ -26,9 +26,15 @@ func optionsOf(values settings.Values, times match.Travel) match.Options {
 // pair runs one round over trips that are oldest first: named drivers, the airports' queues, then the assignment.
 func (p *planner) pair(s situation, waiting []*dispatch.Trip) []dispatch.Pairing {
 	r := p.commitments(s)
+	if s.suspended != nil {
+		waiting = slices.DeleteFunc(waiting, func(t *dispatch.Trip) bool { return s.suspended(dispatch.ByRider, t.RiderID) })
+	}
 	named, rest := p.serveNamed(s, waiting, r)
 	queued, rest := p.serveQueues(s, rest, r)
-	return slices.Concat(named, queued, p.assign(s, p.window(rest), r))
+	// The home of a driver who is suspended may not have marked the record yet.
+	return slices.DeleteFunc(slices.Concat(named, queued, p.assign(s, p.window(rest), r)), func(pairing dispatch.Pairing) bool {
+		return s.suspended != nil && s.suspended(dispatch.ByDriver, pairing.DriverID)
+	})
 }
 
 // window picks a round's trips. The oldest are always among them, and the others

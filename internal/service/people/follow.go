@@ -2,7 +2,6 @@ package people
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -127,7 +126,10 @@ func (s *Service) AwaitLoaded(ctx context.Context) error {
 // Follow keeps this node's standings current until ctx ends.
 func (s *Service) Follow(ctx context.Context) {
 	for began, pause := time.Now(), time.Duration(0); async.Sleep(ctx, pause); {
-		if s.require() != nil || s.followOnce(ctx, time.Since(began) > leaderWait) {
+		if s.require() != nil { // there are none yet
+			s.counts.followed.Store(new(time.Now()))
+			s.table.setLoaded()
+		} else if s.followOnce(ctx, time.Since(began) > leaderWait) {
 			s.table.setLoaded()
 		}
 		if pause = followEvery; !s.Loaded() && time.Since(began) < leaderWait {
@@ -149,12 +151,16 @@ func (s *Service) followOnce(ctx context.Context, anyReplica bool) (whole bool) 
 		}) == nil
 	}
 	leader := router.Leader(0)
-	if whole = from(leader, false) || router.Leader(0) != leader && from(router.Leader(0), false); whole || !anyReplica {
-		return whole
+	if from(leader, false) || router.Leader(0) != leader && from(router.Leader(0), false) {
+		s.counts.followed.Store(new(time.Now()))
+		return true
+	}
+	if !anyReplica {
+		return false
 	}
 	// While replicas move, the ring may not name the nodes that have them.
 	for _, nodes := range [][]string{router.Ring().Replicas(0), router.Nodes()} {
-		for _, node := range slices.Clone(nodes) {
+		for _, node := range nodes {
 			whole = from(node, true) || whole
 		}
 		if whole {
@@ -198,7 +204,7 @@ func (s *Service) Sync(ctx context.Context) error {
 	return err
 }
 
-// Spread has every node Sync. One that does not answer in time catches up by itself.
+// Spread has every node Sync, and enforce what it has learnt. One that does not answer in time catches up by itself.
 func (s *Service) Spread(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, spreadTimeout)
 	defer cancel()
@@ -209,5 +215,8 @@ func (s *Service) Spread(ctx context.Context) {
 
 func (s *Service) serveSpread(ctx context.Context, _ string, _ struct{}) (bool, error) {
 	err := s.Sync(ctx)
+	if err == nil {
+		s.sweep(ctx, false)
+	}
 	return err == nil, err
 }

@@ -12,14 +12,17 @@ import (
 	"errors"
 	"math/rand/v2"
 	"strings"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/fault"
+	"github.com/hailring/hailring/internal/base/settings"
 	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/internal/cluster/forward"
 	"github.com/hailring/hailring/internal/cluster/replica"
+	"github.com/hailring/hailring/internal/service/positions"
 	"github.com/hailring/hailring/internal/state/partition"
 	"github.com/hailring/hailring/ring"
 )
@@ -32,12 +35,18 @@ type Config struct {
 	Router   *forward.Router
 	Network  replica.Network
 	Machines *partition.Set
+	Settings func() settings.Values
+	Tracker  *positions.Tracker
 }
 
 // Service is one node's entry to the people of the whole cluster.
 type Service struct {
 	config Config
 	table  table
+	counts counts
+
+	sweeping chan struct{}   // has a value during a sweep
+	swept    <-chan struct{} // the Changed of the standings that were last enforced
 
 	commit  *forward.Route[dispatch.PeopleCommand, dispatch.Result]
 	profile *forward.Route[dispatch.Person, *dispatch.Profile]
@@ -47,12 +56,14 @@ type Service struct {
 
 // New makes the service and registers its routes.
 func New(config Config) *Service {
-	s := &Service{config: config, table: table{loaded: make(chan struct{}), changed: make(chan struct{})}}
+	s := &Service{config: config, sweeping: make(chan struct{}, 1), table: table{loaded: make(chan struct{}), changed: make(chan struct{})}}
 	s.commit = route(s, "people.commit", s.serveCommit)
 	s.profile = route(s, "people.profile", afterBarrier(s, (*partition.Machine).Profile))
 	s.latest = route(s, "people.latest", afterBarrier(s, readStandings))
 	s.spread = forward.RegisterAwait(config.Router, "people.spread", s.serveSpread)
 	config.Network.Handle(feedMethod, s.handleFeed)
+	config.Network.Handle(clockMethod, s.handleClock)
+	s.counts.followed.Store(new(time.Now()))
 	return s
 }
 
@@ -102,6 +113,11 @@ func (s *Service) require() error {
 // have come, with only its hash, and found nothing to drop while the write was on its way.
 func (s *Service) serveCommit(ctx context.Context, p int, m *partition.Machine, c dispatch.PeopleCommand) (dispatch.Result, error) {
 	result, err := s.propose(ctx, p, c)
+	if c.Rate != nil && result.Trip != nil { // so that the profile shows it at once
+		waitCtx, cancel := context.WithTimeout(ctx, forward.MaxWait/2)
+		defer cancel()
+		m.AwaitDelivery(waitCtx, s.home(result.Trip.Rated(c.Rate.By).ID))
+	}
 	if c.Edit != nil && err == nil {
 		err = s.dropIfErased(ctx, m, c.Edit.Person)
 	}

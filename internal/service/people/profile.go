@@ -32,11 +32,18 @@ func (s *Service) Edit(ctx context.Context, e dispatch.EditProfile, key string) 
 	if err := s.AwaitLoaded(ctx); err != nil {
 		return nil, err
 	}
-	e.Token = tokenFor(key, string(wire.Marshal(e)))
+	asked := e
+	asked.Actor = ""
+	e.Token = tokenFor(key, string(wire.Marshal(asked)))
 	e.Generation = s.Access(e.Person).ErasedAt
-	if e.Suspended != nil && key != "" { // a late retry must not undo what has been decided since
-		if p, err := s.Profile(ctx, e.Person); err != nil || p != nil && slices.Contains(p.Done, e.Token) {
+	// Neither a late retry nor an edit that will be refused may touch the standing.
+	if e.Suspended != nil && (key != "" || e.Metadata != nil) {
+		p, err := s.Profile(ctx, e.Person)
+		if err != nil || p != nil && slices.Contains(p.Done, e.Token) {
 			return p, err
+		}
+		if refusal := e.Check(p); refusal != nil {
+			return nil, refused(refusal)
 		}
 	}
 	// The standing comes first, since the edit's token says that all is done.

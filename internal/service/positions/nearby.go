@@ -52,12 +52,14 @@ func (t *Tracker) Nearby(ctx context.Context, q Query) (Answer, error) {
 			return Answer{}, fault.New(fault.Unavailable, "unavailable", "the nodes that keep this area did not answer in time")
 		}
 	}
-	if len(s.unread) == 0 {
-		return Answer{Drivers: s.drivers}, nil
+	partial := len(s.unread) > 0
+	if partial { // no replica is warm, and what this node has so far is better than nothing
+		s.merge(t.readShards(s.requestFor(s.held()), true).Drivers)
 	}
-	// No replica is warm. What this node has so far is better than nothing.
-	s.merge(t.readShards(s.requestFor(s.held()), true).Drivers)
-	return Answer{Drivers: s.drivers, Partial: true}, nil
+	if t.config.Suspended != nil {
+		s.drivers = slices.DeleteFunc(s.drivers, func(d Neighbor) bool { return t.config.Suspended(d.ID) })
+	}
+	return Answer{Drivers: s.drivers, Partial: partial}, nil
 }
 
 // search is the progress of one Nearby.

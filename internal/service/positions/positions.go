@@ -76,6 +76,8 @@ type Host interface {
 
 // Config connects a Tracker to its node.
 type Config struct {
+	// Suspended, which may be nil, hides a driver whose home has yet to mark the record.
+	Suspended func(driverID string) bool
 	Transport Transport
 	Router    Router
 	Host      Host

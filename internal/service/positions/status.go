@@ -84,7 +84,7 @@ func classOf(d *dispatch.Driver) flags {
 	if d.Available() {
 		return available
 	}
-	if d.Offline || d.Refit != nil || d.Hailed() {
+	if d.OffDuty() || d.Refit != nil || d.Hailed() {
 		return 0
 	}
 	class := pooling | delivering

@@ -46,6 +46,9 @@ func (s *Service) Amend(ctx context.Context, a dispatch.Amend) (Amended, error) 
 	if t.Terms != nil {
 		a.Step, a.Minimum = currency.Step(t.Terms.Currency), currency.Minimum(t.Terms.Currency)
 	}
+	if a.DefaultCard, err = s.defaultCard(ctx, a.Card, t.RiderID); err != nil {
+		return Amended{}, err
+	}
 	// With a key of its own, the call takes effect once however often package forward repeats it.
 	a.Keyless, a.Key, a.Call = a.Key == "", cmp.Or(a.Key, rand.Text()), randomToken()
 	return s.amend.Call(ctx, id.Partition, a)

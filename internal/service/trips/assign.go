@@ -40,6 +40,13 @@ func (s *Service) Assign(ctx context.Context, a Assignment) (View, error) {
 		}
 		assign.Pairing, assign.Unfit = s.config.Fit(t, d)
 		assign.Pairing.Candidates, assign.Revisions = nil, t.Revisions
+		riderID := t.RiderID
+		if t.Status.Taken() { // a ride under way may change cars
+			riderID = ""
+		}
+		if err := s.bar(ctx, &assign.Unfit, riderID, a.DriverID); err != nil {
+			return View{}, err
+		}
 		result, err := s.assign.Call(ctx, id.Partition, assign)
 		switch {
 		case err != nil:

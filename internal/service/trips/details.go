@@ -37,16 +37,9 @@ func checkDetails(r dispatch.Request) error {
 		return invalid("stops must have at most %d entries, not %d", most, len(r.Stops))
 	case len(r.Stops) > 0 && r.Kind == dispatch.Pool:
 		return invalid("stops are only for kind ride or delivery, not pool")
-	case len(r.Metadata) > maxPairs:
-		return invalid("metadata must have at most %d pairs, not %d", maxPairs, len(r.Metadata))
 	}
-	for _, p := range r.Metadata {
-		if p.Key == "" || len(p.Key) > maxPairKeyBytes {
-			return invalid("each key of metadata must be 1 to %d bytes", maxPairKeyBytes)
-		}
-		if err := checkText("metadata."+p.Key, p.Value, maxPairValueBytes); err != nil {
-			return err
-		}
+	if err := CheckPairs(r.Metadata, maxPairs); err != nil {
+		return err
 	}
 	for i, v := range r.Stops {
 		field := fmt.Sprintf("stops[%d]", i)
@@ -63,6 +56,22 @@ func checkDetails(r dispatch.Request) error {
 func checkPIN(field, pin string) error {
 	if !pinForm.MatchString(pin) {
 		return invalid("%s must be 4 to 12 digits", field)
+	}
+	return nil
+}
+
+// CheckPairs applies the limits on metadata.
+func CheckPairs(pairs []dispatch.Pair, most int) error {
+	if len(pairs) > most {
+		return invalid("metadata must have at most %d pairs, not %d", most, len(pairs))
+	}
+	for _, p := range pairs {
+		if p.Key == "" || len(p.Key) > maxPairKeyBytes {
+			return invalid("each key of metadata must be 1 to %d bytes", maxPairKeyBytes)
+		}
+		if err := checkText("metadata."+p.Key, p.Value, maxPairValueBytes); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -33,6 +33,15 @@ func (s *Service) SetShift(ctx context.Context, driverID string, status dispatch
 	if status != dispatch.DriverAvailable && status != dispatch.DriverOffline {
 		return nil, invalid("status must be available or offline, not %.64q", status)
 	}
+	if status == dispatch.DriverAvailable {
+		var suspension *dispatch.Refusal
+		if err := s.bar(ctx, &suspension, "", driverID); err != nil {
+			return nil, err
+		}
+		if suspension != nil {
+			return nil, refused(suspension)
+		}
+	}
 	shift := dispatch.Shift{
 		DriverID: driverID, Offline: status == dispatch.DriverOffline, VehicleID: vehicleID,
 		Token: tokenFor(key, string(status), vehicleID),

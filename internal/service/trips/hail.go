@@ -38,6 +38,9 @@ func (s *Service) Hail(ctx context.Context, driverID, key, actor string, request
 	hail.Book = dispatch.Book{
 		TripID: id.String(), Key: cmp.Or(key, id.String()), Request: request, City: city, Terms: terms, NeedsTerms: needed, Call: randomToken(),
 	}
+	if hail.Book.DefaultCard, err = s.defaultCard(ctx, request.Card, request.RiderID); err != nil {
+		return View{}, err
+	}
 	made, err := s.hail.Call(ctx, id.Home, hail)
 	switch {
 	case err != nil:
@@ -49,5 +52,8 @@ func (s *Service) Hail(ctx context.Context, driverID, key, actor string, request
 }
 
 func (s *Service) serveHail(ctx context.Context, home leader, h dispatch.Hail) (booking, error) {
+	if err := s.bar(ctx, &h.Unfit, h.Book.Request.RiderID, h.DriverID); err != nil {
+		return booking{}, err
+	}
 	return s.makeTrip(ctx, home, h.Book.TripID, dispatch.Command{Hail: &h})
 }

@@ -70,6 +70,9 @@ func (s *Service) RequestUnder(ctx context.Context, key string, request dispatch
 		Call:       randomToken(), MaxOpenRides: s.config.Settings().OpenRidesPerRider,
 	}
 	s.settle(&book, deal, now)
+	if book.DefaultCard, err = s.defaultCard(ctx, request.Card, request.RiderID); err != nil {
+		return Booking{}, err
+	}
 	made, err := s.book.Call(ctx, id.Home, book)
 	switch {
 	case err != nil:
@@ -87,6 +90,9 @@ func (s *Service) RequestUnder(ctx context.Context, key string, request dispatch
 }
 
 func (s *Service) serveBook(ctx context.Context, home leader, b dispatch.Book) (booking, error) {
+	if err := s.bar(ctx, &b.Unfit, b.Request.RiderID, b.Request.NamedDriverID); err != nil {
+		return booking{}, err
+	}
 	return s.makeTrip(ctx, home, b.TripID, dispatch.Command{Book: &b})
 }
 

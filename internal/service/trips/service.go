@@ -57,6 +57,8 @@ type Config struct {
 	Fit func(*dispatch.Trip, positions.Driver) (dispatch.Pairing, *dispatch.Refusal)
 	// CityAndShard names a pickup's city, or "", and the shard that stores its trips.
 	CityAndShard func(pickup geo.Point) (city, shard string)
+	// People may be nil: nobody is then suspended, and no request may ask for a default card.
+	People People
 	// Pricing may be nil: trips then have no fare.
 	Pricing *pricing.Service
 	// Travel, if nil, knows no maps.
@@ -249,8 +251,10 @@ func notFound(tripID string) error {
 func refused(r *dispatch.Refusal) error {
 	kind := fault.Conflict
 	switch r.Code {
-	case dispatch.KeyReused, dispatch.VehicleNotFound, dispatch.NoTariff, dispatch.NoQuote, dispatch.ExtraNotAllowed, dispatch.QuoteInvalid, dispatch.QuoteMismatch:
+	case dispatch.KeyReused, dispatch.VehicleNotFound, dispatch.NoTariff, dispatch.NoQuote, dispatch.ExtraNotAllowed, dispatch.QuoteInvalid, dispatch.QuoteMismatch, dispatch.NoDefaultCard:
 		kind = fault.Invalid
+	case dispatch.Suspended, dispatch.VehicleNotAllowed:
+		kind = fault.Forbidden
 	case dispatch.StopNotFound:
 		kind = fault.NotFound
 	}

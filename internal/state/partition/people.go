@@ -1,6 +1,9 @@
 package partition
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/internal/cluster/replica"
@@ -44,6 +47,20 @@ func (m *Machine) Profile(p dispatch.Person) (*dispatch.Profile, error) {
 // EachProfile visits the profiles that follow a person's, or all after the zero Person, until visit returns false.
 func (m *Machine) EachProfile(after dispatch.Person, visit func(*dispatch.Profile) bool) error {
 	return m.readError(scan(m.disk, key(keyProfile, after.String()+"\x00"), []byte{keyProfile + 1}, func(_ []byte, p *dispatch.Profile) bool { return visit(p) }))
+}
+
+// DriversInPlay lists those who are busy, off duty or queued. It reads only memory.
+func (m *Machine) DriversInPlay() []*dispatch.Driver {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return slices.Collect(maps.Values(m.drivers.live))
+}
+
+// DriversInVehicles lists the ids of those who have one. It reads only memory.
+func (m *Machine) DriversInVehicles() []string {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return slices.Collect(maps.Keys(m.driven))
 }
 
 func (d *draft) Profile(p dispatch.Person) *dispatch.Profile {

@@ -21,7 +21,7 @@ func Answer[Body any](ctx context.Context, s *Server, pattern string, r *express
 ) (answered bool) {
 	now, matched := time.Now(), s.routes[pattern]
 	caller, refusal := s.guard.authorize(matched.Allow, credentials{
-		authorization: r.Authorization, host: r.Host, origin: r.Origin, secFetchSite: r.SecFetchSite,
+		authorization: r.Authorization, host: r.Host, origin: r.Origin, secFetchSite: r.SecFetchSite, route: matched.ID,
 	}, now)
 	if refusal != nil {
 		return false

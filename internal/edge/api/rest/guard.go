@@ -45,9 +45,10 @@ var errNoToken = problem.New(http.StatusUnauthorized, "token_required",
 // guard decides who a request is from, and whether it may go on. It knows
 // nothing of the server that read the request.
 type guard struct {
-	tokens  *auth.Verifier // nil with no secret
-	host    string         // as in Config
-	origins Origins
+	tokens   *auth.Verifier // nil with no secret
+	host     string         // as in Config
+	origins  Origins
+	standing func(auth.Claims, string) *problem.Problem // Config.Standing
 }
 
 func newGuard(keys [][]byte, host string) guard {
@@ -60,7 +61,8 @@ func newGuard(keys [][]byte, host string) guard {
 // credentials are the request's headers of the same names.
 type credentials struct {
 	authorization, host, origin, secFetchSite string
-	stream                                    bool // the route is a WebSocket, which CORS does not cover
+	stream                                    bool   // the route is a WebSocket, which CORS does not cover
+	route                                     string // its ID
 }
 
 // authorize allocates nothing for a request that it lets in with a known token. With
@@ -79,7 +81,13 @@ func (g guard) authorize(allow Roles, c credentials, now time.Time) (auth.Caller
 	if text = strings.TrimSpace(text); text == "" || !strings.EqualFold(scheme, "Bearer") {
 		return auth.Caller{}, errNoToken
 	}
-	caller, err := g.tokens.Verify(text, now)
+	token, err := g.tokens.Verify(text, now)
+	caller := token.Caller
+	if err == nil && g.standing != nil {
+		if refusal := g.standing(token, c.route); refusal != nil {
+			return caller, refusal
+		}
+	}
 	switch {
 	case errors.Is(err, auth.ErrExpired):
 		return caller, problem.New(http.StatusUnauthorized, "token_expired", err.Error())

@@ -55,6 +55,7 @@ var statusOfKind = map[fault.Kind]int{
 	fault.Conflict:    http.StatusConflict,
 	fault.TooLarge:    http.StatusRequestEntityTooLarge,
 	fault.Stale:       http.StatusPreconditionFailed,
+	fault.Forbidden:   http.StatusForbidden,
 	fault.Gone:        http.StatusGone,
 	fault.Unavailable: http.StatusServiceUnavailable,
 }

@@ -29,6 +29,8 @@ import (
 type Config struct {
 	// TokenKeys verify tokens. With none, no token is asked for.
 	TokenKeys [][]byte
+	// Standing, which may be nil, can refuse a well-signed token the route with the given ID.
+	Standing func(token auth.Claims, routeID string) *problem.Problem
 	// Host is the name or address that the node listens on.
 	Host    string
 	Version string
@@ -60,7 +62,7 @@ const PprofPath = "/debug/pprof/"
 func New(config Config) *Server {
 	mux := http.NewServeMux()
 	s := &Server{config: config, mux: mux, routes: map[string]Route{}, guard: newGuard(config.TokenKeys, config.Host), huma: newHuma(mux, config.Version)}
-	s.guard.origins, s.entry = config.Origins, config.Origins.around(s.serve)
+	s.guard.standing, s.guard.origins, s.entry = config.Standing, config.Origins, config.Origins.around(s.serve)
 	return s
 }
 

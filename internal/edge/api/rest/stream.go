@@ -73,7 +73,7 @@ func (s *Server) CloseStreams(ctx context.Context) { s.sockets.Shutdown(ctx) }
 func Refusal(verdict admission.Verdict) error { return problem.First(refusalOf[verdict]) }
 
 func credentialsOf(r *http.Request, matched Route) credentials {
-	c := credentials{authorization: r.Header.Get("Authorization"), host: r.Host, origin: r.Header.Get("Origin"), secFetchSite: r.Header.Get("Sec-Fetch-Site")}
+	c := credentials{authorization: r.Header.Get("Authorization"), host: r.Host, origin: r.Header.Get("Origin"), secFetchSite: r.Header.Get("Sec-Fetch-Site"), route: matched.ID}
 	if c.stream = matched.stream; c.stream {
 		for offered := range strings.SplitSeq(strings.Join(r.Header.Values("Sec-WebSocket-Protocol"), ","), ",") {
 			if token, ok := strings.CutPrefix(strings.TrimSpace(offered), tokenProtocol); ok {

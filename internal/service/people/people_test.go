@@ -1,0 +1,153 @@
+package people_test
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/base/auth"
+	"github.com/hailring/hailring/internal/base/settings"
+	"github.com/hailring/hailring/internal/base/wire"
+	"github.com/hailring/hailring/internal/cluster/forward/forwardtest"
+	"github.com/hailring/hailring/internal/service/people"
+	"github.com/hailring/hailring/internal/service/positions"
+	"github.com/hailring/hailring/internal/state/partition"
+	"github.com/hailring/hailring/internal/test/testkit"
+	"github.com/hailring/hailring/ring"
+)
+
+// region is a cluster on real Raft. Its Service is the first node's.
+type region struct {
+	*people.Service
+	cluster  *forwardtest.Cluster
+	machines *partition.Set
+	tracker  *positions.Tracker
+	cursor   people.Cursor // in the other region's changes
+}
+
+func startRegion(t testing.TB, name string, nodes, partitions int) *region {
+	r := &region{}
+	r.cluster = forwardtest.Start(t, forwardtest.Config{Nodes: nodes, Partitions: partitions, Setup: func(n *forwardtest.Node) {
+		machines := partition.NewSet(partitions)
+		n.Open, n.Wire = machines.Open, func() {
+			tracker := positions.New(positions.Config{
+				Transport: n.Transport, Router: n.Router, Host: n.Host, Drivers: machines.Driver, Settings: settings.Defaults, Version: machines.Version, Log: slog.New(slog.DiscardHandler),
+			})
+			s := people.New(people.Config{Cluster: name, Host: n.Host, Router: n.Router, Network: n.Transport, Machines: machines, Settings: settings.Defaults, Tracker: tracker})
+			n.Go(tracker.Run)
+			n.Go(s.Follow)
+			if n.Go(s.Enforce); n.Index == 0 {
+				r.Service, r.machines, r.tracker = s, machines, tracker
+			}
+		}
+	}})
+	return r
+}
+
+func deadline(t testing.TB) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	t.Cleanup(cancel)
+	return ctx
+}
+
+// pull merges until it has caught up, and returns what it was sent.
+func (r *region) pull(t *testing.T, from *region) (pages []people.Page, entries int) {
+	testkit.Await(t, "a region catches up", func() bool {
+		page := testkit.Must(wire.Unmarshal[people.Page](wire.Marshal(testkit.Must(from.Changes(deadline(t), r.cursor))(t))))(t)
+		if err := r.Merge(deadline(t), page); err != nil {
+			t.Fatal(err)
+		}
+		r.cursor, pages, entries = page.Cursor, append(pages, page), entries+len(page.Entries)
+		return page.CaughtUp()
+	})
+	return pages, entries
+}
+
+func TestTwoRegionsShareTheirPeople(t *testing.T) {
+	a, b, ctx := startRegion(t, "a", 3, 4), startRegion(t, "b", 1, 3), deadline(t)
+	ann, bob := dispatch.Person{Role: dispatch.ByDriver, ID: "ann"}, dispatch.Person{Role: dispatch.ByRider, ID: "bob"}
+	var many people.Page
+	for i := range 700 {
+		many.Entries = append(many.Entries, dispatch.Entry{Profile: &dispatch.Profile{Person: dispatch.Person{Role: dispatch.ByRider, ID: fmt.Sprint(i)}}})
+	}
+	if err := a.Merge(ctx, many); err != nil {
+		t.Fatal(err)
+	}
+	testkit.Must(a.Edit(ctx, dispatch.EditProfile{Person: bob, Name: new("Bob")}, ""))(t)
+	early, entries := b.pull(t, a)
+	if len(early) < 2 || entries != 701 {
+		t.Errorf("%d entries came in %d pages", entries, len(early))
+	}
+	a.pull(t, b)
+	if _, entries := b.pull(t, a); entries != 0 {
+		t.Errorf("%d entries echoed", entries)
+	}
+
+	// Only the hash tells region b that a driver whom it knows by a position is suspended.
+	testkit.Must(b.tracker.Report(ctx, positions.Fix{DriverID: ann.ID}))(t)
+	testkit.Must(a.Edit(ctx, dispatch.EditProfile{Person: ann, Suspended: new(true)}, ""))(t)
+	testkit.Must(b.Edit(ctx, dispatch.EditProfile{Person: ann, Suspended: new(false)}, ""))(t)
+	b.pull(t, a)
+	marked := func() bool { return b.machines.Driver(ring.Partition(ann.ID, 3), ann.ID).OffDuty() }
+	testkit.Await(t, "the driver is off duty", marked)
+	testkit.Must(b.Edit(ctx, dispatch.EditProfile{Person: ann, Suspended: new(false)}, ""))(t)
+	testkit.Await(t, "the driver is back", func() bool { return !marked() })
+
+	// An erasure beats a later write that had not seen it, and old pages.
+	testkit.Must(a.Erase(ctx, bob))(t)
+	testkit.Must(b.Edit(ctx, dispatch.EditProfile{Person: bob, Phone: new("1")}, ""))(t)
+	a.pull(t, b)
+	b.pull(t, a)
+	for _, r := range []*region{a, b} {
+		for _, page := range early {
+			if err := r.Merge(ctx, page); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if p := testkit.Must(r.Profile(ctx, bob))(t); p != nil || r.Access(ann).Suspended {
+			t.Errorf("a region has %+v, and %+v for the driver", p, r.Access(ann))
+		}
+	}
+
+	a.cluster.Stop(1)
+	a.cluster.Stop(2)
+	testkit.Await(t, "leaderless partitions are skipped", func() bool {
+		page := testkit.Must(a.Changes(ctx, b.cursor))(t)
+		return len(page.Skipped) == 4 && !page.CaughtUp()
+	})
+}
+
+// checkToken checks a good token among many standings, under the keys of two regions.
+func checkToken(t testing.TB, standings int) func() {
+	r, keys := startRegion(t, "a", 1, 1), []dispatch.HashKey{{Cluster: "a", Secret: [16]byte{1}}, {Cluster: "b", Secret: [16]byte{2}}}
+	page := people.Page{Entries: []dispatch.Entry{{Key: &keys[0]}, {Key: &keys[1]}}}
+	for i := range standings {
+		hash := keys[i%2].Hash(dispatch.Person{Role: dispatch.ByDriver, ID: fmt.Sprint(i)})
+		page.Entries = append(page.Entries, dispatch.Entry{Standing: &dispatch.Standing{Hash: hash, RevokedBefore: 1000}})
+	}
+	if err := r.Merge(deadline(t), page); err != nil {
+		t.Fatal(err)
+	}
+	r.cluster.Stop(0) // a check needs no part of the node but its memory
+	return func() {
+		if err := r.Check(auth.Claims{Caller: auth.Caller{Role: auth.Driver, Subject: "7"}, IssuedAt: 1}); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestCheckingATokenAllocatesNothing(t *testing.T) {
+	if allocations := testing.AllocsPerRun(1000, checkToken(t, 10)); allocations != 0 {
+		t.Errorf("%v allocations", allocations)
+	}
+}
+
+func BenchmarkCheck(b *testing.B) {
+	check := checkToken(b, 100_000)
+	for b.Loop() {
+		check()
+	}
+}
