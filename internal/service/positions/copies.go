@@ -5,16 +5,30 @@ import (
 	"time"
 )
 
+// maxFollowerLagMs bounds how much older an idle driver's fix may be on a follower of the home.
+const maxFollowerLagMs = 10_000
+
+// followersCanWait is true of most fixes of an idle driver. The shard's replicas are
+// three copies already. A home's follower needs only to know the driver's shard and
+// status until it leads, and those replicas then send it the newest fix (reviewCopy).
+func followersCanWait(old, next *record, ttlMs int64) bool {
+	periodMs := max(min(ttlMs/3, maxFollowerLagMs), 1)
+	return old.TimeMs/periodMs == next.TimeMs/periodMs && old.Point.Shard() == next.Point.Shard() &&
+		(fixTimeMs(next) > fixTimeMs(old) || next.Point == old.Point) && // or merge would prefer the follower's
+		old.Value.flags == next.Value.flags && old.Value.planVersion == next.Value.planVersion &&
+		old.Value.seats == next.Value.seats && old.Value.tags == next.Value.tags
+}
+
 // sendCopies queues a record for the home's other replicas and for its shard's.
 // If the driver has just left the shard of old, that shard's replicas get the
 // record too, and so learn that the driver is gone. The caller holds mu.
 func (t *Tracker) sendCopies(id string, r, old *record, homePeers []*peer) {
-	others, shard := t.layout.Load().others, r.Point.Shard()
 	t.broadcast++
 	t.queue(homePeers, id, r)
 	if len(homePeers) == len(t.peers) {
 		return // there is no other node
 	}
+	others, shard := t.layout.Load().others, r.Point.Shard()
 	t.queue(others[t.partitionOf(shard)], id, r)
 	if old != nil && old.Point.Shard() != shard {
 		t.queue(others[t.partitionOf(old.Point.Shard())], id, r)
@@ -71,10 +85,13 @@ func isRoutineCopy(old, copied *record) bool {
 		copied.Point.Shard() == old.Point.Shard()
 }
 
-// reviewCopy is a home replica's check on a record that another one accepted.
-// The caller holds mu.
+// reviewCopy checks a record that another node accepted. The caller holds mu.
 func (t *Tracker) reviewCopy(id string, merged, old, copied *record) {
 	partition := t.homeOf(id)
+	if old != nil && copied.Value.term > old.Value.term && (merged.TimeMs > copied.TimeMs || merged.Point != copied.Point) {
+		t.broadcast++ // a new leader lacks the last fix
+		t.queue(t.layout.Load().others[partition], id, merged)
+	}
 	status := t.config.Host.Status(partition)
 	if status == nil {
 		return

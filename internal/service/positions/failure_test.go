@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/test/testkit"
 	"github.com/hailring/hailring/rpc"
 )
@@ -195,5 +196,48 @@ func TestNewLeaderCorrectsTheCopies(t *testing.T) {
 	c.setRecord(&dispatch.Driver{ID: "d0", Offline: true, PlanVersion: 1})
 	delete(c.expected, "d0")
 	c.Stop(leader.Index)
+	c.awaitExact(everyoneNear(london))
+}
+
+func TestIdleDriversSkipTheirHomesFollowersUntilOneLeads(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 6)
+	const drivers = 100
+	var fixes []Fix
+	copies := func() (count int) {
+		for _, tracker := range c.running() {
+			for _, fix := range fixes {
+				if r, _ := stored(tracker, fix.DriverID); r.Point == fix.Point {
+					count++
+				}
+			}
+		}
+		return count
+	}
+	step, began := 0, time.Now().UnixMilli()-3_600_000
+	testkit.Await(t, "a round of fixes has only its shard's copies and its leaders'", func() bool {
+		step, fixes = step+1, nil
+		for i := range drivers {
+			fixes = append(fixes, fixAt(fmt.Sprint("d", i), geo.Point{Lat: 51.4 + float64(step)*1e-6, Lng: 0.1}, began+int64(step)))
+		}
+		c.move(c.trackers[0], fixes...)
+		c.awaitCopies()
+		least := 3 * drivers
+		for _, fix := range fixes {
+			if !slices.Contains(c.replicasAt(fix.Point), c.Leader(c.trackers[0].homeOf(fix.DriverID)).ID) {
+				least++
+			}
+		}
+		return copies() == least
+	})
+
+	c.Stop(c.Leader(c.trackers[0].homeOf("d0")).Index)
+	c.AwaitLeaders()
+	for _, fix := range fixes {
+		testkit.Await(t, "the home of "+fix.DriverID+" has its last fix", func() bool {
+			d, err := c.running()[0].Driver(t.Context(), fix.DriverID)
+			return err == nil && d.Location != nil && d.Location.Point == fix.Point
+		})
+	}
 	c.awaitExact(everyoneNear(london))
 }

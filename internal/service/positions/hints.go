@@ -70,6 +70,11 @@ func (t *Tracker) handleHints(_ context.Context, _ string, data []byte) ([]byte,
 
 func (t *Tracker) takeHints(request hintsRequest) {
 	untilMs := time.Now().UnixMilli() + request.TTLMs
+	defer func() {
+		for _, h := range request.Hints {
+			t.hooks.Load().onChange(t.homeOf(h.DriverID), h.DriverID)
+		}
+	}()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.hints == nil {
@@ -77,7 +82,6 @@ func (t *Tracker) takeHints(request hintsRequest) {
 	}
 	for _, h := range request.Hints {
 		delete(t.hints, h.DriverID)
-		t.onChange(t.homeOf(h.DriverID), h.DriverID)
 		if len(t.hints) < maxHints && h.To.Valid() && t.config.Drivers(t.homeOf(h.DriverID), h.DriverID).Available() {
 			t.hints[h.DriverID] = hint{h.To, untilMs}
 		}

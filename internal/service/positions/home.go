@@ -3,19 +3,12 @@ package positions
 import (
 	"cmp"
 	"context"
-	"slices"
-	"sync"
 	"time"
 
-	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/internal/cluster/replica"
 )
-
-// maxChanges bounds the drivers waiting to have their status sent. Past it, the
-// status of every driver is sent instead.
-const maxChanges = 1 << 16
 
 type heartbeatsReply struct {
 	// Drivers has one entry per heartbeat of a busy driver, or of any with replyForAll.
@@ -42,6 +35,18 @@ func (t *Tracker) handleHeartbeats(_ context.Context, _ string, list []byte) ([]
 	return wire.Marshal(reply), nil
 }
 
+// arrival is one heartbeat at its home. The tracker's lock is held only to store
+// it: what other packages know is read before, and they are told afterwards.
+type arrival struct {
+	home   int
+	status *replica.Status // nil if the heartbeat belongs elsewhere
+	known  driverState
+
+	// These are set by store, which leaves the driver's present record in place of the fix.
+	refused, located, moved, changed bool
+	moveTo                           *geo.Point
+}
+
 // takeHeartbeats is the home's side of a list of heartbeats.
 func (t *Tracker) takeHeartbeats(list []byte) (heartbeatsReply, error) {
 	var reply heartbeatsReply
@@ -52,53 +57,91 @@ func (t *Tracker) takeHeartbeats(list []byte) (heartbeatsReply, error) {
 	t.currentLayout()
 	reply.format = list[0]
 	nowMs := time.Now().UnixMilli()
-	liveSinceMs := t.liveSinceMs(nowMs)
 	err = eachRun(list, func(ids, _ []string, fixes []record) {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		defer t.tellWatcher()
-		t.index.Update(ids, func(i int, old *record) (record, bool) {
-			id, fix, partition := ids[i], &fixes[i], t.homeOf(ids[i])
-			status := t.config.Host.Status(partition)
-			if leader, elsewhere := t.redirect(status, opts); elsewhere {
-				if reply.Redirects == nil {
-					reply.Redirects = map[int]string{}
-				}
-				reply.Redirects[partition] = leader
-				return record{}, false
+		arrivals, readAt, hooks := make([]arrival, len(ids)), t.counter.Load(), t.hooks.Load()
+		for i, id := range ids {
+			fixes[i].TimeMs = min(fixes[i].TimeMs, nowMs+maxSkewMs) // the sender's clock may be wrong too
+			arrivals[i] = t.arrive(id, opts, &reply)
+			hooks.record(id, &fixes[i], arrivals[i].known.driver)
+		}
+		t.store(ids, fixes, arrivals, readAt, nowMs)
+		for i, id := range ids {
+			a, position := &arrivals[i], &fixes[i]
+			if a.changed {
+				hooks.onChange(a.home, id)
 			}
-
-			known, current := t.driverStateAtHeartbeat(partition, id, old, status, opts), old
-			fix.TimeMs = min(fix.TimeMs, nowMs+maxSkewMs) // the sender's clock may be wrong too
-			if known.driver != nil {
-				t.tellRecorder(id, fix, known.driver)
+			if a.moved {
+				hooks.watch(a.home, id, position, a.known.driver)
 			}
-			taken := fix.Value.flags&noFix == 0 && fix.TimeMs >= liveSinceMs
-			if taken && old == nil && t.index.Len() >= t.capacity && (known.driver == nil || len(known.driver.Holds) == 0) {
+			if !a.located {
+				position = nil
+			}
+			if a.refused {
 				reply.Refused = append(reply.Refused, id)
-				return record{}, false
+			} else if a.status != nil {
+				reply.add(id, a.known, position, a.moveTo, opts)
 			}
-			if taken {
-				shown := advance(old, fix)
-				if old == nil || old.TimeMs < liveSinceMs || old.Value.flags&paused != 0 {
-					t.onChange(partition, id)
-				}
-				t.updates++
-				t.stampFix(fix, old == nil, known, status)
-				t.sendCopies(id, fix, old, t.homePeers(partition, status))
-				current = fix
-				if shown && status.Leading {
-					t.noteForWatcher(partition, id, fix, known.driver)
-				}
-			}
-			if current != nil && current.TimeMs < liveSinceMs {
-				current = nil
-			}
-			reply.add(id, known, current, t.hintFor(id, known.driver, nowMs), opts)
-			return *fix, taken
-		})
+		}
 	})
 	return reply, err
+}
+
+// arrive reads a heartbeat's driver, or else adds a redirect to the reply.
+func (t *Tracker) arrive(id string, opts options, reply *heartbeatsReply) arrival {
+	home := t.homeOf(id)
+	status := t.config.Host.Status(home)
+	if leader, elsewhere := t.redirect(status, opts); elsewhere {
+		if reply.Redirects == nil {
+			reply.Redirects = map[int]string{}
+		}
+		reply.Redirects[home] = leader
+		return arrival{}
+	}
+	if opts&replyForAll != 0 {
+		return arrival{home: home, status: status, known: t.driverStateOf(home, id)}
+	}
+	return arrival{home: home, status: status, known: t.driverStateInBatch(home, id)}
+}
+
+// store updates the index with a run of arrivals, whose drivers were read when Tracker.counter was readAt.
+func (t *Tracker) store(ids []string, fixes []record, arrivals []arrival, readAt uint64, nowMs int64) {
+	liveSinceMs := t.liveSinceMs(nowMs)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.index.Update(ids, func(i int, old *record) (record, bool) {
+		id, fix, a := ids[i], &fixes[i], &arrivals[i]
+		if a.status == nil {
+			return record{}, false
+		}
+		a.moveTo = t.hintFor(id, a.known.driver, nowMs)
+		wasLive := old != nil && old.TimeMs >= liveSinceMs
+		if fix.Value.flags&noFix != 0 || fix.TimeMs < liveSinceMs {
+			if a.located = wasLive; wasLive {
+				*fix = *old
+			}
+			return record{}, false
+		}
+
+		// Nearly always this leader stamped the record before the driver was read,
+		// and publishStatus will follow any later change.
+		settled := wasLive && a.status.Leading && old.Value.term == a.status.Term && old.Value.counter <= readAt && old.Value.flags&paused == 0
+		if !settled {
+			a.known = t.driverStateOf(a.home, id)
+		}
+		if a.refused = old == nil && t.index.Len() >= t.capacity && (a.known.driver == nil || len(a.known.driver.Holds) == 0); a.refused {
+			return record{}, false
+		}
+		a.located, a.changed = true, !wasLive || old.Value.flags&paused != 0
+		a.moved = advance(old, fix) && a.status.Leading
+		t.updates++
+		t.stampFix(fix, old == nil, a.known, a.status)
+		followers := t.homePeers(a.home, a.status)
+		if len(followers) < len(t.peers) && settled && a.known.driver == nil && followersCanWait(old, fix, nowMs-liveSinceMs) {
+			followers = nil
+		}
+		t.sendCopies(id, fix, old, followers)
+		return *fix, true
+	})
 }
 
 // add answers one heartbeat, if there is anything to say. The position may be nil.
@@ -145,113 +188,12 @@ func (t *Tracker) stampFix(fix *record, first bool, driver driverState, status *
 
 // stampAsLeader sets a record's status, unless this node does not lead its home
 // or the record has been stamped by a later leader. The caller holds mu, and has
-// held it since reading driver, so that a higher counter is a later status.
+// read driver since the record's last stamp, so that a higher counter is a later status.
 func (t *Tracker) stampAsLeader(r *record, driver driverState, status *replica.Status) bool {
 	if status == nil || !status.Leading || status.Term < r.Value.term {
 		return false
 	}
-	t.counter += leaderStep
-	r.Value.stamp = stamp{status.Term, t.counter}
+	r.Value.stamp = stamp{status.Term, t.counter.Add(leaderStep)}
 	t.setStatus(&r.Value, driver)
 	return true
-}
-
-// DriverChanged tells the tracker that a durable record has changed, so that
-// searches see it without waiting for a heartbeat. It never blocks.
-func (t *Tracker) DriverChanged(_ int, d *dispatch.Driver) { t.changes.add(d) }
-
-// publishStatus sends the present status of those of the drivers whose homes this node leads.
-// pausedAt has the Driver.PausedAt of those whose records have changed, since a
-// free driver's is not in memory.
-func (t *Tracker) publishStatus(drivers []string, pausedAt map[string]int64) {
-	t.currentLayout()
-	for ids := range slices.Chunk(drivers, runRecords) {
-		t.mu.Lock()
-		t.index.Update(ids, func(i int, old *record) (record, bool) {
-			partition := t.homeOf(ids[i])
-			known := t.driverStateOf(partition, ids[i])
-			t.onChange(partition, ids[i])
-			if !known.driver.Available() {
-				delete(t.hints, ids[i])
-			}
-			if old == nil {
-				return record{}, false
-			}
-			next, status := *old, t.config.Host.Status(partition)
-			if !t.stampAsLeader(&next, known, status) {
-				return record{}, false
-			}
-			if atMs, changed := pausedAt[ids[i]]; changed {
-				if next.Value.flags &^= paused; atMs > firstHeardMs(&next) {
-					next.Value.flags |= paused
-				}
-			}
-			if known.driver != nil && len(known.driver.Holds) > 0 && t.recorder != nil {
-				t.recorder.Recall(known.driver, asSent(ids[i], &next))
-			}
-			t.noteForWatcher(partition, ids[i], &next, known.driver)
-			t.sendCopies(ids[i], &next, nil, t.homePeers(partition, status))
-			return next, true
-		})
-		t.tellWatcher()
-		t.mu.Unlock()
-	}
-}
-
-// publishNewlyLed corrects the copies of every driver whose home this node has
-// begun to lead: the last leader may have stopped between a commit and its
-// copies. ledTerms has the term in which that was last done, by partition.
-func (t *Tracker) publishNewlyLed(ledTerms []uint64) {
-	var newlyLed []bool
-	for p := range ledTerms {
-		if status := t.config.Host.Status(p); status != nil && status.Leading && status.Term != ledTerms[p] {
-			if newlyLed == nil {
-				newlyLed = make([]bool, t.partitions)
-			}
-			ledTerms[p], newlyLed[p] = status.Term, true
-		}
-	}
-	for cursor := geo.ScanStart; newlyLed != nil && cursor > 0; {
-		var ids []string
-		t.mu.RLock()
-		cursor = t.index.Scan(cursor, scanRecords, func(id string, _ record) {
-			if newlyLed[t.homeOf(id)] {
-				ids = append(ids, id)
-			}
-		})
-		t.mu.RUnlock()
-		t.publishStatus(ids, nil)
-	}
-}
-
-// changes carries the ids of changed drivers from the Raft loop to Run.
-type changes struct {
-	arrived chan struct{}
-
-	mu         sync.Mutex
-	ids        []string         // in order, since that of two who enter an airport counts
-	pausedAt   map[string]int64 // by driver
-	overflowed bool
-}
-
-func (c *changes) add(d *dispatch.Driver) {
-	c.mu.Lock()
-	if c.pausedAt == nil {
-		c.pausedAt = map[string]int64{}
-	}
-	if len(c.ids) < maxChanges {
-		c.ids, c.pausedAt[d.ID] = append(c.ids, d.ID), d.PausedAt
-	} else {
-		c.overflowed = true
-	}
-	c.mu.Unlock()
-	signal(c.arrived)
-}
-
-func (c *changes) take() (ids []string, pausedAt map[string]int64, overflowed bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	ids, pausedAt, overflowed = c.ids, c.pausedAt, c.overflowed
-	c.ids, c.pausedAt, c.overflowed = nil, nil, false
-	return ids, pausedAt, overflowed
 }

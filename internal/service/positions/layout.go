@@ -1,6 +1,7 @@
 package positions
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -16,7 +17,7 @@ type layout struct {
 	// digest is the same on nodes that have the same ring.
 	digest uint64
 	holds  []bool    // by partition: this node is a replica
-	others [][]*peer // by partition: the other replicas
+	others [][]*peer // by partition: the other replicas, in the order in which searches ask them
 }
 
 // home is the other nodes that keep the positions of a partition's drivers.
@@ -53,6 +54,13 @@ func (t *Tracker) currentLayout() *layout {
 				l.others[p] = append(l.others[p], t.peer(node))
 			}
 		}
+		// Each node prefers the next after itself, so its searches share calls with few peers.
+		slices.SortFunc(l.others[p], func(a, b *peer) int {
+			if (a.node < t.self) != (b.node < t.self) {
+				return cmp.Compare(b.node, a.node)
+			}
+			return cmp.Compare(a.node, b.node)
+		})
 		gained = gained || l.holds[p] && !old.holds[p]
 		t.warm[p] = t.warm[p] && l.holds[p]
 	}

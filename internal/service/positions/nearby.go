@@ -3,7 +3,6 @@ package positions
 import (
 	"cmp"
 	"context"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -121,16 +120,14 @@ func (s *search) askPeers(ctx context.Context) bool {
 }
 
 // plan gives each unread shard to a replica that has not been tried for it: one
-// that is being asked anyway, or else a responsive one. The choice among equals is
-// random, which spreads a busy city over its replicas.
+// that is being asked anyway, or else a responsive one.
 func (s *search) plan() []*visit {
 	var visits []*visit
 	for _, near := range s.unread {
-		replicas := s.layout.others[s.tracker.partitionOf(near.Shard)]
 		var best *visit
-		bestRank, first := 0, rand.IntN(max(len(replicas), 1))
-		for i := range replicas {
-			node := replicas[(first+i)%len(replicas)].node
+		bestRank := 0
+		for _, replica := range s.layout.others[s.tracker.partitionOf(near.Shard)] {
+			node := replica.node
 			if slices.Contains(s.tried[near.Shard], node) {
 				continue
 			}

@@ -3,8 +3,8 @@
 // A heartbeat goes to the leader of the driver's home partition (report.go),
 // which answers from memory, keeps the better of the fix and the last one
 // (advance.go), and stamps it with the driver's status (home.go).
-// The record is then copied, in batches, to the home's other replicas
-// and to the replicas of the shard that the driver is in (copies.go). A search
+// The record is then copied, in batches, to the replicas of the shard that the
+// driver is in and, unless they can wait, to the home's others (copies.go). A search
 // reads one replica of each shard it touches (nearby.go). A replica that may
 // lack records is cold, and is not read until its peers have filled it (fill.go).
 //
@@ -43,7 +43,7 @@ const (
 var (
 	heartbeatsMethod = rpc.Method{Name: "tracker.heartbeats", Lane: rpc.Positions, Inline: true}
 	copiesMethod     = rpc.Method{Name: "tracker.copies", Lane: rpc.Positions, Inline: true}
-	nearbyMethod     = rpc.Method{Name: "tracker.nearby", Lane: rpc.Positions, Inline: true}
+	nearbyMethod     = rpc.Method{Name: "tracker.nearby", Lane: rpc.Positions, Inline: true, Pace: singlePace}
 	hintsMethod      = rpc.Method{Name: "tracker.hints", Lane: rpc.Positions, Inline: true}
 	fillMethod       = rpc.Method{Name: "tracker.fill", Lane: rpc.Bulk}
 )
@@ -98,6 +98,8 @@ type Tracker struct {
 	self       string
 	partitions int
 	layout     atomic.Pointer[layout] // replaced under mu
+	hooks      atomic.Pointer[hooks]  // likewise
+	counter    atomic.Uint64          // the last that this node gave out as a leader; raised under mu
 	suspects   suspects
 	changes    changes
 	listening  listening
@@ -116,16 +118,11 @@ type Tracker struct {
 	index     *geo.Index[state]
 	capacity  int // MaxDrivers, except in tests
 	tagSets   tagSets
-	counter   uint64 // the last that this node gave out as a leader
 	updates   uint64 // see Stats
 	homes     []home // by partition
 	peers     map[string]*peer
-	broadcast uint64 // counts records queued; see peer.lastBroadcast
-	warm      []bool // by partition: held, and known to lack nothing
-	watchers  []Watcher
-	onChange  func(home int, id string)
-	recorder  Recorder        // may be nil
-	watched   []watchedFix    // empty whenever mu is free
+	broadcast uint64          // counts records queued; see peer.lastBroadcast
+	warm      []bool          // by partition: held, and known to lack nothing
 	hints     map[string]hint // for drivers whose homes this node leads
 	coldEpoch uint64          // rises whenever a partition turns cold
 }
@@ -146,13 +143,13 @@ func New(config Config) *Tracker {
 		workers:    async.NewWorkers(),
 		index:      geo.NewIndex[state](maphash.MakeSeed()),
 		capacity:   MaxDrivers,
-		onChange:   func(int, string) {},
 		homes:      make([]home, partitions),
 		peers:      map[string]*peer{},
 		warm:       make([]bool, partitions),
 	}
 	t.sending, t.stopSending = context.WithCancel(context.Background())
 	t.layout.Store(&layout{holds: make([]bool, partitions)})
+	t.hooks.Store(&hooks{onChange: func(int, string) {}})
 	t.currentLayout()
 	config.Transport.Handle(heartbeatsMethod, t.handleHeartbeats)
 	config.Transport.Handle(copiesMethod, t.handleCopies)

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/hailring/hailring/dispatch"
-	"github.com/hailring/hailring/internal/cluster/replica"
 )
 
 // The status is the part of a record that comes from the driver's durable
@@ -30,12 +29,9 @@ func (t *Tracker) driverStateOf(partition int, id string) driverState {
 	return driverState{vehicle: t.config.Vehicles(partition, id)}
 }
 
-// driverStateAtHeartbeat spares a batch the cache misses of reading each free
+// driverStateInBatch spares a batch the cache misses of reading each free
 // driver's vehicle. Once this leader has stamped a record, publishStatus keeps it right.
-func (t *Tracker) driverStateAtHeartbeat(partition int, id string, old *record, status *replica.Status, opts options) driverState {
-	if opts&replyForAll != 0 || old == nil || !status.Leading || old.Value.term != status.Term || old.Value.flags&paused != 0 {
-		return t.driverStateOf(partition, id)
-	}
+func (t *Tracker) driverStateInBatch(partition int, id string) driverState {
 	if driver := t.config.Drivers(partition, id); driver != nil {
 		return driverState{driver: driver, vehicle: driver.Vehicle}
 	}

@@ -2,6 +2,7 @@ package positions
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/hailring/hailring/dispatch"
@@ -10,12 +11,12 @@ import (
 
 // Watcher hears, at the leader of a driver's home, of each new fix, and of the
 // last one again whenever the durable record changes. The record is as
-// Config.Drivers gives it. A Watcher runs under the tracker's lock, so it must be
-// quick and must not call the tracker. It must clone the fix's DriverID to keep it.
+// Config.Drivers gives it. A heartbeat waits for it, so it must not block.
+// Calls may overlap. It must clone the fix's DriverID to keep it.
 type Watcher func(partition int, fix Fix, record *dispatch.Driver)
 
 // Recorder hears of the fixes of a driver who has an offer or a trip, with the
-// phone's own date or none. It runs under the tracker's lock, like a Watcher, and
+// phone's own date or none. It runs as a Watcher does, and
 // must not keep the fix's DriverID.
 type Recorder interface {
 	// Record gets every fix, late ones too, at whichever replica of the home takes it.
@@ -24,58 +25,52 @@ type Recorder interface {
 	Recall(driver *dispatch.Driver, fix Fix)
 }
 
-// Watch adds a Watcher.
-func (t *Tracker) Watch(w Watcher) {
+// hooks are the other packages that follow heartbeats. A new value replaces them, so they need no lock.
+type hooks struct {
+	watchers []Watcher
+	recorder Recorder // may be nil
+	onChange func(home int, id string)
+}
+
+func (t *Tracker) changeHooks(change func(*hooks)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.watchers = append(t.watchers, w)
+	next := *t.hooks.Load()
+	change(&next)
+	t.hooks.Store(&next)
+}
+
+// Watch adds a Watcher.
+func (t *Tracker) Watch(w Watcher) {
+	t.changeHooks(func(h *hooks) { h.watchers = append(slices.Clip(h.watchers), w) })
 }
 
 // OnChange sets the function that hears, at a driver's home, of a change to what
 // Driver gives, other than a move or an expiry. It runs as a Watcher does.
 func (t *Tracker) OnChange(hear func(home int, id string)) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.onChange = hear
+	t.changeHooks(func(h *hooks) { h.onChange = hear })
 }
 
 // RecordTo sets the Recorder.
-func (t *Tracker) RecordTo(r Recorder) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.recorder = r
-}
+func (t *Tracker) RecordTo(r Recorder) { t.changeHooks(func(h *hooks) { h.recorder = r }) }
 
-func (t *Tracker) tellRecorder(id string, fix *record, driver *dispatch.Driver) {
-	if len(driver.Holds) > 0 && fix.Value.flags&noFix == 0 && t.recorder != nil {
-		t.recorder.Record(driver, asSent(id, fix))
+func (h *hooks) watch(home int, id string, r *record, driver *dispatch.Driver) {
+	fix := fixOf(id, r)
+	for _, watch := range h.watchers {
+		watch(home, fix, driver)
 	}
 }
 
-type watchedFix struct {
-	partition int
-	fix       Fix
-	record    *dispatch.Driver
-}
-
-// noteForWatcher needs mu, and a tellWatcher before mu is let go.
-func (t *Tracker) noteForWatcher(partition int, id string, r *record, driver *dispatch.Driver) {
-	if t.watchers != nil {
-		t.watched = append(t.watched, watchedFix{partition, fixOf(id, r), driver})
+func (h *hooks) record(id string, fix *record, driver *dispatch.Driver) {
+	if driver != nil && len(driver.Holds) > 0 && fix.Value.flags&noFix == 0 && h.recorder != nil {
+		h.recorder.Record(driver, asSent(id, fix))
 	}
 }
 
-// tellWatcher hands over a run's fixes in one tight loop, in which the cache
-// misses of the watcher's look-ups overlap.
-func (t *Tracker) tellWatcher() {
-	for _, watch := range t.watchers {
-		for i := range t.watched {
-			f := &t.watched[i]
-			watch(f.partition, f.fix, f.record)
-		}
+func (h *hooks) recall(id string, r *record, driver *dispatch.Driver) {
+	if driver != nil && len(driver.Holds) > 0 && h.recorder != nil {
+		h.recorder.Recall(driver, asSent(id, r))
 	}
-	clear(t.watched)
-	t.watched = t.watched[:0]
 }
 
 // freeDriver is all that a batch needs of a free driver. A whole Driver
