@@ -15,13 +15,15 @@ const (
 
 // Cluster is one node's view of the cluster.
 type Cluster struct {
-	ClusterID  string      `json:"cluster_id" doc:"Empty until the cluster is founded."`
-	NodeID     string      `json:"node_id" doc:"The node that answered."`
-	Version    int         `json:"version" doc:"It rises by itself once every node can do a newer one. 0 until the cluster is founded."`
-	Healthy    bool        `json:"healthy" doc:"Every partition has a leader and all its replicas, caught up, on live nodes, and nothing is moving."`
-	Problems   []string    `json:"problems" doc:"Why the cluster is not healthy."`
-	Nodes      []Node      `json:"nodes"`
-	Partitions []Partition `json:"partitions"`
+	ClusterID  string       `json:"cluster_id" doc:"Empty until the cluster is founded."`
+	NodeID     string       `json:"node_id" doc:"The node that answered."`
+	Version    int          `json:"version" doc:"It rises by itself once every node can do a newer one. 0 until the cluster is founded."`
+	Healthy    bool         `json:"healthy" doc:"Every partition has a leader and all its replicas, caught up, on live nodes, and nothing is moving."`
+	Problems   []string     `json:"problems" doc:"Why the cluster is not healthy."`
+	Nodes      []Node       `json:"nodes"`
+	Partitions []Partition  `json:"partitions"`
+	Region     string       `json:"region,omitempty" doc:"Its name, if it is a region."`
+	Links      []RegionLink `json:"links,omitempty" doc:"To the other regions. They have no bearing on healthy."`
 }
 
 // Node is a member of the cluster.
@@ -71,7 +73,8 @@ type PartitionCheck struct {
 
 // InitRequest describes the cluster to found.
 type InitRequest struct {
-	Partitions int `json:"partitions,omitempty" minimum:"1" doc:"Fixed for the cluster's life. The default is 64."`
+	Partitions int    `json:"partitions,omitempty" minimum:"1" doc:"Fixed for the cluster's life. The default is 64."`
+	Region     string `json:"region,omitempty" doc:"Its name, if it is to be one of several regions."`
 }
 
 // Settings are what an operator can tune while the cluster runs.

@@ -140,8 +140,9 @@ type NearbyQuery struct {
 
 // Nearby is the answer to a NearbyQuery.
 type Nearby struct {
-	Drivers []Neighbor `json:"drivers" doc:"Nearest first."`
-	Partial bool       `json:"partial" doc:"Whether a part of the area could not be read."`
+	Drivers            []Neighbor `json:"drivers" doc:"Nearest first."`
+	Partial            bool       `json:"partial" doc:"Whether a part of the area could not be read."`
+	UnreachableRegions []string   `json:"unreachable_regions,omitempty" doc:"The regions whose drivers are missing."`
 }
 
 // Neighbor is an available driver near a point.

@@ -14,6 +14,7 @@ type Problem struct {
 	Status int    `json:"status" doc:"The HTTP status."`
 	Code   string `json:"code" example:"invalid_field" doc:"A stable name for the kind of refusal."`
 	Detail string `json:"detail" doc:"The cause, for people. It names the field at fault."`
+	Region string `json:"region,omitempty" doc:"The region that must serve the request, if it is another."`
 	// RetryAfter is the reply's Retry-After header, or 0.
 	RetryAfter time.Duration `json:"-"`
 }

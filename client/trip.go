@@ -187,8 +187,9 @@ type TripFilter struct {
 
 // TripPage is a part of the list of trips.
 type TripPage struct {
-	Trips  []Trip   `json:"trips" doc:"Newest first. A page may be short, or empty, and not be the last."`
-	Cursor Optional `json:"cursor" nullable:"true" doc:"Leads to the next page; null on the last."`
+	Trips              []Trip   `json:"trips" doc:"Newest first. A page may be short, or empty, and not be the last."`
+	Cursor             Optional `json:"cursor" nullable:"true" doc:"Leads to the next page; null on the last."`
+	UnreachableRegions []string `json:"unreachable_regions,omitempty" doc:"The regions whose trips are missing from this page."`
 }
 
 // ReasonNoShow makes a driver's [Cancellation] after [Client.Arrive] end the

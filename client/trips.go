@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"net/http"
 	"net/url"
@@ -97,10 +98,14 @@ func (c *Client) TripPage(ctx context.Context, filter TripFilter, cursor string)
 }
 
 // Trips yields every trip that matches, newest first, fetching pages as needed.
-// An error is the last thing it yields.
+// An error is the last thing it yields. A region that cannot be read is one; [Client.TripPage] gives the others' trips.
 func (c *Client) Trips(ctx context.Context, filter TripFilter) iter.Seq2[Trip, error] {
 	return allPages(func(cursor string) ([]Trip, Optional, error) {
 		page, err := c.TripPage(ctx, filter, cursor)
+		if missing := page.UnreachableRegions; len(missing) > 0 {
+			const status = http.StatusServiceUnavailable
+			err = &Problem{Title: http.StatusText(status), Status: status, Code: "region_unreachable", Detail: fmt.Sprintf("regions %q cannot be read", missing)}
+		}
 		return page.Trips, page.Cursor, err
 	})
 }

@@ -146,3 +146,18 @@ groups:
         for: 5m
         labels: {severity: warn}
         annotations: {summary: "{{ $labels.instance }} cannot load a street map or its speeds"}
+      - alert: HailringRegionLinkDown
+        expr: min by (job, region) (hailring_region_link_up) == 0
+        for: 1m
+        labels: {severity: page}
+        annotations: {summary: "Region {{ $labels.region }} cannot be reached"}
+      - alert: HailringRegionBehind
+        expr: max by (job, region) (hailring_region_lag_seconds) > 60
+        for: 1m
+        labels: {severity: warn}
+        annotations: {summary: "Profiles and suspensions from region {{ $labels.region }} are {{ $value | humanizeDuration }} behind"}
+      - alert: HailringRegionCatchingUp
+        expr: max(hailring_region_catching_up) > 0
+        for: 1m
+        labels: {severity: page}
+        annotations: {summary: "This region makes no offers until it has caught up with another"}

@@ -16,6 +16,9 @@ var ErrUnknownCommand = errors.New("unknown command")
 // not exist, and sees every earlier put.
 type Store interface {
 	PeopleStore
+	// Region is the name under which the partition promises drivers, or "" if it promises any.
+	Region() string
+	SetRegion(name string)
 	Trip(id string) *Trip
 	PutTrip(t *Trip)
 	Driver(id string) *Driver
@@ -75,6 +78,7 @@ type Command struct {
 	Tick       bool           `cbor:"192,keyasint,omitempty"`
 	SetExtra   *SetExtra      `cbor:"170,keyasint,omitempty"`
 	People     *PeopleCommand `cbor:"220,keyasint,omitempty"`
+	Moves      *Moves         `cbor:"260,keyasint,omitempty"`
 	// Repair is only for a partition that a recovery has sealed.
 	Repair *Repair `cbor:"80,keyasint,omitempty"`
 	// Version is the cluster's, as the proposer knew it. It picks the rules, so a
@@ -137,7 +141,7 @@ func (c Command) Check() error {
 	switch m := c.Message; {
 	case c.Version > Newest:
 		return fmt.Errorf("%w: version %d", ErrUnknownCommand, c.Version)
-	case c.Act != nil && c.Act.Action.Rule(c.Act.By) == nil, c.Amend != nil && c.Amend.Since() == 0:
+	case c.Act != nil && c.Act.Action.Rule(c.Act.By) == nil, c.Amend != nil && c.Amend.Since() == 0, c.Moves != nil && !c.Moves.wellFormed():
 		return ErrUnknownCommand
 	case m != nil && (m.Type == MsgCreate && m.Trip == nil || m.carriesHold() && m.Hold == nil || m.Type == msgRegister && m.Register == nil || m.Type == msgRated && m.Rated == nil):
 		return fmt.Errorf("%w: message type %d without its body", ErrUnknownCommand, m.Type)
@@ -191,6 +195,8 @@ func Apply(store Store, c Command) (Result, []Message, error) {
 		result = s.recordSettlement(*c.Settlement)
 	case c.Report != nil:
 		result = s.report(c.Report)
+	case c.Moves != nil:
+		s.move(c.Moves)
 	case c.Tick:
 	case c.Decide != nil:
 		result = s.decide(c.Decide)

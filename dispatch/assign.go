@@ -199,6 +199,8 @@ func (d *Driver) Obstacle(id string, seats int, requires []string) *Refusal {
 	switch {
 	case d != nil && d.Suspended:
 		return Person{ByDriver, id}.Suspension()
+	case d.IsVisitor():
+		return refuse(DriverUnavailable, "driver %q has sent no position to this region, or belongs to another", id)
 	case d != nil && d.Offline:
 		return refuse(DriverUnavailable, "driver %q is offline", id)
 	case seats > d.Seats():

@@ -52,6 +52,10 @@ type Driver struct {
 	Denied []Token `cbor:"130,keyasint,omitempty"`
 	// Suspended follows the driver's Standing, and counts like Offline.
 	Suspended bool `cbor:"220,keyasint,omitempty"`
+	// Residence is nil until a region has claimed the driver.
+	Residence *Residence `cbor:"260,keyasint,omitempty"`
+	// Visiting is set only in Visitor, and is never stored.
+	Visiting bool `cbor:"261,keyasint,omitempty"`
 }
 
 // Hold reserves a driver for one attempt of one trip.

@@ -34,10 +34,13 @@ func (s *step) hail(c *Hail) Result {
 	}
 	d := s.editDriver(c.DriverID)
 	card, noCard := chargeable(b.Request.Card, b.DefaultCard)
-	if refusal := cmp.Or(c.check(d), noCard); refusal != nil {
+	if refusal := cmp.Or(s.checkResidence(d), c.check(d), noCard); refusal != nil {
 		d.Denied = remember(d.Denied, b.Call)
 		s.PutDriver(d)
 		return Result{Refusal: refusal}
+	}
+	if s.hailedElsewhere(d, b) {
+		return Result{Refusal: refuse(DuplicateRequest, "this Idempotency-Key has already started a trip, in another region: it is in the driver's list of trips")}
 	}
 	s.PutReceipt(owner, b.Key, &Receipt{TripID: b.TripID, RequestHash: asked.hash(), At: s.now})
 

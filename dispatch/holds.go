@@ -22,6 +22,9 @@ func (s *step) shift(c *Shift) Result {
 	if slices.Contains(d.Done, c.Token) {
 		return Result{Driver: d}
 	}
+	if s.hasLeft(d) {
+		return Result{Refusal: elsewhere(d.ID)}
+	}
 	if refusal := s.shiftVehicle(d, c); refusal != nil {
 		return Result{Refusal: refusal}
 	}
@@ -41,6 +44,7 @@ func (s *step) shift(c *Shift) Result {
 	return Result{Driver: d}
 }
 
+// withdrawOffers needs no reason for a driver who went offline.
 func (s *step) withdrawOffers(d *Driver, reason string) {
 	for i, h := range d.Holds {
 		if h.onOffer() {
@@ -52,7 +56,7 @@ func (s *step) withdrawOffers(d *Driver, reason string) {
 
 func (s *step) hold(driverID string, h Hold, at Slot, explain bool) {
 	answer := Message{Type: msgRefused, TripID: h.TripID, Attempt: h.Attempt, DriverID: driverID}
-	if d := s.editDriver(driverID); d.take(h, at) {
+	if d := s.editDriver(driverID); s.checkResidence(d) == nil && d.take(h, at) {
 		s.putPlan(d)
 		answer.Type, answer.Vehicle = msgHeld, d.Vehicle
 	} else if explain {
@@ -110,5 +114,6 @@ func (s *step) putPlan(d *Driver) {
 	d.ChangedAt = s.now
 	d.noteSharing()
 	s.settleVehicle(d)
+	s.keepResidence(d)
 	s.putAndRequeue(d)
 }

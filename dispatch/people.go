@@ -24,6 +24,8 @@ type Entry struct {
 	Profile  *Profile  `cbor:"1,keyasint,omitempty"`
 	Standing *Standing `cbor:"2,keyasint,omitempty"`
 	Key      *HashKey  `cbor:"3,keyasint,omitempty"`
+	// Resident is merged by a Move.
+	Resident *Resident `cbor:"4,keyasint,omitempty"`
 }
 
 // Home is the id of the person at whose home the entry belongs. It is empty for one of partition 0.

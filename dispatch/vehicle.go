@@ -118,6 +118,7 @@ func (s *step) refit(m *Message) {
 		d.Refit = m.Vehicle
 		d.PlanVersion++
 		s.settleVehicle(d)
+		s.keepResidence(d)
 		s.PutDriver(d)
 	}
 }

@@ -21,6 +21,7 @@ type store struct {
 	queue    map[string]int64       // of the airport that the partition is named for: when each driver entered
 	vehicle  *dispatch.Registration // that the partition is named for
 	clock    int64
+	region   string
 	postings []fare.Posting
 	events   []dispatch.Event
 	settled  []*dispatch.Settlement

@@ -19,9 +19,10 @@ func initCommand() *cli.Command {
 		Name:  "init",
 		Usage: "found a cluster, once every --join node is up; safe to repeat",
 		Flags: append(clientFlags(), jsonFlag(),
-			&cli.IntFlag{Name: "partitions", DefaultText: "64", Sources: env("partitions"), Usage: "`N` partitions, fixed for the cluster's life"}),
+			&cli.IntFlag{Name: "partitions", DefaultText: "64", Sources: env("partitions"), Usage: "`N` partitions, fixed for the cluster's life"},
+			&cli.StringFlag{Name: "region", Sources: env("region"), Usage: "`NAME` of the cluster, if it is to be one of several regions"}),
 		Action: withClient(0, func(ctx context.Context, cmd *cli.Command, api *client.Client) error {
-			cluster, err := api.Init(ctx, client.InitRequest{Partitions: cmd.Int("partitions")})
+			cluster, err := api.Init(ctx, client.InitRequest{Partitions: cmd.Int("partitions"), Region: cmd.String("region")})
 			return printCluster(cmd, cluster, err)
 		}),
 	}

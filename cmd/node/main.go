@@ -32,7 +32,7 @@ func rootCommand() *cli.Command {
 		ExitErrHandler:                  func(context.Context, *cli.Command, error) {}, // main prints, once
 		Commands: slices.Concat(
 			category("Get started", demoCommand(), simulateCommand(), replayCommand(), benchCommand()),
-			category("Run a cluster", serveCommand(), initCommand(), statusCommand(), checkCommand(), salvageCommand(), recoverCommand(), decommissionCommand(), secretCommand(), tokenCommand()),
+			category("Run a cluster", serveCommand(), initCommand(), statusCommand(), regionsCommand(), checkCommand(), salvageCommand(), recoverCommand(), decommissionCommand(), secretCommand(), tokenCommand()),
 			category("Work with its data", fencesCommand(), roadsCommand(), importCommand(), exportCommand(), postCashCommand(), backupCommand(), verifyCommand(), restoreCommand()),
 			[]*cli.Command{versionCommand()},
 		),

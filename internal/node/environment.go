@@ -29,6 +29,8 @@ type Environment struct {
 	WallClock func() time.Time
 	// LogEntries is how many applied entries a Raft log keeps.
 	LogEntries uint64
+	// DevPartitions is how many a cluster of one node is founded with.
+	DevPartitions int
 }
 
 func (e Environment) withDefaults() Environment {

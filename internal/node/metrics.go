@@ -46,6 +46,7 @@ func (n *Node) gather(ctx context.Context, into *metrics.Snapshot) {
 	into.Roads, into.Learner = s.Roads.Stats(), s.learner.Stats()
 	into.Webhooks = s.Webhooks.Stats()
 	into.People = s.People.Stats()
+	into.Regions = s.Regions.Stats(ctx)
 	into.Stripe, into.Books = s.poller.Stats(), s.Trips.BookStats()
 	into.Reports, into.Pricing = s.Reports.Stats(), s.Pricing.Stats()
 	into.Sealed = len(s.machines.Sealed())

@@ -135,7 +135,7 @@ func Open(config Config) (_ *Node, err error) {
 		return nil, err
 	}
 	if config.Dev {
-		err = n.peers.FoundAlone()
+		err = n.peers.FoundAlone(config.Env.DevPartitions)
 	}
 	return n, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/base/settings"
 	"github.com/hailring/hailring/internal/cluster/catalog"
+	"github.com/hailring/hailring/internal/service/regions"
 	"github.com/hailring/hailring/internal/state/partition"
 )
 
@@ -22,8 +23,11 @@ const (
 // operator is the node as the API's cluster routes see it.
 type operator struct{ node *Node }
 
-func (o operator) Init(ctx context.Context, partitions int) error {
-	if err := o.node.peers.Init(ctx, partitions); err != nil {
+func (o operator) Init(ctx context.Context, r client.InitRequest) error {
+	if err := regions.CheckName(r.Region); err != nil && r.Region != "" {
+		return err
+	}
+	if err := o.node.peers.Init(ctx, r.Partitions); err != nil {
 		return err
 	}
 	for deadline := time.Now().Add(initSettleTime); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(initPoll) {
@@ -31,12 +35,20 @@ func (o operator) Init(ctx context.Context, partitions int) error {
 			break
 		}
 	}
-	return nil
+	switch s := o.node.services.Load(); {
+	case r.Region == "":
+		return nil
+	case s == nil:
+		return o.notServing()
+	default:
+		return s.Regions.SetName(ctx, r.Region)
+	}
 }
 
 func (o operator) Status(ctx context.Context) (client.Cluster, error) {
 	if s := o.node.services.Load(); s != nil {
 		status := s.placer.Status(ctx)
+		status.Region, status.Links = s.Regions.Name(), s.Regions.Links(ctx)
 		if len(s.machines.Sealed()) > 0 {
 			status.Healthy, status.Problems = false, append(status.Problems, partition.ErrRecovering.Detail)
 		}

@@ -24,6 +24,7 @@ import (
 	"github.com/hailring/hailring/internal/service/people"
 	"github.com/hailring/hailring/internal/service/positions"
 	"github.com/hailring/hailring/internal/service/pricing"
+	"github.com/hailring/hailring/internal/service/regions"
 	"github.com/hailring/hailring/internal/service/reports"
 	"github.com/hailring/hailring/internal/service/roads"
 	"github.com/hailring/hailring/internal/service/trail"
@@ -84,7 +85,7 @@ func (n *Node) runServices(ctx context.Context) error {
 		s.editor.Follow, s.editor.Sweep, s.placer.Move, s.placer.KeepRoster, s.placer.Scrub, s.Tracker.Run, s.Notify.Run, s.relay.Run, s.matcher.Run,
 		s.Airports.Run, s.trails.Run, s.pruner.Run, s.Trips.WatchDrivers, s.Payer.Run, s.Backups.Run, s.Recovery.Run, s.Roads.Run, s.blobs.Sweep,
 		s.learner.Run, s.Webhooks.Run, s.Reports.Run, s.poller.Run, s.Pricing.Gauge.Run, func(ctx context.Context) { n.warmUp(ctx, s) },
-		s.People.Follow, s.People.Enforce, s.People.FreeVehicles,
+		s.People.Follow, s.People.Enforce, s.People.FreeVehicles, s.Regions.Run,
 	} {
 		group.Go(func() error { run(ctx); return nil })
 	}
@@ -136,6 +137,11 @@ func (n *Node) newServices() (*services, error) {
 	s.Overview = overview.New(overview.Config{
 		Transport: transport, Router: s.Router, Machines: s.machines, Tracker: s.Tracker, Monitor: n.monitor, Settings: cache.Settings,
 	})
+	s.Regions = regions.New(regions.Config{
+		Host: s.host, Router: s.Router, Machines: s.machines, Cache: cache, Editor: s.editor, Tracker: s.Tracker, People: s.People, Log: log,
+		HasTrip: func(ctx context.Context, id string) (bool, error) { return s.Trips.Has(ctx, id) },
+		Ready:   operator{n}.Ready, Keys: n.config.Secret.RegionKeys(),
+	})
 	n.addTrips(s)
 	s.Backups = backup.New(backup.Config{
 		Host: s.host, Router: s.Router, Network: transport, Machines: restorable,
@@ -178,12 +184,12 @@ func (n *Node) addTrips(s *services) {
 	}
 	s.matcher = matching.New(matching.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings, Log: log,
-		Tracker: s.Tracker, CityAndShard: s.Fences.CityAndShard, Airports: s.Airports, Roads: s.Roads, Suspended: s.People.Suspended,
+		Tracker: s.Tracker, CityAndShard: s.Fences.CityAndShard, Airports: s.Airports, Roads: s.Roads, Suspended: s.People.Suspended, Border: s.Regions,
 	})
 	s.Trips = trips.New(trips.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings,
 		Trails: s.trails, Locate: s.Tracker.Driver, Considered: s.matcher.Considered, Pricing: s.Pricing, CityAndShard: s.Fences.CityAndShard,
-		Travel: s.Travel, Roads: s.Roads, Learner: s.learner, Fit: s.matcher.Fit, EachDriver: s.Tracker.EachAtHome, People: s.People,
+		Travel: s.Travel, Roads: s.Roads, Learner: s.learner, Fit: s.matcher.Fit, EachDriver: s.Tracker.EachAtHome, People: s.People, Region: s.Regions.Name,
 	})
 	s.Reports = reports.New(reports.Config{Host: s.host, Router: s.Router, Machines: s.machines})
 	payments := payment.Config{Host: s.host, Router: s.Router, Machines: s.machines, Stripe: n.stripe, Log: log}

@@ -95,6 +95,9 @@ func (s *Secret) TokenKeys() [][]byte { return s.keys("token") }
 // QuoteKeys are the HMAC keys of quotes' ids. The first signs, and any verifies.
 func (s *Secret) QuoteKeys() [][]byte { return s.keys("quote") }
 
+// RegionKeys are the HMAC keys of calls between regions. The first signs, and any verifies.
+func (s *Secret) RegionKeys() [][]byte { return s.keys("region") }
+
 // GossipKeys are the AES-256 keys of gossip. The first encrypts, and any decrypts.
 func (s *Secret) GossipKeys() [][]byte { return s.keys("gossip") }
 

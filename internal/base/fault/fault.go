@@ -18,6 +18,7 @@ const (
 	Gone        Kind = 6 // it has passed its retention (410)
 	Stale       Kind = 7 // it is not at the version that the request names (412)
 	Forbidden   Kind = 8 // the person may not (403)
+	Misdirected Kind = 9 // another region must serve it (421)
 )
 
 // Error is a refusal with a stable, snake_case code and a sentence naming the cause.

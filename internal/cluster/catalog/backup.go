@@ -15,17 +15,25 @@ type Policy struct {
 	LayerVersion uint64          `cbor:"3,keyasint,omitempty"`
 	Webhooks     []Webhook       `cbor:"160,keyasint,omitempty"`
 	Surges       []SurgeOverride `cbor:"210,keyasint,omitempty"`
+	OwnRegion    string          `cbor:"260,keyasint,omitempty"`
+	Regions      []Region        `cbor:"261,keyasint,omitempty"`
 }
 
 // Policy extracts the catalog's policy.
 func (c *Catalog) Policy() Policy {
-	return Policy{Settings: c.Settings, Tariffs: c.Tariffs, LayerVersion: c.LayerVersion, Webhooks: c.webhooksForBackup(), Surges: c.Surges}
+	return Policy{
+		Settings: c.Settings, Tariffs: c.Tariffs, LayerVersion: c.LayerVersion, Webhooks: c.webhooksForBackup(), Surges: c.Surges,
+		OwnRegion: c.OwnRegion, Regions: c.Regions,
+	}
 }
 
 // adopt drops every layer and blob too, so that only those uploaded next are left.
 func (c *Catalog) adopt(p Policy) {
 	c.Settings, c.Tariffs, c.Layers, c.LayerVersion = p.Settings, p.Tariffs, nil, max(c.LayerVersion, p.LayerVersion)
 	c.Blobs, c.Webhooks, c.Surges = nil, p.Webhooks, p.Surges
+	if p.OwnRegion != "" {
+		c.OwnRegion, c.Regions = p.OwnRegion, p.Regions
+	}
 }
 
 // Read decodes the catalog in partition 0's keys.

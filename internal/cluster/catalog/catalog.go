@@ -76,6 +76,9 @@ type Catalog struct {
 	Webhooks []Webhook `cbor:"160,keyasint,omitempty"`
 	// Surges are in order of id.
 	Surges []SurgeOverride `cbor:"210,keyasint,omitempty"`
+	// OwnRegion is this cluster's name, or empty. Regions are in order of name.
+	OwnRegion string   `cbor:"260,keyasint,omitempty"`
+	Regions   []Region `cbor:"261,keyasint,omitempty"`
 }
 
 // Founding is a cluster's first catalog. The same founders give the same one.
@@ -150,7 +153,10 @@ type Change struct {
 	PutSurge    *SurgeOverride `cbor:"210,keyasint,omitempty"`
 	DeleteSurge string         `cbor:"211,keyasint,omitempty"`
 
-	// Adopt replaces the settings, tariffs, surges and webhooks, and deletes every layer and blob.
+	// Region is of dispatch.Version3.
+	Region *RegionChange `cbor:"260,keyasint,omitempty"`
+
+	// Adopt replaces the settings, tariffs, surges, webhooks and regions, and deletes every layer and blob.
 	Adopt *Policy `cbor:"95,keyasint,omitempty"`
 }
 
@@ -217,6 +223,8 @@ func (c *Catalog) with(change Change) (*Catalog, error) {
 		err = next.putSurge(*change.PutSurge)
 	case change.DeleteSurge != "":
 		err = next.deleteSurge(change.DeleteSurge)
+	case change.Region != nil:
+		err = next.changeRegion(*change.Region)
 	case change.Recover != nil:
 		next.recover(*change.Recover)
 	case change.Adopt != nil:

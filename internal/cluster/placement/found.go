@@ -22,11 +22,11 @@ const (
 )
 
 // FoundAlone founds a cluster of this one node, unless it belongs to one already.
-func (p *Peers) FoundAlone() error {
+func (p *Peers) FoundAlone(partitions int) error {
 	if p.Cache.View() != nil {
 		return nil
 	}
-	return p.Cache.Found(context.Background(), catalog.Founding([]catalog.Node{p.Entry()}, defaultPartitions, true, dispatch.Newest))
+	return p.Cache.Found(context.Background(), catalog.Founding([]catalog.Node{p.Entry()}, cmp.Or(partitions, defaultPartitions), true, dispatch.Newest))
 }
 
 // Init founds a cluster of this node and all that it has found, once every

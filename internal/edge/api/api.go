@@ -33,6 +33,7 @@ import (
 	"github.com/hailring/hailring/internal/service/people"
 	"github.com/hailring/hailring/internal/service/positions"
 	"github.com/hailring/hailring/internal/service/pricing"
+	"github.com/hailring/hailring/internal/service/regions"
 	"github.com/hailring/hailring/internal/service/reports"
 	"github.com/hailring/hailring/internal/service/roads"
 	"github.com/hailring/hailring/internal/service/travel"
@@ -81,6 +82,7 @@ type Services struct {
 	Payer    *payment.Payer
 	People   *people.Service
 	Pricing  *pricing.Service
+	Regions  *regions.Service
 	Reports  *reports.Service
 	Roads    *roads.Set
 	Travel   *travel.Service
@@ -90,8 +92,7 @@ type Services struct {
 
 // Cluster is the node as an operator sees it. Errors meant for the client are *fault.Error.
 type Cluster interface {
-	// Init founds a cluster; 0 partitions means the default.
-	Init(ctx context.Context, partitions int) error
+	Init(ctx context.Context, r client.InitRequest) error
 	// Status works before Init too.
 	Status(ctx context.Context) (client.Cluster, error)
 	Decommission(ctx context.Context, nodeID string) error
@@ -133,6 +134,7 @@ func New(config Config) Handler {
 		TokenKeys: config.TokenKeys, Host: config.Host, Version: config.Version, Log: config.Log, Gate: config.Gate, Monitor: config.Monitor,
 		Origins: config.Origins, Standing: s.checkStanding,
 	})
+	s.CheckFirst(s.checkTripRegion)
 	s.addDriverRoutes()
 	s.addDriverListRoute()
 	s.addVehicleRoutes()
@@ -158,6 +160,7 @@ func New(config Config) Handler {
 	s.addEventRoutes()
 	s.addWebhookRoutes()
 	s.addClusterRoutes()
+	s.addRegionRoutes()
 	s.addBackupRoutes()
 	s.addRecoveryRoutes()
 	s.addTokenRoutes()

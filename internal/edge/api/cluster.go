@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/http/pprof"
@@ -57,11 +58,7 @@ func (s *server) getCluster(ctx context.Context, _ *struct{}) (*client.Cluster, 
 }
 
 func (s *server) initCluster(ctx context.Context, in *initInput) (*client.Cluster, error) {
-	var partitions int
-	if in.Body != nil {
-		partitions = in.Body.Partitions
-	}
-	if err := s.Cluster.Init(ctx, partitions); err != nil {
+	if err := s.Cluster.Init(ctx, *cmp.Or(in.Body, &client.InitRequest{})); err != nil {
 		return nil, err
 	}
 	return s.getCluster(ctx, nil)

@@ -47,8 +47,16 @@ func (h handler) ownDriver(id string) error {
 	return cmp.Or(h.actAs(auth.Driver, id), problem.First(input.CheckID("id", id)))
 }
 
+// residentDriver is ownDriver for a request that the driver's region must serve. A write claims a new driver.
+func (h handler) residentDriver(ctx context.Context, id string, write bool) error {
+	if err := h.ownDriver(id); err != nil {
+		return err
+	}
+	return h.Regions.CheckDriver(ctx, id, write)
+}
+
 func (h handler) getDriver(ctx context.Context, in *driverInput) (*client.Driver, error) {
-	if err := h.ownDriver(in.ID); err != nil {
+	if err := h.residentDriver(ctx, in.ID, false); err != nil {
 		return nil, err
 	}
 	record, err := h.Trips.Driver(ctx, in.ID)
@@ -59,7 +67,7 @@ func (h handler) getDriver(ctx context.Context, in *driverInput) (*client.Driver
 }
 
 func (h handler) updateDriver(ctx context.Context, in *updateDriverInput) (*client.Driver, error) {
-	if err := h.ownDriver(in.ID); err != nil {
+	if err := h.residentDriver(ctx, in.ID, true); err != nil {
 		return nil, err
 	}
 	if in.Body.VehicleID != "" {

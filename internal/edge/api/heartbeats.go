@@ -26,6 +26,7 @@ type heartbeatInput struct {
 }
 
 type batchInput struct {
+	Scope
 	RawBody []byte `contentType:"application/json"`
 }
 
@@ -52,11 +53,23 @@ func (h handler) heartbeat(ctx context.Context, in *heartbeatInput) (*client.Dri
 	if refusal != nil {
 		return nil, refusal
 	}
-	driver, err := h.Tracker.Report(ctx, fix)
+	driver, err := h.reportFix(ctx, fix)
 	if err = cmp.Or(err, h.checkRiding(driver.Record)); err != nil {
 		return nil, err
 	}
 	return new(h.showQueuedDriver(ctx, driver)), nil
+}
+
+// reportFix also claims a driver whom no region has heard of, and fails for one whom another serves.
+func (h handler) reportFix(ctx context.Context, fix positions.Fix) (positions.Driver, error) {
+	driver, err := h.Tracker.Report(ctx, fix)
+	if err != nil || !driver.Record.IsVisitor() {
+		return driver, err
+	}
+	if err := h.Regions.CheckDriver(ctx, fix.DriverID, true); err != nil {
+		return positions.Driver{}, err
+	}
+	return h.Tracker.Driver(ctx, fix.DriverID)
 }
 
 func (h handler) heartbeats(ctx context.Context, in *batchInput) (*client.BatchResult, error) {
@@ -76,9 +89,19 @@ func (h handler) heartbeats(ctx context.Context, in *batchInput) (*client.BatchR
 		return nil, cmp.Or(h.Tracker.CheckClock(), error(errHomeUnreachable))
 	}
 	refused := refusedFixes(batch.Fixes, drivers, failed)
-	result := h.showBatch(ctx, slices.DeleteFunc(drivers, func(d positions.Driver) bool { return d.Refused }))
-	result.Accepted = len(batch.Fixes) - len(failed) - len(refused)
-	result.Rejected = batch.Rejections(fixjson.Failure{Fixes: failed, Cause: errHomeUnreachable}, fixjson.Failure{Fixes: refused, Cause: errTooManyDrivers})
+	var visitors []string
+	for _, d := range drivers {
+		if d.Record.IsVisitor() {
+			visitors = append(visitors, d.ID)
+		}
+	}
+	result := h.showBatch(ctx, slices.DeleteFunc(drivers, func(d positions.Driver) bool { return d.Refused || d.Record.IsVisitor() }))
+	failures := []fixjson.Failure{{Fixes: failed, Cause: errHomeUnreachable}, {Fixes: refused, Cause: errTooManyDrivers}}
+	if visitors != nil {
+		failures = append(failures, h.relayVisitors(ctx, in.Scope, batch.Fixes, visitors, &result)...)
+	}
+	result.Rejected = batch.Rejections(failures...)
+	result.Accepted = len(batch.Fixes) + len(batch.Rejected) - len(result.Rejected)
 	return &result, nil
 }
 

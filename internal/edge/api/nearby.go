@@ -54,10 +54,10 @@ func (h handler) nearby(ctx context.Context, in *nearbyInput) (*client.Nearby, e
 		if requires != nil {
 			return nil, errRiderRequires
 		}
-		shown, err := h.server.coarse.Nearby(ctx, h.Tracker.Nearby, query, time.Now())
-		return &shown, cmp.Or(err, h.Tracker.CheckClock())
+		shown, err := h.server.coarse.Nearby(ctx, h.Regions.Nearby, query, time.Now())
+		return &shown, cmp.Or(err, h.Tracker.CheckClock(), h.nameMissing(&shown, query))
 	}
-	answer, err := h.Tracker.Nearby(ctx, query)
+	answer, err := h.Regions.Nearby(ctx, query)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,15 @@ func (h handler) nearby(ctx context.Context, in *nearbyInput) (*client.Nearby, e
 	for i, d := range answer.Drivers {
 		shown.Drivers[i] = client.Neighbor{ID: d.ID, Point: showPoint(d.Point), DistanceM: d.DistanceM, Time: showTime(d.TimeMs)}
 	}
-	return &shown, nil
+	return &shown, h.nameMissing(&shown, query)
+}
+
+// nameMissing says which regions a partial answer lacks, and fails if the point's own is one.
+func (h handler) nameMissing(shown *client.Nearby, q positions.Query) (err error) {
+	if shown.Partial {
+		shown.UnreachableRegions, err = h.Regions.Missing(q.Center, q.RadiusM)
+	}
+	return err
 }
 
 // readNearbyQuery parses a query for package express, if it gives each parameter at most once, within its bounds.

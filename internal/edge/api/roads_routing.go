@@ -41,6 +41,9 @@ func (h handler) route(ctx context.Context, in *routeInput) (*client.Route, erro
 	if err := problem.First(input.CheckPoint("from", r.From), input.CheckPoint("to", r.To)); err != nil {
 		return nil, err
 	}
+	if err := h.Regions.CheckPoint(pointOf(r.From)); err != nil {
+		return nil, err
+	}
 	from := roads.Origin{Point: pointOf(r.From)}
 	if r.Heading != nil {
 		from.HeadingDeg, from.Moving = *r.Heading, true

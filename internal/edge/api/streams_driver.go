@@ -39,7 +39,7 @@ type driverStream struct {
 }
 
 func (h handler) openDriverStream(ctx context.Context, in *driverInput) (rest.Stream, error) {
-	if err := h.ownDriver(in.ID); err != nil {
+	if err := h.residentDriver(ctx, in.ID, false); err != nil {
 		return nil, err
 	}
 	driver, err := h.Tracker.Driver(ctx, in.ID)
@@ -96,10 +96,14 @@ func (s *driverStream) settled() {
 
 func (s *driverStream) read(ctx context.Context) (positions.Driver, error) {
 	if !s.report.Swap(false) {
-		return s.Tracker.Driver(ctx, s.id)
+		driver, err := s.Tracker.Driver(ctx, s.id)
+		if err == nil && driver.Record.IsVisitor() {
+			err = s.Regions.CheckDriver(ctx, s.id, false)
+		}
+		return driver, err
 	}
 	defer s.settled()
-	driver, err := s.Tracker.Report(ctx, s.fix)
+	driver, err := s.reportFix(ctx, s.fix)
 	s.out.conn.Fail(err) // before a pong could acknowledge the fix
 	return driver, err
 }

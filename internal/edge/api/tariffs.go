@@ -180,7 +180,7 @@ func (h handler) quote(ctx context.Context, in *quoteInput) (*client.Fare, error
 	}
 	stops, err := stopsOf(q.Stops)
 	deal, badDeal := h.dealOf("", nil, q.Discount)
-	if err = cmp.Or(err, badDeal, h.Pricing.AwaitLoaded(ctx)); err != nil {
+	if err = cmp.Or(err, badDeal, h.Regions.CheckPoint(pointOf(*q.Pickup)), h.Pricing.AwaitLoaded(ctx)); err != nil {
 		return nil, err
 	}
 	request := dispatch.Request{

@@ -58,6 +58,7 @@ type listTripsInput struct {
 	To       string `query:"to" doc:"The first time or date that is left out."`
 	Cursor   string `query:"cursor" doc:"From the previous page."`
 	Limit    int    `query:"limit" default:"100" minimum:"1" maximum:"500"`
+	Scope
 }
 
 func (s *server) addTripRoutes() {
@@ -118,6 +119,9 @@ func (h handler) requestTrip(ctx context.Context, in *requestTripInput) (*reques
 	if err := problem.First(input.CheckPoint("pickup", r.Pickup), input.CheckPoint("dropoff", r.Dropoff), input.CheckTags("requires", r.Requires)); err != nil {
 		return nil, err
 	}
+	if err := h.Regions.CheckPoint(pointOf(r.Pickup)); err != nil {
+		return nil, err
+	}
 	request := dispatch.Request{
 		RiderID: r.RiderID, Kind: dispatch.Kind(r.Kind), Pickup: pointOf(r.Pickup), Dropoff: pointOf(r.Dropoff),
 		Seats: r.Seats, Requires: r.Requires, PickupAt: input.UnixMs(r.PickupAt), ReadyAt: input.UnixMs(r.ReadyAt), DeliverBy: input.UnixMs(r.DeliverBy),
@@ -175,6 +179,9 @@ func (h handler) listTrips(ctx context.Context, in *listTripsInput) (*client.Tri
 	shown := client.TripPage{Trips: make([]client.Trip, len(page.Trips)), Cursor: client.Optional(page.Cursor)}
 	for i, view := range page.Trips {
 		shown.Trips[i] = h.showOwnTrip(view)
+	}
+	if (in.RiderID != "" || in.DriverID != "") && !in.Local && h.Regions.Federated() {
+		h.gatherTrips(ctx, in, &shown)
 	}
 	return &shown, nil
 }

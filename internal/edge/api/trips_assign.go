@@ -1,11 +1,14 @@
 package api
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"net/http"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/edge/api/problem"
 	"github.com/hailring/hailring/internal/edge/api/rest"
 	"github.com/hailring/hailring/internal/service/trips"
@@ -25,9 +28,17 @@ func (s *server) addAssignRoutes() {
 }
 
 func (h handler) assignTrip(ctx context.Context, in *actionInput[client.Assignment]) (*client.Trip, error) {
-	return h.tripReply(h.Trips.Assign(ctx, trips.Assignment{
+	if err := h.Regions.CheckCurrent(); err != nil {
+		return nil, err
+	}
+	notFetched := h.Regions.Fetch(ctx, in.Body.DriverID) // a retry may succeed without the driver
+	view, err := h.Trips.Assign(ctx, trips.Assignment{
 		TripID: in.ID, DriverID: in.Body.DriverID, Reason: in.Body.Reason, Actor: h.caller.String(), Key: in.Key,
-	}))
+	})
+	if refusal, ok := errors.AsType[*fault.Error](err); ok && refusal.Code == string(dispatch.DriverUnavailable) {
+		err = cmp.Or(notFetched, err)
+	}
+	return h.tripReply(view, err)
 }
 
 // nameDriver lets only staff name a driver, since that goes ahead of airports' queues and of nearer cars.
@@ -40,7 +51,7 @@ func (h handler) nameDriver(request *dispatch.Request, driverID string) error {
 }
 
 func (h handler) startHail(ctx context.Context, in *hailInput) (*client.Trip, error) {
-	if err := h.ownDriver(in.ID); err != nil {
+	if err := cmp.Or(h.residentDriver(ctx, in.ID, true), h.Regions.CheckCurrent()); err != nil {
 		return nil, err
 	}
 	var request dispatch.Request

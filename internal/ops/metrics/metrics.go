@@ -17,6 +17,7 @@ import (
 	"github.com/hailring/hailring/internal/service/people"
 	"github.com/hailring/hailring/internal/service/positions"
 	"github.com/hailring/hailring/internal/service/pricing"
+	"github.com/hailring/hailring/internal/service/regions"
 	"github.com/hailring/hailring/internal/service/reports"
 	"github.com/hailring/hailring/internal/service/roads"
 	"github.com/hailring/hailring/internal/service/trail"
@@ -57,6 +58,7 @@ type Snapshot struct {
 	Pruner                partition.PrunerStats
 	Sink                  *sink.Stats // nil without NATS
 	Webhooks              []webhook.Progress
+	Regions               regions.Stats
 }
 
 // Health is the whole cluster as this node sees it.

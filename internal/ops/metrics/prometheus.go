@@ -49,6 +49,7 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	out.people(s.People)
 	out.services(&s)
 	out.webhooks(s.Webhooks)
+	out.regions(s.Regions)
 }
 
 // page takes metrics. Labels are pairs of name and value.

@@ -50,6 +50,7 @@ type Config struct {
 	Suspended func(role dispatch.Party, id string) bool
 	Airports  Airports     // nil means no queues
 	Roads     *roads.Set   // nil means no maps
+	Border    Border       // nil means no regions
 	Log       *slog.Logger // nil means slog.Default
 }
 
@@ -118,6 +119,8 @@ func (m *Matcher) lead(ctx context.Context, id int) {
 	var hints sync.WaitGroup
 	defer hints.Wait()
 	hints.Go(func() { l.repositioner.run(ctx) })
+	neighbours := m.newBorrower(ctx)
+	defer neighbours.asking.Wait()
 
 	for ctx.Err() == nil {
 		began, values := time.Now(), m.config.Settings()
@@ -128,6 +131,7 @@ func (m *Matcher) lead(ctx context.Context, id int) {
 		round, nextAt := p.plan(situation{
 			now: now, confirmed: m.config.Host.Confirmed().UnixMilli(), trips: trips, settings: values, maps: m.config.Roads.Maps(), congested: machine.Congested(),
 			search: m.search(ctx, began), drivers: m.drivers(ctx), queues: queues, requested: l.repositioner.requested, suspended: m.config.Suspended,
+			neighbours: neighbours.forRound(),
 		})
 		if len(round.Due)+len(round.Pairings) > 0 {
 			m.propose(ctx, id, &round)

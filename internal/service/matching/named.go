@@ -84,6 +84,8 @@ func (p *planner) serveNamed(s situation, waiting []*dispatch.Trip, r commitment
 		var waits bool
 		switch d, known := drivers[id]; {
 		case id == "":
+		case d.Record.IsVisitor() && s.neighbours != nil:
+			waits = booked || s.neighbours.named(t, id)
 		case !known || r.barred(id) || d.Record.Deciding() || len(pairings) == maxPairings:
 			waits = booked || s.now < t.History[len(t.History)-1].At+waitMs
 		default:

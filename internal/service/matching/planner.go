@@ -27,17 +27,18 @@ const (
 
 // situation is what one pass sees.
 type situation struct {
-	now       int64
-	confirmed int64            // now, without a jump of the clock that is still in doubt
-	trips     []*dispatch.Trip // the open ones, in any order
-	settings  settings.Values
-	maps      roads.Maps
-	congested []int // partitions that are not taking messages
-	search    searchFunc
-	drivers   func(ids []string) []positions.Driver     // asks their homes
-	queues    queueStep                                 // may be nil
-	requested func(pickup geo.Point)                    // hears of each new trip; may be nil
-	suspended func(role dispatch.Party, id string) bool // may be nil
+	now        int64
+	confirmed  int64            // now, without a jump of the clock that is still in doubt
+	trips      []*dispatch.Trip // the open ones, in any order
+	settings   settings.Values
+	maps       roads.Maps
+	congested  []int // partitions that are not taking messages
+	search     searchFunc
+	drivers    func(ids []string) []positions.Driver     // asks their homes
+	queues     queueStep                                 // may be nil
+	requested  func(pickup geo.Point)                    // hears of each new trip; may be nil
+	suspended  func(role dispatch.Party, id string) bool // may be nil
+	neighbours *borrower                                 // nil with no other region
 }
 
 // planner decides one partition's rounds. It has no clock or goroutine, and

@@ -25,6 +25,9 @@ func optionsOf(values settings.Values, times match.Travel) match.Options {
 
 // pair runs one round over trips that are oldest first: named drivers, the airports' queues, then the assignment.
 func (p *planner) pair(s situation, waiting []*dispatch.Trip) []dispatch.Pairing {
+	if s.neighbours != nil && s.neighbours.border.CheckCurrent() != nil {
+		return nil
+	}
 	r := p.commitments(s)
 	if s.suspended != nil {
 		waiting = slices.DeleteFunc(waiting, func(t *dispatch.Trip) bool { return s.suspended(dispatch.ByRider, t.RiderID) })
@@ -79,7 +82,7 @@ func (p *planner) assign(s situation, trips []*dispatch.Trip, r commitments) (pa
 	if p.resume += covered; covered == len(trips) || 2*len(pairings) > covered {
 		p.resume = 0
 	}
-	return pairings
+	return deferToNeighbours(s, trips[:covered], pairings, cars)
 }
 
 func requestOf(t *dispatch.Trip) match.Request {

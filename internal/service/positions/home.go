@@ -152,7 +152,7 @@ func (r *heartbeatsReply) add(id string, known driverState, position *record, mo
 			r.Located = newList(r.format, 0, typicalRecordBytes+motionBytes)
 		}
 		r.Located = appendRecord(r.Located, id, "", position)
-	} else if opts&replyForAll != 0 || isPaused || known.driver != nil && len(known.driver.Holds) > 0 {
+	} else if opts&replyForAll != 0 || isPaused || known.driver != nil && (len(known.driver.Holds) > 0 || known.driver.Visiting) {
 		d := Driver{ID: id, Record: known.record(id), MoveTo: moveTo, Paused: isPaused}
 		if position != nil {
 			d.Location = new(fixOf(id, position))

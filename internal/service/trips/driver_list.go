@@ -22,7 +22,7 @@ type reportingReply struct {
 	IDs   partition.Run[string] `cbor:"2,keyasint"`
 }
 
-// Drivers lists the drivers whose ids come after the given one. Only their ID and Record
+// Drivers lists this region's drivers whose ids come after the given one. Only their ID and Record
 // are set, and the latter is nil for one who has only sent heartbeats.
 func (s *Service) Drivers(ctx context.Context, after string, limit int) (none partition.Run[positions.Driver], _ error) {
 	if err := s.config.Machines.Require(dispatch.Version2, "listing drivers"); err != nil {
@@ -60,7 +60,11 @@ func (s *Service) Drivers(ctx context.Context, after string, limit int) (none pa
 		}
 		runs = append(runs, run)
 	}
-	return partition.MergeRuns(runs, limit, func(d positions.Driver) string { return d.ID }), nil
+	all := partition.MergeRuns(runs, limit, func(d positions.Driver) string { return d.ID })
+	all.Items = slices.DeleteFunc(all.Items, func(d positions.Driver) bool {
+		return d.Record != nil && d.Record.Residence != nil && d.Record.Residence.Region != s.config.Region() && len(d.Record.Holds) == 0
+	})
+	return all, nil
 }
 
 func (s *Service) serveReporting(_ context.Context, l leader, r reportingRequest) (reportingReply, error) {

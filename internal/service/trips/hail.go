@@ -3,10 +3,8 @@ package trips
 import (
 	"cmp"
 	"context"
-	"math/rand/v2"
 
 	"github.com/hailring/hailring/dispatch"
-	"github.com/hailring/hailring/internal/state/partition"
 )
 
 // Hail starts a metered trip where the driver's car is. The request gives the seats, and may name
@@ -34,7 +32,7 @@ func (s *Service) Hail(ctx context.Context, driverID, key, actor string, request
 		return View{}, err
 	}
 	city, shard := s.config.CityAndShard(request.Pickup)
-	id := partition.TripID{TimeMs: now.UnixMilli(), Partition: s.home(shard), Home: s.home(driverID), Random: rand.Uint64()}
+	id := s.newID(now, shard, driverID)
 	hail.Book = dispatch.Book{
 		TripID: id.String(), Key: cmp.Or(key, id.String()), Request: request, City: city, Terms: terms, NeedsTerms: needed, Call: randomToken(),
 	}

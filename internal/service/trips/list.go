@@ -3,6 +3,7 @@ package trips
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -86,7 +87,7 @@ func (s *Service) views(ctx context.Context, trips []*dispatch.Trip) []View {
 }
 
 func (s *Service) checkQuery(q Query) error {
-	if _, err := s.parse(q.Cursor); err != nil && q.Cursor != "" {
+	if _, ok := partition.ParseTripID(q.Cursor, math.MaxInt); !ok && q.Cursor != "" { // it may be another region's
 		return invalid("cursor must be one that an earlier page returned")
 	}
 	if q.Status != "" && !q.Status.Valid() {

@@ -2,10 +2,12 @@ package trips
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/async"
+	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/cluster/forward"
 	"github.com/hailring/hailring/internal/state/partition"
 )
@@ -39,6 +41,15 @@ func (s *Service) Record(ctx context.Context, tripID string) (*dispatch.Trip, er
 
 // View adds to a Record where its driver is now.
 func (s *Service) View(ctx context.Context, t *dispatch.Trip) View { return s.view(ctx, t) }
+
+// Has reports whether the cluster holds a trip.
+func (s *Service) Has(ctx context.Context, tripID string) (bool, error) {
+	_, err := s.Record(ctx, tripID)
+	if refusal, ok := errors.AsType[*fault.Error](err); ok && refusal.Kind == fault.NotFound {
+		return false, nil
+	}
+	return err == nil, err
+}
 
 // Wait reads a trip as soon as its version is past afterVersion, or as it is
 // when the wait is over. A finished trip will not change, and comes at once.

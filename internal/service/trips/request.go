@@ -61,7 +61,7 @@ func (s *Service) RequestUnder(ctx context.Context, key string, request dispatch
 		return Booking{}, err
 	}
 	city, shard := s.config.CityAndShard(request.Pickup)
-	id := partition.TripID{TimeMs: now.UnixMilli(), Partition: s.home(shard), Home: s.home(request.RiderID), Random: rand.Uint64()}
+	id := s.newID(now, shard, request.RiderID)
 	tripID := id.String()
 
 	book := dispatch.Book{
@@ -87,6 +87,14 @@ func (s *Service) RequestUnder(ctx context.Context, key string, request dispatch
 	defer cancel()
 	view, _ := s.Get(ctx, made.TripID)
 	return Booking{ID: made.TripID, View: view}, nil
+}
+
+func (s *Service) newID(now time.Time, shard, homeKey string) partition.TripID {
+	id := partition.TripID{TimeMs: now.UnixMilli(), Partition: s.home(shard), Home: s.home(homeKey), Random: rand.Uint64()}
+	if s.config.Region != nil {
+		id.Region = partition.RegionTag(s.config.Region())
+	}
+	return id
 }
 
 func (s *Service) serveBook(ctx context.Context, home leader, b dispatch.Book) (booking, error) {

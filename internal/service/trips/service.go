@@ -59,6 +59,8 @@ type Config struct {
 	CityAndShard func(pickup geo.Point) (city, shard string)
 	// People may be nil: nobody is then suspended, and no request may ask for a default card.
 	People People
+	// Region, unless nil, gives this cluster's name for the ids of its trips.
+	Region func() string
 	// Pricing may be nil: trips then have no fare.
 	Pricing *pricing.Service
 	// Travel, if nil, knows no maps.
@@ -255,6 +257,8 @@ func refused(r *dispatch.Refusal) error {
 		kind = fault.Invalid
 	case dispatch.Suspended, dispatch.VehicleNotAllowed:
 		kind = fault.Forbidden
+	case dispatch.DriverElsewhere:
+		kind = fault.Misdirected
 	case dispatch.StopNotFound:
 		kind = fault.NotFound
 	}

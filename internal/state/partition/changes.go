@@ -80,6 +80,11 @@ func (m *Machine) appendEntries(entries []dispatch.Entry, record []byte) (_ []di
 		if s, err = read[dispatch.Standing](m.disk, record); s != nil {
 			entries = append(entries, dispatch.Entry{Standing: s})
 		}
+	case keyFreeDriver:
+		var d *dispatch.Driver
+		if d, err = m.Driver(string(record[1:])); d != nil && d.Residence != nil {
+			entries = append(entries, dispatch.Entry{Resident: &dispatch.Resident{DriverID: d.ID, Residence: d.Residence}})
+		}
 	case keyKeyring:
 		var ring *dispatch.Keyring
 		if ring, err = read[dispatch.Keyring](m.disk, record); ring != nil {

@@ -22,6 +22,7 @@ type draft struct {
 	// lastFinished is nil until lastFinishedID has looked.
 	lastFinished *string
 	coverage     coverage
+	region       string
 
 	seal     Seal
 	feed     Feed
@@ -46,6 +47,7 @@ type batch struct {
 	summarized      []*dispatch.Trip // a later one replaces an earlier
 	coverageChanged bool
 	stripeCursor    *StripeCursor
+	regionCursors   []RegionCursor
 }
 
 // renew empties a map. A large one is replaced, since it would stay as large, and

@@ -44,6 +44,9 @@ const (
 	keyErasedNote   = 'N' // + hash of a person; the generation of their last erasure
 	keyChange       = 'j' // + sequence number; the key of the shared record that changed
 	keyChangeOf     = 'J' // + that key; its sequence number. Alone, the last one given
+	keyRegion       = 'G' // this cluster's name, once it federates
+	keyResident     = 'y' // + driver id; this region may promise them; no value
+	keyRegionCursor = 'Y' // + another region's name
 	keyFeed         = 's'
 	keyCursor       = 'H' // + webhook id
 	keyRestored     = 'z'

@@ -24,13 +24,14 @@ type Machine struct {
 	draft draft // the Raft loop's alone
 
 	// Only the Raft loop writes driven, so it reads that without mu.
-	mu       sync.RWMutex
-	driven   map[string]*dispatch.Vehicle // by driver
-	airports map[string][]dispatch.QueueEntry
-	clock    clock
-	queues   map[int]*queue // by destination
-	waiting  map[int]*queue // those with undelivered messages
-	watchers map[string]*watcher
+	mu        sync.RWMutex
+	driven    map[string]*dispatch.Vehicle // by driver
+	airports  map[string][]dispatch.QueueEntry
+	residents residents
+	clock     clock
+	queues    map[int]*queue // by destination
+	waiting   map[int]*queue // those with undelivered messages
+	watchers  map[string]*watcher
 
 	transfers                  transfers // under mu
 	transfersDue, indexChanged signal
@@ -57,6 +58,8 @@ type command struct {
 	Recover  *RecoveryStep     `cbor:"80,keyasint,omitempty"`
 	Stripe   *StripeCursor     `cbor:"190,keyasint,omitempty"`
 	Cursors  []Cursor          `cbor:"160,keyasint,omitempty"`
+
+	RegionCursor *RegionCursor `cbor:"260,keyasint,omitempty"`
 }
 
 // Command encodes a step of the rules for proposing, and with a completion the
@@ -122,6 +125,8 @@ func (m *Machine) Apply(data []byte, wantReply bool) ([]byte, error) {
 		m.draft.markSent(c.Sent)
 	case c.Stripe != nil:
 		m.draft.stripeCursor = c.Stripe
+	case c.RegionCursor != nil:
+		m.draft.regionCursors = append(m.draft.regionCursors, *c.RegionCursor)
 	case c.Cursors != nil:
 		m.draft.cursors = append(m.draft.cursors, c.Cursors...)
 	case c.Trails != nil:

@@ -39,6 +39,8 @@ func (m *Machine) declareParts() []part {
 		{load: m.loadClock, flush: d.flushClock, publish: func() { m.clock = d.clock }},
 		{load: m.loadAirports, flush: d.flushAirports, publish: m.publishAirports},
 		{load: m.loadDriven, flush: d.flushDriven, publish: m.publishDriven},
+		{load: m.loadResidents, flush: d.flushResidents, publish: m.publishResidents},
+		{flush: d.flushRegionCursors},
 		{flush: d.flushIndex},
 		{load: m.loadCoverage, flush: d.flushSummaries},
 		{flush: d.flushTrails},
@@ -53,11 +55,15 @@ func (m *Machine) declareParts() []part {
 }
 
 func (d *draft) Driver(id string) *dispatch.Driver             { return d.drivers.get(id) }
-func (d *draft) PutDriver(driver *dispatch.Driver)             { d.drivers.changed[driver.ID] = driver }
 func (d *draft) Rider(id string) *dispatch.Rider               { return d.riders.get(id) }
 func (d *draft) PutRider(r *dispatch.Rider)                    { d.riders.changed[r.ID] = r }
 func (d *draft) Registration(id string) *dispatch.Registration { return d.vehicles.get(id) }
 func (d *draft) PutRegistration(r *dispatch.Registration)      { d.vehicles.changed[r.ID] = r }
+
+func (d *draft) PutDriver(driver *dispatch.Driver) {
+	d.listResidence(driver)
+	d.drivers.changed[driver.ID] = driver
+}
 
 func (d *draft) Trip(id string) *dispatch.Trip {
 	if t := d.trips.cached(id); t != nil || id > d.lastFinishedID() { // nearly every new trip's id is above it

@@ -115,11 +115,18 @@ func (s *Set) EvenIfSealed(partition int) (*Machine, error) {
 }
 
 // Driver is the record of a driver who is busy, offline or queued, as this
-// replica knows it, and nil for any other. It reads only memory.
+// replica knows it, and nil for any other. It is dispatch.Visitor for one who has no trip
+// here and whom this region may not promise. It reads only memory.
 func (s *Set) Driver(partition int, id string) *dispatch.Driver {
 	m := s.machines[partition].Load()
 	if m == nil {
 		return nil
 	}
-	return m.drivers.inMemory(id)
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	d := m.drivers.live[id]
+	if m.residents.visiting(id, d) {
+		return dispatch.Visitor
+	}
+	return d
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/base32"
 	"encoding/binary"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/ring"
 )
@@ -14,17 +16,30 @@ var idEncoding = base32.NewEncoding("0123456789abcdefghjkmnpqrstvwxyz").WithPadd
 // TripID is what a trip's id says. As text it is 24 characters that sort by time.
 type TripID struct {
 	TimeMs    int64  // 48 bits
-	Partition int    // where the trip lives; 16 bits
-	Home      int    // the rider's home; 16 bits
+	Partition int    // where the trip lives; 10 bits
+	Home      int    // the rider's home; 10 bits
+	Region    int    // a RegionTag; 6 bits above each of those two
 	Random    uint64 // 40 bits
 }
 
-const idBytes = 15
+const (
+	idBytes       = 15
+	partitionBits = 10
+	halfTagBits   = 16 - partitionBits
+)
+
+// RegionTag stands for a region's name in a trip's id. Only no name gives 0.
+func RegionTag(name string) int {
+	if name == "" {
+		return 0
+	}
+	return 1 + int(xxhash.Sum64String(name)%(1<<(2*halfTagBits)-1))
+}
 
 func (id TripID) String() string {
 	b := make([]byte, 0, idBytes+1)
-	b = binary.BigEndian.AppendUint64(b, uint64(id.TimeMs)<<16|uint64(id.Partition))
-	b = binary.BigEndian.AppendUint64(b, uint64(id.Home)<<48|id.Random<<24>>16)
+	b = binary.BigEndian.AppendUint64(b, uint64(id.TimeMs)<<16|uint64(id.Region>>halfTagBits<<partitionBits|id.Partition))
+	b = binary.BigEndian.AppendUint64(b, uint64(id.Region<<partitionBits|id.Home)<<48|id.Random<<24>>16)
 	return idEncoding.EncodeToString(b[:idBytes])
 }
 
@@ -39,7 +54,11 @@ func ParseTripID(text string, partitions int) (TripID, bool) {
 		return TripID{}, false
 	}
 	high, low := binary.BigEndian.Uint64(b[:8]), binary.BigEndian.Uint64(b[8:])
-	id := TripID{TimeMs: int64(high >> 16), Partition: int(high & 0xFFFF), Home: int(low >> 48), Random: low << 16 >> 24}
+	first, second := int(high&0xFFFF), int(low>>48)
+	id := TripID{
+		TimeMs: int64(high >> 16), Partition: first % (1 << partitionBits), Home: second % (1 << partitionBits),
+		Region: first>>partitionBits<<halfTagBits | second>>partitionBits, Random: low << 16 >> 24,
+	}
 	return id, id.Partition < partitions && id.Home < partitions
 }
 

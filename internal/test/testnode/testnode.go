@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/hailring/hailring/internal/node"
 )
 
@@ -144,7 +145,7 @@ func (c *Cluster) URLs() (urls []string) {
 // GossipAddress is where a node last gossiped.
 func (c *Cluster) GossipAddress(i int) string { return c.nodes[i].gossip }
 
-// Client talks to the nodes with the given indexes, or to all.
+// Client talks to the nodes with the given indexes, or to all, as an operator.
 func (c *Cluster) Client(indexes ...int) *client.Client {
 	c.t.Helper()
 	urls := c.URLs()
@@ -154,7 +155,11 @@ func (c *Cluster) Client(indexes ...int) *client.Client {
 			urls = append(urls, c.nodes[i].url)
 		}
 	}
-	api, err := client.New(client.Config{URLs: urls})
+	config := client.Config{URLs: urls}
+	if keys := c.nodes[0].config.Secret.TokenKeys(); len(keys) > 0 {
+		config.Token, _ = auth.Sign(keys[0], auth.Caller{Role: auth.Operator}, time.Now().Add(time.Hour)) // without one, every call fails
+	}
+	api, err := client.New(config)
 	if err != nil {
 		c.t.Fatal(err)
 	}

@@ -55,6 +55,7 @@ func PrintStatus(out io.Writer, cluster client.Cluster) error {
 	listPartitions(w, cluster, "Halted:", func(p client.Partition) bool { return len(p.Halted) > 0 })
 	listPartitions(w, cluster, "At risk:", func(p client.Partition) bool { return p.Leader != "" && p.AtRisk })
 	listPartitions(w, cluster, "Moving:", func(p client.Partition) bool { return p.Moving })
+	noteRegion(w, cluster.Region, cluster.Links)
 	return w.Flush()
 }
 

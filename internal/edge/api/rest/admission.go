@@ -80,6 +80,12 @@ func (s *Server) serveWithinLimits(w http.ResponseWriter, r *http.Request, match
 	}
 	defer s.config.Gate.Leave(class, caller)
 
+	if s.check != nil {
+		if err := s.check(r); err != nil {
+			s.Fail(w, r, err)
+			return
+		}
+	}
 	if matched.Transfer {
 		_ = http.NewResponseController(w).SetWriteDeadline(now.Add(max(matched.Timeout, TransferTimeout) + WriteTimeout))
 		s.mux.ServeHTTP(w, r)
@@ -88,7 +94,7 @@ func (s *Server) serveWithinLimits(w http.ResponseWriter, r *http.Request, match
 	if matched.Timeout != 0 {
 		_ = http.NewResponseController(w).SetWriteDeadline(now.Add(matched.Timeout + WriteTimeout))
 	}
-	limit := cmp.Or(matched.MaxBody, maxBodyBytes)
+	limit := cmp.Or(matched.MaxBody, MaxBodyBytes)
 	size := bodySize(r, limit)
 	if size > limit {
 		refuseUnread(w, r, bodyTooLarge(limit))
@@ -106,6 +112,11 @@ func (s *Server) serveWithinLimits(w http.ResponseWriter, r *http.Request, match
 		r = r.WithContext(ctx)
 	}
 	s.mux.ServeHTTP(w, r)
+}
+
+// AllowTime gives a reply that comes from elsewhere as long as its route's own would have.
+func (s *Server) AllowTime(w http.ResponseWriter, r *http.Request) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(s.find(r).Timeout + WriteTimeout))
 }
 
 func bodyTooLarge(limit int64) *problem.Problem {

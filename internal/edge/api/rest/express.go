@@ -2,6 +2,7 @@ package rest
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/hailring/hailring/internal/base/auth"
@@ -52,7 +53,11 @@ func Answer[Body any](ctx context.Context, s *Server, pattern string, r *express
 		text, err = appendJSON(reply.Body, body)
 	}
 	if err != nil {
-		refuseExpress(reply, s.failed(ctx, pattern, err))
+		refusal := s.failed(ctx, pattern, err)
+		if refusal.Status == http.StatusMisdirectedRequest { // only net/http can relay it
+			return false
+		}
+		refuseExpress(reply, refusal)
 		return true
 	}
 	reply.AddHeader("Content-Type", JSONType)

@@ -17,6 +17,7 @@ import (
 	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/base/requestid"
 	"github.com/hailring/hailring/internal/edge/api/problem"
+	"github.com/hailring/hailring/internal/service/regions"
 )
 
 // JSONType is the Content-Type of every body but a file or a problem.
@@ -58,6 +59,7 @@ var statusOfKind = map[fault.Kind]int{
 	fault.Forbidden:   http.StatusForbidden,
 	fault.Gone:        http.StatusGone,
 	fault.Unavailable: http.StatusServiceUnavailable,
+	fault.Misdirected: http.StatusMisdirectedRequest,
 }
 
 // failed counts a handler's error, and gives its reply.
@@ -71,6 +73,11 @@ func (s *Server) failed(ctx context.Context, pattern string, err error) *problem
 // error that is not meant for clients goes to the log only.
 func (s *Server) problemFor(ctx context.Context, pattern string, err error) *problem.Problem {
 	if p, ok := errors.AsType[*problem.Problem](err); ok {
+		return p
+	}
+	if elsewhere, ok := errors.AsType[regions.Elsewhere](err); ok {
+		p := problem.New(http.StatusMisdirectedRequest, "other_region", elsewhere.Error())
+		p.Region = elsewhere.Region
 		return p
 	}
 	if f, ok := errors.AsType[*fault.Error](err); ok && statusOfKind[f.Kind] != 0 {

@@ -13,7 +13,8 @@ import (
 const (
 	// RequestTimeout leaves time for the 503 to arrive within the promised 5 s.
 	RequestTimeout = 4800 * time.Millisecond
-	maxBodyBytes   = 1 << 20
+	// MaxBodyBytes is for a route that names no other.
+	MaxBodyBytes = 1 << 20
 )
 
 // Route describes one operation.
@@ -58,7 +59,7 @@ func AddRaw[In, Out any](s *Server, r Route, handle func(context.Context, *In) (
 		Summary:          r.Summary,
 		Security:         r.Allow.security(),
 		DefaultStatus:    r.Status,
-		MaxBodyBytes:     cmp.Or(r.MaxBody, maxBodyBytes),
+		MaxBodyBytes:     cmp.Or(r.MaxBody, MaxBodyBytes),
 		SkipValidateBody: true, // checkBody does
 		Middlewares:      huma.Middlewares{s.checkInput(r)},
 	}, func(ctx context.Context, in *In) (*Out, error) {

@@ -48,7 +48,8 @@ type Server struct {
 	guard     guard
 	entry     http.Handler
 	huma      huma.API
-	deadlines async.SharedDeadline // of express requests and streams
+	check     func(*http.Request) error // see CheckFirst
+	deadlines async.SharedDeadline      // of express requests and streams
 	sockets   socket.Hub
 }
 
@@ -70,6 +71,14 @@ func New(config Config) *Server {
 func (s *Server) Finish() {
 	s.addDocument()
 	s.AddPlain(Route{Pattern: unrouted, Allow: Public}, s.refuseUnrouted)
+}
+
+// CheckFirst lets a function refuse any request that the guard has let in.
+func (s *Server) CheckFirst(check func(*http.Request) error) { s.check = check }
+
+// Fail sends an error as a handler's would be.
+func (s *Server) Fail(w http.ResponseWriter, r *http.Request, err error) {
+	Refuse(w, s.failed(r.Context(), s.find(r).Pattern, err))
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.entry.ServeHTTP(w, r) }

@@ -22,6 +22,7 @@ const tokenProtocol = "bearer."
 
 var (
 	errNotWebSocket = problem.New(http.StatusUpgradeRequired, "upgrade_required", "this route is a WebSocket, and the request has no Upgrade: websocket")
+	errHandedOver   = problem.New(http.StatusServiceUnavailable, "other_region", "the driver now belongs to another region; reconnect to any node")
 	errStreamOrigin = problem.New(http.StatusForbidden, "cross_origin", "a web page of another origin cannot open a stream; list the origin in --cors-origins")
 )
 
@@ -123,7 +124,11 @@ func (f *feed) Check(now time.Time) error {
 }
 
 func (f *feed) Explain(err error) *problem.Problem {
-	return f.server.problemFor(f.context(), f.pattern, err)
+	refusal := f.server.problemFor(f.context(), f.pattern, err)
+	if refusal.Status == http.StatusMisdirectedRequest {
+		return errHandedOver
+	}
+	return refusal
 }
 
 func (f *feed) Stop() {

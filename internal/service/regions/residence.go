@@ -1,0 +1,143 @@
+package regions
+
+import (
+	"context"
+	"time"
+
+	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/service/positions"
+)
+
+const (
+	// claimers is how many batches of claims a node has under way.
+	claimers = 4
+	// claimWait bounds how long a new driver's first request waits for the other regions.
+	claimWait = time.Second
+	// claimTimeout is how long a claim waits for a region before it takes the link for cut.
+	claimTimeout = 2 * time.Second
+)
+
+// CheckDriver gives Elsewhere for a driver whom another region serves. With claim, this
+// region first claims a driver whom none has heard of.
+func (s *Service) CheckDriver(ctx context.Context, id string, claim bool) error {
+	if !claim && !s.Federated() {
+		return nil
+	}
+	abroad, err := s.Locate(ctx, []string{id}, claim)
+	if err != nil {
+		return err
+	}
+	return s.federation().here(abroad[id])
+}
+
+// Locate gives the regions of those of the drivers whom another serves. With claim, it is as CheckDriver.
+func (s *Service) Locate(ctx context.Context, ids []string, claim bool) (abroad map[string]string, _ error) {
+	f := s.federation()
+	if len(f.links) == 0 && !s.config.Machines.Federated() {
+		return nil, nil
+	}
+	found, err := s.move(ctx, movesOf(dispatch.MoveNothing, ids))
+	if err != nil {
+		return nil, err
+	}
+	abroad, ids = map[string]string{}, nil
+	var claimed []<-chan struct{}
+	for _, w := range found {
+		switch serving := w.Residence.Serving(); {
+		case claim && (serving == "" || w.Residence.ClaimedBy(f.name) && serving == f.name):
+			ids, claimed = append(ids, w.DriverID), append(claimed, s.claims.add(w.DriverID, struct{}{}))
+		case !w.Busy && f.here(serving) != nil:
+			abroad[w.DriverID] = serving
+		}
+	}
+	if len(ids) == 0 {
+		return abroad, nil
+	}
+	wait, cancel := context.WithTimeout(ctx, claimWait)
+	defer cancel()
+	for _, done := range claimed {
+		select {
+		case <-done:
+		case <-wait.Done():
+		}
+	}
+	lost, err := s.Locate(ctx, ids, false)
+	for id, region := range lost {
+		abroad[id] = region
+	}
+	return abroad, err
+}
+
+func movesOf(kind dispatch.MoveKind, ids []string) []dispatch.Move {
+	moves := make([]dispatch.Move, len(ids))
+	for i, id := range ids {
+		moves[i] = dispatch.Move{Kind: kind, DriverID: id}
+	}
+	return moves
+}
+
+// claim commits claims, shows them to every region that it can reach, and settles those that still stand.
+// Of two regions that claim at once, each has committed before it asks, so neither can miss the other.
+func (s *Service) claim(ctx context.Context, drivers map[string]struct{}) {
+	ctx, cancel := context.WithTimeout(ctx, 2*callTimeout)
+	defer cancel()
+	var moves []dispatch.Move
+	for id := range drivers {
+		moves = append(moves, dispatch.Move{Kind: dispatch.MoveClaim, DriverID: id, Generation: s.generation(id)})
+	}
+	found, _ := s.move(ctx, moves) // a driver who is missed comes again with the next heartbeat
+	var claims arrivals
+	for _, w := range found {
+		if w.Residence.ClaimedBy(s.Name()) {
+			claims.Residents = append(claims.Residents, w.Resident)
+		}
+	}
+	if moves = nil; len(claims.Residents) == 0 {
+		return
+	}
+	asking, stop := context.WithTimeout(ctx, claimTimeout)
+	defer stop()
+	for _, r := range AskEach(s.Others(), func(region string) ([]dispatch.Resident, error) { return residentsCall.to(asking, s, region, claims) }) {
+		moves = append(moves, s.merges(r.Value)...)
+	}
+	// A driver's merges must commit before the settling, and a chunk that fails stops those after it.
+	for _, claim := range claims.Residents {
+		moves = append(moves, dispatch.Move{Kind: dispatch.MoveSettle, DriverID: claim.DriverID})
+	}
+	_, _ = s.move(ctx, moves)
+	s.counts.claims.Add(uint64(len(claims.Residents)))
+}
+
+// arrivals is residences on their way to another region, with the positions of the drivers who move there.
+type arrivals struct {
+	Residents []dispatch.Resident `cbor:"1,keyasint,omitempty"`
+	Fixes     []positions.Fix     `cbor:"2,keyasint,omitempty"`
+}
+
+var residentsCall = peerCall[arrivals, []dispatch.Resident]{"residents"}
+
+// serveResidents answers with the residences as this region now has them.
+func (s *Service) serveResidents(ctx context.Context, _ string, a arrivals) (merged []dispatch.Resident, _ error) {
+	found, err := s.move(ctx, s.merges(a.Residents))
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range found {
+		merged = append(merged, w.Resident)
+	}
+	for i := range a.Fixes {
+		a.Fixes[i].TimeMs = 0 // a time would be taken for the phone's
+	}
+	s.config.Tracker.ReportBatch(ctx, a.Fixes)
+	return merged, nil
+}
+
+// merges leaves out the residences that an erasure has outdated.
+func (s *Service) merges(residents []dispatch.Resident) (moves []dispatch.Move) {
+	for _, r := range residents {
+		if r.Residence != nil && r.Residence.Generation >= s.generation(r.DriverID) {
+			moves = append(moves, dispatch.Move{Kind: dispatch.MoveMerge, DriverID: r.DriverID, Residence: r.Residence})
+		}
+	}
+	return moves
+}
