@@ -10,7 +10,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"reflect"
 	"sync"
+	"unsafe"
 
 	"github.com/fxamacker/cbor/v2"
 )
@@ -18,26 +20,24 @@ import (
 // Version is the format that this build writes, and the newest that it reads.
 const Version = 1
 
+const maxElements = 1 << 22 // of an array
+
 // ErrVersion means that the bytes come from a newer Hailring.
 var ErrVersion = errors.New("written in a newer format")
 
 var (
-	encoding = must(cbor.EncOptions{Sort: cbor.SortNone}.UserBufferEncMode())
-	decoding = must(cbor.DecOptions{MaxArrayElements: 1 << 22, UTF8: cbor.UTF8DecodeInvalid}.DecMode())
-	buffers  = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+	encMode = must(cbor.EncOptions{Sort: cbor.SortNone}.EncMode())
+	decMode = must(cbor.DecOptions{MaxArrayElements: maxElements, UTF8: cbor.UTF8DecodeInvalid}.DecMode())
+	buffers = sync.Pool{New: func() any { return new([]byte) }}
 )
 
 // Marshal encodes a value. A type that CBOR cannot hold is a programming
 // mistake, and panics.
 func Marshal[T any](value T) []byte {
-	buf := buffers.Get().(*bytes.Buffer)
+	buf := buffers.Get().(*[]byte)
 	defer buffers.Put(buf)
-	buf.Reset()
-	buf.WriteByte(Version)
-	if err := encoding.MarshalToBuffer(value, buf); err != nil {
-		panic(fmt.Sprintf("wire: encode %T: %v", value, err))
-	}
-	return bytes.Clone(buf.Bytes())
+	*buf = codecFor(reflect.TypeFor[T]()).encode(append((*buf)[:0], Version), unsafe.Pointer(&value))
+	return bytes.Clone(*buf)
 }
 
 // Unmarshal decodes what Marshal wrote. The result shares no memory with data.
@@ -50,7 +50,11 @@ func Unmarshal[T any](data []byte) (T, error) {
 		return value, fmt.Errorf("decode %T: %w (format %d; this build reads %d): upgrade this node",
 			value, ErrVersion, data[0], Version)
 	}
-	if err := decoding.Unmarshal(data[1:], &value); err != nil {
+	if d := (decoder{rest: data[1:]}); d.decode(codecFor(reflect.TypeFor[T]()), unsafe.Pointer(&value), 0) && len(d.rest) == 0 {
+		return value, nil
+	}
+	value = *new(T)
+	if err := decMode.Unmarshal(data[1:], &value); err != nil {
 		return value, fmt.Errorf("decode %T: %w", value, err)
 	}
 	return value, nil
