@@ -122,7 +122,7 @@ func (h *hailring) nearby(ctx context.Context, radiusM float64) (cost, error) {
 
 // measure charges all the nodes' CPU to one kind of work, none of which may fail.
 func (h *hailring) measure(ctx context.Context, config load.Config, kind func(*load.Report) *load.Stats) (cost, error) {
-	awaitProfiles := h.profileCPU(ctx, config.Duration)
+	awaitProfiles := h.startProfiles(ctx, config.Duration)
 	c, err := meter(h.pids(), func() (cost, error) {
 		report, err := load.Measure(ctx, config)
 		if err = cmp.Or(err, ctx.Err(), h.cluster.Crashed()); err != nil {

@@ -28,6 +28,7 @@ type bench struct {
 	run                 string
 	binary, redis, etcd string
 	profileDir          string
+	contention          bool
 	peers, secure       bool
 	nodes               int
 	load                load.Config
@@ -102,7 +103,8 @@ func (b *bench) parse(args []string) error {
 	flags.StringVar(&b.binary, "binary", "", "the hailring `binary`; by default it is built")
 	flags.StringVar(&b.redis, "redis", "redis-server", "the Redis `binary`")
 	flags.StringVar(&b.etcd, "etcd", "etcd", "the etcd `binary`")
-	flags.StringVar(&b.profileDir, "profile", "", "write each node's CPU and heap profiles to this `directory`")
+	flags.StringVar(&b.profileDir, "profile", "", "write each node's CPU and memory profiles to this `directory`")
+	flags.BoolVar(&b.contention, "contention", false, "with -profile, write mutex and block profiles instead")
 	flags.BoolVar(&b.peers, "peers", true, "measure Redis and etcd too")
 	flags.BoolVar(&b.secure, "secure", false, "use tokens, and TLS between nodes, as the peak hour always does")
 	flags.IntVar(&b.nodes, "nodes", copies, "Hailring nodes")

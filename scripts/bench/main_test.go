@@ -27,7 +27,7 @@ func TestRowsRunAloneAndAreProfiled(t *testing.T) {
 	if !regexp.MustCompile(`(?s)^WORK[^\n]*\nUpdates.* µs CPU +[0-9.]*[1-9].*\nMemory.* bytes +[1-9][^\n]*\n$`).MatchString(out.String()) {
 		t.Errorf("the table is\n%s", &out)
 	}
-	if files, _ := filepath.Glob(filepath.Join(profiles, "*.prof")); len(files) != 2*copies {
+	if files, _ := filepath.Glob(filepath.Join(profiles, "*.prof")); len(files) != 3*copies {
 		t.Errorf("the profiles are %v", files)
 	}
 }

@@ -59,7 +59,7 @@ func (b *bench) peakHour(ctx context.Context, kill bool) error {
 	var report *load.Report
 	var resident []float64
 	group, running := errgroup.WithContext(ctx)
-	group.Go(h.profileCPU(running, config.Duration))
+	group.Go(h.startProfiles(running, config.Duration))
 	group.Go(func() (err error) {
 		report, err = load.Measure(running, config)
 		return err

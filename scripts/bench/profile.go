@@ -20,18 +20,24 @@ const longestProfile = 30 * time.Second
 
 var heapAlloc = regexp.MustCompile(`(?m)^# HeapAlloc = (\d+)$`)
 
-// profileCPU starts profiling every node, if -profile asks for it. A node that
+// startProfiles starts profiling every node, if -profile asks for it. A node that
 // is killed meanwhile gives none.
-func (h *hailring) profileCPU(ctx context.Context, duration time.Duration) (await func() error) {
+func (h *hailring) startProfiles(ctx context.Context, duration time.Duration) (await func() error) {
 	seconds := max(int(min(duration, longestProfile).Seconds()), 1)
+	names := map[string]string{"cpu": "profile", "allocs": "allocs"} // in pprof, by kind
+	if h.contention {
+		names = map[string]string{"mutex": "mutex", "block": "block"}
+	}
 	var group errgroup.Group
 	for _, node := range h.running() {
-		group.Go(func() error {
-			if err := h.save(ctx, node, "cpu", fmt.Sprint("profile?seconds=", seconds)); node.Running() {
-				return err
-			}
-			return nil
-		})
+		for kind, name := range names {
+			group.Go(func() error {
+				if err := h.save(ctx, node, kind, fmt.Sprint(name, "?seconds=", seconds)); node.Running() {
+					return err
+				}
+				return nil
+			})
+		}
 	}
 	return group.Wait
 }

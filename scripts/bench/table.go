@@ -42,7 +42,7 @@ var rows = []row{
 	besideRedis(row{name: "nearby", work: "Nearest 10 within 3 km", unit: "µs CPU", target: 10, aim: 16}, nearby(3000)),
 	besideRedis(row{name: "nearby-300", work: "Nearest 10 within 300 m", unit: "µs CPU", target: 1, aim: 1.5}, nearby(300)),
 	besideRedis(row{name: "memory", work: "Memory per driver and copy", unit: "bytes", target: 0.5, aim: 1}, memory),
-	{name: "trips", work: "Whole durable trips", unit: "a second", higherWins: true, target: 2, aim: 4, peer: "etcd", ours: hailringTrips, theirs: etcdTrips},
+	{name: "trips", work: "Whole durable trips", unit: "a second", higherWins: true, target: 2.5, aim: 4, peer: "etcd", ours: hailringTrips, theirs: etcdTrips},
 }
 
 // A trial measures a system that is still empty.

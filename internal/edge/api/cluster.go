@@ -47,7 +47,7 @@ func (s *server) addClusterRoutes() {
 	rest.Add(s.Server, rest.Route{Pattern: "GET /readyz", ID: "ready", Allow: rest.Public, Tag: tag, Summary: "Check that the node can serve"}, s.ready)
 	s.AddPlain(rest.Route{Pattern: "GET /metrics", ID: "metrics", Allow: rest.Monitors, Class: rest.Always(admission.Control)}, s.Monitor.Handler(s.Version).ServeHTTP)
 	// pprof's cmdline is left out, since flags may hold keys.
-	s.AddPlain(rest.Route{Pattern: "GET " + rest.PprofPath, Allow: rest.Operators}, pprof.Index)
+	s.AddPlain(rest.Route{Pattern: "GET " + rest.PprofPath, Allow: rest.Operators}, serveProfile)
 	s.AddPlain(rest.Route{Pattern: "GET " + rest.PprofPath + "profile", Allow: rest.Operators}, pprof.Profile)
 	s.AddPlain(rest.Route{Pattern: "GET " + rest.PprofPath + "trace", Allow: rest.Operators}, pprof.Trace)
 }
