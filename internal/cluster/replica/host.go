@@ -4,7 +4,8 @@
 // One goroutine, the loop, owns every group. In each cycle it takes all work
 // that has arrived, gathers every group's Ready into one batch, syncs it once,
 // and sends each peer one message. Other goroutines reach a group only by
-// handing the loop a function.
+// handing the loop a function. While it syncs, workers apply the commands that are
+// committed, each group's on one of them.
 package replica
 
 import (
@@ -13,10 +14,12 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/cluster/lineage"
 	"github.com/hailring/hailring/internal/cluster/store"
 	"github.com/hailring/hailring/rpc"
@@ -88,6 +91,7 @@ type Host struct {
 	clockWrong         atomic.Bool // see ClockWrong
 	receiving          receiver
 	sendSlots          chan struct{}
+	appliers           async.Workers
 	offLoop            sync.WaitGroup // goroutines and readers that use the database
 
 	// Owned by the loop.
@@ -119,6 +123,8 @@ func New(config Config) (*Host, error) {
 		forked:     config.Witness.Forked(),
 		statuses:   make([]atomic.Pointer[Status], config.Partitions),
 		sendSlots:  make(chan struct{}, maxSnapshotSends),
+		appliers:   async.NewWorkers(),
+		pacer:      syncPacer{cores: runtime.GOMAXPROCS(0)},
 		groups:     make([]*group, config.Partitions),
 		tombstones: make([]uint64, config.Partitions),
 		outgoing:   map[string][]byte{},

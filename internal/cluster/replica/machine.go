@@ -10,8 +10,9 @@ import (
 	"github.com/hailring/hailring/internal/cluster/store"
 )
 
-// Machine is a partition's replicated state. One goroutine calls the machines
-// of all partitions, so none of these methods may wait for anything but a read.
+// Machine is a partition's replicated state. Its methods are called one at a time,
+// but Apply and Flush may run beside those of other partitions' machines. All
+// partitions wait for each call, so none may wait for anything but a read.
 type Machine interface {
 	// Apply runs a committed command, deterministically. The reply is needed
 	// only if wantReply is set. A panic halts the replica, and so does an error

@@ -5,24 +5,26 @@ import (
 	"time"
 )
 
-func TestOnlyACrowdedNodeWaitsBetweenTurns(t *testing.T) {
+func TestTheWaitBetweenCyclesGrowsWithTheLoad(t *testing.T) {
 	for name, c := range map[string]struct {
-		syncs, groups int
-		rest, want    time.Duration
+		syncs, groups, perSecond, cores int
+		rest, want                      time.Duration
 	}{
-		"a new node":      {0, 0, 0, 0},
-		"a few trips":     {100, 3, 0, 0},
-		"a crowd":         {1000, 3, 0, syncGap},
-		"after the crowd": {1000, 3, syncGap, 0},
-		"one busy client": {1000, 1, 0, 0},
-		"only heartbeats": {1000, 0, 0, 0},
+		"a new node":          {cores: 2},
+		"a few trips":         {syncs: 100, groups: 3, perSecond: 500, cores: 2},
+		"a crowd":             {syncs: 2000, groups: 3, perSecond: 500, cores: 2, want: minGap},
+		"after the crowd":     {syncs: 2000, groups: 3, perSecond: 500, cores: 2, rest: minGap},
+		"one busy client":     {syncs: 2000, groups: 1, perSecond: 500, cores: 2},
+		"a larger crowd":      {syncs: 2000, groups: 3, perSecond: 2000, cores: 2, want: 12 * time.Millisecond},
+		"with cores to spare": {syncs: 2000, groups: 3, perSecond: 2000, cores: 8, want: minGap},
+		"flat out":            {syncs: 2000, groups: 3, perSecond: 50_000, cores: 2, want: maxGap},
 	} {
-		var p syncPacer
-		now := time.Unix(1e9, 0)
+		p, now := syncPacer{cores: c.cores}, time.Unix(1e9, 0)
 		for range c.syncs {
-			p.synced(now, c.groups)
+			now = now.Add(2 * time.Millisecond)
+			p.synced(now, c.groups, c.perSecond/500)
 		}
-		if got := p.delay(now.Add(c.rest)); got != c.want {
+		if got := p.delay(now.Add(c.rest)).Round(time.Millisecond); got != c.want {
 			t.Errorf("%s: waits %v, want %v", name, got, c.want)
 		}
 	}

@@ -1,8 +1,6 @@
 package replica
 
 import (
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -15,9 +13,10 @@ import (
 // groupReady is one group's work in a cycle.
 type groupReady struct {
 	*group
-	ready  raft.Ready
-	held   []*pb.Message // until the batch is durable
-	saving bool          // the batch holds the machine's state
+	ready     raft.Ready
+	held      []*pb.Message // until the batch is durable
+	unapplied []*pb.Entry   // of the committed entries
+	failure   error         // of the last one applied
 }
 
 // processReady is one cycle: it handles every touched group's Ready, with at most one sync.
@@ -30,34 +29,44 @@ func (h *Host) processReady() error {
 
 	batch := h.config.Store.DB.NewBatch()
 	defer batch.Close()
-	appending := 0
-	for _, s := range steps {
-		if s.confine(func() error { return s.write(batch) }) && len(s.ready.CommittedEntries) > 0 && s.mustSave() {
-			s.saving = true
-			s.save(batch)
-		}
-		if s.ready.MustSync || !raft.IsEmptySnap(s.ready.Snapshot) {
-			appending++
-		}
-	}
-	h.pacer.synced(time.Now(), appending)
-	var err error
-	if appending > 0 {
-		err = h.config.Witness.Commit(batch)
-	} else {
-		err = batch.Commit(pebble.NoSync) // applied state can be rebuilt from the log
-	}
-	if err != nil {
+	steps = slices.DeleteFunc(steps, func(s *groupReady) bool { return !s.confine(func() error { return s.write(batch) }) })
+
+	// A quorum has synced what is committed, so applying it need not wait for this node's disk.
+	applying := h.startApplying(steps)
+	defer applying.Wait()
+	if err := h.commit(batch, steps); err != nil {
 		return err
 	}
+	for _, s := range steps {
+		for _, m := range s.held {
+			s.send(m)
+		}
+	}
+	h.flushMessages()
+	applying.Wait()
 
 	for _, s := range steps {
-		if s.halted == nil {
+		if s.confine(s.applyRest) {
 			h.fail(s.finish())
 		}
 	}
 	h.flushMessages()
 	return nil
+}
+
+// commit syncs the batch, if Raft needs that of any group.
+func (h *Host) commit(batch *pebble.Batch, steps []*groupReady) error {
+	groups, entries := 0, 0
+	for _, s := range steps {
+		if s.ready.MustSync || !raft.IsEmptySnap(s.ready.Snapshot) {
+			groups, entries = groups+1, entries+len(s.ready.Entries)
+		}
+	}
+	if groups == 0 {
+		return batch.Commit(pebble.NoSync)
+	}
+	h.pacer.synced(time.Now(), groups, entries)
+	return h.config.Witness.Commit(batch)
 }
 
 // collect takes each touched group's Ready. Messages that do not depend on this
@@ -77,6 +86,7 @@ func (h *Host) collect() []*groupReady {
 			continue
 		}
 		s := &groupReady{group: g, ready: g.raft.Ready()}
+		s.unapplied = s.ready.CommittedEntries
 		termIsDurable := s.ready.HardState == nil || s.ready.GetTerm() == g.hard.Term
 		quiet := !g.probed && onlyCommands(s.ready.CommittedEntries)
 		g.probed = false
@@ -104,6 +114,7 @@ func onlyCommands(entries []*pb.Entry) bool {
 
 func changesMembers(e *pb.Entry) bool { return e.GetType() == pb.EntryConfChange }
 
+// write adds the group's log and vote to the batch.
 func (s *groupReady) write(batch *pebble.Batch) error {
 	if !raft.IsEmptySnap(s.ready.Snapshot) {
 		if err := s.installSnapshot(); err != nil {
@@ -123,60 +134,17 @@ func (s *groupReady) write(batch *pebble.Batch) error {
 	if s.hard.Term != before.Term || s.hard.Vote != before.Vote || slices.ContainsFunc(s.ready.Entries, changesMembers) {
 		put(batch, hardKey(s.partition), s.hard)
 	}
-	if len(s.ready.CommittedEntries) == 0 {
-		return nil
-	}
-	for _, entry := range s.ready.CommittedEntries {
-		err := catchPanic(func() error { return s.apply(entry) })
-		s.applied.At = position{Index: entry.GetIndex(), Term: entry.GetTerm()}
-		if errors.Is(err, ErrReopen) {
-			err = s.reopen(batch)
-		}
-		if err != nil {
-			return fmt.Errorf("apply entry %d: %w", entry.GetIndex(), err)
-		}
-	}
-	return s.reader.flush(s.machine)
+	return nil
 }
 
-// apply runs one entry: a change of members, a new leader's empty entry, or a
-// proposal's id and command. An empty command asks for a hash.
-func (g *group) apply(entry *pb.Entry) error {
-	data := entry.GetData()
-	if changesMembers(entry) {
-		return g.applyChange(data)
-	}
-	if len(data) == 0 {
-		return nil
-	}
-	id := binary.BigEndian.Uint64(data)
-	done, wanted := g.waiting.proposals[id]
-	var answer result[[]byte]
-	var err error
-	if command := data[proposalIDBytes:]; len(command) > 0 {
-		answer.value, err = g.machine.Apply(command, wanted)
-	} else {
-		answer.value, err = binary.BigEndian.AppendUint64(nil, entry.GetIndex()), g.startHash(entry.GetIndex())
-	}
-	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		answer.err, err = refusal.Err, nil
-	}
-	if wanted && (err == nil || errors.Is(err, ErrReopen)) {
-		delete(g.waiting.proposals, id)
-		g.waiting.answerLater(done, answer)
-	}
-	return err
-}
-
-// finish does the work that requires the batch to be committed.
+// finish does the work that requires the batch to be committed, and the entries applied.
 func (s *groupReady) finish() error {
-	if s.saving {
-		s.markSaved()
-	}
-	for _, m := range s.held {
-		s.send(m)
-	}
 	if len(s.ready.CommittedEntries) > 0 {
+		if s.mustSave() {
+			if err := s.saveNow(); err != nil {
+				return err
+			}
+		}
 		s.machine.Published()
 	}
 	s.raft.Advance(s.ready)

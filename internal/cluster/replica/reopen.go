@@ -16,17 +16,18 @@ type Refusal struct{ Err error }
 
 func (r *Refusal) Error() string { return r.Err.Error() }
 
-// reopen commits the cycle's batch so far, so that the next machine reads the same
+// reopen saves the state, so that the next machine reads the same
 // keys on every replica, wherever its cycles happen to end.
-func (g *group) reopen(batch *pebble.Batch) error {
+func (g *group) reopen() error {
 	if err := g.reader.flush(g.machine); err != nil {
 		return err
 	}
+	batch := g.db.NewBatch()
+	defer batch.Close()
 	g.save(batch)
 	if err := batch.Commit(pebble.Sync); err != nil {
 		return err
 	}
-	batch.Reset()
 	g.machine.Published()
 	g.closeMachine()
 	g.reopened++

@@ -31,18 +31,12 @@ func (g *group) mustSave() bool {
 		u.size >= saveBytes || len(u.cleared) > 0 || !slices.Equal(g.applied.Members, g.saved.Members)
 }
 
-// save adds the state to a batch. Call markSaved once that is committed.
 func (g *group) save(batch *pebble.Batch) {
 	put(batch, appliedKey(g.partition), g.applied)
 	g.reader.unsaved.writeTo(stateWriter{batch: batch, prefix: g.reader.prefix})
 }
 
-func (g *group) markSaved() {
-	g.saved = g.applied
-	g.reader.unsaved.forget()
-}
-
-// saveNow runs between cycles. It needs no sync, since the log is already durable.
+// saveNow needs no sync, since the log is already durable.
 func (g *group) saveNow() error {
 	if !g.hasUnsaved() {
 		return nil
@@ -53,7 +47,8 @@ func (g *group) saveNow() error {
 	if err := batch.Commit(pebble.NoSync); err != nil {
 		return err
 	}
-	g.markSaved()
+	g.saved = g.applied
+	g.reader.unsaved.forget()
 	return nil
 }
 
