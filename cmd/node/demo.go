@@ -17,6 +17,7 @@ func demoCommand() *cli.Command {
 		Flags: []cli.Flag{
 			&cli.DurationFlag{Name: "duration", DefaultText: "until Ctrl-C", Destination: &config.Duration, Sources: env("duration"), Usage: "stop after this long"},
 			&cli.IntFlag{Name: "port", Value: 8080, Destination: &config.HTTPPort, Sources: env("port"), Usage: "the console's port, and the nodes take the next three; one that is taken is replaced by a free one"},
+			&cli.IntFlag{Name: "regions", Value: 1, Destination: &config.Regions, Sources: env("regions"), Usage: "2 splits the city between two clusters, whose link can be cut"},
 			roadsFlag(),
 		},
 		Action: withArgs(0, func(ctx context.Context, cmd *cli.Command) (err error) {

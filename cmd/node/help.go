@@ -18,6 +18,7 @@ var examples = []string{
 	"hailring demo",
 	"hailring demo --port 9000 --duration 2m",
 	"hailring demo --roads porto.osm.pbf",
+	"hailring demo --regions 2",
 	"hailring simulate trips.csv --drivers 1000",
 	"hailring simulate trips.csv --drivers 1000 --pool --report report.html",
 	"hailring simulate trips.csv --drivers 1000 --roads manhattan.osm.pbf",

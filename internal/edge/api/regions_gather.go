@@ -41,7 +41,11 @@ func (h handler) openPart(ctx context.Context, region, method, path string, quer
 		return nil, err
 	}
 	if keys := h.server.TokenKeys; len(keys) > 0 {
-		token, err := auth.Sign(keys[0], h.caller, time.Now().Add(partTokenLife))
+		issued, err := h.People.IssueTime(h.caller)
+		if err != nil {
+			return nil, err
+		}
+		token, err := auth.SignAt(keys[0], h.caller, issued, issued.Add(partTokenLife))
 		if err != nil {
 			return nil, err
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/state/partition"
 )
 
 // stripeMargin allows for the difference between Stripe's clock and a partition's.
@@ -25,7 +26,9 @@ func (a *attempt) movements(ctx context.Context) ([]dispatch.Movement, error) {
 	}
 	return a.Stripe.Movements(ctx, time.UnixMilli(since).Add(-stripeMargin), func(tripID string) bool {
 		p := a.place("", tripID)
-		return p >= 0 && a.seals[p].Rebuilt != nil
+		id, _ := partition.ParseTripID(tripID, len(a.seals))
+		ours := id.Region == 0 || id.Region == partition.RegionTag(a.Peers.Cache.View().OwnRegion) // regions may share an account
+		return p >= 0 && ours && a.seals[p].Rebuilt != nil
 	})
 }
 

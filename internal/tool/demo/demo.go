@@ -8,13 +8,15 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"strconv"
 	"syscall"
 	"time"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/service/roads"
-	"github.com/hailring/hailring/internal/tool/localcluster"
 	"github.com/hailring/hailring/internal/tool/replay"
+	"github.com/hailring/hailring/internal/tool/wan"
 )
 
 const (
@@ -28,6 +30,7 @@ type Config struct {
 	HTTPPort int           // of the console, if it is free; the nodes' ports follow it
 	Duration time.Duration // 0 runs until the context ends
 	Roads    string        // the path of the user's own map, or ""
+	Regions  int           // 2 splits the city between two clusters; 0 means 1
 	Out      io.Writer
 }
 
@@ -36,6 +39,9 @@ type Config struct {
 func Run(ctx context.Context, config Config) error {
 	if config.Duration < 0 {
 		return fmt.Errorf("--duration must not be negative, as %v is", config.Duration)
+	}
+	if config.Regions < 0 || config.Regions > len(regionNames) {
+		return fmt.Errorf("--regions must be 1 or 2, not %d", config.Regions)
 	}
 	// A closed terminal or pipe, or a second Ctrl-C, must not skip the clean-up.
 	ctx, release := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -57,26 +63,32 @@ func Run(ctx context.Context, config Config) error {
 	}
 	defer os.RemoveAll(dir)
 
-	fmt.Fprintf(config.Out, "Starting %d nodes in %s\n", nodeCount, dir)
-	nodes := make([]localcluster.NodeConfig, nodeCount)
-	for i := range nodes {
-		if config.HTTPPort != 0 {
-			nodes[i].HTTPPort = config.HTTPPort + 1 + i
+	var cable *wan.Link
+	if config.Regions == len(regionNames) {
+		cable = wan.New(roundTrip)
+		defer cable.Close()
+	}
+	sites := make([]*site, max(config.Regions, 1))
+	fmt.Fprintf(config.Out, "Starting %d nodes in %s\n", len(sites)*nodeCount, dir)
+	for i := range sites {
+		port := config.HTTPPort
+		if port != 0 {
+			port += i * (nodeCount + 1)
+		}
+		if sites[i], err = startSite(ctx, config.Binary, filepath.Join(dir, strconv.Itoa(i+1)), port, cable); err != nil {
+			return unlessEnded(ctx, err)
+		}
+		defer sites[i].close()
+		if err := city.configure(ctx, sites[i].api); err != nil {
+			return unlessEnded(ctx, err)
 		}
 	}
-	cluster, err := localcluster.Start(ctx, localcluster.Config{Binary: config.Binary, Dir: dir, Nodes: nodes})
-	if err != nil {
-		return unlessEnded(ctx, err)
+	if cable != nil {
+		if err := federate(ctx, city, sites, cable); err != nil {
+			return unlessEnded(ctx, err)
+		}
 	}
-	defer cluster.Kill() // their data is about to be deleted, so there is nothing to hand over
-	listener, err := listen(config.HTTPPort)
-	if err != nil {
-		return err
-	}
-	proxy := newProxy(cluster.Nodes)
-	defer proxy.Close()
-	go func() { _ = proxy.Serve(listener) }() // it ends with Close
-	return runCity(ctx, config, city, cluster, "http://"+listener.Addr().String())
+	return runCity(ctx, config, city, sites)
 }
 
 func openCity(config Config) (*city, error) {
@@ -86,27 +98,34 @@ func openCity(config Config) (*city, error) {
 	return sketchedCity()
 }
 
-func runCity(ctx context.Context, config Config, city *city, cluster *localcluster.Cluster, url string) error {
-	api, err := client.New(client.Config{URLs: cluster.URLs()})
+func runCity(ctx context.Context, config Config, city *city, sites []*site) error {
+	var urls []string
+	for n, s := range sites {
+		if urls = append(urls, s.cluster.URLs()...); len(sites) > 1 {
+			fmt.Fprintf(config.Out, "Region %s, with its console at %s\n", regionNames[n], s.url)
+		}
+		for i, node := range s.cluster.Nodes {
+			fmt.Fprintf(config.Out, "  node %d  %s  pid %d\n", i+1, node.URL(), node.PID())
+		}
+	}
+	api, err := client.New(client.Config{URLs: urls})
 	if err != nil {
 		return err
 	}
 	defer api.Close()
-	if err := city.configure(ctx, api); err != nil {
-		return unlessEnded(ctx, err)
-	}
 	if config.Duration > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, config.Duration)
 		defer cancel()
 	}
-	for i, node := range cluster.Nodes {
-		fmt.Fprintf(config.Out, "  node %d  %s  pid %d\n", i+1, node.URL(), node.PID())
-	}
 	pace := replay.Pace{Speed: 20, SpeedKmh: 30, MaxWait: 8 * time.Minute, Roads: roads.NewMap("city", city.graph, time.UTC)}
-	story := &narrator{out: config.Out, url: url, ctx: ctx, city: city, invitedAt: time.Now()}
+	story := &narrator{out: config.Out, url: sites[0].url, ctx: ctx, city: city, invitedAt: time.Now()}
 	fmt.Fprintf(config.Out, "\n%d cars are driving round %s, at %v times real time.\n", carCount, city.name, pace.Speed)
 	fmt.Fprintf(config.Out, "Kill a node, in the console or by its pid, and the rides go on. Ctrl-C stops everything.\n")
+	if len(sites) > 1 {
+		fmt.Fprintf(config.Out, "A border runs through the middle, and the regions are %v apart. Cut their link in either console, or with:\n"+
+			"  curl -X POST %s/demo/link/cut    # and /demo/link/mend\n", roundTrip, sites[0].url)
+	}
 	story.invite()
 
 	summary, err := replay.Run(ctx, api, replay.Config{Requests: city.requests(), Starts: city.parkedCars(carCount), Pace: pace, Observe: story.narrate})

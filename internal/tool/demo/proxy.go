@@ -15,10 +15,11 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/tool/localcluster"
+	"github.com/hailring/hailring/internal/tool/wan"
 )
 
 // proxy is a load balancer for the nodes, so the console outlives any of them. It
-// serves the routes that kill and revive a node, which no node has.
+// serves the routes that kill and revive a node and cut the regions' link, which no node has.
 type proxy struct {
 	nodes []*localcluster.Node
 
@@ -32,6 +33,10 @@ type process struct {
 	Running bool   `json:"running"`
 }
 
+type linkState struct {
+	Cut bool `json:"cut"`
+}
+
 // listen takes the port on loopback, or a free one if that is taken.
 func listen(port int) (net.Listener, error) {
 	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
@@ -41,12 +46,17 @@ func listen(port int) (net.Listener, error) {
 	return listener, nil
 }
 
-func newProxy(nodes []*localcluster.Node) *http.Server {
+func newProxy(nodes []*localcluster.Node, cable *wan.Link) *http.Server {
 	f := &proxy{nodes: nodes, order: slices.Clone(nodes)}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /demo/nodes", f.list)
 	mux.HandleFunc("POST /demo/nodes/{number}/kill", f.switchNode(f.kill))
 	mux.HandleFunc("POST /demo/nodes/{number}/revive", f.switchNode(f.revive))
+	if cable != nil {
+		mux.HandleFunc("GET /demo/link", switchLink(cable, func() {}))
+		mux.HandleFunc("POST /demo/link/cut", switchLink(cable, cable.Cut))
+		mux.HandleFunc("POST /demo/link/mend", switchLink(cable, cable.Mend))
+	}
 	mux.Handle("/", &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", f.longestRunning().HTTP },
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) {
@@ -120,6 +130,14 @@ func (f *proxy) revive(node *localcluster.Node) error {
 	}
 	f.order = append(slices.DeleteFunc(f.order, func(other *localcluster.Node) bool { return other == node }), node)
 	return node.Start()
+}
+
+func switchLink(cable *wan.Link, change func()) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		change()
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(linkState{Cut: cable.IsCut()})
+	}
 }
 
 func refuse(w http.ResponseWriter, status int, code, detail string) {
