@@ -76,7 +76,7 @@ type Move struct {
 }
 
 // Rejection says why one fix of a batch was not taken. One with the code
-// "unavailable" may be sent again.
+// "unavailable" or "region_unreachable" may be sent again.
 type Rejection struct {
 	Index  int    `json:"index" doc:"The fix's place in the batch, from 0."`
 	Code   string `json:"code"`

@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"net/http"
+	"net/url"
+	"strconv"
 	"time"
 )
 
@@ -78,9 +80,10 @@ func (c *Client) ReclaimDrivers(ctx context.Context, from string) (Reclaimed, er
 	return call[Reclaimed](ctx, c, request{method: http.MethodPost, path: regionPath(from) + "/reclaim", wait: reclaimWait})
 }
 
-// DeleteRegion makes the cluster forget a region.
-func (c *Client) DeleteRegion(ctx context.Context, name string) error {
-	_, err := c.retry(ctx, request{method: http.MethodDelete, path: regionPath(name), idempotencyKey: rand.Text(), wait: reclaimWait})
+// DeleteRegion makes the cluster forget a region, and take over its drivers. One that is up needs force.
+func (c *Client) DeleteRegion(ctx context.Context, name string, force bool) error {
+	query := url.Values{"force": {strconv.FormatBool(force)}}
+	_, err := c.retry(ctx, request{method: http.MethodDelete, path: regionPath(name), query: query, idempotencyKey: rand.Text(), wait: reclaimWait})
 	return err
 }
 

@@ -117,6 +117,9 @@ func (r *reconciler) reconcileVehicles(registered []*Registration) {
 	for _, id := range ids {
 		want := r.wanted[id]
 		vehicleID := want.Vehicle.ID
+		if d := r.drivers[id]; vehicles[vehicleID] == nil && d != nil && d.Residence != nil && d.Residence.MovedAt != 0 {
+			continue // it came with its driver, from the region that registered it
+		}
 		v := copyOr(vehicles[vehicleID], Registration{Vehicle: *want.Vehicle})
 		if taken[vehicleID] || v.DriverID != id && r.OfHome(vehicleID) == Intact { // it has been returned since
 			want.Vehicle, want.Claim = nil, 0

@@ -192,7 +192,7 @@ func (n *Node) addTrips(s *services) {
 		Travel: s.Travel, Roads: s.Roads, Learner: s.learner, Fit: s.matcher.Fit, EachDriver: s.Tracker.EachAtHome, People: s.People, Region: s.Regions.Name,
 	})
 	s.Reports = reports.New(reports.Config{Host: s.host, Router: s.Router, Machines: s.machines})
-	payments := payment.Config{Host: s.host, Router: s.Router, Machines: s.machines, Stripe: n.stripe, Log: log}
+	payments := payment.Config{Host: s.host, Router: s.Router, Machines: s.machines, Stripe: n.stripe, Region: s.Regions.Name, Log: log}
 	s.Payer, s.poller = payment.New(payments), payment.NewPoller(payments, n.config.StripePoll)
 	s.relay = outbox.New(outbox.Config{Host: s.host, Router: s.Router, Machines: s.machines, Log: log})
 }

@@ -21,9 +21,10 @@ type RegionPath struct {
 	Name string `path:"name" doc:"The region's name."`
 }
 
-type changeRegionInput struct {
+type deleteRegionInput struct {
 	RegionPath
-	Key string `header:"Idempotency-Key" maxLength:"255" doc:"With it, a late copy of this request cannot undo a later one."`
+	Force bool   `query:"force" doc:"Forgets a region that is up. The two then promise drivers without regard to each other."`
+	Key   string `header:"Idempotency-Key" maxLength:"255" doc:"With it, a late copy of this request cannot undo a later one."`
 }
 
 type putRegionInput struct {
@@ -93,8 +94,8 @@ func (h handler) putRegion(ctx context.Context, in *putRegionInput) (*client.Reg
 	return h.getRegion(ctx, &in.RegionPath)
 }
 
-func (h handler) deleteRegion(ctx context.Context, in *changeRegionInput) (*struct{}, error) {
-	return nil, h.Regions.Delete(ctx, in.Key, in.Name)
+func (h handler) deleteRegion(ctx context.Context, in *deleteRegionInput) (*struct{}, error) {
+	return nil, h.Regions.Delete(ctx, in.Key, in.Name, in.Force)
 }
 
 func (h handler) reclaimDrivers(ctx context.Context, in *RegionPath) (*client.Reclaimed, error) {

@@ -140,7 +140,9 @@ func (h handler) relayVisitors(ctx context.Context, scope Scope, fixes []positio
 		if err != nil {
 			return none, err
 		}
-		return askRegion[client.BatchResult](ctx, h, region, http.MethodPost, batchPath, nil, body)
+		return regions.Promptly(ctx, h.Regions, region, func(ctx context.Context) (client.BatchResult, error) {
+			return askRegion[client.BatchResult](ctx, h, region, http.MethodPost, batchPath, nil, body)
+		})
 	}) {
 		if r.Err != nil {
 			cause, ok := errors.AsType[*problem.Problem](r.Err)

@@ -74,12 +74,14 @@ func mayBeRelayed(path string) bool {
 // checkTripRegion runs for every request once its token has been checked, so no route about a trip can lack it.
 func (s *server) checkTripRegion(r *http.Request) error {
 	services := s.Services()
-	if services == nil || !services.Regions.Federated() {
+	if services == nil || !services.Regions.Federated() || rest.Caller(r.Context()).Role == "" { // no route matches
 		return nil
 	}
 	tail, ok := strings.CutPrefix(r.URL.Path, "/v1/trips/")
-	if !ok {
+	if r.URL.Path == "/v1/ledger" {
 		tail = r.URL.Query().Get("trip_id")
+	} else if !ok {
+		return nil
 	}
 	id, _, _ := strings.Cut(tail, "/")
 	ctx, cancel := context.WithTimeout(r.Context(), rest.RequestTimeout)

@@ -27,8 +27,7 @@ func (a *attempt) movements(ctx context.Context) ([]dispatch.Movement, error) {
 	return a.Stripe.Movements(ctx, time.UnixMilli(since).Add(-stripeMargin), func(tripID string) bool {
 		p := a.place("", tripID)
 		id, _ := partition.ParseTripID(tripID, len(a.seals))
-		ours := id.Region == 0 || id.Region == partition.RegionTag(a.Peers.Cache.View().OwnRegion) // regions may share an account
-		return p >= 0 && ours && a.seals[p].Rebuilt != nil
+		return p >= 0 && a.seals[p].Rebuilt != nil && id.MayBeOf(a.Peers.Cache.View().OwnRegion) // regions may share an account
 	})
 }
 

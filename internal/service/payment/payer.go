@@ -53,7 +53,9 @@ type Config struct {
 	Router   *forward.Router
 	Machines *partition.Set
 	Stripe   *Stripe // nil leaves transfers pending
-	Log      *slog.Logger
+	// Region, unless nil, gives this cluster's name, since regions may share an account.
+	Region func() string
+	Log    *slog.Logger
 }
 
 // Payer is one node's link to Stripe.

@@ -187,7 +187,7 @@ func (p *Poller) lookAt(ctx context.Context, intentID string, start int64) (fini
 		return err == nil, err
 	}
 	id, ok := partition.ParseTripID(found.Report.Charge.TripID, p.config.Machines.Partitions())
-	if !ok { // another cluster's
+	if !ok || p.config.Region != nil && !id.MayBeOf(p.config.Region()) { // another cluster's
 		return true, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)

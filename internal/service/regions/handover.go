@@ -41,6 +41,9 @@ func (s *Service) handOver(ctx context.Context, fixes map[string]positions.Fix) 
 	defer cancel()
 	f, moves := s.federation(), map[string][]dispatch.Move{}
 	for id, fix := range fixes {
+		if time.Since(time.UnixMilli(fix.HeardMs)) > crossingDwell { // it would arrive as a new fix, from a phone that may be dead
+			continue
+		}
 		in := f.atlas.regionAt(fix.Point, f.name)
 		if l := f.link(in); l != nil && f.agreesWith(l) && f.atlas.reachM(fix.Point, in, f.name) > marginM {
 			moves[in] = append(moves[in], dispatch.Move{Kind: dispatch.MoveCede, DriverID: id, Region: in, DwellMs: crossingDwell.Milliseconds()})
@@ -117,13 +120,10 @@ func (f *federation) within(p geo.Point, distanceM float64) (regions []string) {
 // Borrow asks the lenders in turn to hand over a free driver, and returns once searches here find
 // that driver. It gives the driver's distance from the pickup, or infinity if none was lent.
 func (s *Service) Borrow(ctx context.Context, lenders []string, want Want) (distanceM float64, failure error) {
-	ctx, cancel := context.WithTimeout(ctx, borderWait)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	for _, region := range lenders {
-		lent, err := lendCall.to(ctx, s, region, want)
-		if l := s.federation().link(region); l != nil && err != nil && ctx.Err() != nil {
-			l.markSlow()
-		}
+		lent, err := Promptly(ctx, s, region, func(ctx context.Context) (arrivals, error) { return lendCall.to(ctx, s, region, want) })
 		if failure = cmp.Or(failure, err); len(lent.Fixes) == 0 {
 			continue
 		}

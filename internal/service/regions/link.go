@@ -18,9 +18,11 @@ const (
 	probeInterval = 500 * time.Millisecond
 	// probeTimeout is how long a silent link takes to count as down.
 	probeTimeout = 1500 * time.Millisecond
-	// slowFor is how long matching and searches leave alone a region that let a call time out.
+	// slowFor is how long matching, searches and batches leave alone a region that let a call time out.
 	slowFor = 5 * time.Second
 )
+
+const tooSlow = "it did not answer in time"
 
 // UnreachableCode is that of the refusal of a request that needs a region whose link is down.
 const UnreachableCode = "region_unreachable"
@@ -147,6 +149,9 @@ func (s *Service) greet(ctx context.Context, region string, e *endpoint) (greeti
 func (s *Service) note(l *link, e *endpoint, p probe, g greeting) {
 	before := l.survey()
 	l.mu.Lock()
+	if p.up() && !before.up { // the cut explains the calls that timed out
+		l.slowUntil = time.Time{}
+	}
 	if e.probe = p; g.Region != "" {
 		l.greeting, l.rtt = g, time.Since(p.began)
 	}
@@ -191,7 +196,7 @@ func (l *link) survey() survey {
 // pick chooses an endpoint that can serve, other than those tried. It fails at once if the
 // region is silent. One that answers but was not ready is probed again, since it may be by now.
 func (l *link) pick(ctx context.Context, tried []*endpoint) (*endpoint, context.Context, error) {
-	for asked := time.Now(); ; {
+	for asked, late := time.Now(), (<-chan time.Time)(nil); ; {
 		l.mu.Lock()
 		probed, hope := l.probed, false
 		for _, i := range rand.Perm(len(l.endpoints)) {
@@ -207,9 +212,13 @@ func (l *link) pick(ctx context.Context, tried []*endpoint) (*endpoint, context.
 		}
 		l.mu.Unlock()
 		if hope {
+			if late == nil { // a link that the catalog has replaced is probed no more
+				late = time.After(2 * probeTimeout)
+			}
 			select {
 			case <-probed:
 				continue
+			case <-late:
 			case <-ctx.Done():
 			}
 		}

@@ -9,7 +9,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/geo/fence"
 	"github.com/hailring/hailring/internal/base/fault"
@@ -18,8 +20,11 @@ import (
 	"github.com/hailring/hailring/internal/state/partition"
 )
 
-// maxAreaPoints keeps the catalog, which holds every area, small.
-const maxAreaPoints = 10_000
+const (
+	// maxAreaPoints keeps the catalog, which holds every area, small.
+	maxAreaPoints = 10_000
+	maxReclaimLag = 2 * time.Second
+)
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$`)
 
@@ -100,12 +105,24 @@ func readArea(name string, geoJSON []byte) (fence.Fence, error) {
 	return area, nil
 }
 
-// Delete forgets a region. Its drivers become this region's, since their requests could no longer be relayed.
-func (s *Service) Delete(ctx context.Context, key, name string) error {
-	if err := s.change(ctx, catalog.TokenFor(key, "delete region "+name), catalog.RegionChange{Name: name, Delete: true}); err != nil || name == s.Name() {
+func errAlive(region, advice string) error {
+	return fault.New(fault.Conflict, "region_alive", "region %q is up, and both would promise its drivers: %s", region, advice)
+}
+
+// Delete forgets a region. Its drivers become this region's, since their requests could no longer
+// be relayed. A region that is up is forgotten only by force.
+func (s *Service) Delete(ctx context.Context, key, name string, force bool) error {
+	if _, err := helloCall.to(ctx, s, name, struct{}{}); err == nil && !force {
+		return errAlive(name, "stop it first, or delete it with force to part the two for good")
+	}
+	err := s.change(ctx, catalog.TokenFor(key, "delete region "+name), catalog.RegionChange{Name: name, Delete: true})
+	if _, unlisted := s.config.Cache.View().Region(name); unlisted == nil || name == s.Name() {
 		return err
 	}
-	_, err := s.takeDrivers(ctx, name)
+	// An earlier request may have stopped before it had taken them all.
+	if taken, failure := s.takeDrivers(ctx, name); taken > 0 || failure != nil {
+		return failure
+	}
 	return err
 }
 
@@ -121,7 +138,12 @@ func (s *Service) Reclaim(ctx context.Context, from string) (int, error) {
 		return 0, invalid("%q is this region: reclaim its drivers at another", from)
 	}
 	if _, err := helloCall.to(ctx, s, from, struct{}{}); err == nil {
-		return 0, fault.New(fault.Conflict, "region_alive", "region %q answers, so its drivers move only by handover", from)
+		return 0, errAlive(from, "they move only by handover")
+	}
+	for _, third := range s.Links(ctx) {
+		if third.Region != from && (third.State != client.LinkUp || third.LagS == nil || *third.LagS > maxReclaimLag.Seconds()) {
+			return 0, Unreachable(third.Region, "it may have been handed some of those drivers, so its link must be up and current")
+		}
 	}
 	// This region no longer waits to catch up with the other, whatever that one did before it died.
 	r.Synced = catalog.Synced{Incarnation: f.view.Incarnation(), Reclaimed: max(r.Synced.Reclaimed, l.survey().greeting.Reclaimed)}

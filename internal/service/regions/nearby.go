@@ -26,13 +26,10 @@ func (s *Service) Nearby(ctx context.Context, q positions.Query) (positions.Answ
 	if len(all.Drivers) == q.Limit {
 		q.RadiusM = all.Drivers[q.Limit-1].DistanceM
 	}
-	ctx, cancel := context.WithTimeout(ctx, borderWait)
-	defer cancel()
-	for _, r := range AskEach(f.within(q.Center, q.RadiusM), func(region string) (positions.Answer, error) { return nearbyCall.to(ctx, s, region, q) }) {
+	for _, r := range AskEach(f.within(q.Center, q.RadiusM), func(region string) (positions.Answer, error) {
+		return Promptly(ctx, s, region, func(ctx context.Context) (positions.Answer, error) { return nearbyCall.to(ctx, s, region, q) })
+	}) {
 		all.Drivers, all.Partial = append(all.Drivers, r.Value.Drivers...), all.Partial || r.Value.Partial || r.Err != nil
-		if r.Err != nil && ctx.Err() != nil {
-			f.link(r.Region).markSlow()
-		}
 	}
 	slices.SortFunc(all.Drivers, func(a, b positions.Neighbor) int {
 		return cmp.Or(cmp.Compare(a.DistanceM, b.DistanceM), cmp.Compare(a.ID, b.ID))
@@ -53,7 +50,7 @@ func (s *Service) Missing(p geo.Point, withinM float64) (regions []string, _ err
 		switch seen := f.link(region).survey(); {
 		case seen.up && !seen.slow:
 		case region == f.atlas.regionAt(p, f.name):
-			return nil, Unreachable(region, cmp.Or(seen.problem, "it did not answer in time"))
+			return nil, Unreachable(region, cmp.Or(seen.problem, tooSlow))
 		default:
 			regions = append(regions, region)
 		}

@@ -187,6 +187,12 @@ func TestACutLink(t *testing.T) {
 		t.Errorf("a ride at the border went to %s", trip.DriverID)
 	}
 
+	// Both sides write.
+	testkit.Must(west.PatchProfile(ctx, client.ByRider, "pat", client.ProfileUpdate{Name: new("Pat"), Suspended: new(true)}))(t)
+	testkit.Must(east.PatchProfile(ctx, client.ByRider, "pat", client.ProfileUpdate{Phone: new("+1 555 0100"), Suspended: new(false)}))(t)
+	lost := west.as(auth.Rider, "lou")
+	testkit.Must(east.RevokeTokens(ctx, client.Revocation{Role: "rider", Subject: "lou"}))(t)
+
 	// The one exception: a new driver is heard on both sides, and the later one gives them a trip.
 	inWest, inEast := phone{"twice", west, at(2, -50_000)}, phone{"twice", east, at(2, 50_000)}
 	inWest.start(t)
@@ -194,6 +200,13 @@ func TestACutLink(t *testing.T) {
 	first := awaitOffer(t, east, east.book(t, "cy", inEast.at).ID, inEast)
 	testkit.Must(east.Accept(ctx, first.ID, client.DriverAction{DriverID: "twice"}))(t)
 	f.mend(t)
+	for _, r := range []*region{west, east} {
+		if p := testkit.Must(r.Profile(ctx, client.ByRider, "pat"))(t); p.Name != "Pat" || p.Phone != "+1 555 0100" || !p.Suspended {
+			t.Errorf("%s has the profile %+v", r.name, p)
+		}
+	}
+	_, err = lost.TripPage(ctx, client.TripFilter{}, "")
+	wantProblem(t, "a token that the other region revoked", err, http.StatusUnauthorized, "revoked")
 	testkit.Await(t, "the first region to serve the trip in the second", func() bool { d, _ := inWest.report(ctx); return d.Status == client.DriverOnTrip })
 	second := west.book(t, "di", inWest.at)
 	_, err = west.Assign(ctx, second.ID, client.Assignment{DriverID: "twice"})
@@ -210,7 +223,8 @@ func TestADeadRegionReturnsFromABackup(t *testing.T) {
 	stranded := phone{"stranded", east, at(1, 50_000)}
 	stranded.start(t)
 	_, err := west.ReclaimDrivers(ctx, "east")
-	wantProblem(t, "reclaiming from a live region", err, http.StatusConflict, "answers")
+	wantProblem(t, "reclaiming from a live region", err, http.StatusConflict, "is up")
+	wantProblem(t, "deleting a live region", west.DeleteRegion(ctx, "east", false), http.StatusConflict, "is up")
 	// A booking that still waits when the region returns, beside the driver whom its backup remembers.
 	waiting := east.book(t, "rita", at(2, 50_000))
 	stream := testkit.Must(east.Backup(ctx))(t)
@@ -236,5 +250,21 @@ func TestADeadRegionReturnsFromABackup(t *testing.T) {
 	history := awaitOffer(t, west, waiting.ID, other).History
 	if slices.ContainsFunc(history, func(c client.Change) bool { return c.DriverID == "stranded" }) {
 		t.Errorf("the restored region promised a reclaimed driver: %+v", history)
+	}
+}
+
+func TestAForgottenRegionsDriversWorkOn(t *testing.T) {
+	t.Parallel()
+	f := newFederation(t)
+	f.join(t)
+	driver := phone{"ann", f.east, at(1, 50_000)}
+	driver.start(t)
+	if err := f.west.DeleteRegion(t.Context(), "east", true); err != nil {
+		t.Fatal(err)
+	}
+	newcomer := phone{"bea", f.west, at(2, 50_000)}
+	driver.via = f.west
+	for _, p := range []phone{driver, newcomer} {
+		awaitOffer(t, f.west, f.west.book(t, "for "+p.id, p.at).ID, p)
 	}
 }

@@ -15,6 +15,8 @@ const (
 	pullInterval = 500 * time.Millisecond
 	// saveInterval is how much a new leader may have to read again.
 	saveInterval = 10 * time.Second
+	// skipAfter is how long offers wait for another region's partition that has no leader, and so promises nobody.
+	skipAfter = 10 * time.Second
 )
 
 var changesCall = peerCall[people.Cursor, people.Page]{"changes"}
@@ -35,6 +37,8 @@ type puller struct {
 	at      partition.RegionCursor
 	saved   string // the cursor
 	savedAt time.Time
+	// skippedSince is when all that was left to read was in partitions with no leader, or zero.
+	skippedSince time.Time
 }
 
 // pull merges a region's changes until ctx ends.
@@ -77,8 +81,12 @@ func (p *puller) step(ctx context.Context) (more bool, _ error) {
 		return false, err
 	}
 	if p.at.Cursor = page.Cursor; page.CaughtUp() {
-		p.at.CaughtUpAt = began.UnixMilli()
+		p.at.CaughtUpAt, p.skippedSince = began.UnixMilli(), time.Time{}
 		p.progress.Store(p.link.region, p.at.CaughtUpAt)
+	} else if p.skippedSince.IsZero() && !page.More {
+		p.skippedSince = time.Now()
+	}
+	if page.CaughtUp() || !page.More && time.Since(p.skippedSince) > skipAfter {
 		synced := catalog.Synced{Incarnation: view.Incarnation(), Reclaimed: seen.greeting.Reclaimed}
 		if r, unlisted := view.Region(p.link.region); unlisted == nil && r.Synced != synced {
 			err = p.change(ctx, 0, catalog.RegionChange{Name: r.Name, Synced: &synced})

@@ -74,7 +74,7 @@ func (t regionTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 				"send a new trip, tip, refund, adjustment or payment retry again only with the Idempotency-Key that it had")
 		}
 		if tried = append(tried, e); r.Context().Err() != nil {
-			return nil, Unreachable(t.region, "it did not answer in time")
+			return nil, Unreachable(t.region, tooSlow)
 		}
 	}
 }

@@ -20,12 +20,11 @@ func (s *Service) CheckTrip(ctx context.Context, tripID string) error {
 	if !ok || len(f.links) == 0 {
 		return nil
 	}
-	mayHold := func(region string) bool { return id.Region == 0 || id.Region == partition.RegionTag(region) }
-	others := slices.DeleteFunc(s.Others(), func(region string) bool { return !mayHold(region) })
+	others := slices.DeleteFunc(s.Others(), func(region string) bool { return !id.MayBeOf(region) })
 	switch {
 	case len(others) == 0:
 		return nil
-	case len(others) == 1 && !mayHold(f.name):
+	case len(others) == 1 && !id.MayBeOf(f.name):
 		return Elsewhere{others[0]}
 	}
 	if has, err := s.config.HasTrip(ctx, tripID); has || err != nil {

@@ -36,6 +36,9 @@ func RegionTag(name string) int {
 	return 1 + int(xxhash.Sum64String(name)%(1<<(2*halfTagBits)-1))
 }
 
+// MayBeOf reports whether the trip could be that of the region with this name, which may be empty.
+func (id TripID) MayBeOf(region string) bool { return id.Region == 0 || id.Region == RegionTag(region) }
+
 func (id TripID) String() string {
 	b := make([]byte, 0, idBytes+1)
 	b = binary.BigEndian.AppendUint64(b, uint64(id.TimeMs)<<16|uint64(id.Region>>halfTagBits<<partitionBits|id.Partition))

@@ -78,7 +78,7 @@ func (r *run) readReplies(reports []report, result client.BatchResult) {
 	rejected := make(map[int]bool, len(result.Rejected))
 	for _, rejection := range result.Rejected {
 		rejected[rejection.Index] = true
-		if rejection.Code != "unavailable" { // the next heartbeat retries that one
+		if rejection.Code != "unavailable" && rejection.Code != "region_unreachable" { // the next heartbeat retries those
 			r.countError("sending a position", fmt.Errorf("%s (%s)", rejection.Detail, rejection.Code))
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/golang/geo/s1"
 	"github.com/golang/geo/s2"
 	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/geo"
@@ -55,11 +56,22 @@ type Finder func(context.Context, positions.Query) (positions.Answer, error)
 func (c Map) Nearby(ctx context.Context, find Finder, q positions.Query, now time.Time) (shown client.Nearby, _ error) {
 	radiusM := min(q.RadiusM, riderRadiusM)
 	center := s2.PointFromLatLng(s2.LatLngFromDegrees(q.Center.Lat, q.Center.Lng))
-	for _, id := range s2.SimpleRegionCovering(s2.CapFromCenterAngle(center, s1.Angle(radiusM/geo.EarthRadiusM)), center, tileLevel) {
-		t, err := c.tile(ctx, find, id, now)
-		if err != nil {
-			return shown, err
+	ids := s2.SimpleRegionCovering(s2.CapFromCenterAngle(center, s1.Angle(radiusM/geo.EarthRadiusM)), center, tileLevel)
+	tiles := make([]tile, len(ids))
+	var reads errgroup.Group // at a border, each is a round trip to another region
+	for i, id := range ids {
+		var cached bool
+		if tiles[i], cached = c.tiles.Get(id); !cached || now.Sub(tiles[i].readAt) >= tileLife {
+			reads.Go(func() (err error) {
+				tiles[i], err = c.read(ctx, find, id, now)
+				return err
+			})
 		}
+	}
+	if err := reads.Wait(); err != nil {
+		return shown, err
+	}
+	for _, t := range tiles {
 		shown.Partial = shown.Partial || t.partial
 		for _, cell := range t.occupied {
 			at := pointOf(cell.LatLng())
@@ -73,10 +85,7 @@ func (c Map) Nearby(ctx context.Context, find Finder, q positions.Query, now tim
 	return shown, nil
 }
 
-func (c Map) tile(ctx context.Context, find Finder, id s2.CellID, now time.Time) (tile, error) {
-	if t, ok := c.tiles.Get(id); ok && now.Sub(t.readAt) < tileLife {
-		return t, nil
-	}
+func (c Map) read(ctx context.Context, find Finder, id s2.CellID, now time.Time) (tile, error) {
 	bound := s2.CellFromCellID(id).CapBound()
 	answer, err := find(ctx, positions.Query{
 		Center: pointOf(s2.LatLngFromPoint(bound.Center())), RadiusM: bound.Radius().Radians() * geo.EarthRadiusM, Limit: maxTileCars,

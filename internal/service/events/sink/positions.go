@@ -67,6 +67,9 @@ type queue struct {
 
 // Watch is a positions.Watcher. It never blocks.
 func (s *Sink) Watch(_ int, fix positions.Fix, record *dispatch.Driver) {
+	if record.IsVisitor() { // their own region publishes them
+		return
+	}
 	q := &s.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
