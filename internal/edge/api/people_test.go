@@ -176,7 +176,9 @@ func (f firm) testCardsAndRatings(t *testing.T) {
 	testkit.Must(w.Complete(ctx, second, car))(t)
 	testkit.Must(w.Rate(ctx, second, client.Rating{Stars: 2, By: client.ByRider}))(t)
 	for path, want := range map[string]string{"drivers/" + car.DriverID: `{"mean":3.5,"count":2}`, "riders/" + ride.RiderID: `{"mean":3,"count":1}`} {
-		eventually(t, path+" has "+want, func() bool { return strings.Contains(f.at(1).curl(t, "backend", "GET /v1/"+path+"/profile", "").body, want) })
+		eventually(t, path+" has "+want, func() bool {
+			return strings.Contains(f.at(1).curl(t, "backend", "GET /v1/"+path+"/profile", "").body, want)
+		})
 	}
 }
 

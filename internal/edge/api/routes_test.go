@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/internal/base/auth"
+	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/ops/admission"
 )
 
@@ -30,10 +31,17 @@ func TestRoutesHaveTheRightAdmissionClass(t *testing.T) {
 	}
 }
 
+// unfounded is a node that belongs to no cluster, and so has no standings to check a token against.
+type unfounded struct{ Cluster }
+
+func (unfounded) Ready() error {
+	return fault.New(fault.Unavailable, "not_founded", "run hailring init")
+}
+
 func TestATokenPastItsRateGets429(t *testing.T) {
 	key := []byte(strings.Repeat("k", 32))
 	gate := admission.New(admission.Limits{PersonRate: 1})
-	handler := New(Config{TokenKeys: [][]byte{key}, Gate: gate})
+	handler := New(Config{TokenKeys: [][]byte{key}, Gate: gate, Cluster: unfounded{}, Services: func() *Services { return nil }})
 	send := func(rider string) *httptest.ResponseRecorder {
 		bearer, err := auth.Sign(key, auth.Caller{Role: auth.Rider, Subject: rider}, time.Now().Add(time.Hour))
 		if err != nil {

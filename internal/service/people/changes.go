@@ -182,7 +182,7 @@ func (s *Service) readFeed(request feedRequest) []feedRun {
 }
 
 // Merge joins another region's page to this cluster's records. Merging one again, or out of
-// order, does no harm. A partition that is down fails the call, but holds up no other's entries.
+// order, does no harm. A home that is down fails the call, but holds up no other's entries.
 func (s *Service) Merge(ctx context.Context, page Page) error {
 	var standings []dispatch.Entry
 	byHome := map[int][]dispatch.Entry{}
