@@ -71,7 +71,7 @@ func TestPeople(t *testing.T) {
 	}
 	testkit.Must(f.at(2).as(t, forOperator).Init(t.Context(), client.InitRequest{Partitions: 4}))(t)
 	f.at(0).curl(t, forOperator, "PUT /v1/tariffs/default", "{"+plainTariff+"}").want(t, 200)
-	f.at(0).curl(t, forOperator, "PATCH /v1/settings", `{"offer_timeout_s":120,"vehicle_idle_s":2}`).want(t, 200)
+	f.at(0).curl(t, forOperator, "PATCH /v1/settings", `{"offer_timeout_s":120}`).want(t, 200)
 	for i := range 3 {
 		eventually(t, "the settings arrive", func() bool {
 			return testkit.Must(f.at(i).as(t, "backend").Settings(t.Context()))(t).OfferTimeoutS == 120
@@ -188,7 +188,7 @@ func (f firm) testVehicles(t *testing.T) {
 	shift := func(driver, vehicle string) response {
 		return s.curl(t, "driver:"+driver, "PUT /v1/drivers/"+driver, `{"status":"available","vehicle_id":"`+vehicle+`"}`)
 	}
-	for _, id := range []string{"own", "other"} {
+	for _, id := range []string{"own", "other", "third"} {
 		testkit.Must(w.PutVehicle(ctx, id, client.VehicleUpdate{Seats: 4}))(t)
 	}
 	testkit.Must(w.PutProfile(ctx, client.ByDriver, silent, client.ProfileUpdate{Vehicles: &[]string{}}))(t)
@@ -196,13 +196,26 @@ func (f firm) testVehicles(t *testing.T) {
 	testkit.Must(w.PutProfile(ctx, client.ByDriver, silent, client.ProfileUpdate{Vehicles: &[]string{"own"}}))(t)
 	shift(silent, "other").wantProblem(t, 403, "vehicle_not_allowed", "other")
 
-	// The driver who keeps a vehicle is the first to take one, and so would be the first to lose it.
+	// The drivers who keep a vehicle are the first to take one, and so would be the first to lose it.
 	shift(busy.DriverID, "other").want(t, 200)
 	w.startRide(w.request("rita"), busy)
+	heard, longestSilence := time.Now(), time.Duration(0)
+	shift(w.id("awake"), "third").want(t, 200)
 	shift(silent, "own").want(t, 200)
-	eventually(t, "the silent driver's vehicle is free", func() bool { return testkit.Must(w.Vehicle(ctx, "own"))(t).DriverID == "" })
-	if d, v := testkit.Must(w.Driver(ctx, silent))(t), testkit.Must(w.Vehicle(ctx, "other"))(t); d.Status != client.DriverOffline || v.DriverID == "" {
-		t.Errorf("the silent driver is %s, and the other vehicle is %+v", d.Status, v)
+	s.curl(t, forOperator, "PATCH /v1/settings", `{"vehicle_idle_s":2}`).want(t, 200)
+	taken := func(vehicle string) bool { return testkit.Must(w.Vehicle(ctx, vehicle))(t).DriverID != "" }
+	heartbeat := func() {
+		sent := time.Now()
+		testkit.Must(w.Heartbeat(ctx, w.id("awake"), fixAt(w.north(5000))))(t)
+		heard, longestSilence = sent, max(longestSilence, time.Since(heard))
+	}
+	eventually(t, "the silent driver's vehicle is free", func() bool { heartbeat(); return !taken("own") })
+	kept := taken("third")
+	if heartbeat(); !kept && longestSilence < time.Second { // a starved machine can silence any driver
+		t.Errorf("a driver lost a vehicle after %v of silence", longestSilence)
+	}
+	if d := testkit.Must(w.Driver(ctx, silent))(t); d.Status != client.DriverOffline || !taken("other") {
+		t.Errorf("the silent driver is %s, or the one on a trip has lost the vehicle", d.Status)
 	}
 }
 

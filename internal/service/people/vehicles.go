@@ -13,6 +13,7 @@ import (
 // FreeVehicles ends the shifts of those who have had a vehicle, no trip and no heartbeat for
 // vehicle_idle_s, at the homes that this node leads, until ctx ends. Silence counts only while
 // this leader has listened, so a restart or a jump of the clock frees a vehicle late, and never early.
+// A driver who has left for another region is that region's to judge.
 func (s *Service) FreeVehicles(ctx context.Context) {
 	var heard map[string]int64 // by driver, since positions expire
 	for looked := time.Now(); async.Sleep(ctx, time.Second); {
@@ -30,7 +31,7 @@ func (s *Service) FreeVehicles(ctx context.Context) {
 				if last, ok := s.config.Tracker.LastHeartbeat(id); ok && !s.Suspended(dispatch.ByDriver, id) {
 					at = max(at, last.HeardMs)
 				}
-				if still[id] = min(at, now); s.config.Tracker.SilentMs(p, still[id]) >= limitMs {
+				if still[id] = min(at, now); s.config.Tracker.SilentMs(p, still[id]) >= limitMs && !s.config.Machines.Driver(p, id).IsVisitor() {
 					idle[id] = p
 				}
 			}
