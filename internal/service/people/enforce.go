@@ -24,7 +24,7 @@ const (
 func (s *Service) Suspended(role dispatch.Party, id string) bool {
 	s.table.mu.RLock()
 	defer s.table.mu.RUnlock()
-	return s.table.suspended > 0 && s.table.standings.Of(dispatch.Person{Role: role, ID: id}).Suspended
+	return s.table.suspended > 0 && s.table.access(dispatch.Person{Role: role, ID: id}).Suspended
 }
 
 // Barred gives the refusal for the first of a rider and a driver who is suspended, or nil. Either id may be empty.

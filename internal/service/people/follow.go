@@ -2,7 +2,6 @@ package people
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/hailring/hailring/dispatch"
@@ -28,62 +27,11 @@ const (
 var ErrNotLoaded = fault.New(fault.Unavailable, "unavailable",
 	"this node has yet to learn who is suspended or revoked, from a node that holds partition 0; the request is safe to send again")
 
-// table is this node's copy of the standings.
-type table struct {
-	loaded   chan struct{} // closed once it is first whole
-	loadOnce sync.Once
-
-	mu        sync.RWMutex
-	standings dispatch.Standings
-	mark      partition.ChangeMark
-	suspended int           // how many standings are
-	changed   chan struct{} // closed and replaced at each change
-}
-
-func (t *table) setLoaded() { t.loadOnce.Do(func() { close(t.loaded) }) }
-
-func (t *table) position() partition.ChangeMark {
-	t.mu.RLock()
-	defer t.mu.RUnlock()
-	return t.mark
-}
-
-// take merges in the runs that followed a mark. If a recovery has begun the feed again,
-// they replace the table, since partition 0 may have lost what that held.
-func (t *table) take(from partition.ChangeMark, run partition.ChangeRun) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	anew := run.Next.Restored != t.mark.Restored
-	if anew && from != t.mark {
-		return // another call has overtaken this one
-	}
-	if anew {
-		t.standings, t.suspended, t.mark = dispatch.Standings{}, 0, run.Next
-	}
-	t.mark.Seq = max(t.mark.Seq, run.Next.Seq)
-	for _, e := range run.Entries {
-		before := t.countOf(e)
-		t.standings.Add(e)
-		t.suspended += t.countOf(e) - before
-	}
-	if anew || len(run.Entries) > 0 {
-		close(t.changed)
-		t.changed = make(chan struct{})
-	}
-}
-
-func (t *table) countOf(e dispatch.Entry) int {
-	if e.Standing != nil && t.standings.ByHash[e.Standing.Hash].Suspended() {
-		return 1
-	}
-	return 0
-}
-
 // Access is a person's, as this node knows it. It reads only memory, and allocates nothing.
 func (s *Service) Access(p dispatch.Person) dispatch.Access {
 	s.table.mu.RLock()
 	defer s.table.mu.RUnlock()
-	return s.table.standings.Of(p)
+	return s.table.access(p)
 }
 
 // View shows this node's standings to look, which must not keep or change them, block or call the Service.

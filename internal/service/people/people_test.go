@@ -121,7 +121,7 @@ func TestTwoRegionsShareTheirPeople(t *testing.T) {
 }
 
 // checkToken checks a good token among many standings, under the keys of two regions.
-func checkToken(t testing.TB, standings int) func() {
+func checkToken(t testing.TB, standings int) func(subject string) {
 	r, keys := startRegion(t, "a", 1, 1), []dispatch.HashKey{{Cluster: "a", Secret: [16]byte{1}}, {Cluster: "b", Secret: [16]byte{2}}}
 	page := people.Page{Entries: []dispatch.Entry{{Key: &keys[0]}, {Key: &keys[1]}}}
 	for i := range standings {
@@ -132,22 +132,27 @@ func checkToken(t testing.TB, standings int) func() {
 		t.Fatal(err)
 	}
 	r.cluster.Stop(0) // a check needs no part of the node but its memory
-	return func() {
-		if err := r.Check(auth.Claims{Caller: auth.Caller{Role: auth.Driver, Subject: "7"}, IssuedAt: 1}); err != nil {
+	return func(subject string) {
+		if err := r.Check(auth.Claims{Caller: auth.Caller{Role: auth.Driver, Subject: subject}, IssuedAt: 1}); err != nil {
 			t.Fatal(err)
 		}
 	}
 }
 
 func TestCheckingATokenAllocatesNothing(t *testing.T) {
-	if allocations := testing.AllocsPerRun(1000, checkToken(t, 10)); allocations != 0 {
+	check := checkToken(t, 10)
+	if allocations := testing.AllocsPerRun(1000, func() { check("7"); check("ann") }); allocations != 0 {
 		t.Errorf("%v allocations", allocations)
 	}
 }
 
 func BenchmarkCheck(b *testing.B) {
 	check := checkToken(b, 100_000)
-	for b.Loop() {
-		check()
+	for name, subject := range map[string]string{"once revoked": "7", "no standing": "ann"} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				check(subject)
+			}
+		})
 	}
 }
