@@ -91,7 +91,7 @@ func (c *Client) stream(ctx context.Context, build func(base string) (*http.Requ
 	var refusal error // says more than a node that is down
 	tried := make([]bool, len(c.nodes.nodes))
 	for range tried {
-		i := c.nodes.pick(tried)
+		i := c.nodes.pick(tried, -1)
 		tried[i] = true
 		if body, err = c.streamFrom(ctx, &c.nodes.nodes[i], build); !worthRetrying(err) || c.config.SingleAttempt || ctx.Err() != nil {
 			return body, err

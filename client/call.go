@@ -29,6 +29,7 @@ type request struct {
 	body           []byte
 	idempotencyKey string
 	ifMatch        string
+	heartbeatOf    string // a driver's id
 	// wait is how much longer than usual the server may rightly take.
 	wait time.Duration
 }
@@ -55,7 +56,7 @@ func call[Reply any](ctx context.Context, c *Client, req request) (reply Reply, 
 
 // retry gets the body of some node's answer.
 func (c *Client) retry(ctx context.Context, req request) (data []byte, err error) {
-	err = c.atAnyNode(ctx, req.wait, func(ctx context.Context, n *node) (err error) {
+	err = c.atAnyNode(ctx, req.wait, c.nodes.homeOf(req), func(ctx context.Context, n *node) (err error) {
 		data, err = c.exchange(ctx, n.url, req)
 		return err
 	})
@@ -63,7 +64,7 @@ func (c *Client) retry(ctx context.Context, req request) (data []byte, err error
 }
 
 // atAnyNode goes round the nodes, pausing only once all of them have failed.
-func (c *Client) atAnyNode(ctx context.Context, wait time.Duration, ask func(context.Context, *node) error) error {
+func (c *Client) atAnyNode(ctx context.Context, wait time.Duration, preferred int, ask func(context.Context, *node) error) error {
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout+wait)
 	defer cancel()
 
@@ -73,7 +74,7 @@ func (c *Client) atAnyNode(ctx context.Context, wait time.Duration, ask func(con
 		pause, untrusted := backOff, 0
 		clear(tried)
 		for range tried {
-			i := c.nodes.pick(tried)
+			i := c.nodes.pick(tried, preferred)
 			tried[i] = true
 			err := c.attempt(ctx, &c.nodes.nodes[i], wait, ask)
 			if !worthRetrying(err) || c.config.SingleAttempt {
@@ -168,6 +169,9 @@ func (c *Client) exchange(ctx context.Context, base string, req request) ([]byte
 	}
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return nil, problemFrom(response, data)
+	}
+	if req.heartbeatOf != "" {
+		c.nodes.learnHome(req.heartbeatOf, base, response.Header.Get(ForwardedHeader))
 	}
 	return data, nil
 }

@@ -156,7 +156,7 @@ type Neighbor struct {
 // Heartbeat reports a driver's position. The reply carries the driver's offer
 // and stops. An unknown driver's first heartbeat makes it available.
 func (c *Client) Heartbeat(ctx context.Context, driverID string, fix Fix) (Driver, error) {
-	return send[Driver](ctx, c, request{method: http.MethodPost, path: driverPath(driverID) + "/location"}, fix)
+	return send[Driver](ctx, c, request{method: http.MethodPost, path: driverPath(driverID) + "/location", heartbeatOf: driverID}, fix)
 }
 
 // Heartbeats reports up to [MaxBatch] positions at once.

@@ -13,6 +13,7 @@ const cooldown = 2 * time.Second
 type nodePool struct {
 	nodes []node
 	next  atomic.Uint32
+	homes Homes
 	// probeTime is how long a request may take to show that a node is back.
 	probeTime time.Duration
 }
@@ -33,8 +34,11 @@ func newNodePool(urls []string, probeTime time.Duration) *nodePool {
 }
 
 // pick returns the index of a node that is not in tried, one in cooldown only if
-// there is no other. At least one must be untried.
-func (p *nodePool) pick(tried []bool) int {
+// there is no other. At least one must be untried. The preferred one may be -1.
+func (p *nodePool) pick(tried []bool, preferred int) int {
+	if preferred >= 0 && !tried[preferred] && p.admits(&p.nodes[preferred]) {
+		return preferred
+	}
 	count := uint32(len(p.nodes))
 	// Passing over a node uses up its turn, or its neighbour would get both shares.
 	for range count {

@@ -154,7 +154,7 @@ func (c *Client) dial(ctx context.Context, path string) (conn *websocket.Conn, a
 	if c.config.Token != "" {
 		options.HTTPHeader = http.Header{"Authorization": {"Bearer " + c.config.Token}}
 	}
-	err = c.atAnyNode(ctx, 0, func(ctx context.Context, n *node) (err error) {
+	err = c.atAnyNode(ctx, 0, -1, func(ctx context.Context, n *node) (err error) {
 		var response *http.Response
 		at = n
 		conn, response, err = websocket.Dial(ctx, n.url+path, options) //nolint:bodyclose // Dial does

@@ -104,7 +104,7 @@ func streamed(ctx context.Context, system positions, drivers int) (figure, error
 	if err != nil {
 		return figure{}, err
 	}
-	awaitProfiles := h.profileCPU(ctx, h.load.Duration)
+	awaitProfiles := h.startProfiles(ctx, h.load.Duration)
 	c, err := meter(h.pids(), func() (cost, error) {
 		defer time.Sleep(settle)
 		return flatOut(ctx, senders, h.load.Duration, func(sender, n int) error {

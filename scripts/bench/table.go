@@ -38,6 +38,7 @@ type row struct {
 var rows = []row{
 	besideRedis(row{name: "batch", work: "Updates in batches of 100", unit: "µs CPU", target: 4, aim: 6}, updates(100, cost.serverUs)),
 	besideRedis(row{name: "single", work: "One heartbeat per request", unit: "a second", higherWins: true, target: 0.8, aim: 1}, updates(1, cost.perSecond)),
+	besideRedis(row{name: "single-home", work: "The same, at the home learnt from replies", unit: "a second", higherWins: true, target: 0.8, aim: 1}, direct),
 	besideRedis(row{name: "stream", work: "One fix at a time on each phone's stream", unit: "a second", higherWins: true, target: 1.2, aim: 2}, streamed),
 	besideRedis(row{name: "nearby", work: "Nearest 10 within 3 km", unit: "µs CPU", target: 10, aim: 16}, nearby(3000)),
 	besideRedis(row{name: "nearby-300", work: "Nearest 10 within 300 m", unit: "µs CPU", target: 1, aim: 1.5}, nearby(300)),
@@ -74,6 +75,14 @@ func updates(batch int, value func(cost) float64) trial {
 		c, err := system.updates(ctx, batch)
 		return figure{value(c), c.String()}, err
 	}
+}
+
+// direct is what Redis's client always does: it calls the primary.
+func direct(ctx context.Context, system positions, drivers int) (figure, error) {
+	if h, ours := system.(*hailring); ours {
+		h.load.Direct = true
+	}
+	return updates(1, cost.perSecond)(ctx, system, drivers)
 }
 
 func nearby(radiusM float64) trial {

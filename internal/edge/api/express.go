@@ -60,6 +60,10 @@ func (s *server) Answer(ctx context.Context, r *express.Request, reply *express.
 		})
 	}
 	return rest.Answer(ctx, s.Server, pattern, r, reply, func(ctx context.Context, caller auth.Caller) (*client.Driver, error) {
-		return handler{services, s, caller}.heartbeat(ctx, &heartbeatInput{ID: id, RawBody: r.Body})
+		driver, err := handler{services, s, caller}.heartbeat(ctx, &heartbeatInput{ID: id, RawBody: r.Body})
+		if forwarded := services.forwarded(id); forwarded != "" && err == nil {
+			reply.AddHeader(client.ForwardedHeader, forwarded)
+		}
+		return driver, err
 	})
 }

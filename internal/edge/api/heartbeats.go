@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strconv"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
@@ -13,6 +14,7 @@ import (
 	"github.com/hailring/hailring/internal/edge/api/rest"
 	"github.com/hailring/hailring/internal/ops/admission"
 	"github.com/hailring/hailring/internal/service/positions"
+	"github.com/hailring/hailring/ring"
 )
 
 const heartbeatPath, batchPath = "/v1/drivers/{id}/location", "/v1/locations"
@@ -23,6 +25,11 @@ const maxBatchBytes = 8 << 20
 type heartbeatInput struct {
 	ID      string `path:"id" doc:"The driver's id."`
 	RawBody []byte `contentType:"application/json"`
+}
+
+type heartbeatOutput struct {
+	Forwarded string `header:"Hailring-Forwarded" doc:"Present if another node leads the driver's home. It is the number of partitions."`
+	Body      *client.Driver
 }
 
 type batchInput struct {
@@ -36,8 +43,8 @@ var errHomeUnreachable = problem.New(http.StatusServiceUnavailable, "unavailable
 	"the driver's nodes could not be reached; the fix is safe to send again")
 
 func (s *server) addHeartbeatRoutes() {
-	add(s, rest.Route{Pattern: "POST " + heartbeatPath, ID: "heartbeat", Allow: rest.Drivers, Tag: "Drivers", RawBody: true,
-		Class: rest.Always(admission.Position), Summary: "Report a driver's position, and get the offer and stops"}, handler.heartbeat)
+	addRaw(s, rest.Route{Pattern: "POST " + heartbeatPath, ID: "heartbeat", Allow: rest.Drivers, Tag: "Drivers", RawBody: true,
+		Class: rest.Always(admission.Position), Summary: "Report a driver's position, and get the offer and stops"}, handler.heartbeatWithHeader)
 	add(s, rest.Route{Pattern: "POST " + batchPath, ID: "heartbeats", Allow: rest.Staff, Tag: "Drivers", RawBody: true, MaxBody: maxBatchBytes,
 		Class: rest.Always(admission.Batch), Summary: "Report many positions; a bad one is rejected alone"}, handler.heartbeats)
 	paths := s.OpenAPI().Paths
@@ -70,6 +77,19 @@ func (h handler) reportFix(ctx context.Context, fix positions.Fix) (positions.Dr
 		return positions.Driver{}, err
 	}
 	return h.Tracker.Driver(ctx, fix.DriverID)
+}
+
+func (h handler) heartbeatWithHeader(ctx context.Context, in *heartbeatInput) (*heartbeatOutput, error) {
+	driver, err := h.heartbeat(ctx, in)
+	return &heartbeatOutput{h.forwarded(in.ID), driver}, err
+}
+
+// forwarded is the value of a heartbeat's client.ForwardedHeader, or "".
+func (s *Services) forwarded(driverID string) string {
+	if partitions := s.Router.Partitions(); s.Router.Leader(ring.Partition(driverID, partitions)) != s.Router.Self() {
+		return strconv.Itoa(partitions)
+	}
+	return ""
 }
 
 func (h handler) heartbeats(ctx context.Context, in *batchInput) (*client.BatchResult, error) {

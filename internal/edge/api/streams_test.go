@@ -57,6 +57,7 @@ func TestStreams(t *testing.T) {
 	t.Run("together", func(t *testing.T) {
 		for name, test := range map[string]func(live){
 			"ride": live.testRide, "refusals": live.testRefusals, "limits": live.testLimits, "browser": live.testBrowser, "death": live.testDeadNode,
+			"homes": live.testHomes,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
@@ -387,5 +388,34 @@ func (l live) testDeadNode() {
 		if statusOf(0, err) != http.StatusForbidden {
 			l.Errorf("another driver's stream gives %v", err)
 		}
+	}
+}
+
+// forwardCounter counts the replies that say that a heartbeat was forwarded.
+type forwardCounter struct{ count *int }
+
+func (f forwardCounter) RoundTrip(r *http.Request) (*http.Response, error) {
+	reply, err := http.DefaultTransport.RoundTrip(r)
+	if err == nil && reply.Header.Get(client.ForwardedHeader) != "" {
+		*f.count++
+	}
+	return reply, err
+}
+
+func (l live) testHomes() {
+	var forwarded, first int
+	gateway := testkit.Must(client.New(client.Config{
+		URLs: l.urls, Token: l.secured.token(l.T, "backend", time.Hour), Timeout: patience, HTTPClient: &http.Client{Transport: forwardCounter{&forwarded}},
+	}))(l.T)
+	eventually(l.T, "no heartbeat of a round is forwarded", func() bool {
+		forwarded = 0
+		for i := range 20 {
+			testkit.Must(gateway.Heartbeat(l.Context(), l.id(fmt.Sprint(i)), fixAt(l.town)))(l.T)
+		}
+		first = max(first, forwarded)
+		return forwarded == 0
+	})
+	if first == 0 {
+		l.Error("no reply said that its heartbeat was forwarded")
 	}
 }

@@ -17,8 +17,8 @@ import (
 
 const module = "github.com/hailring/hailring/"
 
-// webSockets is the client's one dependency. It has none of its own.
-const webSockets = "github.com/coder/websocket"
+// clientLibraries are the client's only dependencies. They have none of their own.
+var clientLibraries = []string{"github.com/coder/websocket", "github.com/cespare/xxhash/v2"}
 
 var pure = []string{"dispatch", "geo", "ring"}
 
@@ -47,7 +47,7 @@ var bans = []struct {
 }{
 	{pure, []string{"rpc", "membership", "client", "os", "net", "log", "syscall", "context", "math/rand", "crypto/rand"}, "every replica must get the same result from them"},
 	{[]string{"geo", "ring", "rpc", "membership", "internal/cluster/store", "internal/cluster/replica", "internal/cluster/forward"}, []string{"dispatch"}, "they do not know the rules"},
-	{[]string{"client"}, []string{"dispatch", "geo", "ring", "rpc", "membership", "github.com"}, "applications should get no dependency with it"},
+	{[]string{"client"}, []string{"dispatch", "geo", "ring", "rpc", "membership", "github.com"}, "applications should get next to no dependency with it"},
 	{[]string{"internal/service/positions"}, []string{"internal/cluster/store", "go.etcd.io/raft", "github.com/cockroachdb"}, "a heartbeat never touches Raft or the disk"},
 	{[]string{"internal/tool"}, []string{"internal/cluster", "internal/state", "rpc"}, "they use a cluster as any client does"},
 	{[]string{"internal/test/audit"}, []string{"internal", "dispatch"}, "it knows only what a client sees"},
@@ -85,7 +85,7 @@ func TestImportDirections(t *testing.T) {
 				t.Errorf("%s must not import %s, which is in a later layer or in none", name, imported)
 			}
 			for _, rule := range bans {
-				if within(path.Dir(name), rule.packages) && within(imported, rule.banned) && imported != webSockets {
+				if within(path.Dir(name), rule.packages) && within(imported, rule.banned) && !slices.Contains(clientLibraries, imported) {
 					t.Errorf("%s must not import %s: %s", name, imported, rule.because)
 				}
 			}

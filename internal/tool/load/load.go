@@ -35,6 +35,7 @@ type Config struct {
 	CityKm  float64 // the side of a city
 	Batch   int     // positions in a request; 1 uses the single-heartbeat route
 	Rate    float64 // positions a second; 0 is flat out
+	Direct  bool    // a single heartbeat goes to the node that replies have shown to be its home
 	Still   bool    // no positions are sent once the fleet is placed
 
 	Nearby     bool    // a NearbyRate implies it
@@ -162,8 +163,9 @@ func Measure(ctx context.Context, config Config) (*Report, error) {
 		})
 	}
 	if !config.Still {
+		var homes client.Homes
 		report.Updates = stream{cluster, began, config.Connections, config.Rate / float64(report.Batch), 0}.drive(driving, func() task {
-			return config.reporter(fleet, report.Batch)
+			return config.reporter(fleet, report.Batch, &homes)
 		})
 	}
 	streams.Wait()
@@ -172,9 +174,14 @@ func Measure(ctx context.Context, config Config) (*Report, error) {
 }
 
 // reporter is one connection's share of the fleet's reports.
-func (c Config) reporter(fleet Fleet, batch int) task {
-	send := exchange(newBatches(fleet, c.Drivers, batch))
-	if c.Batch == 1 {
+func (c Config) reporter(fleet Fleet, batch int, homes *client.Homes) task {
+	var send task
+	switch {
+	case c.Batch > 1:
+		send = exchange(newBatches(fleet, c.Drivers, batch))
+	case c.Direct:
+		send = newSingles(fleet, c.Drivers).direct(homes)
+	default:
 		send = exchange(newSingles(fleet, c.Drivers))
 	}
 	if c.Rate > 0 {

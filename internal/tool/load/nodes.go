@@ -47,6 +47,7 @@ type connection struct {
 	request  fasthttp.Request
 	response fasthttp.Response
 	url      []byte
+	node     int // the last one asked
 }
 
 func (n *nodes) connect() *connection {
@@ -79,6 +80,7 @@ func (c *connection) send(sequence int, path []byte, into *Stats) (body []byte, 
 		if err != nil {
 			into.Retries++
 		}
+		c.node = node
 		c.url = append(append(c.url[:0], c.urls[node]...), path...)
 		c.request.SetRequestURIBytes(c.url)
 		if err = c.http.DoTimeout(&c.request, &c.response, requestTimeout); err != nil {

@@ -3,12 +3,12 @@ package load
 import (
 	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/goccy/go-json"
 	"github.com/valyala/fasthttp"
 
+	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/geo"
 )
 
@@ -51,8 +51,11 @@ type batches struct {
 }
 
 func newBatches(fleet Fleet, drivers, size int) *batches {
-	body := batchStart + strings.TrimSuffix(strings.Repeat(entry, size), ",") + "]}"
-	return &batches{fleet, drivers, size, []byte(body), []byte("/v1/locations")}
+	body := append(make([]byte, 0, len(batchStart)+size*len(entry)+1), batchStart...)
+	for range size {
+		body = append(body, entry...)
+	}
+	return &batches{fleet, drivers, size, append(body[:len(body)-1], "]}"...), []byte("/v1/locations")}
 }
 
 func (b *batches) prepare(request *fasthttp.Request, n int, at time.Duration) []byte {
@@ -101,6 +104,23 @@ func (s *singles) prepare(request *fasthttp.Request, n int, at time.Duration) []
 func (s *singles) read(_ []byte, into *Stats) error {
 	into.Count++
 	return nil
+}
+
+// direct is exchange as the Go client does it, learning the drivers' homes.
+func (s *singles) direct(homes *client.Homes) task {
+	return func(c *connection, n int, at time.Duration, into *Stats) error {
+		path := s.prepare(&c.request, n, at)
+		id := string(path[len("/v1/drivers/") : len(path)-len("/location")])
+		if home := homes.Guess(id); home >= 0 {
+			n = home
+		}
+		body, err := c.send(n, path, into)
+		if err != nil {
+			return err
+		}
+		homes.Learn(id, c.node, len(c.urls), string(c.response.Header.Peek(client.ForwardedHeader)))
+		return s.read(body, into)
+	}
 }
 
 // queries asks for the drivers near points all over the cities.
