@@ -36,11 +36,13 @@ type Claims struct {
 	Caller
 	// IssuedAt is in Unix seconds, and 0 if the token does not say, so that any revocation covers it.
 	IssuedAt int64
+	// ExpiresAt is the first Unix second in which it is refused.
+	ExpiresAt int64
 }
 
 type grant struct {
-	claims      Claims
-	from, until int64 // Unix seconds
+	claims Claims
+	from   int64 // Unix seconds
 }
 
 // NewVerifier accepts tokens signed with any of the keys.
@@ -72,7 +74,7 @@ func (v *Verifier) Verify(text string, now time.Time) (Claims, error) {
 		v.grants.Add(strings.Clone(text), g)
 	}
 	switch second := now.Unix(); {
-	case second >= g.until:
+	case second >= g.claims.ExpiresAt:
 		return Claims{}, ErrExpired
 	case second < g.from:
 		return Claims{}, ErrEarly
@@ -90,7 +92,7 @@ func (v *Verifier) parse(text string) (grant, error) {
 	case err != nil || c.ExpiresAt == nil || caller.check() != nil:
 		return grant{}, ErrMalformed
 	}
-	g := grant{claims: Claims{Caller: caller}, until: c.ExpiresAt.Unix()}
+	g := grant{claims: Claims{Caller: caller, ExpiresAt: c.ExpiresAt.Unix()}}
 	if c.IssuedAt != nil {
 		g.claims.IssuedAt = max(0, c.IssuedAt.Unix())
 	}

@@ -268,6 +268,13 @@ func (l live) testRefusals() {
 		p, status = l.dial(l.urls[0]+path, l.bearer("driver:bob", ttl))
 	}
 	p.wantEnd(4401, "token_expired")
+
+	p = l.open(1, "driver:lost", "/v1/drivers/lost/stream")
+	l.secured.curl(l.T, forOperator, "POST /v1/tokens/revoke", `{"role":"driver","subject":"lost"}`)
+	p.wantEnd(4401, "token_revoked")
+	p = l.open(1, "driver:fired", "/v1/drivers/fired/stream")
+	l.secured.curl(l.T, forOperator, "PUT /v1/drivers/fired/profile", `{"suspended":true}`).want(l.T, 200)
+	p.wantEnd(4403, "suspended")
 }
 
 func (l live) testLimits() {

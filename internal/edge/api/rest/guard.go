@@ -42,6 +42,8 @@ func (r Roles) isPublic() bool { return slices.Contains(r, nobody) }
 var errNoToken = problem.New(http.StatusUnauthorized, "token_required",
 	"this cluster has a secret: send Authorization: Bearer TOKEN (--token on the command line), with a token from hailring token")
 
+var errTokenExpired = problem.New(http.StatusUnauthorized, "token_expired", auth.ErrExpired.Error())
+
 // guard decides who a request is from, and whether it may go on. It knows
 // nothing of the server that read the request.
 type guard struct {
@@ -65,6 +67,26 @@ type credentials struct {
 	route                                     string // its ID
 }
 
+// token is the bearer token, or "".
+func (c credentials) token() string {
+	if scheme, text, _ := strings.Cut(c.authorization, " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(text)
+	}
+	return ""
+}
+
+// recheck is authorize for a token that it has let in before.
+func (g guard) recheck(token auth.Claims, route string, now time.Time) *problem.Problem {
+	switch {
+	case g.tokens == nil:
+	case now.Unix() >= token.ExpiresAt:
+		return errTokenExpired
+	case g.standing != nil:
+		return g.standing(token, route)
+	}
+	return nil
+}
+
 // authorize allocates nothing for a request that it lets in with a known token. With
 // no secret, every program on the machine is an operator.
 func (g guard) authorize(allow Roles, c credentials, now time.Time) (auth.Caller, *problem.Problem) {
@@ -77,8 +99,8 @@ func (g guard) authorize(allow Roles, c credentials, now time.Time) (auth.Caller
 	if c.stream && c.origin != "" && !sameOrigin(c.origin, c.host) && !g.origins.allow(c.origin) {
 		return auth.Caller{}, errStreamOrigin
 	}
-	scheme, text, _ := strings.Cut(c.authorization, " ")
-	if text = strings.TrimSpace(text); text == "" || !strings.EqualFold(scheme, "Bearer") {
+	text := c.token()
+	if text == "" {
 		return auth.Caller{}, errNoToken
 	}
 	token, err := g.tokens.Verify(text, now)
@@ -90,7 +112,7 @@ func (g guard) authorize(allow Roles, c credentials, now time.Time) (auth.Caller
 	}
 	switch {
 	case errors.Is(err, auth.ErrExpired):
-		return caller, problem.New(http.StatusUnauthorized, "token_expired", err.Error())
+		return caller, errTokenExpired
 	case err != nil:
 		return caller, problem.New(http.StatusUnauthorized, "token_invalid", err.Error())
 	case caller.Role != auth.Operator && !slices.Contains(allow, caller.Role):

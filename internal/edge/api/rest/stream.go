@@ -44,10 +44,11 @@ func AddStream[In, Body any](s *Server, r Route, open func(context.Context, *In)
 		stream, err := open(ctx, in)
 		return &huma.StreamResponse{Body: func(call huma.Context) {
 			request, w := humago.Unwrap(call)
-			s.upgrade(w, request, &feed{
-				Stream: stream, server: s, pattern: r.Pattern, allow: r.Allow,
-				caller: Caller(ctx), credentials: credentialsOf(request, r), requestID: requestid.From(ctx),
-			})
+			f := &feed{Stream: stream, server: s, route: &r, caller: Caller(ctx), requestID: requestid.From(ctx)}
+			if s.guard.tokens != nil {
+				f.token, _ = s.guard.tokens.Verify(credentialsOf(request, r).token(), time.Now()) // none counts as expired
+			}
+			s.upgrade(w, request, f)
 		}}, err
 	})
 	_, path, _ := strings.Cut(r.Pattern, " ")
@@ -88,11 +89,11 @@ func credentialsOf(r *http.Request, matched Route) credentials {
 // feed holds an open Stream to the rules of a request.
 type feed struct {
 	Stream
-	server             *Server
-	pattern, requestID string
-	allow              Roles
-	caller             auth.Caller
-	credentials        credentials
+	server    *Server
+	route     *Route
+	requestID string
+	caller    auth.Caller
+	token     auth.Claims
 }
 
 func (f *feed) context() context.Context { return requestid.With(context.Background(), f.requestID) }
@@ -110,21 +111,19 @@ func (f *feed) Receive(message []byte) (err error) {
 // survive turns a panic into the end of one stream.
 func (f *feed) survive(err *error) {
 	if cause := recover(); cause != nil {
-		*err = f.server.panicked(f.context(), f.pattern, cause)
+		*err = f.server.panicked(f.context(), f.route.Pattern, cause)
 	}
 }
 
 func (f *feed) Check(now time.Time) error {
-	if f.server.guard.tokens != nil {
-		if _, refusal := f.server.guard.authorize(f.allow, f.credentials, now); refusal != nil {
-			return refusal
-		}
+	if refusal := f.server.guard.recheck(f.token, f.route.ID, now); refusal != nil {
+		return refusal
 	}
 	return f.Stream.Check(now)
 }
 
 func (f *feed) Explain(err error) *problem.Problem {
-	refusal := f.server.problemFor(f.context(), f.pattern, err)
+	refusal := f.server.problemFor(f.context(), f.route.Pattern, err)
 	if refusal.Status == http.StatusMisdirectedRequest {
 		return errHandedOver
 	}
