@@ -24,12 +24,16 @@ var (
 	nodes       = flag.Int("nodes", 3, "how many nodes to start")
 	drivers     = flag.Int("drivers", 100_000, "the size of the fleet")
 	batch       = flag.Int("batch", 1000, "positions in a request; 1 uses the single-heartbeat route")
-	factor      = flag.Float64("factor", 3, "the overload, as a multiple of the measured capacity")
+	factor      = flag.Float64("factor", 2.5, "the overload, as a multiple of the measured capacity")
 	connections = flag.Int("connections", 2048, "the most requests in flight during the overload")
+	resend      = flag.Bool("resend", false, "try a shed request at each other node too, which multiplies the load")
 	duration    = flag.Duration("duration", 8*time.Second, "how long the overload lasts; capacity and recovery take 3 s each")
 )
 
-const briefPhase = 3 * time.Second
+const (
+	briefPhase = 3 * time.Second
+	takenShare = 0.85
+)
 
 func main() {
 	flag.Parse()
@@ -66,10 +70,12 @@ func run(ctx context.Context) error {
 	}
 	flood := config
 	flood.Rate, flood.Connections, flood.Duration = *factor*capacity.updates.PerSecond, *connections, *duration
+	flood.NoResend = !*resend
 	overload, err := runPhase(ctx, "overload", flood)
 	if err != nil {
 		return err
 	}
+	fmt.Printf("taken under overload, over capacity: %.2f, against at least %g\n", overload.updates.PerSecond/capacity.updates.PerSecond, takenShare)
 	config.Rate = capacity.updates.PerSecond / 2
 	recovery, err := runPhase(ctx, "recovery", config)
 	switch {

@@ -30,13 +30,14 @@ type Config struct {
 	// Connections is how many updates, and how many queries, may be in flight.
 	Connections int
 
-	Drivers int
-	Cities  int
-	CityKm  float64 // the side of a city
-	Batch   int     // positions in a request; 1 uses the single-heartbeat route
-	Rate    float64 // positions a second; 0 is flat out
-	Direct  bool    // a single heartbeat goes to the node that replies have shown to be its home
-	Still   bool    // no positions are sent once the fleet is placed
+	Drivers  int
+	Cities   int
+	CityKm   float64 // the side of a city
+	Batch    int     // positions in a request; 1 uses the single-heartbeat route
+	Rate     float64 // positions a second; 0 is flat out
+	Direct   bool    // a single heartbeat goes to the node that replies have shown to be its home
+	NoResend bool    // a request that is shed is not sent to another node
+	Still    bool    // no positions are sent once the fleet is placed
 
 	Nearby     bool    // a NearbyRate implies it
 	NearbyRate float64 // queries a second; 0 is flat out
@@ -64,7 +65,11 @@ func (c Config) open() (*nodes, error) {
 	if err := c.Check(); err != nil {
 		return nil, err
 	}
-	return newNodes(c.URLs, c.Token)
+	cluster, err := newNodes(c.URLs, c.Token)
+	if err == nil {
+		cluster.noResend = c.NoResend
+	}
+	return cluster, err
 }
 
 // Check names the first flag that is out of range.

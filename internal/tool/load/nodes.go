@@ -18,9 +18,10 @@ const (
 // nodes spreads requests over a cluster. It is not package client because
 // net/http would cost the generator more CPU than a heartbeat costs a node.
 type nodes struct {
-	http  fasthttp.Client
-	urls  []string
-	token string
+	http     fasthttp.Client
+	urls     []string
+	token    string
+	noResend bool
 	// retryAt holds, in Unix nanoseconds, when to try a failed node again.
 	retryAt []atomic.Int64
 }
@@ -93,7 +94,7 @@ func (c *connection) send(sequence int, path []byte, into *Stats) (body []byte, 
 			return c.response.Body(), nil
 		}
 		err = &refusal{c.urls[node], string(c.response.Body()), status}
-		if status != fasthttp.StatusServiceUnavailable && status != fasthttp.StatusTooManyRequests {
+		if c.noResend || status != fasthttp.StatusServiceUnavailable && status != fasthttp.StatusTooManyRequests {
 			break
 		}
 	}
