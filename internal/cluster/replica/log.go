@@ -196,6 +196,11 @@ func (l *raftLog) maybeTruncate(batch *pebble.Batch, applied, keep uint64) error
 	if !due {
 		return nil
 	}
+	return l.truncate(batch, index, applied)
+}
+
+// truncate drops the entries up to index, which the saved state must include.
+func (l *raftLog) truncate(batch *pebble.Batch, index, applied uint64) error {
 	l.grownBy = int(uint64(l.grownBy) * (applied - index) / (applied - l.truncated.Index))
 	cut := position{Index: index}
 	var err error

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -47,8 +48,10 @@ type Store struct {
 	// Format is the one that the directory had when it was opened.
 	Format uint8
 
-	watch *diskWatch
-	lock  *pebble.Lock
+	watch     *diskWatch
+	lock      *pebble.Lock
+	dbPath    string
+	freshWALs atomic.Bool // see Purge
 }
 
 // Open creates or opens the directory, and locks it against other processes. If
@@ -91,7 +94,8 @@ func open(fs vfs.FS, config Config) (_ *Store, err error) {
 	if s.watch.notes, err = openSynced(fs, config.Dir, synced); err != nil {
 		return nil, err
 	}
-	s.Options = pebbleOptions(watchedFS{FS: notingFS{FS: fs, notes: s.watch.notes}, watch: s.watch}, s.watch,
+	s.dbPath = db
+	s.Options = pebbleOptions(watchedFS{FS: purgingFS{notingFS{FS: fs, notes: s.watch.notes}, &s.freshWALs}, watch: s.watch}, s.watch,
 		pebble.EventListener{BackgroundError: s.watch.backgroundError, DataCorruption: s.watch.corruption})
 	s.Options.Lock = s.lock
 	if s.DB, err = pebble.Open(db, s.Options); err != nil {
@@ -109,6 +113,8 @@ func pebbleOptions(fs vfs.FS, logger pebble.Logger, events pebble.EventListener)
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		CacheSize:          cacheBytes,
 		MemTableSize:       memtableBytes,
+		// A MANIFEST names the first and last key of tables that are long gone, and a key may hold an erased id.
+		MaxManifestFileSize: 256 << 10,
 		// Each installed snapshot queues like a memtable; the default of 2 would stall writes.
 		MemTableStopWritesThreshold: 8,
 		L0StopWritesThreshold:       100,
