@@ -14,6 +14,9 @@ import (
 // backupStall is how long a node may send nothing of a backup.
 const backupStall = time.Minute
 
+// A transfer begins with a short request for one of these paths: one for staff, and one for anybody.
+const staffProbe, publicProbe = "/v1/settings", "/healthz"
+
 // BackupInfo describes a backup.
 type BackupInfo struct {
 	ClusterID  string    `json:"cluster_id" doc:"The cluster that it was taken from."`
@@ -27,12 +30,16 @@ type BackupInfo struct {
 // A backup that could not be finished may end without an error, so check the
 // file with hailring verify before relying on it.
 func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
+	return c.download(ctx, staffProbe, "/v1/backup")
+}
+
+func (c *Client) download(ctx context.Context, probe, path string) (io.ReadCloser, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	stall := time.AfterFunc(backupStall, func() { cancel(fmt.Errorf("the node sent nothing for %v", backupStall)) })
 	defer stall.Stop()
-	body, err := c.stream(ctx, func(base string) (*http.Request, error) {
+	body, err := c.stream(ctx, probe, func(base string) (*http.Request, error) {
 		stall.Reset(backupStall)
-		return http.NewRequestWithContext(ctx, http.MethodGet, base+"/v1/backup", nil)
+		return http.NewRequestWithContext(ctx, http.MethodGet, base+path, nil)
 	})
 	if err != nil {
 		cancel(nil)
@@ -67,7 +74,7 @@ func (c *Client) Restore(ctx context.Context, backup io.ReaderAt, size int64) (B
 // sendFile streams a file as the body of a write that takes effect once.
 func sendFile[Reply any](ctx context.Context, c *Client, req request, file io.ReaderAt, size int64) (reply Reply, err error) {
 	key := rand.Text()
-	body, err := c.stream(ctx, func(base string) (*http.Request, error) {
+	body, err := c.stream(ctx, staffProbe, func(base string) (*http.Request, error) {
 		r, err := http.NewRequestWithContext(ctx, req.method, base+req.path, io.NewSectionReader(file, 0, size))
 		if err == nil {
 			r.ContentLength, r.URL.RawQuery = size, req.query.Encode()
@@ -87,13 +94,13 @@ func sendFile[Reply any](ctx context.Context, c *Client, req request, file io.Re
 }
 
 // stream makes a request that may take any time, of each node at most once, and gives the reply's body.
-func (c *Client) stream(ctx context.Context, build func(base string) (*http.Request, error)) (body io.ReadCloser, err error) {
+func (c *Client) stream(ctx context.Context, probe string, build func(base string) (*http.Request, error)) (body io.ReadCloser, err error) {
 	var refusal error // says more than a node that is down
 	tried := make([]bool, len(c.nodes.nodes))
 	for range tried {
 		i := c.nodes.pick(tried, -1)
 		tried[i] = true
-		if body, err = c.streamFrom(ctx, &c.nodes.nodes[i], build); !worthRetrying(err) || c.config.SingleAttempt || ctx.Err() != nil {
+		if body, err = c.streamFrom(ctx, &c.nodes.nodes[i], probe, build); !worthRetrying(err) || c.config.SingleAttempt || ctx.Err() != nil {
 			return body, err
 		}
 		if _, answered := errors.AsType[*Problem](err); answered || refusal == nil {
@@ -103,11 +110,11 @@ func (c *Client) stream(ctx context.Context, build func(base string) (*http.Requ
 	return nil, refusal
 }
 
-func (c *Client) streamFrom(ctx context.Context, n *node, build func(base string) (*http.Request, error)) (io.ReadCloser, error) {
+func (c *Client) streamFrom(ctx context.Context, n *node, probe string, build func(base string) (*http.Request, error)) (io.ReadCloser, error) {
 	// A short request first detects a frozen node, and a token that would be
 	// refused in the middle of an upload.
 	if err := c.attempt(ctx, n, 0, func(ctx context.Context, n *node) error {
-		_, err := c.exchange(ctx, n.url, request{method: http.MethodGet, path: "/v1/settings"})
+		_, err := c.exchange(ctx, n.url, request{method: http.MethodGet, path: probe})
 		return err
 	}); err != nil {
 		return nil, err

@@ -98,6 +98,7 @@ type Settings struct {
 	EventRetentionS       float64 `json:"event_retention_s" doc:"How long an event stays in the feed."`
 	TrailRetentionS       float64 `json:"trail_retention_s" doc:"How long a trail is kept after its trip ends."`
 	IdempotencyRetentionS float64 `json:"idempotency_retention_s" doc:"How long a booking's Idempotency-Key is remembered after its trip ends."`
+	TripRetentionS        float64 `json:"trip_retention_s" doc:"How long a trip is kept after it ends; 0 for ever."`
 
 	TileURL         string `json:"tile_url" doc:"Raster tiles for the console's map, as https://HOST/{z}/{x}/{y}.png; empty for none."`
 	TileAttribution string `json:"tile_attribution" doc:"The credit that the tiles' provider asks for."`
@@ -124,6 +125,7 @@ type SettingsPatch struct {
 	EventRetentionS       *float64 `json:"event_retention_s,omitempty"`
 	TrailRetentionS       *float64 `json:"trail_retention_s,omitempty"`
 	IdempotencyRetentionS *float64 `json:"idempotency_retention_s,omitempty"`
+	TripRetentionS        *float64 `json:"trip_retention_s,omitempty"`
 
 	TileURL         *string `json:"tile_url,omitempty"`
 	TileAttribution *string `json:"tile_attribution,omitempty"`

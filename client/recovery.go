@@ -159,7 +159,7 @@ func (c *Client) Recover(ctx context.Context, req RecoveryRequest) (Recovery, er
 
 // callSlow makes a call that only ctx bounds, of each node at most once.
 func callSlow[Reply any](ctx context.Context, c *Client, method, target string, body []byte) (reply Reply, err error) {
-	stream, err := c.stream(ctx, func(base string) (*http.Request, error) {
+	stream, err := c.stream(ctx, staffProbe, func(base string) (*http.Request, error) {
 		r, err := http.NewRequestWithContext(ctx, method, base+target, bytes.NewReader(body))
 		if err == nil && body != nil {
 			r.Header.Set("Content-Type", "application/json")

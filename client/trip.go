@@ -73,6 +73,8 @@ type Trip struct {
 	Transaction    *Transaction `json:"transaction,omitempty" doc:"Only in an event about money."`
 	// Settlement is the only field in the data of a settlement.recorded event, which has no trip.
 	Settlement *SettlementRecord `json:"settlement,omitempty" hidden:"true"`
+	// Erased is likewise the only field in the data of a person.erased event.
+	Erased *ErasedPerson `json:"erased,omitempty" hidden:"true"`
 	// Profile is likewise the only field in the data of an event about a profile.
 	Profile *ProfileChange `json:"profile,omitempty" hidden:"true"`
 	Ratings *TripRatings   `json:"ratings,omitempty" doc:"A rider or a driver sees only the one that they gave."`

@@ -71,7 +71,7 @@ func (s *step) sight(sightings []Sighting) {
 		if s.version >= Version2 && Ahead(d.SightedUs/1000, s.now) {
 			d.SightedUs = 0
 		}
-		if seen.AtUs <= d.SightedUs {
+		if seen.AtUs <= d.SightedUs || s.frozen("", d.ID) != nil {
 			continue
 		}
 		d.SightedUs = seen.AtUs

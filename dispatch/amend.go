@@ -174,6 +174,9 @@ func (s *step) checkAmend(t *Trip, a *Amend) *Refusal {
 	case t.AccountID != "" && (a.Cause == fare.ForReceipt || a.Cause == fare.ForPayout || a.Cause == fare.ForWaiver):
 		return refuse(WrongState, "the trip is billed to %s, which is settled as a whole: record its invoice as paid, or refund the trip", t.Payer())
 	}
+	if refusal := s.checkErased(t, a); refusal != nil {
+		return refusal
+	}
 	if first := s.original(t, a); first != 0 {
 		return refuse(DuplicateRequest, "this repeats the %s in posting %d of trip %s; to make another, send an Idempotency-Key", a.Cause, first, t.ID)
 	}

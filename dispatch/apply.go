@@ -39,6 +39,8 @@ type Store interface {
 	Post(p fare.Posting)
 	// Emit adds an event to the feed. PutTrip must itself emit the trip's Changes.
 	Emit(e Event)
+	// Freeze is never nil.
+	Freeze() *Freeze
 	// Clock is the time of the latest command.
 	Clock() int64
 	SetClock(now int64)

@@ -124,6 +124,11 @@ func (s *step) assign(a *Assign) Result {
 	if verdict := a.Verdict(t); verdict == nil || verdict.Code != OfferPending || a.MustWait(t) || a.Revisions != t.Revisions {
 		return Result{Trip: t, Refusal: verdict}
 	}
+	if refusal := s.frozen("", p.DriverID); refusal != nil {
+		t.Denied = remember(t.Denied, a.Call)
+		s.PutTrip(t)
+		return Result{Trip: t, Refusal: refusal}
+	}
 	switch {
 	case t.DriverID == p.DriverID || t.Status == Scheduled && t.Awaits() == p.DriverID:
 		t.Done = remember(t.Done, a.Token)

@@ -156,7 +156,11 @@ func (s *step) takeEdit(t *Trip, e *Edit) {
 		s.send(Message{Type: msgReschedule, TripID: t.ID, RiderID: t.RiderID, SearchAt: at})
 	}
 	t.RetiredStopID = t.lastStopID()
+	named := t.NamedDriverID
 	t.Request, t.Terms, t.City, t.Done = e.Request, e.Terms, e.City, remember(t.Done, e.Token)
+	if s.version >= Version3 { // an erasure may have renamed that driver since the edit was worked out
+		t.NamedDriverID = named
+	}
 	t.Edits = keepNewest(t.Edits, Edited{Version: t.Version + 1, At: t.actedAt(0, s.now), By: e.By, Actor: e.Actor, Fields: e.Fields}, maxEdits)
 	s.revise(t, EventUpdated)
 

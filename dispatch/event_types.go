@@ -7,6 +7,7 @@ func EventTypes() []string {
 		EventDisputeOpened, EventDisputeWon, EventDisputeLost, EventDisputeUpdated, EventSettlementRecorded,
 		EventRefundGranted, EventRefundSucceeded, EventRefundFailed, EventRefundWaived,
 		EventAdjustmentPosted, EventReviewCharged, EventReviewWaived,
+		EventPersonErased,
 		EventUpdated, EventStopDone, EventStopFailed, EventExtraSet,
 		EventProfileUpdated, EventProfileSuspended, EventProfileReinstated, EventRated,
 	}

@@ -21,6 +21,9 @@ type Estimate struct {
 	DropoffAt int64 `cbor:"2,keyasint,omitempty"`
 }
 
-func (t *Trip) explain(candidates []Candidate) {
+func (s *step) explain(t *Trip, candidates []Candidate) {
+	if len(s.Freeze().People) > 0 {
+		candidates = without(candidates, func(c Candidate) bool { return s.frozen("", c.DriverID) != nil })
+	}
 	t.Candidates = candidates[:min(len(candidates), maxCandidates)]
 }

@@ -32,6 +32,9 @@ func (s *step) hail(c *Hail) Result {
 		}
 		return Result{TripID: receipt.TripID}
 	}
+	if refusal := s.frozen(b.Request.RiderID, c.DriverID); refusal != nil {
+		return Result{Refusal: refusal}
+	}
 	d := s.editDriver(c.DriverID)
 	card, noCard := chargeable(b.Request.Card, b.DefaultCard)
 	if refusal := cmp.Or(s.checkResidence(d), c.check(d), noCard); refusal != nil {

@@ -25,6 +25,9 @@ func (s *step) shift(c *Shift) Result {
 	if s.hasLeft(d) {
 		return Result{Refusal: elsewhere(d.ID)}
 	}
+	if refusal := s.frozen("", c.DriverID); refusal != nil {
+		return Result{Refusal: refusal}
+	}
 	if refusal := s.shiftVehicle(d, c); refusal != nil {
 		return Result{Refusal: refusal}
 	}

@@ -9,6 +9,7 @@ type oneDriver struct {
 }
 
 func (s *oneDriver) Driver(string) *Driver { return s.driver }
+func (s *oneDriver) Region() string        { return "" }
 func (s *oneDriver) PutDriver(d *Driver)   { s.driver = d }
 
 func TestOnlyLapsesInARowPause(t *testing.T) {

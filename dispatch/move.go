@@ -90,6 +90,10 @@ func (s *step) move(c *Moves) {
 		if d.Residence = m.next(d, c.Region, s.now); d.Residence == was {
 			continue
 		}
+		// Only the residence of one who has signed up again, in another region, outlasts an erasure here.
+		if f := s.Freeze().Find(ByDriver, d.ID); f != nil && (was == nil && m.Kind != MoveMerge || d.Residence.Generation < f.Generation) {
+			continue
+		}
 		switch r := d.Residence; {
 		case r.Region != c.Region:
 			s.leave(d)

@@ -65,7 +65,7 @@ func (s *step) rate(c *Rate) Result {
 	s.PutTrip(t)
 	s.Emit(Event{Trip: t.forEvent(), Kind: EventRated, Number: number})
 	// A hail's unknown rider has no profile, and a trip from before an erasure must not bring one back.
-	if person := t.Rated(c.By); person.ID != t.ID && t.CreatedAt > c.Generation {
+	if person := t.Rated(c.By); person.ID != t.ID && t.CreatedAt > c.Generation && !s.erased(t, person) {
 		s.send(Message{Type: msgRated, TripID: t.ID, Rated: &rated{person, c.Generation, Tally{c.Cluster, 1, int64(c.Rating.Stars)}}})
 	}
 	return Result{Trip: t}

@@ -75,7 +75,7 @@ func (s *step) book(b *Book) Result {
 	}
 
 	card, noCard := chargeable(b.Request.Card, b.DefaultCard)
-	if refusal := cmp.Or(b.Unfit, noCard); refusal != nil {
+	if refusal := cmp.Or(b.Unfit, s.frozen(riderID, b.Request.NamedDriverID), noCard); refusal != nil {
 		return Result{Refusal: refusal}
 	}
 	if b.NeedsTerms && b.Terms == nil {

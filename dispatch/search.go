@@ -90,7 +90,7 @@ func (s *step) round(r *Round) {
 		if t := s.editTrip(id); t != nil {
 			if deadline := t.Deadline(r.SearchTimeoutMs); deadline != 0 && deadline <= s.now {
 				if t.Waiting() {
-					t.explain(r.Unserved[id])
+					s.explain(t, r.Unserved[id])
 				}
 				s.timeOut(t)
 				s.PutTrip(t)
@@ -104,7 +104,7 @@ func (s *step) round(r *Round) {
 
 func (s *step) pair(p Pairing, offerTimeoutMs int64) {
 	t := s.editTrip(p.TripID)
-	if t == nil || p.Attempt != t.NextAttempt() || slices.Contains(t.Excluded, p.DriverID) {
+	if t == nil || p.Attempt != t.NextAttempt() || slices.Contains(t.Excluded, p.DriverID) || s.frozen("", p.DriverID) != nil {
 		return
 	}
 	if t.Status == Scheduled && p.Wake {
@@ -114,7 +114,7 @@ func (s *step) pair(p Pairing, offerTimeoutMs int64) {
 		return
 	}
 	t.Attempt = s.newAttempt(p, offerTimeoutMs)
-	t.explain(p.Candidates)
+	s.explain(t, p.Candidates)
 	s.PutTrip(t)
 	hold := t.toDriver(msgHold)
 	hold.Slot, hold.Hold = p.Slot, t.newHold(t.Attempt)

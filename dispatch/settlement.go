@@ -37,6 +37,9 @@ func (s *step) recordSettlement(x Settlement) Result {
 		}
 		return Result{Settlement: first}
 	}
+	if s.Freeze().FindNamed(string(x.Account)) != nil {
+		return Result{Refusal: beingErased(ByDriver)}
+	}
 	x.At = s.now
 	lines := fare.Move(x.Amount, fare.External, x.Account)
 	if x.Cause == fare.ForDriverPayout {

@@ -37,7 +37,7 @@ func (t *Trip) SeeksCar() bool { return t.Status == Searching || t.Status == Off
 // enforce leaves a driver's shift and vehicle alone, so that a lift puts them back to work.
 func (s *step) enforce(e *Enforce) {
 	for _, id := range slices.Sorted(maps.Keys(e.Drivers)) {
-		if d := s.editDriver(id); d.Suspended != e.Drivers[id] {
+		if d := s.editDriver(id); d.Suspended != e.Drivers[id] && s.frozen("", id) == nil {
 			if d.Suspended = e.Drivers[id]; d.Suspended {
 				s.withdrawOffers(d, reasonDriverSuspended)
 			}

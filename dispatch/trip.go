@@ -119,6 +119,9 @@ type Trip struct {
 	Proof *Proof `cbor:"111,keyasint,omitempty"`
 	// Returning says that the booked drop-off has become the last stop, and the pickup the drop-off.
 	Returning bool `cbor:"112,keyasint,omitempty"`
+	// RiderErased and DriverErased say that the id is a pseudonym.
+	RiderErased  bool `cbor:"240,keyasint,omitempty"`
+	DriverErased bool `cbor:"241,keyasint,omitempty"`
 
 	// The remaining fields are the rules' own; clients do not see them.
 

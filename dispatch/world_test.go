@@ -32,6 +32,7 @@ func (s *store) PutTrip(t *dispatch.Trip)          { s.trips[t.ID] = t }
 func (s *store) Driver(id string) *dispatch.Driver { return s.drivers[id] }
 func (s *store) PutDriver(d *dispatch.Driver)      { s.drivers[d.ID] = d }
 func (s *store) Rider(id string) *dispatch.Rider   { return s.riders[id] }
+func (s *store) Freeze() *dispatch.Freeze          { return &dispatch.Freeze{} }
 func (s *store) PutRider(r *dispatch.Rider)        { s.riders[r.ID] = r }
 func (s *store) Emit(e dispatch.Event)             { s.events = append(s.events, e) }
 func (s *store) Clock() int64                      { return s.clock }

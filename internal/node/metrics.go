@@ -49,6 +49,7 @@ func (n *Node) gather(ctx context.Context, into *metrics.Snapshot) {
 	into.Regions = s.Regions.Stats(ctx)
 	into.Stripe, into.Books = s.poller.Stats(), s.Trips.BookStats()
 	into.Reports, into.Pricing = s.Reports.Stats(), s.Pricing.Stats()
+	into.Erasures = s.Erasures.Stats()
 	into.Sealed = len(s.machines.Sealed())
 	into.Led.Silent = s.Trips.SilentTrips()
 	searchTimeout := settings.Seconds(n.peers.Cache.Settings().SearchTimeoutS)

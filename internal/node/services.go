@@ -17,6 +17,7 @@ import (
 	"github.com/hailring/hailring/internal/ops/overview"
 	"github.com/hailring/hailring/internal/ops/recovery"
 	"github.com/hailring/hailring/internal/service/airport"
+	"github.com/hailring/hailring/internal/service/erasure"
 	"github.com/hailring/hailring/internal/service/events/sink"
 	"github.com/hailring/hailring/internal/service/fences"
 	"github.com/hailring/hailring/internal/service/matching"
@@ -78,6 +79,7 @@ func (n *Node) runServices(ctx context.Context) error {
 	group.Go(func() error { return s.host.Run(ctx) })
 	group.Go(func() error { return cache.Persist(ctx) })
 	group.Go(func() error { return s.Fences.Run(ctx) })
+	group.Go(func() error { return s.Erasures.Purge(ctx) })
 	if s.sink != nil {
 		group.Go(func() error { return s.sink.Run(ctx) })
 	}
@@ -85,7 +87,7 @@ func (n *Node) runServices(ctx context.Context) error {
 		s.editor.Follow, s.editor.Sweep, s.placer.Move, s.placer.KeepRoster, s.placer.Scrub, s.Tracker.Run, s.Notify.Run, s.relay.Run, s.matcher.Run,
 		s.Airports.Run, s.trails.Run, s.pruner.Run, s.Trips.WatchDrivers, s.Payer.Run, s.Backups.Run, s.Recovery.Run, s.Roads.Run, s.blobs.Sweep,
 		s.learner.Run, s.Webhooks.Run, s.Reports.Run, s.poller.Run, s.Pricing.Gauge.Run, func(ctx context.Context) { n.warmUp(ctx, s) },
-		s.People.Follow, s.People.Enforce, s.People.FreeVehicles, s.Regions.Run,
+		s.People.Follow, s.People.Enforce, s.People.FreeVehicles, s.Regions.Run, s.Erasures.Run,
 	} {
 		group.Go(func() error { run(ctx); return nil })
 	}
@@ -143,6 +145,9 @@ func (n *Node) newServices() (*services, error) {
 		Ready:   operator{n}.Ready, Keys: n.config.Secret.RegionKeys(),
 	})
 	n.addTrips(s)
+	s.Erasures = erasure.New(erasure.Config{
+		Host: s.host, Router: s.Router, Machines: s.machines, Store: n.store, People: s.People, Forget: s.Tracker.Forget, Log: log,
+	})
 	s.Backups = backup.New(backup.Config{
 		Host: s.host, Router: s.Router, Network: transport, Machines: restorable,
 		Relay: s.relay, Editor: s.editor, Layers: s.Fences, Scratch: n.store.Scratch, Log: log,

@@ -37,6 +37,8 @@ type Values struct {
 	TrailRetentionS float64 `cbor:"71,keyasint" default:"2592000" range:"1 315360000"`
 	// A node retries a request for up to 5 s, and only its key makes that safe.
 	IdempotencyRetentionS float64 `cbor:"72,keyasint" default:"86400" range:"10 315360000"`
+	// TripRetentionS is 0 to keep trips for ever.
+	TripRetentionS float64 `cbor:"240,keyasint,omitempty" default:"0" range:"0 3153600000" since:"3"`
 
 	TileURL         string `cbor:"110,keyasint,omitempty"`
 	TileAttribution string `cbor:"111,keyasint,omitempty"`

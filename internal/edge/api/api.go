@@ -25,6 +25,7 @@ import (
 	"github.com/hailring/hailring/internal/ops/overview"
 	"github.com/hailring/hailring/internal/ops/recovery"
 	"github.com/hailring/hailring/internal/service/airport"
+	"github.com/hailring/hailring/internal/service/erasure"
 	"github.com/hailring/hailring/internal/service/events"
 	"github.com/hailring/hailring/internal/service/events/webhook"
 	"github.com/hailring/hailring/internal/service/fences"
@@ -76,6 +77,7 @@ type Services struct {
 	Tracker  *positions.Tracker
 	Router   *forward.Router
 	Events   *events.Service
+	Erasures *erasure.Service
 	Fences   *fences.Set
 	Notify   *notify.Service
 	Overview *overview.Service
@@ -158,6 +160,7 @@ func New(config Config) Handler {
 	s.addFareRoutes()
 	s.addSurgeRoutes()
 	s.addEventRoutes()
+	s.addErasureRoutes()
 	s.addWebhookRoutes()
 	s.addClusterRoutes()
 	s.addRegionRoutes()

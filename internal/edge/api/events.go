@@ -82,6 +82,9 @@ func (s *Services) showEvent(e partition.Event) shownEvent {
 	if e.Profile != nil {
 		return shownEvent{shown, showProfileChange(e.Event)}
 	}
+	if e.Erased != nil {
+		return shownEvent{shown, showErased(e.Event)}
+	}
 	if e.Trip != nil {
 		shown.Data = s.showTrip(trips.View{Trip: e.Trip})
 	}

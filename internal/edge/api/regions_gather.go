@@ -34,6 +34,8 @@ type Scope struct {
 	Local bool `query:"local" doc:"Leaves out the other regions."`
 }
 
+var errNoPart = errors.New("the region has no such record")
+
 // openPart has another region serve its own part of a request, for the same caller. Its errors name the region.
 func (h handler) openPart(ctx context.Context, region, method, path string, query url.Values, body []byte) (io.ReadCloser, error) {
 	r, err := http.NewRequestWithContext(ctx, method, path+"?local=true&"+query.Encode(), bytes.NewReader(body))
@@ -57,7 +59,10 @@ func (h handler) openPart(ctx context.Context, region, method, path string, quer
 	}
 	if reply.StatusCode != http.StatusOK {
 		defer reply.Body.Close()
-		return nil, regions.Unreachable(region, "it answered "+reply.Status)
+		if err = regions.Unreachable(region, "it answered "+reply.Status); reply.StatusCode == http.StatusNotFound {
+			err = errors.Join(err, errNoPart)
+		}
+		return nil, err
 	}
 	return reply.Body, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/ops/admission"
+	"github.com/hailring/hailring/internal/service/erasure"
 	"github.com/hailring/hailring/internal/service/events/sink"
 	"github.com/hailring/hailring/internal/service/events/webhook"
 	"github.com/hailring/hailring/internal/service/payment"
@@ -55,6 +56,7 @@ type Snapshot struct {
 	Reports               reports.Stats
 	Pricing               pricing.Stats
 	People                people.Stats
+	Erasures              erasure.Stats
 	Pruner                partition.PrunerStats
 	Sink                  *sink.Stats // nil without NATS
 	Webhooks              []webhook.Progress

@@ -48,6 +48,7 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	out.pricing(s.Pricing)
 	out.people(s.People)
 	out.services(&s)
+	out.erasures(&s)
 	out.webhooks(s.Webhooks)
 	out.regions(s.Regions)
 }

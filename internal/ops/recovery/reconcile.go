@@ -215,9 +215,9 @@ func (a *attempt) reconcile(ctx context.Context) error {
 	return a.repair(ctx, repairs)
 }
 
-// note logs a finding too, since an attempt that is interrupted has no reply.
+// note logs a finding too, since an attempt that is interrupted has no reply. It leaves out the people, since no erasure reaches a log.
 func (a *attempt) note(f dispatch.Finding) {
-	a.Peers.Log.Warn("a recovery has lost or changed a trip", "trip", f.TripID, "rider", f.RiderID, "driver", f.DriverID, "was", f.Was, "now", f.Now)
+	a.Peers.Log.Warn("a recovery has lost or changed a trip", "trip", f.TripID, "was", f.Was, "now", f.Now)
 	a.result.Trips = append(a.result.Trips, client.RecoveredTrip{
 		TripID: f.TripID, RiderID: f.RiderID, DriverID: f.DriverID, Was: client.TripStatus(f.Was), Now: client.TripStatus(f.Now), Lost: f.Now == "",
 	})

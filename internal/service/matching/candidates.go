@@ -52,7 +52,7 @@ func (p *planner) commitments(s situation) commitments {
 		}
 	}
 	r.barred = func(id string) bool {
-		return r.asked[id] || p.cooling[id] != 0 ||
+		return r.asked[id] || p.cooling[id] != 0 || s.freeze.Find(dispatch.ByDriver, id) != nil ||
 			len(s.congested) > 0 && slices.Contains(s.congested, ring.Partition(id, p.partitions)) ||
 			!utf8.ValidString(id) // no replica could decode the round
 	}

@@ -130,6 +130,7 @@ func (m *Matcher) lead(ctx context.Context, id int) {
 
 		round, nextAt := p.plan(situation{
 			now: now, confirmed: m.config.Host.Confirmed().UnixMilli(), trips: trips, settings: values, maps: m.config.Roads.Maps(), congested: machine.Congested(),
+			freeze: *machine.Freeze(),
 			search: m.search(ctx, began), drivers: m.drivers(ctx), queues: queues, requested: l.repositioner.requested, suspended: m.config.Suspended,
 			neighbours: neighbours.forRound(),
 		})

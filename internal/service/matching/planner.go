@@ -32,7 +32,8 @@ type situation struct {
 	trips      []*dispatch.Trip // the open ones, in any order
 	settings   settings.Values
 	maps       roads.Maps
-	congested  []int // partitions that are not taking messages
+	congested  []int           // partitions that are not taking messages
+	freeze     dispatch.Freeze // who is being erased
 	search     searchFunc
 	drivers    func(ids []string) []positions.Driver     // asks their homes
 	queues     queueStep                                 // may be nil

@@ -18,7 +18,7 @@ const tailTimeout = 700 * time.Millisecond
 func (s *Service) Read(ctx context.Context, machine *partition.Machine, t *dispatch.Trip) ([]fare.Fix, partition.Stretch, error) {
 	// The tail goes first: a point leaves the home only once it is stored.
 	var tail partition.Stretch
-	if t.Status == dispatch.InProgress || t.Status == dispatch.Cancelled {
+	if t.Status == dispatch.InProgress || t.Status == dispatch.Cancelled && !t.RiderErased {
 		tail = s.fetchTail(ctx, ride{t.ID, t.DriverID})
 	}
 	tail.TripID, tail.DriverID = t.ID, t.DriverID

@@ -76,7 +76,7 @@ func (s *Service) shipTo(ctx context.Context, p int, stretches []partition.Stret
 	}
 }
 
-// serveStore spends no command on the tails of trips that have been completed.
+// serveStore spends no command on the tails of trips that have been completed, and brings none of an erased person back into the log.
 func (s *Service) serveStore(ctx context.Context, p int, stretches []partition.Stretch) (bool, error) {
 	machine, err := s.config.Machines.Machine(p)
 	if errors.Is(err, partition.ErrClosed) {
@@ -87,7 +87,7 @@ func (s *Service) serveStore(ctx context.Context, p int, stretches []partition.S
 	}
 	stretches = slices.DeleteFunc(slices.Clone(stretches), func(stretch partition.Stretch) bool {
 		t, err := machine.Trip(stretch.TripID)
-		return err == nil && t != nil && t.Status == dispatch.Completed
+		return err == nil && t != nil && (t.Status == dispatch.Completed || t.RiderErased || t.DriverErased)
 	})
 	if len(stretches) > 0 {
 		_, err = s.config.Host.Propose(ctx, p, partition.TrailCommand(stretches))

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"slices"
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/wire"
@@ -60,6 +61,10 @@ func (m *Machine) Changes(after ChangeMark, most int, onlyStandings bool) (Chang
 	})
 	if !run.More {
 		run.Next = head
+	}
+	// An erasure must not arrive before its key, which a later key may have moved to a later run.
+	if run.More && slices.ContainsFunc(records, func(record []byte) bool { return record[0] == keyStanding }) {
+		records = slices.Insert(records, 0, key(keyKeyring, sharedKeys))
 	}
 	for i := 0; err == nil && i < len(records); i++ {
 		run.Entries, err = m.appendEntries(run.Entries, records[i])

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/fare"
+	"github.com/hailring/hailring/internal/cluster/replica"
 )
 
 // draft is the dispatch.Store: what commands have changed since the last
@@ -24,6 +25,7 @@ type draft struct {
 	coverage     coverage
 	region       string
 
+	erasing  *erasing // replaced at each change
 	seal     Seal
 	feed     Feed
 	changes  ChangeMark
@@ -40,7 +42,8 @@ type batch struct {
 	stretches []storedStretch
 	indexed   [][]byte // keys
 	cursors   []Cursor
-	moves     map[string]move // in the change feed, by record
+	rewrites  []func(replica.Writer) // a sweep's, in order
+	moves     map[string]move        // in the change feed, by record
 	expiry    expiryDraft
 	recovery  recoveryDraft
 

@@ -223,6 +223,13 @@ func (d *draft) flushEvents(w replica.Writer) {
 	}
 }
 
+// rewriteEvent replaces a stored event, unless it has been pruned. It follows flushEvents.
+func (d *draft) rewriteEvent(w replica.Writer, seq uint64, e Event) {
+	if seq > d.feed.Floor {
+		w.Set(eventKey(seq), wire.Marshal(e))
+	}
+}
+
 func (m *Machine) publishEvents() {
 	m.feed = m.draft.feed
 	if len(m.draft.events) > 0 {

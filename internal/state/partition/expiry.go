@@ -155,12 +155,7 @@ func (d *draft) prune(p *prune) uint64 {
 		if e.Entry[expiryHead-1] == scopeKey {
 			keys = append(keys, e.Entry[expiryHead:])
 		}
-		for _, key := range keys {
-			include(&d.expiry.pruned, string(key))
-			if id, ok := bytes.CutPrefix(key, []byte{keyReceipt}); ok {
-				delete(d.receipts.changed, string(id))
-			}
-		}
+		d.remove(keys...)
 		if at := int64(binary.BigEndian.Uint64(e.Entry[2:])); at <= d.clock.now {
 			d.machine.prunedTo[e.Entry[1]].Store(at)
 		}

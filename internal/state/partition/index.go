@@ -31,6 +31,13 @@ func (d *draft) index(t *dispatch.Trip) {
 	add(byCity, t.City)
 }
 
+// unindex takes a finished trip out of one index, whichever version put it there.
+func (d *draft) unindex(field byte, value string, t *dispatch.Trip) {
+	if value != "" {
+		d.remove(joined(indexPrefix(field, value), t.ID), joined(splitPrefix(field, value, t.Status), t.ID))
+	}
+}
+
 func (d *draft) flushIndex(w replica.Writer) {
 	for _, key := range d.indexed {
 		w.Set(key, nil)

@@ -47,6 +47,10 @@ const (
 	keyRegion       = 'G' // this cluster's name, once it federates
 	keyResident     = 'y' // + driver id; this region may promise them; no value
 	keyRegionCursor = 'Y' // + another region's name
+	keyErasure      = 'Z' // + hash of a person; one that is not done
+	keyErasureDone  = 'D' // + hash of a person
+	keyFreeze       = 'Q' // who is being erased, and how far the sweep has come
+	keyScrubbed     = 'X' // + hash of a person, trip id; until the sweep ends; no value
 	keyFeed         = 's'
 	keyCursor       = 'H' // + webhook id
 	keyRestored     = 'z'

@@ -78,22 +78,31 @@ func (d *draft) Settlement(account fare.Account, idempotencyKey string) *dispatc
 }
 
 func (d *draft) PutSettlement(x *dispatch.Settlement) {
-	d.settled.changed[receiptID(string(x.Account), x.Key)] = x
+	id := receiptID(string(x.Account), x.Key)
+	d.settled.changed[id] = x
+	delete(d.expiry.pruned, string(key(keySettlement, id))) // it is in use again
 }
 
 func (d *draft) flushLedger(w replica.Writer) {
 	for _, p := range d.postings {
-		w.Set(postingKey(p.TripID, p.Number), wire.Marshal(p))
-		for i, line := range p.Lines {
-			at := Position{At: p.At, TripID: p.TripID, Posting: p.Number, Line: i + 1}
-			w.Set(at.appendTo(statementPrefix(line.Account)), wire.Marshal(statementLine{
-				Amount: line.Amount, Currency: p.Currency, Cause: p.Cause, Reason: p.Reason, Reference: p.Reference, Actor: p.Actor, RiderID: p.RiderID,
-			}))
-		}
+		writePosting(w, p)
 	}
 	if len(d.postings) > 0 {
 		w.Set([]byte{keyTotals}, wire.Marshal(d.books.totals))
 	}
+}
+
+func writePosting(w replica.Writer, p fare.Posting) {
+	w.Set(postingKey(p.TripID, p.Number), wire.Marshal(p))
+	for i, line := range p.Lines {
+		w.Set(statementKey(p, i), wire.Marshal(statementLine{
+			Amount: line.Amount, Currency: p.Currency, Cause: p.Cause, Reason: p.Reason, Reference: p.Reference, Actor: p.Actor, RiderID: p.RiderID,
+		}))
+	}
+}
+
+func statementKey(p fare.Posting, line int) []byte {
+	return Position{At: p.At, TripID: p.TripID, Posting: p.Number, Line: line + 1}.appendTo(statementPrefix(p.Lines[line].Account))
 }
 
 func (m *Machine) loadLedger() error {

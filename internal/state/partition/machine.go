@@ -2,6 +2,7 @@ package partition
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -38,6 +39,8 @@ type Machine struct {
 	feed                       Feed
 	changes                    ChangeMark // the end of the change feed
 
+	erasing atomic.Pointer[erasing]
+
 	sent        atomic.Uint64            // see MarkSent
 	prunedTo    [retentions]atomic.Int64 // the index has no earlier entry
 	eventsAdded signal
@@ -59,7 +62,8 @@ type command struct {
 	Stripe   *StripeCursor     `cbor:"190,keyasint,omitempty"`
 	Cursors  []Cursor          `cbor:"160,keyasint,omitempty"`
 
-	RegionCursor *RegionCursor `cbor:"260,keyasint,omitempty"`
+	RegionCursor *RegionCursor   `cbor:"260,keyasint,omitempty"`
+	Erasure      *erasureCommand `cbor:"240,keyasint,omitempty"`
 }
 
 // Command encodes a step of the rules for proposing, and with a completion the
@@ -78,7 +82,8 @@ func newMachine(set *Set, partition int, disk replica.Reader) *Machine {
 		watchers: map[string]*watcher{},
 	}
 	m.draft = draft{records: &m.records, machine: m, links: map[int]*link{}, relinked: map[int]uint64{}}
-	m.parts = append(m.peopleParts(), m.declareParts()...)
+	m.parts = slices.Concat(m.peopleParts(), m.declareParts(), m.erasureParts(),
+		[]part{{flush: m.draft.flushExpiry}}) // last, since it may delete keys that the others wrote
 	return m
 }
 
@@ -117,6 +122,8 @@ func (m *Machine) Apply(data []byte, wantReply bool) ([]byte, error) {
 		}
 	case c.Prune != nil:
 		reply = wire.Marshal(m.draft.prune(c.Prune))
+	case c.Erasure != nil:
+		reply = wire.Marshal(m.erase(c.Erasure))
 	case c.Index != nil:
 		m.draft.indexFailed(c.Index)
 	case c.Backfill != nil:

@@ -146,8 +146,8 @@ func TestOnlyWhatIsInPlayIsLoaded(t *testing.T) {
 			t.Errorf("%s: the finished trip is %+v, %v", when, trip, err)
 		}
 		n.Disks[0].Reads = 0
-		if n.Reopen(0); n.Disks[0].Reads != 4 {
-			t.Errorf("opening read %d records, want the clock, the count of events, a trip and a driver", n.Disks[0].Reads)
+		if n.Reopen(0); n.Disks[0].Reads != 8 {
+			t.Errorf("opening read %d keys, want the clock, the count of events, a trip, a driver and four that are absent", n.Disks[0].Reads)
 		}
 	}
 }

@@ -105,6 +105,7 @@ func (d *draft) Standing(h dispatch.PersonHash) *dispatch.Standing { return d.st
 
 func (d *draft) PutStanding(s *dispatch.Standing) {
 	d.standings.changed[hashID(s.Hash)] = s
+	d.beginErasure(s)
 	d.listChange(key(keyStanding, hashID(s.Hash)))
 }
 

@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -20,6 +21,8 @@ const (
 	stepTimeout   = 5 * time.Second
 	// maxSteps keeps one partition's backlog from holding up the others.
 	maxSteps = 16
+	// minTripRetentionS outlasts any copy of a request, which could otherwise make its trip again.
+	minTripRetentionS = 10
 )
 
 // PrunerConfig is what a Pruner needs.
@@ -38,22 +41,27 @@ type PrunerStats struct {
 	Steps uint64
 	// EventsMissed counts the events that expired before they reached NATS.
 	EventsMissed uint64
+	// Trips counts the finished trips that were found to have expired.
+	Trips uint64
 }
 
-// Pruner deletes the events, trails and idempotency keys that have passed their
+// Pruner deletes the events, trails, idempotency keys and trips that have passed their
 // retention, in the partitions that this node leads. It also sets their time back
 // if a wrong clock has left it ahead.
 type Pruner struct {
-	config        PrunerConfig
-	steps, missed atomic.Uint64
+	config               PrunerConfig
+	steps, missed, trips atomic.Uint64
+	tripsFrom            map[int]string // by partition: where ExpireTrips goes on
 }
 
 // NewPruner makes a Pruner, which does nothing until Run.
-func NewPruner(config PrunerConfig) *Pruner { return &Pruner{config: config} }
+func NewPruner(config PrunerConfig) *Pruner {
+	return &Pruner{config: config, tripsFrom: map[int]string{}}
+}
 
 // Stats may be called at any time.
 func (p *Pruner) Stats() PrunerStats {
-	return PrunerStats{Steps: p.steps.Load(), EventsMissed: p.missed.Load()}
+	return PrunerStats{Steps: p.steps.Load(), EventsMissed: p.missed.Load(), Trips: p.trips.Load()}
 }
 
 // Run sweeps until ctx ends. A sweep that finds nothing proposes nothing.
@@ -68,7 +76,7 @@ func (p *Pruner) Run(ctx context.Context) {
 		case <-check.C:
 		}
 		v := p.config.Settings()
-		sweeping := behind || time.Since(swept) >= slack(min(v.EventRetentionS, v.TrailRetentionS, v.IdempotencyRetentionS))
+		sweeping := behind || time.Since(swept) >= slack(min(v.EventRetentionS, v.TrailRetentionS, v.IdempotencyRetentionS, cmp.Or(tripRetentionS(v), v.EventRetentionS)))
 		for id := range p.config.Machines.Partitions() {
 			p.setBack(ctx, id, sweeping)
 		}
@@ -116,16 +124,56 @@ func (p *Pruner) sweep(ctx context.Context, v settings.Values) (behind bool) {
 	}
 	for id := range p.config.Machines.Partitions() {
 		status := p.config.Host.Status(id)
-		more := status != nil && status.Leading
-		for step := 0; more && step < maxSteps; step++ {
-			var err error
-			if more, err = p.step(ctx, id, until); err != nil && ctx.Err() == nil && !transient(err) {
-				p.config.Log.Warn("cannot delete what has expired", "partition", id, "error", err)
-			}
+		if status == nil || !status.Leading {
+			continue
 		}
-		behind = behind || more
+		behind = p.repeat(ctx, id, func() (bool, error) { return p.step(ctx, id, until) }) || behind
+		if kept := tripRetentionS(v); kept > 0 && p.config.Machines.Version() >= dispatch.Version3 {
+			behind = p.repeat(ctx, id, func() (bool, error) { return p.expireTrips(ctx, id, ago(kept), until.Now) }) || behind
+		}
 	}
 	return behind
+}
+
+// repeat takes up to maxSteps, and reports whether there are more.
+func (p *Pruner) repeat(ctx context.Context, id int, step func() (more bool, err error)) bool {
+	for range maxSteps {
+		more, err := step()
+		if err != nil && ctx.Err() == nil && !transient(err) {
+			p.config.Log.Warn("cannot delete what has expired", "partition", id, "error", err)
+		}
+		if !more {
+			return false
+		}
+	}
+	return true
+}
+
+// tripRetentionS is 0 if trips are kept for ever.
+func tripRetentionS(v settings.Values) float64 {
+	if v.TripRetentionS == 0 {
+		return 0
+	}
+	return max(v.TripRetentionS, minTripRetentionS)
+}
+
+func (p *Pruner) expireTrips(ctx context.Context, id int, cutoff, now int64) (more bool, _ error) {
+	machine, err := p.config.Machines.Machine(id)
+	if err != nil {
+		return false, err
+	}
+	step, err := machine.ExpireTrips(p.tripsFrom[id], cutoff, now)
+	if err == nil && step.Command != nil {
+		ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+		defer cancel()
+		_, err = p.config.Host.Propose(ctx, id, step.Command)
+	}
+	if err != nil {
+		return false, err
+	}
+	p.trips.Add(uint64(step.Trips))
+	p.tripsFrom[id] = step.Next
+	return step.Next != "", nil
 }
 
 // transient reports whether the error is only that of a leader that is changing, a restore or a recovery.

@@ -1,6 +1,8 @@
 package partition
 
 import (
+	"reflect"
+
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/internal/cluster/replica"
@@ -14,6 +16,7 @@ type records struct {
 	receipts table[dispatch.Receipt] // by receiptID
 	vehicles table[dispatch.Registration]
 	settled  table[dispatch.Settlement] // by receiptID of the account
+	erasures table[Erasure]             // by hash
 	peopleRecords
 }
 
@@ -30,7 +33,7 @@ func (m *Machine) declareParts() []part {
 	d := &m.draft
 	return []part{
 		m.trips.declare(d, layout[dispatch.Trip]{prefix: keyFinishedTrip, write: d.writeFinishedTrip, livePrefix: keyOpenTrip, isLive: isOpen}),
-		m.drivers.declare(d, layout[dispatch.Driver]{prefix: keyFreeDriver, livePrefix: keyBusyDriver, isLive: isBusy}),
+		m.drivers.declare(d, layout[dispatch.Driver]{prefix: keyFreeDriver, write: writeDriver, livePrefix: keyBusyDriver, isLive: isBusy}),
 		m.riders.declare(d, layout[dispatch.Rider]{prefix: keyRider, write: writeRider}),
 		m.receipts.declare(d, layout[dispatch.Receipt]{prefix: keyReceipt}),
 		m.vehicles.declare(d, layout[dispatch.Registration]{prefix: keyVehicle}),
@@ -50,7 +53,6 @@ func (m *Machine) declareParts() []part {
 		{load: m.loadOutbox, flush: m.flushOutbox, publish: m.publishOutbox, reset: func() { renew(&d.relinked) }},
 		{load: m.loadFeed, flush: d.flushEvents, publish: m.publishEvents},
 		{load: m.loadSeal, flush: m.flushSeal}, // after the outbox, which it may replace
-		{flush: d.flushExpiry},                 // last, since it may delete keys that the others wrote
 	}
 }
 
@@ -66,6 +68,9 @@ func (d *draft) PutDriver(driver *dispatch.Driver) {
 }
 
 func (d *draft) Trip(id string) *dispatch.Trip {
+	if d.expiry.pruned != nil && d.expiry.pruned[string(key(keyFinishedTrip, id))] {
+		return nil
+	}
 	if t := d.trips.cached(id); t != nil || id > d.lastFinishedID() { // nearly every new trip's id is above it
 		return t
 	}
@@ -108,6 +113,15 @@ func isOpen(t *dispatch.Trip) bool { return !t.Status.Finished() }
 
 // isBusy reports whether heartbeats need the driver's record.
 func isBusy(d *dispatch.Driver) bool { return !d.Available() || d.QueuePlace.AirportID != "" }
+
+// writeDriver stores no record that has only its id, which is what an erasure leaves.
+func writeDriver(w replica.Writer, key []byte, d *dispatch.Driver) {
+	if d.PlanVersion == 0 && reflect.DeepEqual(d, &dispatch.Driver{ID: d.ID}) {
+		w.Delete(key)
+	} else {
+		w.Set(key, wire.Marshal(d))
+	}
+}
 
 func writeRider(w replica.Writer, key []byte, r *dispatch.Rider) {
 	if r.Empty() {

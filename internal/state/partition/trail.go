@@ -58,7 +58,7 @@ func TrailCommand(stretches []Stretch) []byte { return wire.Marshal(command{Trai
 // takesStretch reports whether a stretch belongs in the trail of t, which may be
 // nil. A completed trip's is closed, so it stays the one that was billed.
 func takesStretch(t *dispatch.Trip, s Stretch) bool {
-	return t != nil && t.DriverID == s.DriverID && len(s.Points) > 0 && (t.Status == dispatch.InProgress || t.Status == dispatch.Cancelled)
+	return t != nil && t.DriverID == s.DriverID && !t.RiderErased && len(s.Points) > 0 && (t.Status == dispatch.InProgress || t.Status == dispatch.Cancelled)
 }
 
 func trailPrefix(tripID string) []byte { return appendSized([]byte{keyTrail}, tripID) }
