@@ -19,6 +19,7 @@ type StreetMap struct {
 	LengthM      float64 `json:"length_m" doc:"Of the roads that a taxi may use."`
 	Junctions    int     `json:"junctions"`
 	Restrictions int     `json:"restrictions" doc:"How many turn restrictions it obeys."`
+	StreetNames  int     `json:"street_names" doc:"0 for a map that an earlier version loaded."`
 	LearntTrips  int64   `json:"learnt_trips" doc:"How many trips its speeds were learnt from."`
 	Bytes        int     `json:"bytes" doc:"What it takes on each node's disk."`
 	Attribution  string  `json:"attribution" doc:"The credit that must be shown with the map's data."`

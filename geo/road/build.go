@@ -43,6 +43,7 @@ type osmNode struct {
 type osmWay struct {
 	id    int64
 	nodes []int64
+	name  string
 	profile
 }
 
@@ -66,7 +67,7 @@ func (b *Builder) AddNode(id int64, p geo.Point, tags Tags) {
 // AddWay ignores a way that a taxi cannot use. Of one that names missing nodes, it keeps the parts between them.
 func (b *Builder) AddWay(id int64, nodes []int64, tags Tags) {
 	if p, ok := profileOf(tags); ok {
-		b.ways = append(b.ways, osmWay{id, slices.Compact(slices.Clone(nodes)), p})
+		b.ways = append(b.ways, osmWay{id, slices.Compact(slices.Clone(nodes)), nameOf(tags), p})
 	}
 }
 
@@ -90,6 +91,7 @@ func (b *Builder) Build() (*Graph, error) {
 	case g.Edges() > MaxEdges:
 		return nil, fmt.Errorf("%w: it has %d directed roads between junctions, and the limit is %d", ErrTooLarge, g.Edges(), MaxEdges)
 	}
+	g.names = namesOf(segments)
 	g.numberEdges()
 	if err := b.addTurns(g, junctions); err != nil {
 		return nil, err

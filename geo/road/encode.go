@@ -40,6 +40,7 @@ func Decode(data []byte) (*Graph, error) {
 	if g.numberEdges(); !g.validEdges() || !g.validTurns() {
 		return nil, fmt.Errorf("%w: its turns are not well formed", ErrDamaged)
 	}
+	g.names = newNames([]string{""}, make([]Name, len(g.tail)))
 	if err := g.prepare(); err != nil {
 		return nil, err
 	}

@@ -75,6 +75,7 @@ type Graph struct {
 	turnCost  []cost
 
 	restrictions int
+	names        names
 
 	// What follows is derived, and not encoded.
 	firstEdge []Edge  // by segment, with one more for the end

@@ -134,6 +134,7 @@ type Street struct {
 	Class  Class
 	OneWay bool // in the order of the points
 	Points []geo.Point
+	Name   Name
 }
 
 // Streets yields the roads whose bounds meet a box, down to a least class.
@@ -141,7 +142,7 @@ func (g *Graph) Streets(b Box, least Class) iter.Seq[Street] {
 	r := rectOf(b.Min.Lat*unitsPerDegree, b.Min.Lng*unitsPerDegree, b.Max.Lat*unitsPerDegree, b.Max.Lng*unitsPerDegree)
 	return func(yield func(Street) bool) {
 		for s := range g.index.search(r) {
-			if g.class[s] <= least && !yield(Street{g.class[s], g.flags[s]&oneWay != 0, g.Points(g.firstEdge[s])}) {
+			if g.class[s] <= least && !yield(Street{g.class[s], g.flags[s]&oneWay != 0, g.Points(g.firstEdge[s]), g.names.of[s]}) {
 				return
 			}
 		}

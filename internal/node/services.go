@@ -138,6 +138,9 @@ func (n *Node) newServices() (*services, error) {
 	n.addPositions(s)
 	s.Overview = overview.New(overview.Config{
 		Transport: transport, Router: s.Router, Machines: s.machines, Tracker: s.Tracker, Monitor: n.monitor, Settings: cache.Settings,
+		Travel: s.Travel, Fit: func(t *dispatch.Trip, d positions.Driver) (dispatch.Pairing, *dispatch.Refusal) {
+			return s.matcher.Fit(t, d)
+		},
 	})
 	s.Regions = regions.New(regions.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Cache: cache, Editor: s.editor, Tracker: s.Tracker, People: s.People, Log: log,

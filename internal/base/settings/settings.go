@@ -137,10 +137,11 @@ func check(index int, value reflect.Value) error {
 	}
 	least, most, _ := strings.Cut(reflect.TypeFor[Values]().Field(index).Tag.Get("range"), " ")
 	float := reflect.TypeFor[float64]()
-	if n := value.Convert(float).Float(); n >= number(least, float).Float() && n <= number(most, float).Float() {
+	n := value.Convert(float).Float()
+	if n >= number(least, float).Float() && n <= number(most, float).Float() {
 		return nil
 	}
-	return invalid("%s must be from %v to %v, not %v", nameOf(index), number(least, value.Type()), number(most, value.Type()), value)
+	return invalid("%s must be from %s to %s, not %s", nameOf(index), least, most, strconv.FormatFloat(n, 'f', -1, 64))
 }
 
 // Needs gives the cluster version that a patch needs, and the setting that needs it.

@@ -169,6 +169,7 @@ func New(config Config) Handler {
 	s.addTokenRoutes()
 	s.addProfileRoutes()
 	s.addConsoleRoutes()
+	s.addDeskRoutes()
 	s.Finish()
 	return s
 }

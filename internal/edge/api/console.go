@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/edge/api/input"
 	"github.com/hailring/hailring/internal/edge/api/problem"
 	"github.com/hailring/hailring/internal/edge/api/rest"
@@ -29,8 +30,10 @@ func (s *server) addConsoleRoutes() {
 		Summary: "Read every node's running totals"}, handler.getActivity)
 	add(s, rest.Route{Pattern: "GET /v1/console/stuck", ID: "listStuckTrips", Allow: rest.Console, Tag: tag,
 		Summary: "List the open trips that need attention"}, handler.listStuckTrips)
+	add(s, rest.Route{Pattern: "GET /v1/console/upcoming", ID: "listUpcomingTrips", Allow: rest.Console, Tag: tag,
+		Summary: "List the advance bookings, with those at risk first"}, handler.listUpcomingTrips)
 	s.AddPlain(rest.Route{Pattern: "GET /{$}", Allow: rest.Public}, s.serveConsole)
-	s.AddPlain(rest.Route{Pattern: "GET /console/{file}", Allow: rest.Public}, s.serveConsole)
+	s.AddPlain(rest.Route{Pattern: "GET /console/{file...}", Allow: rest.Public}, s.serveConsole)
 }
 
 func (s *server) serveConsole(w http.ResponseWriter, r *http.Request) {
@@ -70,6 +73,10 @@ func (h handler) getActivity(ctx context.Context, _ *struct{}) (*overview.Activi
 	return new(h.Overview.Activity(ctx)), nil
 }
 
-func (h handler) listStuckTrips(ctx context.Context, _ *struct{}) (*overview.StuckTrips, error) {
+func (h handler) listStuckTrips(ctx context.Context, _ *struct{}) (*client.StuckTrips, error) {
 	return new(h.Overview.Stuck(ctx)), nil
+}
+
+func (h handler) listUpcomingTrips(ctx context.Context, _ *struct{}) (*client.UpcomingTrips, error) {
+	return new(h.Overview.Upcoming(ctx)), nil
 }

@@ -93,6 +93,9 @@ func badInputs(w *world) {
 		{"GET /v1/trips?rider_id=%zz", "", 400, "query"},
 		{"GET /v1/trips?cursor=nonsense", "", 422, "cursor"},
 
+		{"PATCH /v1/settings", `{"replace_after_s":315360000}`, 422, "replace_after_s must be from 1 to 31536000, not 315360000"},
+		{"POST /v1/quotes", `{"distance_m":1e9}`, 422, "distance_m must be at most 100000000"},
+		{"GET /v1/places?near=91,0", "", 422, "near must be a latitude and a longitude"},
 		{"PATCH /v1/settings", `{"offer_timeout_s":0}`, 422, "offer_timeout_s must be from"},
 		{"PATCH /v1/settings", `{"match_interval_ms":"fast"}`, 422, "match_interval_ms must be a whole number"},
 		{"PATCH /v1/settings", `{"match_interval_ms":1e30}`, 422, "match_interval_ms is out of range"},

@@ -66,6 +66,7 @@ func showMap(m *roads.Map) client.StreetMap {
 		Name: m.Name, Version: m.Blob.Version, TimeZone: m.Zone.String(), Bytes: m.Blob.Bytes, Attribution: road.Credit,
 		SouthWest: showPoint(m.Summary.Bounds.Min), NorthEast: showPoint(m.Summary.Bounds.Max),
 		LengthM: math.Round(m.Summary.LengthM), Junctions: m.Summary.Junctions, Restrictions: m.Summary.Restrictions, LearntTrips: m.LearntTrips(),
+		StreetNames: len(m.Names) - 1,
 	}
 }
 

@@ -1,5 +1,6 @@
 // Package overview gathers views of the whole cluster for the console: who is in a box
-// on the map, how busy each node is, and which trips are stuck. It also counts riders and cars for surge.
+// on the map, how busy each node is, which trips are stuck or at risk, and who could take one.
+// It also counts riders and cars for surge.
 //
 // Each view costs one call to each node, which answers from memory. None goes
 // through Raft, so a view may lag a moment, and works while leaders change.
@@ -8,11 +9,13 @@ package overview
 import (
 	"context"
 
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/surge"
 	"github.com/hailring/hailring/internal/base/settings"
 	"github.com/hailring/hailring/internal/cluster/forward"
 	"github.com/hailring/hailring/internal/ops/metrics"
 	"github.com/hailring/hailring/internal/service/positions"
+	"github.com/hailring/hailring/internal/service/travel"
 	"github.com/hailring/hailring/internal/state/partition"
 	"github.com/hailring/hailring/rpc"
 )
@@ -25,6 +28,9 @@ type Config struct {
 	Tracker   *positions.Tracker
 	Monitor   *metrics.Monitor
 	Settings  func() settings.Values
+	Travel    *travel.Service
+	// Fit is the matcher's: it places a trip in a driver's plan.
+	Fit func(*dispatch.Trip, positions.Driver) (dispatch.Pairing, *dispatch.Refusal)
 }
 
 // Service is one node's part in the views. It is safe for concurrent use.
@@ -32,6 +38,7 @@ type Service struct {
 	config   Config
 	scene    survey[Box, scenePart]
 	suspects survey[struct{}, []suspect]
+	bookings survey[struct{}, bookings]
 	activity survey[struct{}, NodeActivity]
 	waiting  survey[struct{}, surge.Counts]
 	free     survey[[]surge.Cell, surge.Counts]
@@ -42,6 +49,7 @@ func New(config Config) *Service {
 	s := &Service{config: config}
 	s.scene = newSurvey(config, "overview.scene", s.readScene)
 	s.suspects = newSurvey(config, "overview.suspects", s.readSuspects)
+	s.bookings = newSurvey(config, "overview.bookings", readBookings)
 	s.activity = newSurvey(config, "overview.activity", s.readTotals)
 	s.waiting = newSurvey(config, "overview.waiting", countWaiting)
 	s.free = newSurvey(config, "overview.free", s.countFree)

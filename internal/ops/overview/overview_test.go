@@ -92,7 +92,8 @@ func TestViewsOfACluster(t *testing.T) {
 	t.Run("a trip", func(t *testing.T) {
 		eventually(t, func() string {
 			m := must(mapOf(overview.Box{South: 49, West: 49, North: 51, East: 51}))
-			if m.Counts != (overview.MapCounts{OnTrip: 1, Waiting: 1}) || m.Drivers.Statuses != "t" || len(m.Trips) != 1 || m.Trips[0].DriverID != "ann" {
+			if m.Counts != (overview.MapCounts{OnTrip: 1, Waiting: 1}) || m.Totals != (overview.MapCounts{Available: len(fixes), OnTrip: 1, Waiting: 1}) ||
+				m.Drivers.Statuses != "t" || len(m.Trips) != 1 || m.Trips[0].DriverID != "ann" {
 				return fmt.Sprintf("the map is %+v", m)
 			}
 			return ""
@@ -113,16 +114,20 @@ func TestViewsOfACluster(t *testing.T) {
 		})
 	})
 
+	t.Run("arrivals", func(t *testing.T) { testArrivals(t, api) })
+	t.Run("upcoming", func(t *testing.T) { testUpcoming(t, api) })
+	t.Run("a sample fare", func(t *testing.T) { testSampleFare(t, api) })
+
 	cluster.Stop(3)
 	t.Run("boxes with a node down", checkBoxes)
 
 	t.Run("a silent driver", func(t *testing.T) {
-		if stuck := must(get[overview.StuckTrips](views + "stuck")); len(stuck.Trips) > 0 {
+		if stuck := must(get[client.StuckTrips](views + "stuck")); len(stuck.Trips) > 0 {
 			t.Errorf("stuck at once: %+v", stuck)
 		}
 		must(api.PatchSettings(ctx, client.SettingsPatch{PositionTTLS: new(0.1)}))
 		eventually(t, func() string {
-			if stuck := must(get[overview.StuckTrips](views + "stuck")); len(stuck.Trips) != 1 || stuck.Trips[0].ID != trip.ID || stuck.Trips[0].Reason != "driver_silent" {
+			if stuck := must(get[client.StuckTrips](views + "stuck")); len(stuck.Trips) != 1 || stuck.Trips[0].ID != trip.ID || stuck.Trips[0].Reason != "driver_silent" {
 				return fmt.Sprintf("stuck: %+v", stuck)
 			}
 			return ""

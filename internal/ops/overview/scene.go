@@ -24,6 +24,9 @@ type scenePart struct {
 	Trips    sample[tripLine]              `cbor:"2,keyasint"`
 	ByStatus map[dispatch.DriverStatus]int `cbor:"3,keyasint"`
 	Waiting  int                           `cbor:"4,keyasint"`
+	// These count the whole world.
+	AllByStatus map[dispatch.DriverStatus]int `cbor:"5,keyasint"`
+	AllWaiting  int                           `cbor:"6,keyasint"`
 }
 
 // driverDot and tripLine are what nodes send each other, so their encoding is fixed.
@@ -54,11 +57,8 @@ func (s *Service) Map(ctx context.Context, box Box) Map {
 	for _, part := range parts {
 		drivers.merge(part.Drivers, maxDrivers)
 		trips.merge(part.Trips, maxTrips)
-		m.Counts.Available += part.ByStatus[dispatch.DriverAvailable]
-		m.Counts.Offered += part.ByStatus[dispatch.DriverOffered]
-		m.Counts.OnTrip += part.ByStatus[dispatch.DriverOnTrip]
-		m.Counts.Offline += part.ByStatus[dispatch.DriverOffline]
-		m.Counts.Waiting += part.Waiting
+		m.Counts.add(part.ByStatus, part.Waiting)
+		m.Totals.add(part.AllByStatus, part.AllWaiting)
 	}
 	m.Drivers, m.Sampled = columnsOf(drivers.Items), drivers.Level > 0 || trips.Level > 0
 	for _, t := range trips.Items {
@@ -68,6 +68,14 @@ func (s *Service) Map(ctx context.Context, box Box) Map {
 		})
 	}
 	return m
+}
+
+func (c *MapCounts) add(drivers map[dispatch.DriverStatus]int, waiting int) {
+	c.Available += drivers[dispatch.DriverAvailable]
+	c.Offered += drivers[dispatch.DriverOffered]
+	c.OnTrip += drivers[dispatch.DriverOnTrip]
+	c.Offline += drivers[dispatch.DriverOffline]
+	c.Waiting += waiting
 }
 
 func columnsOf(drivers []driverDot) MapDrivers {
@@ -82,12 +90,15 @@ func columnsOf(drivers []driverDot) MapDrivers {
 
 // readScene finds drivers at their homes rather than in their shards: only a home knows the whole status.
 func (s *Service) readScene(box Box, machines map[int]*partition.Machine) scenePart {
-	part := scenePart{ByStatus: map[dispatch.DriverStatus]int{}}
+	part := scenePart{ByStatus: map[dispatch.DriverStatus]int{}, AllByStatus: map[dispatch.DriverStatus]int{}}
 	homes := make([]bool, s.config.Machines.Partitions())
 	for p, machine := range machines {
 		homes[p] = true
 		open, _ := machine.OpenTrips()
 		for _, t := range open {
+			if t.Status != dispatch.Scheduled && t.Status != dispatch.InProgress {
+				part.AllWaiting++
+			}
 			if t.Status == dispatch.Scheduled || !spans(box, t.Pickup, t.Dropoff) {
 				continue
 			}
@@ -98,8 +109,8 @@ func (s *Service) readScene(box Box, machines map[int]*partition.Machine) sceneP
 		}
 	}
 	s.config.Tracker.EachAtHome(homes, func(home int, id string, at geo.Point) {
-		if spans(box, at, at) {
-			status := s.config.Machines.Driver(home, id).Status()
+		status := s.config.Machines.Driver(home, id).Status()
+		if part.AllByStatus[status]++; spans(box, at, at) {
 			part.ByStatus[status]++
 			part.Drivers.add(driverDot{id, int32(math.Round(at.Lat * 1e5)), int32(math.Round(at.Lng * 1e5)), letters[status]}, maxDrivers)
 		}

@@ -12,6 +12,8 @@ const (
 	maxStreetPoints = 120_000
 	// boxPixels is how wide a box is taken to be drawn. Bends of under a pixel are left out.
 	boxPixels = 2000
+	// namedDegrees is the height of the tallest box whose streets are named.
+	namedDegrees = 0.1
 )
 
 // Streets are the roads in a Box, for drawing.
@@ -24,6 +26,7 @@ type Streets struct {
 type StreetClass struct {
 	Class string    `json:"class" example:"primary"`
 	Lines [][]int32 `json:"lines" doc:"Each has a latitude and a longitude in degrees times 100,000, and then the steps to its other points."`
+	Names []string  `json:"names" doc:"One for each line, in a box that is small enough to show them."`
 }
 
 // StreetsIn lists as many classes of road as fit, and at least a part of the first.
@@ -41,7 +44,9 @@ func StreetsIn(maps roads.Maps, box Box) Streets {
 				if points += len(line) / 2; points > maxStreetPoints {
 					break
 				}
-				drawn.Lines = append(drawn.Lines, line)
+				if drawn.Lines = append(drawn.Lines, line); box.North-box.South <= namedDegrees {
+					drawn.Names = append(drawn.Names, m.Graph.Names()[street.Name])
+				}
 			}
 		}
 		if len(drawn.Lines) > 0 && (points <= maxStreetPoints || len(streets.Classes) == 0) {

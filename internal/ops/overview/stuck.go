@@ -32,7 +32,7 @@ type suspect struct {
 }
 
 // Stuck lists the trips that the metrics count as stuck, and those whose driver's position has expired.
-func (s *Service) Stuck(ctx context.Context) StuckTrips {
+func (s *Service) Stuck(ctx context.Context) client.StuckTrips {
 	parts, partial := s.suspects.cover(ctx, struct{}{})
 	suspects := likeliest(slices.Concat(parts...))
 	var lookups errgroup.Group
@@ -53,10 +53,11 @@ func (s *Service) Stuck(ctx context.Context) StuckTrips {
 
 	suspects = slices.DeleteFunc(suspects, func(trip suspect) bool { return trip.Reason == "" })
 	slices.SortFunc(suspects, longestFirst)
-	stuck := StuckTrips{Partial: partial || len(suspects) > maxStuck}
+	stuck := client.StuckTrips{Partial: partial || len(suspects) > maxStuck}
 	for _, trip := range suspects[:min(len(suspects), maxStuck)] {
-		stuck.Trips = append(stuck.Trips, StuckTrip{
-			ID: trip.ID, Status: client.TripStatus(trip.Status), RiderID: trip.RiderID, Since: time.UnixMilli(trip.SinceMs).UTC(), Reason: trip.Reason,
+		stuck.Trips = append(stuck.Trips, client.StuckTrip{
+			ID: trip.ID, Status: client.TripStatus(trip.Status), RiderID: trip.RiderID, DriverID: client.Optional(trip.DriverID),
+			Since: time.UnixMilli(trip.SinceMs).UTC(), Reason: trip.Reason,
 		})
 	}
 	return stuck

@@ -1,10 +1,6 @@
 package overview
 
-import (
-	"time"
-
-	"github.com/hailring/hailring/client"
-)
+import "github.com/hailring/hailring/client"
 
 // Box is the part of the Earth between two parallels and two meridians. It does
 // not cross the antimeridian.
@@ -21,6 +17,7 @@ type Map struct {
 	Trips   []MapTrip   `json:"trips" doc:"The open trips, scheduled ones aside, whose ends span part of the box."`
 	Cells   []ShardCell `json:"cells" doc:"The shards of positions that the box touches; empty if there are over 1,024."`
 	Counts  MapCounts   `json:"counts" doc:"Exact, even if the lists are sampled."`
+	Totals  MapCounts   `json:"totals" doc:"The same for the whole world."`
 	Sampled bool        `json:"sampled" doc:"There are over 30,000 drivers or 2,000 trips, so the list is an even sample."`
 	Partial bool        `json:"partial" doc:"Some partition could not be read."`
 }
@@ -70,19 +67,4 @@ type NodeActivity struct {
 	Matched    uint64  `json:"matched" cbor:"3,keyasint" doc:"Trips that a driver accepted."`
 	MatchWaitS float64 `json:"match_wait_s" cbor:"4,keyasint" doc:"How long those had searched, in all."`
 	Unmatched  uint64  `json:"unmatched" cbor:"5,keyasint"`
-}
-
-// StuckTrips lists the open trips that need someone's attention.
-type StuckTrips struct {
-	Trips   []StuckTrip `json:"trips" doc:"Longest unchanged first, and at most 200."`
-	Partial bool        `json:"partial" doc:"There may be more."`
-}
-
-// StuckTrip is an open trip, and what is wrong with it.
-type StuckTrip struct {
-	ID      string            `json:"id"`
-	Status  client.TripStatus `json:"status"`
-	RiderID string            `json:"rider_id"`
-	Since   time.Time         `json:"since" doc:"When its status last changed."`
-	Reason  string            `json:"reason" enum:"overdue,no_pickup,no_dropoff,driver_silent"`
 }

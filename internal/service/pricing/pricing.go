@@ -83,7 +83,12 @@ func (s *Service) Terms(r dispatch.Request, start time.Time) (*fare.Terms, error
 	if tariff == nil {
 		return nil, nil
 	}
-	terms, err := Retimed(tariff.Terms(s.journey(r, start, tariff.HasRules())), start)
+	return s.TermsUnder(tariff, s.journey(r, start, tariff.HasRules()), start)
+}
+
+// TermsUnder gives the prices of a journey under a tariff, which need not be in force.
+func (s *Service) TermsUnder(tariff *fare.Tariff, journey fare.Journey, start time.Time) (*fare.Terms, error) {
+	terms, err := Retimed(tariff.Terms(journey), start)
 	if err != nil {
 		return nil, err
 	}

@@ -76,7 +76,7 @@ func (s *Set) compile(ctx context.Context, upload Upload) ([]byte, error) {
 	for i := range points {
 		points[i] = graph.PointAt(road.Edge(i*graph.Edges()/zoneSamples), 0)
 	}
-	return wire.Marshal(stored{Zone: upload.Zone(points), Graph: graph.Encode()}), nil
+	return wire.Marshal(stored{Zone: upload.Zone(points), Graph: graph.Encode(), Names: graph.EncodeNames()}), nil
 }
 
 // PutSpeeds replaces that version of a map's speeds, 0 being none, or fails with

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/geo/road"
+	"github.com/hailring/hailring/internal/base/textmatch"
 	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/internal/cluster/catalog"
 )
@@ -23,6 +24,8 @@ type Map struct {
 	Zone    *time.Location
 	Graph   *road.Graph
 	Summary road.Summary
+	// Names are the Graph's street names, ready to be searched.
+	Names []textmatch.Folded
 
 	speeds
 }
@@ -31,11 +34,13 @@ type Map struct {
 type stored struct {
 	Zone  string `cbor:"1,keyasint"`
 	Graph []byte `cbor:"2,keyasint"`
+	// Names are missing from a map that was loaded before cluster version 3.
+	Names []byte `cbor:"3,keyasint,omitempty"`
 }
 
 // NewMap makes a map that has the default speeds.
 func NewMap(name string, graph *road.Graph, zone *time.Location) *Map {
-	m, _ := (&Map{Name: name, Zone: zone, Graph: graph, Summary: graph.Summary()}).withSpeeds(nil) // nothing is decoded
+	m, _ := (&Map{Name: name, Zone: zone, Graph: graph, Summary: graph.Summary(), Names: foldedNames(graph)}).withSpeeds(nil) // nothing is decoded
 	return m
 }
 
@@ -49,11 +54,18 @@ func decode(name string, data []byte) (*Map, error) {
 	if m.Zone, err = time.LoadLocation(content.Zone); err != nil {
 		return nil, err
 	}
-	if m.Graph, err = road.Decode(content.Graph); err != nil {
+	if m.Graph, err = road.DecodeNamed(content.Graph, content.Names); err != nil {
 		return nil, err
 	}
-	m.Summary = m.Graph.Summary()
+	m.Summary, m.Names = m.Graph.Summary(), foldedNames(m.Graph)
 	return m, nil
+}
+
+func foldedNames(graph *road.Graph) (folded []textmatch.Folded) {
+	for _, name := range graph.Names() {
+		folded = append(folded, textmatch.Fold(name))
+	}
+	return folded
 }
 
 // area is in square degrees of latitude.

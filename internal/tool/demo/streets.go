@@ -3,6 +3,8 @@ package demo
 import (
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/hailring/hailring/geo"
 	"github.com/hailring/hailring/geo/fence"
@@ -13,7 +15,8 @@ import (
 const (
 	metresPerDegree = geo.EarthRadiusM * math.Pi / 180
 	gridReachM      = 11_000 // from the middle
-	seamM           = 330    // the longest street that joins two grids
+	uptownBearing   = 29
+	seamM           = 330 // the longest street that joins two grids
 )
 
 var middle = geo.Point{Lat: 40.75, Lng: -73.98}
@@ -33,6 +36,21 @@ type quarter struct {
 	shore                    string // quarters on one shore are joined where they meet
 	holds                    func(geo.Point) bool
 	bearing, avenueM, blockM float64
+}
+
+var trees = strings.Fields(`Alder Ash Aspen Beech Birch Cedar Cherry Chestnut Cypress Elm Fir Hawthorn Hazel Hemlock Hickory Holly Juniper
+	Larch Laurel Linden Locust Magnolia Maple Mulberry Myrtle Oak Olive Orchard Pine Poplar Rowan Spruce Sycamore Walnut Willow`)
+
+// name is that of an avenue, on axis 0, or of a street. Uptown's are numbered, and the rest are named after trees.
+func (q *quarter) name(axis, line int) string {
+	kind, number := [2]string{" Avenue", " Street"}[axis], [2]int{5 - line, 38 + line}[axis]
+	if q.bearing != uptownBearing || number < 1 {
+		return trees[(line%len(trees)+len(trees))%len(trees)] + kind
+	}
+	if last := number % 10; last > 0 && last < 4 && number/10%10 != 1 {
+		return strconv.Itoa(number) + [...]string{"st", "nd", "rd"}[last-1] + kind
+	}
+	return strconv.Itoa(number) + "th" + kind
 }
 
 type corner struct {
@@ -55,7 +73,7 @@ func sketchedStreets() []byte {
 	unbuilt := fence.NewLayer([]fence.Fence{area("1", "", centralPark), area("2", "", prospectPark), area("3", "", libertyPark)})
 	var plan streetPlan
 	for _, q := range []quarter{
-		{"island", func(p geo.Point) bool { return onIsland(p) && !downtown(p) }, 29, 260, 110},
+		{"island", func(p geo.Point) bool { return onIsland(p) && !downtown(p) }, uptownBearing, 260, 110},
 		{"island", func(p geo.Point) bool { return onIsland(p) && downtown(p) }, 14, 190, 130},
 		{"west", inside(newJersey), 15, 340, 190},
 		{"north", inside(bronx), 20, 340, 190},
@@ -123,7 +141,7 @@ func (s *streetPlan) addGrid(q *quarter, unbuilt *fence.Layer) {
 					tags = append(tags, [2]string{"oneway", [2]string{"yes", "-1"}[line&1]})
 				}
 			}
-			s.addStreet(corners[at], corners[next], tags)
+			s.addStreet(corners[at], corners[next], append(tags, [2]string{"name", q.name(axis, line)}))
 		}
 	}
 }

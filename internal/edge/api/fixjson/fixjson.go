@@ -116,14 +116,14 @@ func (n number) required(field string, least, most float64) *problem.Problem {
 		return problem.Invalid(field, problem.IsRequired)
 	}
 	if n.value < least {
-		return problem.Invalid(field, fmt.Sprintf("must be at least %v", least))
+		return problem.Invalid(field, fmt.Sprintf("must be at least %.15g", least))
 	}
 	return n.optional(field, most)
 }
 
 func (n number) optional(field string, most float64) *problem.Problem {
 	if n.value > most {
-		return problem.Invalid(field, fmt.Sprintf("must be at most %v", most))
+		return problem.Invalid(field, fmt.Sprintf("must be at most %.15g", most))
 	}
 	return input.CheckNumber(field, n.value)
 }

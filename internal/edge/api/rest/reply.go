@@ -114,9 +114,9 @@ func init() {
 	validation.MsgExpectedObject = problem.MustBeObject
 	validation.MsgExpectedRFC3339DateTime = problem.MustBeTime
 	validation.MsgExpectedOneOf = "must be one of %s"
-	validation.MsgExpectedMinimumNumber = "must be at least %v"
-	validation.MsgExpectedExclusiveMinimumNumber = "must be above %v"
-	validation.MsgExpectedMaximumNumber = "must be at most %v"
+	validation.MsgExpectedMinimumNumber = "must be at least %.15g"
+	validation.MsgExpectedExclusiveMinimumNumber = "must be above %.15g"
+	validation.MsgExpectedMaximumNumber = "must be at most %.15g"
 	validation.MsgExpectedMinLength = "must have a length of at least %d"
 	validation.MsgExpectedMaxLength = "must have a length of at most %d"
 	validation.MsgExpectedMaxItems = "must have at most %d entries"
