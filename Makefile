@@ -1,9 +1,10 @@
 PREFIX ?= /usr/local
 GO ?= go
+TSC ?= npx --yes --package typescript@7.1.2 tsc
 # Some shells pass PREFIX=~/.local with its tilde unexpanded.
 BINDIR = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))/bin
 
-.PHONY: build demo test chaos simtest bench lint install uninstall clean
+.PHONY: build demo test chaos simtest bench lint lint-js install uninstall clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/hailring ./cmd/node
@@ -29,9 +30,13 @@ bench: build
 	$(GO) run ./scripts/bench -binary bin/hailring $(BENCH_FLAGS)
 
 # With the tests' flags, these reuse what the tests compiled.
-lint:
+lint: lint-js
 	$(GO) vet $(RACE) ./...
 	GOFLAGS="$(GOFLAGS) $(RACE)" golangci-lint run ./...
+
+# The console's files are served as written, so this checks their JSDoc types and builds nothing.
+lint-js:
+	$(TSC) --project internal/edge/console
 
 # sudo often hides Go; then this installs what an earlier `make` built.
 install: $(if $(shell command -v $(GO) 2>/dev/null),build)

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -164,4 +165,23 @@ type FareSample struct {
 // SampleFare prices a cash trip that touches no zone and has no surge. It changes nothing.
 func (c *Client) SampleFare(ctx context.Context, sample FareSample) (Fare, error) {
 	return send[Fare](ctx, c, request{method: http.MethodPost, path: "/v1/fares/sample"}, sample)
+}
+
+// PeopleFound is the answer to [Client.FindPeople].
+type PeopleFound struct {
+	People  []PersonFound `json:"people" doc:"Best match first, and at most 30."`
+	Partial bool          `json:"partial" doc:"Not everyone could be searched."`
+}
+
+// PersonFound is a rider or a driver, with the name and phone of their profile or of an open trip.
+type PersonFound struct {
+	Role  Party  `json:"role" enum:"rider,driver"`
+	ID    string `json:"id"`
+	Name  string `json:"name,omitempty"`
+	Phone string `json:"phone,omitempty"`
+}
+
+// FindPeople searches the ids, names and phones of those who have a profile, a position or an open trip.
+func (c *Client) FindPeople(ctx context.Context, text string) (PeopleFound, error) {
+	return call[PeopleFound](ctx, c, request{method: http.MethodGet, path: "/v1/console/people", query: url.Values{"q": {text}}})
 }

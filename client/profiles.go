@@ -43,7 +43,7 @@ type ProfileUpdate struct {
 
 	Card      *SavedCard `json:"card,omitzero" doc:"A rider's default card. Only for backends and operators."`
 	Vehicles  *[]string  `json:"vehicles,omitzero" maxItems:"100" doc:"The only vehicles that a driver may go on shift in; null allows any. Only for backends and operators."`
-	Suspended *bool      `json:"suspended,omitzero" doc:"Left out, it stays as it is. Only for backends and operators."`
+	Suspended *bool      `json:"suspended,omitzero" doc:"Left out, it stays as it is. Only for backends, operators and dispatchers."`
 
 	// IdempotencyKey is made up if empty.
 	IdempotencyKey string `json:"-"`

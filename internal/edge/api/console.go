@@ -10,6 +10,7 @@ import (
 	"github.com/hailring/hailring/internal/edge/api/problem"
 	"github.com/hailring/hailring/internal/edge/api/rest"
 	"github.com/hailring/hailring/internal/edge/console"
+	"github.com/hailring/hailring/internal/ops/admission"
 	"github.com/hailring/hailring/internal/ops/overview"
 )
 
@@ -18,6 +19,10 @@ type mapInput struct {
 	West  float64 `query:"west" default:"-180" minimum:"-180" maximum:"180"`
 	North float64 `query:"north" default:"90" minimum:"-90" maximum:"90"`
 	East  float64 `query:"east" default:"180" minimum:"-180" maximum:"180"`
+}
+
+type findPeopleInput struct {
+	Text string `query:"q" required:"true" maxLength:"128" doc:"The beginnings of the words of a name or an id, or the end of a phone number."`
 }
 
 func (s *server) addConsoleRoutes() {
@@ -32,6 +37,8 @@ func (s *server) addConsoleRoutes() {
 		Summary: "List the open trips that need attention"}, handler.listStuckTrips)
 	add(s, rest.Route{Pattern: "GET /v1/console/upcoming", ID: "listUpcomingTrips", Allow: rest.Console, Tag: tag,
 		Summary: "List the advance bookings, with those at risk first"}, handler.listUpcomingTrips)
+	add(s, rest.Route{Pattern: "GET /v1/console/people", ID: "findPeople", Allow: rest.Console, Tag: tag,
+		Class: rest.Always(admission.Query), Summary: "Find riders and drivers by id, name or phone"}, handler.findPeople)
 	s.AddPlain(rest.Route{Pattern: "GET /{$}", Allow: rest.Public}, s.serveConsole)
 	s.AddPlain(rest.Route{Pattern: "GET /console/{file...}", Allow: rest.Public}, s.serveConsole)
 }
@@ -79,4 +86,8 @@ func (h handler) listStuckTrips(ctx context.Context, _ *struct{}) (*client.Stuck
 
 func (h handler) listUpcomingTrips(ctx context.Context, _ *struct{}) (*client.UpcomingTrips, error) {
 	return new(h.Overview.Upcoming(ctx)), nil
+}
+
+func (h handler) findPeople(ctx context.Context, in *findPeopleInput) (*client.PeopleFound, error) {
+	return new(h.Overview.People(ctx, in.Text)), nil
 }

@@ -88,7 +88,7 @@ func parseNear(text string) (*client.Point, error) {
 func (h handler) listArrivals(ctx context.Context, in *arrivalsInput) (*client.Arrivals, error) {
 	pickup, err := in.point()
 	requires, badTags := input.QueryTags("requires", in.Requires)
-	if err = cmp.Or(err, problem.First(badTags), h.Roads.AwaitLoaded(ctx)); err != nil {
+	if err = cmp.Or(err, problem.First(badTags), h.Regions.CheckPoint(pickup), h.Roads.AwaitLoaded(ctx)); err != nil {
 		return nil, err
 	}
 	arrivals, err := h.Overview.Arrivals(ctx, dispatch.Trip{

@@ -45,14 +45,14 @@ func (s *server) addProfileRoutes() {
 			Summary: "Read " + whose}, func(h handler, ctx context.Context, in *profileInput) (*client.Profile, error) {
 			return h.getProfile(ctx, dispatch.Person{Role: of.role, ID: in.ID})
 		})
-		write := func(method, summary string) {
-			add(s, rest.Route{Pattern: method + path, ID: strings.ToLower(method) + of.name + "Profile", Allow: slices.Concat(rest.Staff, rest.Roles{auth.Role(of.role)}), Tag: tag,
+		write := func(method string, staff rest.Roles, summary string) {
+			add(s, rest.Route{Pattern: method + path, ID: strings.ToLower(method) + of.name + "Profile", Allow: slices.Concat(staff, rest.Roles{auth.Role(of.role)}), Tag: tag,
 				Summary: summary}, func(h handler, ctx context.Context, in *writeProfileInput) (*client.Profile, error) {
 				return h.writeProfile(ctx, dispatch.EditProfile{Person: dispatch.Person{Role: of.role, ID: in.ID}, Whole: method == http.MethodPut}, in)
 			})
 		}
-		write(http.MethodPut, "Make or replace "+whose+"; leaving out suspended does not lift it")
-		write(http.MethodPatch, "Change "+whose+"; null clears a field")
+		write(http.MethodPut, rest.Staff, "Make or replace "+whose+"; leaving out suspended does not lift it")
+		write(http.MethodPatch, rest.Desk, "Change "+whose+"; null clears a field")
 	}
 	writable := s.OpenAPI().Components.Schemas.Map()["ProfileUpdate"].Properties
 	writable["metadata"].AdditionalProperties.(*huma.Schema).Nullable = true
@@ -89,6 +89,9 @@ func (h handler) writeProfile(ctx context.Context, e dispatch.EditProfile, in *w
 	var given map[string]jsontext.Value
 	if err := input.DecodeJSON(in.RawBody, &given); err != nil {
 		return nil, problem.Malformed(problem.Sentence("", err.Error()))
+	}
+	if h.caller.Role == auth.Dispatcher && (given["card"] != nil || given["vehicles"] != nil) {
+		return nil, problem.Forbidden("only an operator's or a backend's token can set card or vehicles")
 	}
 	cleared := func(name string) bool { return given[name].Kind() == 'n' || e.Whole && given[name] == nil }
 	b := in.Body

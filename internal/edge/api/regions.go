@@ -40,9 +40,9 @@ func (s *server) addRegionRoutes() {
 	control := rest.Always(admission.Control)
 	add(s, rest.Route{Pattern: "PUT /v1/cluster/region", ID: "nameRegion", Allow: rest.Operators, Tag: tag,
 		Summary: "Give this cluster its name as a region, once"}, handler.nameRegion)
-	add(s, rest.Route{Pattern: "GET /v1/regions", ID: "listRegions", Allow: rest.Staff, Tag: tag, Class: control,
+	add(s, rest.Route{Pattern: "GET /v1/regions", ID: "listRegions", Allow: rest.Desk, Tag: tag, Class: control,
 		Summary: "List the regions, with the link to each and its lag"}, handler.listRegions)
-	add(s, rest.Route{Pattern: "GET " + path, ID: "getRegion", Allow: rest.Staff, Tag: tag, Class: control,
+	add(s, rest.Route{Pattern: "GET " + path, ID: "getRegion", Allow: rest.Desk, Tag: tag, Class: control,
 		Summary: "Read a region"}, handler.getRegion)
 	add(s, rest.Route{Pattern: "PUT " + path, ID: "putRegion", Allow: rest.Operators, Tag: tag, MaxBody: maxRegionBytes,
 		Summary: "Tell this cluster of a region, which may be itself"}, handler.putRegion)

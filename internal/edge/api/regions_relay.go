@@ -65,7 +65,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func mayBeRelayed(path string) bool {
 	resource, _, _ := strings.Cut(strings.TrimPrefix(path, "/v1/"), "/")
 	switch resource {
-	case "trips", "drivers", "quotes", "routes", "ledger":
+	case "trips", "drivers", "quotes", "arrivals", "routes", "ledger":
 		return true
 	}
 	return false

@@ -21,7 +21,7 @@ type revokeInput struct{ Body client.Revocation }
 func (s *server) addTokenRoutes() {
 	rest.Add(s.Server, rest.Route{Pattern: "POST /v1/tokens", ID: "issueToken", Allow: rest.Staff, Tag: "Access",
 		Summary: "Make a token for a driver's or rider's app, or for a monitor"}, s.issueToken)
-	add(s, rest.Route{Pattern: "POST /v1/tokens/revoke", ID: "revokeTokens", Allow: rest.Staff, Tag: "Access",
+	add(s, rest.Route{Pattern: "POST /v1/tokens/revoke", ID: "revokeTokens", Allow: rest.Desk, Tag: "Access",
 		Class: rest.Always(admission.Control), Summary: "Refuse the tokens that one holder has been issued so far"}, handler.revokeTokens)
 }
 
@@ -56,6 +56,8 @@ func (h handler) revokeTokens(ctx context.Context, in *revokeInput) (*client.Rev
 	case h.caller.Role != auth.Operator && (holder.Role == auth.Operator || holder.Role == auth.Dispatcher):
 		// Or a leaked backend token could lock out those who must deal with it.
 		return nil, problem.Forbidden("only an operator can revoke the tokens of an operator or a dispatcher")
+	case h.caller.Role == auth.Dispatcher && holder.Role != auth.Rider && holder.Role != auth.Driver:
+		return nil, problem.Forbidden("a dispatcher can revoke only a rider's or a driver's tokens")
 	case badSubject != nil && (holder.Subject != "" || holder.Role == auth.Rider || holder.Role == auth.Driver):
 		return nil, badSubject
 	}

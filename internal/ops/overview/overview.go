@@ -39,6 +39,7 @@ type Service struct {
 	scene    survey[Box, scenePart]
 	suspects survey[struct{}, []suspect]
 	bookings survey[struct{}, bookings]
+	people   survey[string, peoplePart]
 	activity survey[struct{}, NodeActivity]
 	waiting  survey[struct{}, surge.Counts]
 	free     survey[[]surge.Cell, surge.Counts]
@@ -50,6 +51,7 @@ func New(config Config) *Service {
 	s.scene = newSurvey(config, "overview.scene", s.readScene)
 	s.suspects = newSurvey(config, "overview.suspects", s.readSuspects)
 	s.bookings = newSurvey(config, "overview.bookings", readBookings)
+	s.people = newSurvey(config, "overview.people", s.readPeople)
 	s.activity = newSurvey(config, "overview.activity", s.readTotals)
 	s.waiting = newSurvey(config, "overview.waiting", countWaiting)
 	s.free = newSurvey(config, "overview.free", s.countFree)

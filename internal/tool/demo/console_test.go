@@ -1,12 +1,15 @@
 package demo_test
 
 import (
+	"fmt"
 	"net/http"
+	"os"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 
 	"github.com/hailring/hailring/internal/edge/console/browsertest"
+	"github.com/hailring/hailring/internal/test/testkit"
 )
 
 // testSwitchesAreGuarded asks the demo at url, and its node at nodeURL, for what they must refuse.
@@ -37,29 +40,55 @@ func testSwitchesAreGuarded(t *testing.T, url, nodeURL string) {
 	}
 }
 
-// testConsole kills the node that served the page, and books a ride without it.
-func testConsole(t *testing.T, url, nodeURL string) {
-	page := browsertest.Open(t, url)
-	page.Press("#layers summary")
-	page.AwaitText("#layer-list", "Streets")
-	page.Press("#nodes li:first-child .danger")
-	page.AwaitText("#nodes li:first-child", "Revive")
-	page.Press("#nodes li:last-child .danger")
-	page.AwaitText("#hint", "revive the other first")
+// testConsole kills the node that served the page and books a ride without it, and then kills two.
+func testConsole(t *testing.T, url string, nodes []string, pids []int) {
+	page := browsertest.Open(t, "http://"+nodes[2]+"/#cluster")
+	page.AwaitText("#nodes", "Leads")
+	page.Await(`!document.querySelector("#nodes button") && !document.querySelector("#hint").textContent`)
 
-	page.Await(`Number(document.querySelector('[data-count="available"] dd').textContent) > 0`)
-	page.Do(chromedp.MouseClickXY(120, 300)) // across the river, where there is no car to hit
-	page.AwaitText("#hint", "where to go")
-	page.Do(chromedp.MouseClickXY(400, 400))
-	page.AwaitText("#trip .history", "Accepted")
+	page.Do(chromedp.Navigate(url + "/#cluster"))
+	page.Click(page.Middle(`[aria-label="Kill `+nodes[0]+`"]`), 2, func() { page.AwaitText("#nodes", "Revive") })
+	page.Press("#nodes .danger")
+	page.AwaitText("#toast", "revive the other first")
 
-	page.Press(`nav a[href="#cluster"]`)
-	page.AwaitText("#nodes", "Down")
+	page.UseMap()
+	page.Await(`liveMap.camera.zoom > 9`)
+	zoom := browsertest.Eval[float64](page, "liveMap.camera.zoom")
+	page.Click(page.Middle("#map"), 2)
+	page.Await(fmt.Sprintf("liveMap.camera.zoom > %v && !document.querySelector('.place.found ~ .place.found')", zoom+0.9))
+	page.Await(`(document.querySelector('[data-key="discard"]')?.click(), document.querySelector("#detail").hidden)`)
+
+	// A click where a rider is waiting, with a stranger's car on its way, is a pickup like any other.
+	page.Await(`(window.asking ??= fetch("v1/console/map").then(r => r.json()).then(({trips}) => {
+		window.busy = trips.find(t => t.status === "accepted")?.pickup;
+		window.asking = null;
+	})) && window.busy && (liveMap.reveal([busy], true), window.clicked = busy)`)
+	busy := browsertest.Eval[struct{ Lat, Lng float64 }](page, "clicked")
+	page.Click(page.OnMap(busy.Lat, busy.Lng), 1)
+	page.AwaitText("#hint", "set the drop-off")
+	page.Await(`!location.hash.includes("id=")`)
+	book := func() {
+		page.Type(`[name="dropoff"]`, "5th & 96th\r")
+		page.AwaitText("#price", "$")
+	}
+	book()
+	page.Press("#booking .primary")
+	page.AwaitText("#detail .history", "Accepted")
+
+	page.Press("#new-booking")
+	page.Type(`[name="pickup"]`, "5th & 40th\r")
+	page.Await(`document.activeElement.name === "dropoff"`)
+	book()
+	if err := testkit.Must(os.FindProcess(pids[2]))(t).Kill(); err != nil {
+		t.Fatal(err)
+	}
+	page.AwaitText("#health", "Unavailable")
+	page.AwaitText("#lost", nodes[0])
+	page.AwaitText("#lost", nodes[2])
+	page.AwaitText("#lost", " are down, so no trip can be booked")
+	page.Press("#booking .primary")
+	page.AwaitText("#booking footer", "Nothing was sent")
+
 	page.Press("#nodes .primary")
-	page.AwaitText("#health", "Healthy")
-
-	page.Do(chromedp.Navigate(nodeURL))
-	page.Press("#layers summary")
-	page.AwaitText("#layer-list", "Streets")
-	page.Await(`!document.querySelector("#nodes button") && document.querySelector("#hint").hidden`)
+	page.AwaitText("#health", "Degraded")
 }

@@ -34,12 +34,12 @@ func TestDemoServesItsCurlLineAndConsoleAndLeavesNothing(t *testing.T) {
 	go func() { out.CloseWithError(demo.Run(ctx, demo.Config{Binary: binary, Out: out})) }()
 
 	var pids []int
-	var nodeURL string
+	var nodes []string
 	lines := bufio.NewScanner(story)
 	for lines.Scan() && !curlLine.MatchString(lines.Text()) {
 		if match := nodeLine.FindStringSubmatch(lines.Text()); match != nil {
 			pid, _ := strconv.Atoi(match[2])
-			nodeURL, pids = match[1], append(pids, pid)
+			nodes, pids = append(nodes, strings.TrimPrefix(match[1], "http://")), append(pids, pid)
 		}
 	}
 	curl := curlLine.FindStringSubmatch(lines.Text())
@@ -58,10 +58,10 @@ func TestDemoServesItsCurlLineAndConsoleAndLeavesNothing(t *testing.T) {
 		}
 	})
 	url := strings.TrimSuffix(curl[1], "/v1/trips")
-	t.Run("guards", func(t *testing.T) { testSwitchesAreGuarded(t, url, nodeURL) })
+	t.Run("guards", func(t *testing.T) { testSwitchesAreGuarded(t, url, "http://"+nodes[0]) })
 	t.Run("console", func(t *testing.T) {
 		t.Setenv("TMPDIR", systemTemp) // the browser's files are not the demo's
-		testConsole(t, url, nodeURL)
+		testConsole(t, url, nodes, pids)
 	})
 	stop()
 	reading.Wait()

@@ -2,8 +2,11 @@
 package browsertest
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"image"
+	"image/png"
 	"os"
 	"os/exec"
 	"slices"
@@ -12,7 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 
 	"github.com/hailring/hailring/internal/test/testkit"
@@ -20,8 +22,11 @@ import (
 
 const (
 	patience  = time.Minute
-	pollEvery = 50 * time.Millisecond
+	pollEvery = 25 * time.Millisecond
 )
+
+// Desktop gives the window the size that it opens with.
+var Desktop = chromedp.EmulateViewport(1300, 800)
 
 // Page is a browser's one tab. Each method fails the test if it cannot do its work.
 type Page struct {
@@ -35,7 +40,7 @@ type Page struct {
 func Open(t *testing.T, url string) *Page {
 	t.Helper()
 	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
-		chromedp.ExecPath(findChromium(t)), chromedp.DisableGPU, chromedp.WindowSize(1200, 800),
+		chromedp.ExecPath(findChromium(t)), chromedp.DisableGPU,
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true), chromedp.Flag("lang", "en-US"),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("force-prefers-reduced-motion", true), // animation is costly with no GPU
@@ -64,7 +69,7 @@ func Open(t *testing.T, url string) *Page {
 		}
 	})
 	page := &Page{t: t, ctx: ctx}
-	page.Do(chromedp.Navigate(url))
+	page.Do(Desktop, chromedp.Navigate(url))
 	return page
 }
 
@@ -124,21 +129,27 @@ func (p *Page) Press(selector string) {
 // In is the same tab, for a subtest.
 func (p *Page) In(t *testing.T) *Page { return &Page{t: t, ctx: p.ctx} }
 
-// Wheel turns the mouse's wheel over an element, and waits until the page has seen it.
-func (p *Page) Wheel(selector string) {
+// Fill sets a field's value at once, as a paste would.
+func (p *Page) Fill(selector, value string) {
 	p.t.Helper()
-	center, err := chromedp.Run(p.ctx, chromedp.Evaluate[[2]float64](fmt.Sprintf(`(e => {
-		e.scrollIntoView({block: "center"});
-		window.wheeled = false;
-		e.addEventListener("wheel", () => { window.wheeled = true; }, {once: true, passive: false});
-		const box = e.getBoundingClientRect();
-		return [box.x + box.width / 2, box.y + box.height / 2];
-	})(document.querySelector(%q))`, selector)))
+	p.Await(fmt.Sprintf(`(e => (e.focus(), e.value = %q, e.dispatchEvent(new Event("input", {bubbles: true})), e.dispatchEvent(new Event("change"))))(document.querySelector(%q))`, value, selector))
+}
+
+// Eval gives the value of a JavaScript expression.
+func Eval[T any](p *Page, expression string) T {
+	p.t.Helper()
+	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	defer cancel()
+	value, err := chromedp.Run(ctx, chromedp.Evaluate[T](expression))
 	if err != nil {
-		p.t.Fatal(err)
+		p.t.Fatalf("%s: %v", expression, err)
 	}
-	p.Do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseWheel, center[0], center[1], func(e *input.DispatchMouseEventParams) {
-		e.DeltaX, e.DeltaY = 1, -100 // Chromium wants both, and a zero is not sent
-	}))
-	p.Await("window.wheeled")
+	return value
+}
+
+// Screenshot is what the window shows.
+func (p *Page) Screenshot() image.Image {
+	p.t.Helper()
+	data := testkit.Must(chromedp.Run(p.ctx, chromedp.CaptureScreenshot()))(p.t)
+	return testkit.Must(png.Decode(bytes.NewReader(data)))(p.t)
 }

@@ -1,32 +1,99 @@
-// @ts-check
-// Starts the console, and keeps watch on its node.
-/** @import {Child} from './dom.js' */
-/** @import {Cluster, Member} from './types.js' */
-import { get, poll, Problem, session } from './api.js';
-import { showCluster, verdictOf } from './cluster.js';
-import { startBooking, startSwitches } from './demo.js';
-import { byId, setTone, show } from './dom.js';
-import { LiveMap } from './map.js';
-import { loadCurrencies } from './money.js';
-import { startPlots } from './plots.js';
-import { openSettings } from './settings.js';
-import { needsToken, signIn, signOut } from './signin.js';
-import { startTheme } from './theme.js';
-import { startTrip } from './trip.js';
-import { startTrips } from './trips.js';
+// Starts the console, keeps watch on its node, and fills the two panes from the address.
+/** @import {Panel, Params} from './lib/route.js' */
+/** @import {Cluster} from './lib/types.js' */
+import { startDemo } from './demo.js';
+import { assignPanel } from './desk/assign.js';
+import { bookingPanel, startBooking } from './desk/booking.js';
+import { editPanel } from './desk/edit.js';
+import { peoplePanel } from './desk/people.js';
+import { driverPanel, riderPanel, vehiclePanel } from './desk/person.js';
+import { deskPanel, watchQueues } from './desk/queues.js';
+import { tripPanel } from './desk/trip.js';
+import { tripsPanel } from './desk/trips.js';
+import { get, poll, problemOf, session } from './lib/api.js';
+import { byId, guardAgainstSlips, present, setTone, show } from './lib/dom.js';
+import { loadCurrencies } from './lib/money.js';
+import { detailLink, go, here, linkTo, wideViews } from './lib/route.js';
+import { needsToken, signIn, signOut } from './lib/signin.js';
+import { startTheme } from './lib/theme.js';
+import { map } from './map/map.js';
+import { clusterPanel, showCluster, verdictOf } from './office/cluster.js';
+import { watchRegions } from './office/regions.js';
+import { reportsPanel } from './office/reports.js';
+import { settingsPanel } from './office/settings.js';
+import { tariffsPanel } from './office/tariffs.js';
 
 const everyMs = 1000;
 
-const map = new LiveMap();
+/** @type {Record<string, Panel>} */
+const views = { desk: deskPanel, trips: tripsPanel, people: peoplePanel, reports: reportsPanel, tariffs: tariffsPanel, cluster: clusterPanel, settings: settingsPanel };
+/** By the parameter that opens each. @type {Record<string, Panel>} */
+const details = { book: bookingPanel, edit: editPanel, assign: assignPanel, id: tripPanel, driver: driverPanel, rider: riderPanel, vehicle: vehiclePanel };
+
+/** A pane is filled again only when its own part of the address changes. @param {HTMLElement} element */
+function pane(element) {
+  let shown = '', leave = new AbortController();
+  /** @param {Panel | undefined} panel @param {Params} params */
+  return (panel, params) => {
+    const wanted = JSON.stringify([panel?.name, params]);
+    if (wanted === shown) return;
+    const focused = element.contains(document.activeElement) && document.activeElement?.id;
+    leave.abort();
+    [shown, leave, element.hidden] = [wanted, new AbortController(), !panel];
+    element.replaceChildren(...present(panel?.(params, leave.signal) ?? []));
+    element.scrollTo(0, 0);
+    (focused && byId(focused) || element).focus({ preventScroll: true });
+  };
+}
+const fillList = pane(byId('list')), fillDetail = pane(byId('detail'));
+
+function navigate() {
+  const { view, list, detail } = here(), wide = wideViews.includes(view);
+  document.querySelector('main')?.classList.toggle('wide', wide);
+  fillList(Object.hasOwn(views, view) ? views[view] : deskPanel, list);
+  fillDetail(wide ? undefined : details[Object.keys(detail)[0]], detail);
+  for (const link of document.querySelectorAll('nav a')) link.ariaCurrent = link.getAttribute('href') === `#${view}` ? 'page' : null;
+  for (const link of document.querySelectorAll('a.row')) link.ariaCurrent = link.getAttribute('href') === location.hash ? 'true' : null;
+}
+
+/** @param {KeyboardEvent} event */
+function shortcut(event) {
+  if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || document.querySelector('dialog[open]')) return;
+  if (event.key === 'Escape') return map.dismiss() || go(detailLink());
+  if (event.target instanceof Element && event.target.matches('input, select, textarea')) return;
+  if (event.key === '/') byId('find-text').focus();
+  else if (event.key.toLowerCase() === 'b') startBooking();
+  else return;
+  event.preventDefault();
+}
+
+/** Starts all that needs a founded cluster, and a token if it has a secret. */
+async function start() {
+  const [settings] = await Promise.all([get('v1/settings'), loadCurrencies()]);
+  map.start(settings);
+  map.bookFrom = (pickup) => startBooking({ pickup });
+  if (session.demo) startDemo(refreshCluster);
+  watchQueues();
+  watchRegions();
+  byId('new-booking').onclick = () => startBooking();
+  byId('find').onsubmit = (event) => {
+    event.preventDefault();
+    go(linkTo('people', { q: /** @type {HTMLInputElement} */ (byId('find-text')).value.trim() }));
+  };
+  addEventListener('keydown', shortcut);
+  addEventListener('hashchange', navigate);
+  navigate();
+}
+
 let started = false;
 let heardAt = new Date();
-/** @type {(node: Member) => Child} */
-let nodeControl = () => null;
 
-/** @param {string} label @param {string} tone */
-function showHealth(label, tone) {
+/** @param {string} label @param {string} tone @param {string} alarm */
+function showHealth(label, tone, alarm) {
   show(byId('health'), label);
   setTone(byId('health'), tone);
+  show(byId('lost'), alarm);
+  byId('lost').hidden = !alarm;
 }
 
 async function readCluster() {
@@ -34,56 +101,28 @@ async function readCluster() {
   const cluster = await get('v1/cluster');
   cluster.nodes.sort((a, b) => a.http.localeCompare(b.http, 'en', { numeric: true }));
   heardAt = new Date();
-  byId('lost').hidden = true;
+  const { label, tone, alarm = '', outage } = verdictOf(cluster), { role, sub } = session.caller;
+  session.outage = outage ? alarm : '';
+  showHealth(label, tone, alarm);
   byId('sign-out').hidden = !session.token;
-  const { label, tone } = verdictOf(cluster);
-  showHealth(label, tone);
-  showCluster(cluster, nodeControl);
-  map.setCluster(cluster);
-  if (!started && cluster.cluster_id) {
-    map.setTiles(await get('v1/settings'));
-    await loadCurrencies();
-    start();
-  }
+  show(byId('caller'), session.token && (sub ? `${sub} (${role})` : role));
+  showCluster(cluster);
+  map.backdrop.setCells({ cluster });
+  if (started || !cluster.cluster_id) return;
+  await start();
+  started = true;
 }
 
 const refreshCluster = poll(everyMs, () => readCluster().catch((error) => {
-  if (error instanceof Problem && needsToken(error)) return signIn(error).then(readCluster);
+  if (needsToken(problemOf(error))) return signIn(error).then(readCluster);
   throw error;
-}), (problem) => {
-  showHealth('No contact', 'bad');
-  const cause = problem.status === 0 ? `Lost contact with the node at ${location.host}` : `The node cannot answer (${problem.message})`;
-  show(byId('lost'), `${cause}. This is how things stood at ${heardAt.toLocaleTimeString()}. Trying again; every other node serves this page too.`);
-  byId('lost').hidden = false;
+}), {
+  failed(problem) {
+    const cause = problem.status === 0 ? `Lost contact with the node at ${location.host}` : `The node cannot answer (${problem.message})`;
+    showHealth('No contact', 'bad', `${cause}. This is how things stood at ${heardAt.toLocaleTimeString()}. Trying again; every other node serves this page too.`);
+  },
 });
 
-/** Starts all that needs a founded cluster, and a token if it has a secret. */
-function start() {
-  started = true;
-  map.start();
-  startPlots();
-  if (session.demo) {
-    startBooking(map);
-    nodeControl = startSwitches(refreshCluster);
-  }
-  const searchTrips = startTrips(), openTrip = startTrip(map);
-  function navigate() {
-    const [, tab = 'cluster'] = location.hash.match(/^#(settings|trips)\b/) ?? [];
-    const tripId = new URLSearchParams(location.hash.split('?')[1]).get('id') ?? '';
-    const panel = tripId ? 'trip' : tab;
-    for (const section of document.querySelectorAll('.panel')) section.toggleAttribute('hidden', section.id !== `panel-${panel}`);
-    for (const link of document.querySelectorAll('nav a')) link.ariaCurrent = link.getAttribute('href') === `#${tab}` ? 'page' : null;
-    openTrip(tripId);
-    if (panel === 'trips') searchTrips();
-    if (panel === 'settings') openSettings();
-  }
-  addEventListener('hashchange', navigate);
-  navigate();
-}
-
 startTheme(() => map.repaint());
+guardAgainstSlips();
 byId('sign-out').onclick = signOut;
-// A browser steps a focused number under the wheel, where the operator means to scroll.
-addEventListener('wheel', ({ target }) => {
-  if (target instanceof HTMLInputElement && target.type === 'number') target.blur();
-}, { capture: true, passive: true });

@@ -1,0 +1,101 @@
+// Taking a booking. A form that is half filled in waits while the desk looks at something else.
+/** @import {Panel} from '../lib/route.js' */
+/** @import {PersonFound, Point} from '../lib/types.js' */
+import { call, get, newKey, problemOf } from '../lib/api.js';
+import { toast } from '../lib/dialog.js';
+import { button, byId, h, select, show } from '../lib/dom.js';
+import { detailHeader, dotted, field } from '../lib/parts.js';
+import { detailLink, go } from '../lib/route.js';
+import { TripForm } from './form.js';
+import { refreshQueues } from './queues.js';
+
+const pauseMs = 400, minPhoneDigits = 6, maxCallers = 3;
+
+/** @typedef {Omit<PersonFound, 'role'>} Rider */
+
+/** @type {TripForm | null} */
+let draft = null;
+
+/** @param {Rider} [known] */
+function newForm(known) {
+  const rider = h('input', { name: 'rider_id', maxlength: 128, placeholder: 'The phone number' });
+  const method = select({ name: 'payment' }, { '': 'Cash', card: 'The rider’s saved card', account: 'On account' });
+  const account = h('input', { name: 'account_id', maxlength: 128, placeholder: 'The rider’s own' }), accountField = field('Account', account, { hidden: true });
+  method.onchange = () => { accountField.hidden = method.value !== 'account'; };
+
+  const form = new TripForm(null, {
+    label: 'Confirm booking', more: [field('Rider id', rider), field('Payment', method), accountField],
+    leave: button('Discard', { 'data-key': 'discard' }, () => finish({})),
+    async prepare() {
+      const trip = form.read(), body = {
+        ...trip, quote_id: form.quoteId(),
+        rider_id: rider.value.trim() || trip.contact.phone.replace(/[^+\d]/g, '') || `caller-${newKey().slice(0, 8)}`,
+        payment: method.value === 'account' ? { method: 'account', account_id: account.value.trim() } : method.value ? { method: 'card' } : undefined,
+      };
+      return async (key) => {
+        /** @type {{id: string}} */
+        const { id } = await call('POST', 'v1/trips', { body, key });
+        toast('The trip is booked.');
+        refreshQueues();
+        finish({ id });
+      };
+    },
+  });
+  const { phone, name } = form.inputs, callers = h('p', { id: 'callers', class: 'note' });
+  let suggested = '';
+  /** @param {Rider} caller */
+  function choose(caller) {
+    [rider.value, name.value, phone.value] = [caller.id, caller.name ?? '', phone.value || (caller.phone ?? '')];
+    show(callers, `Booking for the rider ${caller.id}.`);
+  }
+  // A caller is only suggested, since a wrong one's card might be charged.
+  async function suggest() {
+    const q = phone.value;
+    /** @type {{people: PersonFound[]}} */
+    const { people } = await get('v1/console/people', { q }).catch((error) => problemOf(error) && { people: [] });
+    if (q !== phone.value || rider.value) return;
+    show(callers, ...people.filter((p) => p.role === 'rider').slice(0, maxCallers).flatMap((p) =>
+      ['Known: ', button(dotted(p.name, p.id), { class: 'link' }, () => { suggested = p.id; choose(p); form.waypoints.focus(); }), ' ']));
+  }
+  let timer = 0;
+  phone.oninput = () => {
+    clearTimeout(timer);
+    if (suggested && rider.value === suggested) [rider.value, name.value, method.value, accountField.hidden] = ['', '', '', true];
+    if (!rider.value) show(callers);
+    if (phone.value.replace(/\D/g, '').length >= minPhoneDigits) timer = setTimeout(suggest, pauseMs);
+  };
+  rider.oninput = () => show(callers);
+  name.closest('.grid')?.after(callers);
+  if (known) choose(known);
+
+  /** @param {Record<string, string>} next */
+  function finish(next) {
+    if (draft === form) draft = null;
+    if (form.isOpen) go(detailLink(next));
+    showButton();
+  }
+  return form;
+}
+
+const begun = () => Boolean(draft && (draft.waypoints.touched || draft.inputs.phone.value || draft.inputs.name.value));
+
+const showButton = () => show(byId('new-booking'), begun() && !draft?.isOpen ? 'Resume booking' : 'Book a ride');
+
+/** Opens the form. @param {{pickup?: Point, rider?: Rider}} [known] */
+export function startBooking({ pickup, rider } = {}) {
+  if (rider && begun()) toast('Finish or discard this booking first.');
+  if (!draft || !begun() && !draft.isOpen) draft = newForm(rider);
+  if (pickup && !draft.locked) draft.waypoints.setPickup(pickup);
+  go(detailLink({ book: 'new' }));
+}
+
+/** @type {Panel} */
+export function bookingPanel(_, signal) {
+  const form = draft ??= newForm();
+  form.open(signal);
+  signal.addEventListener('abort', showButton);
+  showButton();
+  // On a phone, the keyboard would cover the map.
+  if (!begun() && !matchMedia('(pointer: coarse)').matches) queueMicrotask(() => form.inputs.phone.focus());
+  return [detailHeader('New booking'), form.element];
+}

@@ -1,0 +1,147 @@
+// The form that takes a booking, and that edits one.
+/** @import {Child} from '../lib/dom.js' */
+/** @import {Trip} from '../lib/types.js' */
+import { invalid, newKey, problemOf, requireCluster } from '../lib/api.js';
+import { toast } from '../lib/dialog.js';
+import { h, select, show } from '../lib/dom.js';
+import { localTime, sentence, timeZone } from '../lib/format.js';
+import { field } from '../lib/parts.js';
+import { worldM, worldX, worldY } from '../map/camera.js';
+import { Estimate } from './estimate.js';
+import { Waypoints } from './waypoints.js';
+
+const shortestM = 30;
+
+/** Sends what was prepared, as often as it takes, under one idempotency key. @typedef {(key: string) => Promise<void>} Sender */
+
+export class TripForm {
+  #estimate = new Estimate();
+  #error = h('p', { class: 'error', role: 'alert' });
+  #fieldset = h('fieldset');
+  #go = h('button', { class: 'primary' });
+  /** A request that may or may not have taken effect. @type {{send: Sender, key: string} | null} */
+  #inDoubt = null;
+  #open = false;
+  #trip;
+  #label;
+
+  /**
+   * @param {Trip | null} trip to edit
+   * @param {{label: string, more?: Child[], leave: HTMLElement, prepare: () => Promise<Sender>}} use
+   */
+  constructor(trip, { label, more = [], leave, prepare }) {
+    const started = trip?.status === 'in_progress';
+    this.#trip = trip;
+    this.#label = this.#go.textContent = label;
+    this.waypoints = new Waypoints(trip, () => this.#changed());
+    this.inputs = {
+      phone: h('input', { name: 'phone', type: 'tel', maxlength: 64, value: trip?.contact?.phone }),
+      name: h('input', { name: 'name', maxlength: 128, value: trip?.contact?.name }),
+      time: h('input', { name: 'pickup_at', type: 'datetime-local', title: timeZone, value: trip?.pickup_at ? localTime(trip.pickup_at) : '', disabled: started || trip?.status === 'arrived' }),
+      kind: select({ name: 'kind', disabled: trip !== null }, { ride: 'Ride', pool: 'Shared ride', delivery: 'Delivery' }, trip?.kind),
+      seats: h('input', { name: 'seats', type: 'number', min: 1, max: 100, required: true, value: trip?.seats ?? 1, disabled: started }),
+      requires: h('input', { name: 'requires', placeholder: 'wheelchair, pets', value: trip?.requires.join(', '), disabled: started }),
+      note: h('input', { name: 'note', maxlength: 500, value: trip?.note }),
+      fixed: h('input', { name: 'fixed', type: 'checkbox', checked: trip ? Boolean(trip.quote?.fixed) && !started : true }),
+    };
+    const { phone, name, time, kind, seats, requires, note, fixed } = this.inputs;
+    this.#fieldset.append(h('div', { class: 'grid' }, field('Phone', phone), field('Name', name)), h('h3', {}, 'Route'), this.waypoints.element,
+      h('h3', {}, 'Details'), h('div', { class: 'grid' },
+        field('Pickup time, if not now', time, { class: 'field whole' }), field('Service', kind), field('Seats', seats),
+        field('Vehicle needs', requires), field('Note for the driver', note), ...more),
+      h('label', { class: 'check', hidden: started }, fixed, 'Fix this price, in place of the meter'));
+    this.element = h('form', { id: trip ? 'edit' : 'booking', autocomplete: 'off' }, this.#fieldset, h('footer', {}, this.#estimate.element, this.#error, leave, this.#go));
+    this.element.oninput = () => this.#changed();
+    // Enter in a field is too easily pressed to confirm a booking.
+    this.#fieldset.onkeydown = (event) => {
+      if (event.key !== 'Enter' || event.defaultPrevented || !(event.target instanceof HTMLInputElement)) return;
+      event.preventDefault();
+      this.#go.focus();
+    };
+    this.element.onsubmit = (event) => {
+      event.preventDefault();
+      this.#submit(prepare);
+    };
+  }
+
+  /** Has the map, and a price, until the signal fires. @param {AbortSignal} signal */
+  open(signal) {
+    /** @param {boolean} on */
+    const set = (on) => {
+      this.#open = on;
+      this.waypoints.useMap(on && !this.locked);
+      if (on && !this.locked) this.#changed();
+      else if (!on) this.#estimate.stop();
+    };
+    signal.addEventListener('abort', () => set(false));
+    set(!signal.aborted);
+  }
+
+  /** While a request is under way or in doubt, the form must stay as it was sent. */
+  get locked() { return this.#fieldset.disabled; }
+
+  #journey() {
+    const { kind, seats, requires, time } = this.inputs, route = this.waypoints.value, booked = this.#trip?.pickup_at;
+    const pickupAt = booked && time.value === localTime(booked) ? booked : time.value ? new Date(time.value).toISOString() : undefined;
+    return route && seats.validity.valid ? {
+      ...route, kind: kind.value, seats: seats.valueAsNumber, requires: requires.value.split(',').map((tag) => tag.trim()).filter(Boolean), pickup_at: pickupAt,
+    } : null;
+  }
+
+  #changed() {
+    show(this.#error);
+    if (this.#open) this.#estimate.update(this.#trip?.hailed ? null : this.#journey(), this.#trip === null);
+  }
+
+  /** What the form says, in the API's fields. It throws if that will not do. */
+  read() {
+    const { pickup, stops, dropoff } = this.waypoints.require(), journey = this.#journey(), { phone, name, note } = this.inputs;
+    if (!journey) throw invalid('seats must be from 1 to 100');
+    const apartM = Math.hypot(worldX(pickup.lng) - worldX(dropoff.lng), worldY(pickup.lat) - worldY(dropoff.lat)) * worldM(pickup.lat);
+    const moved = pickup !== this.#trip?.pickup || dropoff !== this.#trip?.dropoff;
+    if (moved && stops.length === 0 && apartM < shortestM) throw invalid('the drop-off is where the pickup is');
+    if (journey.pickup_at && journey.pickup_at !== this.#trip?.pickup_at && Date.parse(journey.pickup_at) < Date.now() - 60_000) {
+      throw invalid('the pickup time has passed. Clear it for a car now');
+    }
+    return { ...journey, contact: { name: name.value.trim(), phone: phone.value.trim() }, note: note.value.trim() };
+  }
+
+  /** The id that books the price shown, if that is wanted. */
+  quoteId() {
+    const fare = this.#estimate.require();
+    return this.inputs.fixed.checked ? fare?.id : undefined;
+  }
+
+  /** @param {() => Promise<Sender>} prepare */
+  async #submit(prepare) {
+    show(this.#error);
+    Object.assign(this.#go, { disabled: true, textContent: 'Sending…' });
+    try {
+      requireCluster();
+      this.#inDoubt ??= { send: await prepare(), key: newKey() };
+      this.#lock(true);
+      await this.#inDoubt.send(this.#inDoubt.key);
+    } catch (error) {
+      const problem = problemOf(error), requoted = problem.code === 'quote_expired';
+      if (problem.refused) this.#inDoubt = null;
+      this.#lock(this.#inDoubt !== null);
+      if (requoted) {
+        this.#estimate.stop();
+        this.#changed();
+      }
+      show(this.#error, requoted ? 'That price had expired. Confirm this one.' : `${sentence(problem.message).replace(/\.$/, '')}.`,
+        this.#inDoubt && ' It may have gone through. Send it again to find out: it cannot take effect twice.');
+      if (!this.#open) toast(`${this.#label}: ${this.#error.textContent}`);
+    } finally {
+      Object.assign(this.#go, { disabled: false, textContent: this.#inDoubt ? 'Send again' : this.#label });
+    }
+  }
+
+  /** @param {boolean} locked */
+  #lock(locked) {
+    this.#fieldset.disabled = locked;
+    if (this.#open) this.waypoints.useMap(!locked);
+  }
+
+  get isOpen() { return this.#open; }
+}
