@@ -47,7 +47,7 @@ func (s *server) addErasureRoutes() {
 	const tag = "People"
 	for role, name := range map[dispatch.Party]string{dispatch.ByRider: "Rider", dispatch.ByDriver: "Driver"} {
 		path, whom := "/v1/"+string(role)+"s/{id}", "a "+string(role)
-		addRaw(s, rest.Route{Pattern: "DELETE " + path, ID: "erase" + name, Allow: rest.Staff, Tag: tag, Timeout: erasure.Timeout + maxWait,
+		addRaw(s, rest.Route{Pattern: "DELETE " + path, ID: "erase" + name, Allow: rest.Desk, Tag: tag, Timeout: erasure.Timeout + maxWait,
 			Class: rest.PollIfGiven("wait_s"), Summary: "Erase " + whom + ", unless a trip or a payment is open or they are owed money"},
 			func(h handler, ctx context.Context, in *erasureInput) (*eraseOutput, error) {
 				return h.erase(ctx, role, in)
@@ -55,7 +55,7 @@ func (s *server) addErasureRoutes() {
 		responses := s.OpenAPI().Paths[path].Delete.Responses
 		responses["202"] = &huma.Response{Description: "The erasure is under way.", Content: responses["200"].Content}
 
-		add(s, rest.Route{Pattern: "GET " + path + "/erasure", ID: "get" + name + "Erasure", Allow: rest.Staff, Tag: tag, Timeout: maxWait + rest.RequestTimeout,
+		add(s, rest.Route{Pattern: "GET " + path + "/erasure", ID: "get" + name + "Erasure", Allow: rest.Desk, Tag: tag, Timeout: maxWait + rest.RequestTimeout,
 			Class: rest.PollIfGiven("wait_s"), Summary: "Read how far " + whom + "'s erasure has come"},
 			func(h handler, ctx context.Context, in *erasureInput) (*client.Erasure, error) {
 				return h.awaitErasure(ctx, role, in, h.Erasures.Status)

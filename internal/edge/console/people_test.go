@@ -3,6 +3,7 @@ package console_test
 import (
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/base/auth"
@@ -59,4 +60,14 @@ func (d desk) dealWithPeople() {
 
 	d.find(trip.RiderID, trip.RiderID) // who has no profile
 	d.AwaitText("#detail h2", trip.RiderID)
+	d.Press(`[data-key="erase"]`)
+	d.Fill("#erase-id", "someone else")
+	d.confirm("", "")
+	d.AwaitText("#confirm-error", "That is not their id")
+	d.Fill("#erase-id", trip.RiderID)
+	d.confirm("", "")
+	d.AwaitText("#detail .banner", "eras") // under way, or done
+	if status := must(d.api.Erasure(ctx, client.ByRider, trip.RiderID, time.Minute)).Status; status != client.ErasureDone || d.trip(trip.ID).RiderID == trip.RiderID {
+		d.t.Errorf("the erasure is %s, and the trip is %+v", status, d.trip(trip.ID))
+	}
 }
