@@ -141,6 +141,11 @@ groups:
         expr: sum(increase(hailring_stripe_unposted_total[1h])) > 0
         labels: {severity: warn}
         annotations: {summary: "Stripe has a refund or dispute that the ledger lacks"}
+      - alert: HailringErasureOverdue
+        expr: max(hailring_erasure_oldest_seconds) > 7 * 86400
+        for: 5m
+        labels: {severity: warn}
+        annotations: {summary: "An erasure has not been done after {{ $value | humanizeDuration }}"}
       - alert: HailringMapBehind
         expr: hailring_maps_behind > 0
         for: 5m

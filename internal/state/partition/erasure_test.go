@@ -365,6 +365,14 @@ func TestTripsExpireUnlessTheirMoneyIsOpen(t *testing.T) {
 		t.Errorf("a tip gives %q", code)
 	}
 
+	unposted := w.start("sam", "cy", nil)
+	w.commit(partition.Command(dispatch.Command{Version: dispatch.Version1, Act: &dispatch.Act{
+		TripID: unposted, Action: dispatch.Complete, By: dispatch.ByDriver, DriverID: "cy", Bill: &dispatch.Bill{TripVersion: w.trip(unposted).Version, Fare: &fare.Fare{Total: 5}},
+	}}))
+	if w.expire(w.now); w.trip(unposted) == nil {
+		t.Error("a trip has expired whose cash the ledger lacks")
+	}
+
 	// A trip that a wrong clock has dated ahead expires as if it had ended when the clock was set back.
 	right := w.now
 	w.now += 30 * 24 * 3600_000

@@ -47,7 +47,7 @@ func (m *Machine) ExpireTrips(from string, cutoff, now int64) (step Expiry, err 
 		if t, failure = wire.Unmarshal[dispatch.Trip](value); failure != nil {
 			return false
 		}
-		if at := t.History[len(t.History)-1].Received(); (at <= cutoff || aheadFrom < at && at <= aheadTo) && t.OpenMoney(dispatch.ByRider) == "" {
+		if at := t.History[len(t.History)-1].Received(); (at <= cutoff || aheadFrom < at && at <= aheadTo) && settled(&t) {
 			e := expiredTrip{ID: t.ID}
 			e.Trail, failure = m.trailKeys(t.ID)
 			expired, keys = append(expired, e), keys+len(e.Trail)
@@ -66,6 +66,11 @@ func (m *Machine) ExpireTrips(from string, cutoff, now int64) (step Expiry, err 
 	return step, m.readError(err)
 }
 
+// settled is false too while the ledger lacks the trip's cash, which only the trip can supply.
+func settled(t *dispatch.Trip) bool {
+	return t.OpenMoney(dispatch.ByRider) == "" && t.UnpostedCash() == 0
+}
+
 func (m *Machine) trailKeys(tripID string) (keys [][]byte, err error) {
 	prefix := trailPrefix(tripID)
 	err = m.disk.Scan(prefix, afterPrefix(prefix), func(key, _ []byte) bool {
@@ -79,7 +84,7 @@ func (m *Machine) trailKeys(tripID string) (keys [][]byte, err error) {
 func (d *draft) expireTrips(expired []expiredTrip) {
 	for _, e := range expired {
 		t := d.Trip(e.ID)
-		if t == nil || !t.Status.Finished() || t.OpenMoney(dispatch.ByRider) != "" {
+		if t == nil || !t.Status.Finished() || !settled(t) {
 			continue
 		}
 		d.unindex(byRider, t.RiderID, t)
