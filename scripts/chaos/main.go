@@ -25,6 +25,7 @@ const (
 	// maxDuration keeps a history, which is held in memory, to about a gigabyte.
 	maxDuration = time.Hour
 	maxNodes    = 20
+	maxParallel = 16
 )
 
 func main() {
@@ -49,11 +50,14 @@ func command() *cli.Command {
 		Usage: "harm a real cluster under load, and check what its clients saw",
 		Flags: []cli.Flag{
 			&cli.Uint64Flag{Name: "seed", Value: 1, Usage: "the first seed"},
-			&cli.Uint64Flag{Name: "seeds", Value: 1, Usage: "run `N` seeds in a row"},
+			&cli.Uint64Flag{Name: "seeds", Value: 1, Usage: "run `N` seeds"},
 			&cli.DurationFlag{Name: "duration", Value: time.Minute, Usage: "how long each seed's faults go on"},
-			&cli.IntFlag{Name: "nodes", Value: 5, Usage: "how many nodes to start with"},
-			&cli.IntFlag{Name: "partitions", Value: 64, Usage: "how many partitions the cluster has"},
-			&cli.StringFlag{Name: "faults", Value: strings.Join(chaos.Kinds(chaos.Firewall), ","), Usage: "the `KINDS` of fault, separated by commas"},
+			&cli.IntFlag{Name: "parallel", Value: 1, Usage: "run `N` seeds at a time"},
+			&cli.IntFlag{Name: "regions", Value: 1, Usage: "how many regions: 1, or 2 with 150 ms between them"},
+			&cli.IntFlag{Name: "nodes", DefaultText: "5, or 3 in each of two regions", Usage: "how many nodes to start with"},
+			&cli.IntFlag{Name: "partitions", DefaultText: "64, or 8 with two regions", Usage: "how many partitions the cluster has; a second region has about half as many"},
+			&cli.StringFlag{Name: "faults", Usage: "the `KINDS` of fault, separated by commas",
+				DefaultText: strings.Join(chaos.Kinds(chaos.Firewall), ",") + "; with two regions, " + strings.Join(chaos.Kinds(chaos.Cables), ",")},
 			&cli.StringFlag{Name: "binary", Usage: "`PATH` of hailring; without it, one is built from this checkout"},
 			&cli.StringFlag{Name: "from", Usage: "`PATH` of the hailring from which the nodes are first upgraded under load; without it, the last release is built"},
 			&cli.BoolFlag{Name: "no-upgrade", Usage: "begin on this build"},
@@ -86,7 +90,7 @@ func action(ctx context.Context, cmd *cli.Command) error {
 	}
 	defer os.RemoveAll(dir)
 	if !netns.Inside() { // where no module could be fetched
-		if err := p.build(ctx, dir, !cmd.Bool("no-upgrade")); err != nil {
+		if err := p.build(ctx, dir, !cmd.Bool("no-upgrade") && !p.TwoRegions); err != nil {
 			return err
 		}
 	}
@@ -124,15 +128,36 @@ func runInNamespace(ctx context.Context, args []string) error {
 }
 
 func readPlan(cmd *cli.Command) (plan, error) {
-	kinds, err := chaos.ParseKinds(cmd.String("faults"), chaos.Firewall)
+	config, means := chaos.Config{Nodes: 5, Partitions: 64}, chaos.Firewall
+	if cmd.Int("regions") == 2 {
+		config, means = chaos.Config{TwoRegions: true, Nodes: chaos.MinNodes, Partitions: 8, Drivers: 8}, chaos.Cables
+	}
+	config.Seed, config.Duration, config.Faults = cmd.Uint64("seed"), cmd.Duration("duration"), chaos.Kinds(means)
+	if cmd.IsSet("nodes") {
+		config.Nodes = cmd.Int("nodes")
+	}
+	if cmd.IsSet("partitions") {
+		config.Partitions = cmd.Int("partitions")
+	}
+	var err error
+	if cmd.IsSet("faults") {
+		config.Faults, err = chaos.ParseKinds(cmd.String("faults"), means)
+	}
 	p := plan{
-		seeds: cmd.Uint64("seeds"), keep: cmd.Bool("keep"),
+		Config: config, seeds: cmd.Uint64("seeds"), parallel: cmd.Int("parallel"), keep: cmd.Bool("keep"),
 		Processes: chaos.Processes{Binary: cmd.String("binary"), From: cmd.String("from"), Dir: cmd.String("dir")},
-		Config:    chaos.Config{Seed: cmd.Uint64("seed"), Duration: cmd.Duration("duration"), Nodes: cmd.Int("nodes"), Partitions: cmd.Int("partitions"), Faults: kinds},
 	}
 	switch {
+	case cmd.Int("regions") != 1 && !p.TwoRegions:
+		return p, errors.New("--regions must be 1 or 2")
 	case err != nil:
 		return p, fmt.Errorf("--faults %w", err)
+	case p.From != "" && p.TwoRegions:
+		return p, errors.New("two regions begin on this build, so --regions 2 cannot go with --from")
+	case p.parallel < 1 || p.parallel > maxParallel:
+		return p, fmt.Errorf("--parallel must be from 1 to %d", maxParallel)
+	case p.parallel > 1 && slices.ContainsFunc(p.Faults, chaos.NeedsFirewall):
+		return p, errors.New("seeds cannot share the firewall, so with --parallel, --faults must leave out partition and one-way")
 	case p.From != "" && cmd.Bool("no-upgrade"):
 		return p, errors.New("--from names a build to upgrade from, so it cannot go with --no-upgrade")
 	case p.seeds == 0:

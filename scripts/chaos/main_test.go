@@ -34,7 +34,7 @@ func runChaos(t *testing.T, args ...string) (string, error) {
 
 func TestAShortRun(t *testing.T) {
 	dir := testkit.Must(os.MkdirTemp("", "hailring-chaos-test-"))(t) // not t.TempDir, so that a failure is kept
-	output, err := runChaos(t, "--duration", "15s", "--partitions", "16", "--faults", "kill-all,partition,add", "--no-upgrade", "--dir", dir, "--keep")
+	output, err := runChaos(t, "--duration", "8s", "--partitions", "8", "--faults", "kill-all,partition,add", "--no-upgrade", "--dir", dir, "--keep")
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
@@ -53,6 +53,16 @@ func TestAShortRun(t *testing.T) {
 	}
 }
 
+func TestAShortRunOfTwoRegions(t *testing.T) {
+	dir := testkit.Must(os.MkdirTemp("", "hailring-chaos-test-"))(t)
+	output, err := runChaos(t, "--regions", "2", "--duration", "10s", "--partitions", "4", "--faults", "cut,reclaim", "--dir", dir)
+	if err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	defer os.RemoveAll(dir)
+	t.Log(output)
+}
+
 func TestFailuresNameTheirCause(t *testing.T) {
 	idle := filepath.Join(t.TempDir(), "history.json")
 	if err := os.WriteFile(idle, []byte("{}"), 0o600); err != nil {
@@ -60,6 +70,9 @@ func TestFailuresNameTheirCause(t *testing.T) {
 	}
 	for want, args := range map[string][]string{
 		`no kind "flood"`:  {"--faults", "kill, flood"},
+		`no kind "add"`:    {"--regions", "2", "--faults", "add"},
+		"--regions must":   {"--regions", "3"},
+		"the firewall":     {"--parallel", "2"},
 		"--nodes must be":  {"--nodes", "2"},
 		"--duration must":  {"--duration", "0s"},
 		"is not a history": {"--check", "main.go"},

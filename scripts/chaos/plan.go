@@ -1,11 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hailring/hailring/internal/test/audit"
 	"github.com/hailring/hailring/internal/test/chaos"
@@ -16,8 +20,9 @@ import (
 type plan struct {
 	chaos.Config
 	chaos.Processes
-	seeds uint64
-	keep  bool
+	seeds    uint64
+	parallel int
+	keep     bool
 }
 
 // build compiles the binaries that were not given into dir.
@@ -40,15 +45,23 @@ func (p plan) run(ctx context.Context) error {
 	if err := os.MkdirAll(p.Dir, 0o700); err != nil {
 		return err
 	}
+	var mu sync.Mutex
 	var failed []uint64
-	for i := range p.seeds {
-		passed, err := p.runSeed(ctx, p.Seed+i)
-		if err != nil {
+	runs, running := errgroup.WithContext(ctx)
+	runs.SetLimit(p.parallel)
+	for i := uint64(0); i < p.seeds && running.Err() == nil; i++ {
+		runs.Go(func() error {
+			passed, err := p.runSeed(running, p.Seed+i)
+			mu.Lock()
+			defer mu.Unlock()
+			if !passed {
+				failed = append(failed, p.Seed+i)
+			}
 			return err
-		}
-		if !passed {
-			failed = append(failed, p.Seed+i)
-		}
+		})
+	}
+	if err := cmp.Or(runs.Wait(), ctx.Err()); err != nil {
+		return err
 	}
 	if len(failed) > 0 {
 		return fmt.Errorf("%d of %d seeds failed: %v", len(failed), p.seeds, failed)

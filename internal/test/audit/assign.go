@@ -59,11 +59,16 @@ func checkHails(r record, report reporter) {
 			report("the hail %s was answered with another's trip, %s", c.Key, c.Trip.ID)
 		}
 	}
+	made := map[string]client.Trip{} // by key
 	for _, trip := range r.Trips {
-		if trip.Hailed && asked[trip.RiderID] != string(trip.DriverID) {
+		first, repeated := made[trip.RiderID]
+		if !trip.Hailed || repeated && (r.stranded(first) || r.stranded(trip)) && r.RegionOf[first.ID] != r.RegionOf[trip.ID] {
+			continue // a dead region cannot tell that it has used a key
+		}
+		if repeated || asked[trip.RiderID] != string(trip.DriverID) {
 			report("trip %s exists, though its hail %s was refused, was never sent, or made another", trip.ID, trip.RiderID)
 		}
-		delete(asked, trip.RiderID)
+		made[trip.RiderID] = trip
 	}
 }
 

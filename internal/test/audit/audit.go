@@ -50,6 +50,12 @@ var checks = []struct {
 	{"bad webhook", checkDeliveries},
 	{"bad report", checkReport},
 	{"bad replica", checkReplicas},
+	{"diverged profile", checkProfiles},
+	{"undone suspension", checkSuspensions},
+	{"undone revocation", checkRevocations},
+	{"returned erasure", checkErasures},
+	{"bad residence", checkResidences},
+	{"stalled region", checkLocalTrips},
 	{"unsettled", checkSettled},
 	{"too little work", checkWork},
 }
@@ -80,7 +86,7 @@ func Check(h *History) Verdict {
 // Passed reports whether nothing was found.
 func (v Verdict) Passed() bool { return len(v.Violations) == 0 }
 
-// String gives three lines about the run, and the first violations of each kind.
+// String gives a few lines about the run, and the first violations of each kind.
 func (v Verdict) String() string {
 	h, outcome := v.history, "ok"
 	if !v.Passed() {
@@ -92,6 +98,12 @@ func (v Verdict) String() string {
 		h.Seed, outcome, len(h.Calls), count(h.Calls, Call.Unknown), len(h.Trips), count(h.Trips, completed), joined(h.Trips),
 		longestStall(h).Seconds(), len(h.Ledger), len(h.Charges), count(h.Trips, func(t client.Trip) bool { return t.Review != nil }),
 		len(h.Events), tally(h.Faults))
+	if len(h.People) > 0 {
+		text.WriteString("\n  people: " + describePeople(h))
+	}
+	if len(h.Separations) > 0 {
+		text.WriteString("\n  regions: " + describeRegions(index(h)))
+	}
 	seen := map[string]int{}
 	for _, violation := range v.Violations {
 		if seen[violation.Check]++; seen[violation.Check] <= shownViolations {

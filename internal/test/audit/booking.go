@@ -28,12 +28,27 @@ func checkBookings(r record, report reporter) {
 	byClientTime := func(t assignment) span { return t.byClientTime(r.callsOn[t.trip.ID]) }
 	byDriver := assignmentsByDriver(r.Trips)
 	for _, driverID := range slices.Sorted(maps.Keys(byDriver)) {
-		if fault := firstConflict(byDriver[driverID], assignment.byServerTime); fault != "" && !r.WrongClocks {
+		if fault := r.conflict(byDriver[driverID], assignment.byServerTime); fault != "" && !r.WrongClocks {
 			report("driver %s had %s, by their histories", driverID, fault)
-		} else if fault := firstConflict(byDriver[driverID], byClientTime); fault != "" {
+		} else if fault := r.conflict(byDriver[driverID], byClientTime); fault != "" {
 			report("driver %s had %s, as clients saw", driverID, fault)
 		}
 	}
+}
+
+// conflict judges one driver's assignments in each region, and then across regions.
+func (r record) conflict(all []assignment, measure func(assignment) span) (fault string) {
+	byRegion := map[string][]assignment{}
+	for _, t := range all {
+		byRegion[r.RegionOf[t.trip.ID]] = append(byRegion[r.RegionOf[t.trip.ID]], t)
+	}
+	for _, region := range slices.Sorted(maps.Keys(byRegion)) {
+		fault = cmp.Or(fault, firstConflict(byRegion[region], measure))
+	}
+	if fault != "" || len(byRegion) == 1 {
+		return fault
+	}
+	return r.conflictAcross(all, measure)
 }
 
 // firstConflict describes the first breach among one driver's assignments, or is "".

@@ -81,9 +81,12 @@ func checkStatements(r record, report reporter) {
 		var opening, change, closing int64
 		var want, got []string
 		for _, e := range r.Ledger {
-			if e.Account == s.Account && e.Time.Before(s.From) {
+			if e.Account != s.Account || r.RegionOf[e.TripID+e.SettlementID] != s.Region {
+				continue
+			}
+			if e.Time.Before(s.From) {
 				opening += e.Amount
-			} else if e.Account == s.Account && e.Time.Before(s.To) {
+			} else if e.Time.Before(s.To) {
 				want, change = append(want, describe(e.ID, e.Amount, e.Currency)), change+e.Amount
 			}
 		}

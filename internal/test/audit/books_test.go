@@ -28,10 +28,10 @@ func soundBooks() *History {
 		Events:   []client.Event{{Data: client.Trip{Settlement: &client.SettlementRecord{SettlementRequest: payout}}}},
 		Holdings: map[string]int64{"t": 0},
 	}
-	h.Statements = []client.Statement{{
+	h.Statements = []Statement{{Statement: client.Statement{
 		Account: "driver:d", From: time.Unix(2, 0), To: time.Unix(9, 0),
 		Balances: []client.StatementBalance{{Opening: 720, Closing: 220}}, Lines: []client.StatementLine{{LedgerEntry: h.Ledger[5]}},
-	}}
+	}}}
 	return h
 }
 

@@ -49,7 +49,7 @@ func checkShifts(r record, report reporter) {
 		}
 		for _, off := range shifts[c.DriverID] {
 			undoes := func(s *shift) bool { return s.op == GoOnline && s.until >= off.from && s.from <= c.Returned }
-			if off.op == GoOffline && off.until < c.Invoked && !slices.ContainsFunc(shifts[c.DriverID], undoes) {
+			if off.op == GoOffline && off.until < c.Invoked && !slices.ContainsFunc(shifts[c.DriverID], undoes) && !r.reclaimedBetween(off.from, c.Returned) {
 				report("driver %s went offline by %v, yet %s said %s at %v", c.DriverID, off.until, c.Node, c.Driver.Status, c.Returned)
 			}
 		}

@@ -13,13 +13,17 @@ import (
 // History is all that clients saw of one run. Times count from its start.
 type History struct {
 	Seed uint64 `json:"seed"`
+	// Began is the start, by the clock that real nodes share.
+	Began time.Time `json:"began,omitzero"`
 	// Duration is how long the faults went on.
 	Duration time.Duration `json:"duration_ns"`
 	Faults   []Fault       `json:"faults"`
+	// Separations are the faults that parted two regions.
+	Separations []Separation `json:"separations,omitempty"`
 	// WrongClocks says that the times which nodes gave cannot be compared with each other.
 	WrongClocks bool   `json:"wrong_clocks,omitempty"`
 	Calls       []Call `json:"calls"`
-	// Events is what one reader got from the feed, in order, from the start to the end.
+	// Events is what one reader got from the feed, in order, from the start to the end. One region's follow the other's.
 	Events []client.Event `json:"events"`
 	// Webhook, if set, is the id of one that is owed the whole feed. Deliveries is what its endpoint took, in order.
 	Webhook    string     `json:"webhook,omitempty"`
@@ -32,10 +36,16 @@ type History struct {
 	Ledger   []client.LedgerEntry `json:"ledger"`
 	Balances []client.Balances    `json:"balances"`
 	Charges  []Charge             `json:"charges"`
+	// RegionOf gives the region of each trip, settlement and event, and Residents the drivers whom each region
+	// listed at the end. A lone cluster is the region "".
+	RegionOf  map[string]string   `json:"region_of,omitempty"`
+	Residents map[string][]string `json:"residents,omitempty"`
+	// People has each node's last answers about each Person of a call.
+	People []FinalPerson `json:"people,omitempty"`
 	// Report was read after the last call too.
 	Report Report `json:"report"`
 	// Statements are some of the ledger's accounts', in one currency.
-	Statements []client.Statement `json:"statements,omitempty"`
+	Statements []Statement `json:"statements,omitempty"`
 	// Holdings is what Stripe has kept for each trip, and FailedRefunds are those that came back to it.
 	Holdings      map[string]int64 `json:"holdings,omitempty"`
 	FailedRefunds []string         `json:"failed_refunds,omitempty"`
@@ -55,6 +65,12 @@ type Fault struct {
 	Detail string        `json:"detail"`
 	Start  time.Duration `json:"start_ns"`
 	End    time.Duration `json:"end_ns"`
+}
+
+// Statement is of one region's ledger.
+type Statement struct {
+	client.Statement
+	Region string `json:"region,omitempty"`
 }
 
 // FinalDriver is a driver who is on shift, at the end of a run.
@@ -103,6 +119,14 @@ const (
 	ReadDriver Op = "read_driver"
 	GoOffline  Op = "go_offline"
 	GoOnline   Op = "go_online"
+
+	WriteProfile Op = "write_profile" // sets the Field to the Key
+	Suspend      Op = "suspend"
+	Lift         Op = "lift"
+	Revoke       Op = "revoke"
+	Appear       Op = "appear" // the heartbeat of a driver who takes no trip
+	Erase        Op = "erase"
+	Pulse        Op = "pulse" // a read of every partition, which no other region has a part in
 )
 
 // PIN is that of every stop that has one.
@@ -131,7 +155,13 @@ type Call struct {
 	StopID int    `json:"stop_id,omitempty"`
 	PIN    string `json:"pin,omitempty"`
 	Return bool   `json:"return,omitempty"`
+	// Person is whom a call about people concerns. Field is Name, Phone or a key of the metadata.
+	Person Person `json:"person,omitzero"`
+	Field  string `json:"field,omitempty"`
+	// Inland marks a call about a driver or trip far from any border, at a node of its own region.
+	Inland bool `json:"inland,omitempty"`
 
+	Region   string        `json:"region,omitempty"` // the Node's
 	Node     string        `json:"node"`
 	Invoked  time.Duration `json:"invoked_ns"`
 	Returned time.Duration `json:"returned_ns"`
@@ -140,12 +170,15 @@ type Call struct {
 	Trip    *client.Trip    `json:"trip,omitempty"`
 	Driver  *client.Driver  `json:"driver,omitempty"`
 	Posting *client.Posting `json:"posting,omitempty"`
+	Done    bool            `json:"done,omitempty"`
 	Problem *client.Problem `json:"problem,omitempty"`
 	Error   string          `json:"error,omitempty"`
 }
 
 // Succeeded reports whether the call was acknowledged.
-func (c Call) Succeeded() bool { return c.Trip != nil || c.Driver != nil || c.Posting != nil }
+func (c Call) Succeeded() bool {
+	return c.Trip != nil || c.Driver != nil || c.Posting != nil || c.Done
+}
 
 // Unknown reports whether the call may take effect at any later time, or never.
 func (c Call) Unknown() bool {
@@ -165,13 +198,14 @@ func (c Call) trip() string {
 // record is a history, indexed for the checks.
 type record struct {
 	*History
-	final     map[string]client.Trip
-	callsOn   map[string][]Call // by trip; those about money are left out, since they make no version
-	entriesOn map[string][]client.LedgerEntry
+	final      map[string]client.Trip
+	callsOn    map[string][]Call // by trip; those about money are left out, since they make no version
+	entriesOn  map[string][]client.LedgerEntry
+	callsAbout map[Person][]Call
 }
 
 func index(h *History) record {
-	r := record{History: h, final: map[string]client.Trip{}, callsOn: map[string][]Call{}, entriesOn: map[string][]client.LedgerEntry{}}
+	r := record{History: h, final: map[string]client.Trip{}, callsOn: map[string][]Call{}, entriesOn: map[string][]client.LedgerEntry{}, callsAbout: map[Person][]Call{}}
 	for _, e := range h.Ledger {
 		r.entriesOn[e.TripID] = append(r.entriesOn[e.TripID], e)
 	}
@@ -179,6 +213,9 @@ func index(h *History) record {
 		r.final[trip.ID] = trip
 	}
 	for _, c := range h.Calls {
+		if c.Person.ID != "" {
+			r.callsAbout[c.Person] = append(r.callsAbout[c.Person], c)
+		}
 		if id := c.trip(); id != "" && c.Op != Tip && c.Op != Refund && c.Op != MarkPaid && c.Op != Decide {
 			r.callsOn[id] = append(r.callsOn[id], c)
 		}

@@ -21,6 +21,7 @@ func checkKeys(r record, report reporter) {
 		o := order{trip.RiderID, trip.Dropoff}
 		switch key, asked := keys[o]; {
 		case trip.Hailed: // see checkHails
+		case r.anonymous(trip):
 		case !asked:
 			report("trip %s exists, though every request for it was refused or none was sent", trip.ID)
 		case made[o] != "":
@@ -32,7 +33,7 @@ func checkKeys(r record, report reporter) {
 		if c.Op != Request || c.Trip == nil {
 			continue
 		}
-		if trip, exists := r.final[c.Trip.ID]; exists && (trip.RiderID != c.Request.RiderID || trip.Dropoff != c.Request.Dropoff) {
+		if trip, exists := r.final[c.Trip.ID]; exists && !r.anonymous(trip) && (trip.RiderID != c.Request.RiderID || trip.Dropoff != c.Request.Dropoff) {
 			report("key %s of rider %s was answered with another request's trip, %s", c.Key, c.Request.RiderID, trip.ID)
 		}
 	}

@@ -17,9 +17,10 @@ func checkReport(r record, report reporter) {
 	type figures struct{ Requests, Completed, Held, Billed, Tips int64 }
 	got, want := map[client.Optional]figures{}, map[client.Optional]figures{}
 	for _, row := range r.Report.Rows {
-		f := figures{Requests: row.Requests, Completed: row.Completed, Held: row.HeldForReview}
+		f := got[row.DriverID] // each region has a row
+		f.Requests, f.Completed, f.Held = f.Requests+row.Requests, f.Completed+row.Completed, f.Held+row.HeldForReview
 		for _, money := range row.Revenue { // a run has one currency
-			f.Billed, f.Tips = money.Fares+money.Fees, money.Tips
+			f.Billed, f.Tips = f.Billed+money.Fares+money.Fees, f.Tips+money.Tips
 		}
 		got[row.DriverID] = f
 	}

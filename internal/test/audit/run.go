@@ -26,6 +26,7 @@ func checkAnswers(r record, report reporter) {
 		case c.Op == Request && (p.Code == "too_many_open_rides" || p.Code == "quote_expired"):
 		case c.Op == Decide && p.Code == "not_for_review":
 		case c.Op == ReadDriver && p.Code == "driver_not_found":
+		case c.Op == Erase && p.Code == "trip_open": // its driver is released a moment after its end
 		default:
 			report("%s answered %s at %v with: %v", c.Node, c.Op, c.Returned, p)
 		}
@@ -45,6 +46,9 @@ func checkWork(r record, report reporter) {
 	}
 	if len(r.Charges) == 0 {
 		report("no card was charged")
+	}
+	if len(r.Residents) > 1 && r.crossings() == 0 {
+		report("no driver had trips in both regions")
 	}
 	if len(r.Faults) == 0 {
 		report("no fault was done")

@@ -27,15 +27,16 @@ func checkDeliveries(r record, report reporter) {
 		}
 		eventOf[d.WebhookID] = d.EventID
 	}
-	latest := map[string]int{} // by subject
+	latest := map[string]int{} // by region and subject
 	for _, event := range r.Events {
 		at, arrived := first[event.ID]
+		subject := r.RegionOf[event.ID] + " " + event.Subject
 		if !arrived {
 			report("event %s never reached the webhook", event.ID)
-		} else if at < latest[event.Subject] {
+		} else if at < latest[subject] {
 			report("event %s overtook an earlier one of its trip", event.ID)
 		}
-		latest[event.Subject] = max(latest[event.Subject], at)
+		latest[subject] = max(latest[subject], at)
 		delete(first, event.ID)
 	}
 	for _, d := range r.Deliveries {

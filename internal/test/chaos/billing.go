@@ -28,49 +28,65 @@ func startStripe(port net.Listener, seed uint64) *stripetest.Server {
 	return stripe
 }
 
-// readBilling adds the feed, a report, the ledger and Stripe's record, once the fleet has stopped.
-func (r *run) readBilling(ctx context.Context) error {
-	err := r.operate(func(api *client.Client) (err error) {
-		if r.history.Events, err = r.fleet.Events(ctx, api); err != nil {
+// readBilling adds the region's feed, a report and the ledger, once the fleet has stopped.
+func (r *region) readBilling(ctx context.Context) error {
+	h := &r.history
+	return r.operate(func(api *client.Client) error {
+		events, err := r.fleet.Events(ctx, r.name, api)
+		if h.Events = append(h.Events, events...); err != nil {
 			return err
 		}
-		if r.history.Report, err = fleet.Report(ctx, api); err != nil {
+		for _, e := range events {
+			h.RegionOf[e.ID] = r.name
+		}
+		if err := fleet.AddReport(ctx, api, &h.Report); err != nil {
 			return err
 		}
-		if r.history.Ledger, r.history.Balances, err = fleet.Books(ctx, api); err != nil {
+		ledger, balances, err := fleet.Books(ctx, api)
+		if err != nil {
 			return err
 		}
-		r.history.Statements, err = fleet.Statements(ctx, api, r.history.Ledger)
+		h.Ledger, h.Balances = append(h.Ledger, ledger...), append(h.Balances, balances...)
+		for _, e := range ledger {
+			h.RegionOf[e.TripID+e.SettlementID] = r.name
+		}
+		statements, err := fleet.Statements(ctx, api, ledger)
+		for _, s := range statements {
+			h.Statements = append(h.Statements, audit.Statement{Statement: s, Region: r.name})
+		}
 		return err
 	})
+}
+
+func (r *run) readStripe() {
 	for _, moved := range r.stripe.Movements() {
 		if moved.Kind == "fare" || moved.Kind == "tip" {
 			r.history.Charges = append(r.history.Charges, audit.Charge(moved))
 		}
 	}
 	r.history.Holdings, r.history.FailedRefunds = r.stripe.Holdings(), r.stripe.FailedRefunds()
-	return err
 }
 
 // reconciled reports whether the cluster has caught up with Stripe's refunds and disputes. Some
 // undo each other, so the sums alone cannot show that it has posted all that it is going to.
 func (r *run) reconciled(ctx context.Context) bool {
 	if r.quietFrom == 0 {
-		r.quietFrom = 1 + r.stripe.Polls()
+		r.quietFrom = r.stripe.Polls()
 	}
-	if r.stripe.Polls() <= r.quietFrom {
+	if r.stripe.Polls() < r.quietFrom+2*len(r.regions) { // a region's second poll shows that its first is done
 		return false
 	}
 	var ledger []client.LedgerEntry
-	err := r.operate(func(api *client.Client) error {
-		ledger = nil
-		for e, err := range api.Ledger(ctx, client.LedgerFilter{Account: client.AccountStripe}) {
-			if err != nil {
-				return err
+	err := r.each(ctx, func(r *region, ctx context.Context) error {
+		return r.operate(func(api *client.Client) error {
+			for e, err := range api.Ledger(ctx, client.LedgerFilter{Account: client.AccountStripe}) {
+				if err != nil {
+					return err
+				}
+				ledger = append(ledger, e)
 			}
-			ledger = append(ledger, e)
-		}
-		return nil
+			return nil
+		})
 	})
 	return err == nil && audit.Reconciled(ledger, r.stripe.Holdings())
 }

@@ -14,14 +14,14 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/base/async"
+	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/hailring/hailring/internal/service/payment/stripetest"
 	"github.com/hailring/hailring/internal/test/audit"
 	"github.com/hailring/hailring/internal/test/chaos/fleet"
+	"github.com/hailring/hailring/internal/tool/wan"
 )
 
 const (
-	// spreadTime is how long a new tariff may take to reach every node.
-	spreadTime = 2 * time.Second
 	// warmUp lets the first trips begin.
 	warmUp = 2 * time.Second
 	// settleTimeout is how long a healthy cluster has to end every trip.
@@ -30,28 +30,41 @@ const (
 
 // Config describes one run.
 type Config struct {
-	Seed       uint64
-	Duration   time.Duration // no fault begins later than this
+	Seed     uint64
+	Duration time.Duration // no fault begins later than this
+	// TwoRegions runs two clusters of that many Nodes, and needs Processes.
+	TwoRegions bool
 	Nodes      int
 	Partitions int
 	Drivers    int      // 0 is the fleet's default
 	Faults     []string // from Kinds
 }
 
-// run is one cluster, its fleet, and what has been done to them.
+// run is one or two clusters, their fleet, and what has been done to them.
 type run struct {
 	Config
-	bed     Testbed
 	http    *http.Client
-	nodes   []Node
-	members []Node // those not decommissioned
-	suspect target // the node, if any, that runs on a directory which was tampered with
+	secret  *auth.Secret // nil in a simulation
+	token   string       // an operator's
+	regions []*region
 	fleet   *fleet.Fleet
 	stripe  *stripetest.Server
-	// quietFrom is the number of the first poll of Stripe after the riders had finished, or 0.
+	// quietFrom is how many polls Stripe had had when the riders had finished, or 0.
 	quietFrom int
 	receiver  *receiver
 	history   audit.History
+}
+
+// region is one cluster of a run. A lone one has no name and no cable.
+type region struct {
+	*run
+	name    string
+	bed     Testbed
+	cable   *wan.Link // carries the other region's calls to this one
+	nodes   []Node
+	members []Node // those not decommissioned
+	suspect target // the node, if any, that runs on a directory which was tampered with
+	webhook string // the id of the live one
 }
 
 // Run does one run. An error means that it could not begin or was interrupted;
@@ -66,31 +79,33 @@ func Run(ctx context.Context, bed Testbed, config Config) (*audit.History, error
 		return nil, errors.Join(err, stripePort.Close())
 	}
 	r := &run{
-		Config: config, bed: bed, http: &http.Client{Transport: &http.Transport{DialContext: bed.Dial}},
+		Config: config, http: &http.Client{Transport: &http.Transport{DialContext: bed.Dial}},
 		stripe:   startStripe(stripePort, config.Seed),
 		receiver: startReceiver(receiverPort, config.Seed),
 		history:  audit.History{Seed: config.Seed, DeclinedCard: stripetest.Declined, Distrusted: map[int]client.Partition{}},
 	}
 	defer r.close()
-	if err := r.found(ctx); err != nil {
-		return nil, fmt.Errorf("founding the cluster: %w", err)
-	}
-	async.Sleep(ctx, spreadTime)
-	if r.fleet, err = fleet.Start(ctx, fleet.Config{Seed: config.Seed, URLs: r.urls(), Drivers: config.Drivers, Dial: bed.Dial}); err != nil {
+	if err := r.begin(ctx, bed); err != nil {
 		return nil, err
 	}
 
-	async.Sleep(ctx, warmUp)
 	processes, _ := bed.(*Processes)
-	upgrading := processes != nil && processes.From != ""
+	upgrading, first := processes != nil && processes.From != "", r.regions[0]
 	if upgrading {
-		err = r.upgrade(ctx, processes)
+		async.Sleep(ctx, warmUp)
+		err = first.upgrade(ctx, processes)
 		r.Duration += r.fleet.Now()
+	}
+	if processes != nil {
+		r.fleet.AddPeople()
+	}
+	if !upgrading {
+		async.Sleep(ctx, warmUp)
 	}
 	r.history.Version2At = time.Now()
 	r.fleet.KeepBooks(r.stripe)
-	if err == nil {
-		err = r.addWebhooks(ctx)
+	if err == nil && !r.TwoRegions {
+		err = first.addWebhooks(ctx)
 	}
 	if err == nil {
 		err = r.doFaults(ctx)
@@ -103,50 +118,53 @@ func Run(ctx context.Context, bed Testbed, config Config) (*audit.History, error
 		err = r.settle(ctx)
 	}
 	r.history.Calls = r.fleet.Stop()
-	r.noteIncident(cmp.Or(r.crashed(), err))
+	r.noteIncident(cmp.Or(r.each(ctx, func(r *region, _ context.Context) error { return r.crashed() }), err))
 	if upgrading {
-		r.noteIncident(r.finishUpgrade(ctx))
+		r.noteIncident(first.finishUpgrade(ctx))
+	}
+	if processes != nil {
+		r.noteIncident(r.readPeople(ctx))
 	}
 	r.noteIncident(r.survey(ctx))
-	r.noteIncident(r.readBilling(ctx))
-	r.noteIncident(r.readDeliveries(ctx))
+	r.noteIncident(r.each(ctx, (*region).readBilling))
+	r.readStripe()
+	r.noteIncident(r.each(ctx, (*region).readDeliveries))
 	r.noteIncident(r.awaitMaps(ctx))
-	r.noteIncident(r.compareAllReplicas(ctx))
+	r.noteIncident(r.each(ctx, (*region).compareAllReplicas))
 	if simulation, ok := bed.(Simulation); ok && len(r.history.Incidents) == 0 {
-		r.noteIncident(r.awaitTidy(ctx, simulation))
+		r.noteIncident(first.awaitTidy(ctx, simulation))
 	}
 	return &r.history, ctx.Err()
 }
 
-func (r *run) found(ctx context.Context) error {
-	for range r.Nodes {
-		if _, err := r.newMember(); err != nil {
+// each visits the regions in turn, until one fails.
+func (r *run) each(ctx context.Context, visit func(*region, context.Context) error) error {
+	for _, region := range r.regions {
+		if err := visit(region, ctx); err != nil && region.name != "" {
+			return fmt.Errorf("in the %s: %w", region.name, err)
+		} else if err != nil {
 			return err
 		}
 	}
-	if _, err := r.revive(r.members...); err != nil {
-		return err
+	return nil
+}
+
+// allURLs are those of every region.
+func (r *run) allURLs() (urls []string) {
+	for _, region := range r.regions {
+		urls = append(urls, region.urls()...)
 	}
-	founder, err := client.New(client.Config{URLs: []string{r.members[0].URL()}, HTTPClient: r.http})
-	if err != nil {
-		return err
-	}
-	if _, err := founder.Init(ctx, client.InitRequest{Partitions: r.Partitions}); err != nil {
-		return cmp.Or(r.crashed(), err)
-	}
-	if err := r.awaitHealthy(ctx, healthyTimeout); err != nil {
-		return err
-	}
-	if _, err := founder.PatchSettings(ctx, fleet.Settings()); err != nil {
-		return err
-	}
-	_, err = founder.PutTariff(ctx, client.DefaultTariff, fleet.Tariff())
-	return err
+	return urls
 }
 
 func (r *run) close() {
-	for _, node := range r.nodes {
-		node.Kill()
+	for _, region := range r.regions {
+		for _, node := range region.nodes {
+			node.Kill()
+		}
+		if region.cable != nil {
+			region.cable.Close()
+		}
 	}
 	r.http.CloseIdleConnections()
 	r.stripe.Close()
@@ -177,8 +195,14 @@ func (r *run) doFaults(ctx context.Context) error {
 }
 
 func (r *run) doFault(ctx context.Context, kind string, rng *rand.Rand) error {
-	start := r.fleet.Now()
-	detail, err := faults[kind].inject(fault{run: r, rng: rng}, ctx)
+	start, hit := r.fleet.Now(), r.regions[0]
+	if r.TwoRegions {
+		hit = r.regions[rng.IntN(len(r.regions))]
+	}
+	detail, err := faults[kind].inject(fault{region: hit, rng: rng}, ctx)
+	if r.TwoRegions && detail != skipped {
+		detail = hit.name + ", " + detail
+	}
 	if err != nil {
 		return fmt.Errorf("%s at %v (%s): %w", kind, start, detail, err)
 	}
@@ -188,21 +212,21 @@ func (r *run) doFault(ctx context.Context, kind string, rng *rand.Rand) error {
 	// Often too short for replicas to finish moving, so that the next fault hits a move.
 	pause, cancel := context.WithTimeout(ctx, between(rng, 300*time.Millisecond, 2*time.Second))
 	defer cancel()
-	_, _ = r.compareReplicas(pause) // under load, with whichever replicas answer in time
+	_, _ = hit.compareReplicas(pause) // under load, with whichever replicas answer in time
 	<-pause.Done()
-	return cmp.Or(r.tend(ctx), r.fleet.SetNodes(r.urls()))
+	return cmp.Or(hit.tend(ctx), r.fleet.SetNodes(r.allURLs()))
 }
 
 // settle waits for the cluster to heal and the work to end. The audit says what is left.
 func (r *run) settle(ctx context.Context) error {
-	if err := r.awaitHealthy(ctx, healthyTimeout); err != nil {
+	if err := r.each(ctx, func(r *region, ctx context.Context) error { return r.awaitHealthy(ctx, healthyTimeout) }); err != nil {
 		return fmt.Errorf("after the faults: %w", err)
 	}
-	if err := r.fleet.SetNodes(r.urls()); err != nil {
+	if err := r.fleet.SetNodes(r.allURLs()); err != nil {
 		return err
 	}
 	for deadline := time.Now().Add(settleTimeout); time.Now().Before(deadline) && async.Sleep(ctx, pollEvery); {
-		if err := r.tend(ctx); err != nil {
+		if err := r.each(ctx, (*region).tend); err != nil {
 			return err
 		}
 		if r.fleet.RidersDone() && r.reconciled(ctx) && r.survey(ctx) == nil && audit.Settled(r.history.Trips, r.history.Drivers) {
@@ -221,10 +245,23 @@ func (r *run) awaitMaps(ctx context.Context) error {
 	}
 }
 
+// survey reads the drivers through the first region, and each region's own trips.
 func (r *run) survey(ctx context.Context) error {
-	return r.operate(func(api *client.Client) (err error) {
-		r.history.Trips, r.history.Drivers, err = r.fleet.Survey(ctx, api)
-		return err
+	h := &r.history
+	h.Trips, h.RegionOf = nil, map[string]string{}
+	return r.each(ctx, func(region *region, ctx context.Context) error {
+		return region.operate(func(api *client.Client) (err error) {
+			var trips []client.Trip
+			if region == r.regions[0] {
+				trips, h.Drivers, err = r.fleet.Survey(ctx, api)
+			} else {
+				trips, err = fleet.Trips(ctx, api)
+			}
+			for _, trip := range trips {
+				h.Trips, h.RegionOf[trip.ID] = append(h.Trips, trip), region.name
+			}
+			return err
+		})
 	})
 }
 

@@ -54,7 +54,7 @@ func (f fault) wipe(ctx context.Context, t target) (string, error) {
 }
 
 // replace does what the manual says about a directory that is lost or refused.
-func (r *run) replace(ctx context.Context, t target) error {
+func (r *region) replace(ctx context.Context, t target) error {
 	if err := r.crashed(); err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func (r *run) replace(ctx context.Context, t target) error {
 }
 
 // tend replaces the suspect node once it has refused its directory, and reports any other exit.
-func (r *run) tend(ctx context.Context) error {
+func (r *region) tend(ctx context.Context) error {
 	if r.suspect.node != nil && r.suspect.node.Refusal() != "" {
 		return r.replace(ctx, r.suspect)
 	}

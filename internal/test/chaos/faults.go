@@ -25,22 +25,26 @@ const skipped = ""
 
 // fault is one injection of a fault into a run.
 type fault struct {
-	*run
+	*region
 	rng *rand.Rand
 }
 
 // injector does a fault and undoes it, and names the nodes that it hit.
 type injector func(fault, context.Context) (detail string, err error)
 
-// Means are what a testbed must have for a kind of fault. Each includes those before it.
+// Means are what a testbed must have for a kind of fault.
 type Means int
 
-// The means.
+// The means. Each of the first three includes those before it.
 const (
 	Signals Means = iota
 	Firewall
 	Machines // those of a Simulation
+	Cables   // between two regions
 )
+
+// keepAddresses are the faults of one cluster that also suit a region, whose nodes' URLs the other must know.
+var keepAddresses = []string{"freeze", "kill", "restart"}
 
 var faults = map[string]struct {
 	inject injector
@@ -63,11 +67,20 @@ var faults = map[string]struct {
 	"blackout":     {fault.blackout, Machines},
 	"clock-jump":   {fault.clockJump, Machines},
 	"lossy":        {fault.lossy, Machines},
+	"cut":          {fault.cutLink, Cables},
+	"cut-one-way":  {fault.cutOneWay, Cables},
+	"kill-region":  {fault.killRegion, Cables},
+	"reclaim":      {fault.reclaim, Cables},
 }
 
 // Kinds lists the kinds of fault that can be done with the given means.
 func Kinds(with Means) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(faults)), func(kind string) bool { return faults[kind].needs > with })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(faults)), func(kind string) bool {
+		if with == Cables {
+			return faults[kind].needs != Cables && !slices.Contains(keepAddresses, kind)
+		}
+		return faults[kind].needs > with
+	})
 }
 
 // ParseKinds reads kinds of fault, separated by commas. Its error follows the name of a flag.
@@ -94,7 +107,7 @@ func (f fault) hold(ctx context.Context) {
 }
 
 // revive looks for a crash first, since a new process would hide it.
-func (r *run) revive(nodes ...Node) (detail string, err error) {
+func (r *region) revive(nodes ...Node) (detail string, err error) {
 	err = r.crashed()
 	for _, node := range nodes {
 		if err == nil {
@@ -111,7 +124,9 @@ func (f fault) kill(ctx context.Context) (string, error) {
 	return f.revive(node)
 }
 
-func (f fault) killAll(context.Context) (string, error) {
+func (f fault) killAll(context.Context) (string, error) { return f.revive(f.killRunning()...) }
+
+func (f fault) killRunning() []Node {
 	nodes := f.running()
 	for _, node := range nodes {
 		node.Freeze() // so that all end at one instant
@@ -119,7 +134,7 @@ func (f fault) killAll(context.Context) (string, error) {
 	for _, node := range nodes {
 		node.Kill()
 	}
-	return f.revive(nodes...)
+	return nodes
 }
 
 func (f fault) restart(context.Context) (string, error) {

@@ -20,9 +20,15 @@ const (
 	tidyPoll       = 3 * time.Second
 )
 
+// connect makes an operator's client.
+func (r *run) connect(config client.Config) (*client.Client, error) {
+	config.HTTPClient, config.Token = r.http, r.token
+	return client.New(config)
+}
+
 // operate calls use with an operator's client, which retries.
-func (r *run) operate(use func(*client.Client) error) error {
-	api, err := client.New(client.Config{URLs: r.urls(), HTTPClient: r.http})
+func (r *region) operate(use func(*client.Client) error) error {
+	api, err := r.connect(client.Config{URLs: r.urls()})
 	if err != nil {
 		return err
 	}
@@ -30,8 +36,8 @@ func (r *run) operate(use func(*client.Client) error) error {
 }
 
 // view asks one node, once.
-func (r *run) view(ctx context.Context, node Node) (client.Cluster, error) {
-	api, err := client.New(client.Config{URLs: []string{node.URL()}, HTTPClient: r.http, SingleAttempt: true})
+func (r *region) view(ctx context.Context, node Node) (client.Cluster, error) {
+	api, err := r.connect(client.Config{URLs: []string{node.URL()}, SingleAttempt: true})
 	if err != nil {
 		return client.Cluster{}, err
 	}
@@ -40,7 +46,7 @@ func (r *run) view(ctx context.Context, node Node) (client.Cluster, error) {
 	return view, err
 }
 
-func (r *run) noteDistrusted(view client.Cluster) {
+func (r *region) noteDistrusted(view client.Cluster) {
 	for _, p := range view.Partitions {
 		if p.Differs || len(p.Halted) > 0 {
 			r.history.Distrusted[p.ID] = p
@@ -48,7 +54,7 @@ func (r *run) noteDistrusted(view client.Cluster) {
 	}
 }
 
-func (r *run) compareReplicas(ctx context.Context) (check client.ReplicaCheck, err error) {
+func (r *region) compareReplicas(ctx context.Context) (check client.ReplicaCheck, err error) {
 	err = r.operate(func(api *client.Client) error {
 		if check, err = api.CheckReplicas(ctx); err != nil {
 			return fmt.Errorf("comparing the replicas: %w", err)
@@ -62,7 +68,7 @@ func (r *run) compareReplicas(ctx context.Context) (check client.ReplicaCheck, e
 }
 
 // compareAllReplicas asks until every replica has answered, or some differ.
-func (r *run) compareAllReplicas(ctx context.Context) error {
+func (r *region) compareAllReplicas(ctx context.Context) error {
 	for deadline := time.Now().Add(healthWait); ; {
 		check, err := r.compareReplicas(ctx)
 		if err != nil || check.Complete || !check.Same {
@@ -78,7 +84,7 @@ func (r *run) compareAllReplicas(ctx context.Context) error {
 var errUnhealthy = errors.New("the cluster is not healthy")
 
 // awaitHealthy waits until every node that runs says that the cluster is healthy.
-func (r *run) awaitHealthy(ctx context.Context, timeout time.Duration) error {
+func (r *region) awaitHealthy(ctx context.Context, timeout time.Duration) error {
 	deadline := time.Now().Add(timeout)
 	for _, node := range r.nodes {
 		for {
@@ -98,7 +104,7 @@ func (r *run) awaitHealthy(ctx context.Context, timeout time.Duration) error {
 }
 
 // awaitTidy waits for the disks to be rid of what the faults have left on them.
-func (r *run) awaitTidy(ctx context.Context, simulation Simulation) error {
+func (r *region) awaitTidy(ctx context.Context, simulation Simulation) error {
 	for deadline := time.Now().Add(healthyTimeout); ; {
 		view, err := r.view(ctx, r.running()[0])
 		if err == nil {
@@ -111,7 +117,7 @@ func (r *run) awaitTidy(ctx context.Context, simulation Simulation) error {
 }
 
 // crashed allows the suspect node to have refused its directory.
-func (r *run) crashed() error {
+func (r *region) crashed() error {
 	for _, node := range r.nodes {
 		if err := node.Crashed(); err != nil && (node != r.suspect.node || node.Refusal() == "") {
 			return err
@@ -121,14 +127,14 @@ func (r *run) crashed() error {
 }
 
 // urls includes a decommissioned node for as long as it runs.
-func (r *run) urls() (urls []string) {
+func (r *region) urls() (urls []string) {
 	for _, node := range r.running() {
 		urls = append(urls, node.URL())
 	}
 	return urls
 }
 
-func (r *run) running() (nodes []Node) {
+func (r *region) running() (nodes []Node) {
 	for _, node := range r.nodes {
 		if node.Running() {
 			nodes = append(nodes, node)

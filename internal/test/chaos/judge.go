@@ -12,18 +12,19 @@ import (
 // Judge prints the verdict on a run. If it failed, or keep is set, the history is saved in dir.
 func Judge(history *audit.History, dir string, keep bool) (passed bool, err error) {
 	verdict := audit.Check(history)
-	fmt.Println(verdict)
+	text := verdict.String() // printed in one piece, since runs may end together
+	defer func() { fmt.Println(text) }()
 	if verdict.Passed() && !keep {
 		return true, nil
 	}
 	for _, f := range history.Faults {
-		fmt.Printf("  %5.1f to %5.1f s  %s: %s\n", f.Start.Seconds(), f.End.Seconds(), f.Kind, f.Detail)
+		text += fmt.Sprintf("\n  %5.1f to %5.1f s  %s: %s", f.Start.Seconds(), f.End.Seconds(), f.Kind, f.Detail)
 	}
 	data, err := json.Marshal(history)
 	if err != nil {
 		return false, err
 	}
 	path := filepath.Join(dir, "history.json")
-	fmt.Printf("  kept, beside the nodes' logs: %s\n", path)
+	text += "\n  kept, beside the nodes' logs: " + path
 	return verdict.Passed(), os.WriteFile(path, data, 0o600)
 }

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/hailring/hailring/internal/service/payment/stripetest"
 	"github.com/hailring/hailring/internal/test/chaos/netns"
 	"github.com/hailring/hailring/internal/tool/localcluster"
@@ -24,8 +26,23 @@ type Processes struct {
 	// Firewall is nil outside a namespace. The faults must then leave out those that need one.
 	Firewall *netns.Firewall
 
-	cluster *localcluster.Cluster
-	hosts   int // how many addresses have been given out
+	secretFile string
+	cluster    *localcluster.Cluster
+	hosts      int // how many addresses have been given out
+}
+
+func (p *Processes) makeSecret() (*auth.Secret, error) {
+	p.secretFile = filepath.Join(p.Dir, "secret")
+	if err := os.WriteFile(p.secretFile, []byte(auth.GenerateSecret()), 0o600); err != nil {
+		return nil, err
+	}
+	return auth.LoadSecret(p.secretFile)
+}
+
+// forRegion is a testbed for another cluster with the same secret.
+func (p *Processes) forRegion(name string) (*Processes, error) {
+	own := &Processes{Binary: p.Binary, Dir: filepath.Join(p.Dir, name), secretFile: p.secretFile}
+	return own, os.Mkdir(own.Dir, 0o700)
 }
 
 // NewNode is that of Testbed.
@@ -35,7 +52,7 @@ func (p *Processes) NewNode(stripeURL string) (Node, error) {
 	}
 	node, err := p.cluster.Define(localcluster.NodeConfig{
 		Host: p.newHost(), Prefix: []string{"env", "HAILRING_STRIPE_POLL=1s", "HAILRING_WEBHOOK_ALLOW=" + ReceiverHost}, // the last release has no such flags
-		Args: []string{"--stripe-key", stripetest.Key, "--stripe-url", stripeURL},
+		Args: []string{"--stripe-key", stripetest.Key, "--stripe-url", stripeURL, "--secret-file", p.secretFile},
 	})
 	return process{Node: node, bed: p}, err
 }

@@ -22,10 +22,10 @@ const (
 	rosterTimeout = time.Minute
 )
 
-func (r *run) mayGrow() bool { return len(r.members) < r.Nodes+maxDrift }
+func (r *region) mayGrow() bool { return len(r.members) < r.Nodes+maxDrift }
 
 // newMember is not started yet.
-func (r *run) newMember() (Node, error) {
+func (r *region) newMember() (Node, error) {
 	node, err := r.bed.NewNode(r.stripe.URL)
 	if err == nil {
 		r.nodes, r.members = append(r.nodes, node), append(r.members, node)
@@ -67,8 +67,8 @@ func (f fault) decommission(ctx context.Context) (string, error) {
 }
 
 // idOf waits for a node that has just been started.
-func (r *run) idOf(ctx context.Context, node Node) (string, error) {
-	api, err := client.New(client.Config{URLs: []string{node.URL()}, HTTPClient: r.http})
+func (r *region) idOf(ctx context.Context, node Node) (string, error) {
+	api, err := r.connect(client.Config{URLs: []string{node.URL()}})
 	if err != nil {
 		return "", err
 	}
@@ -77,7 +77,7 @@ func (r *run) idOf(ctx context.Context, node Node) (string, error) {
 }
 
 // retire keeps asking while a new node, this one or its successor, is not yet on the roster.
-func (r *run) retire(ctx context.Context, id string) error {
+func (r *region) retire(ctx context.Context, id string) error {
 	ctx, cancel := context.WithTimeout(ctx, rosterTimeout)
 	defer cancel()
 	return r.operate(func(api *client.Client) error {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/test/audit"
 	"github.com/hailring/hailring/internal/tool/admin"
@@ -15,8 +16,8 @@ import (
 
 // upgrade moves the nodes from an older build to this one, one at a time. Every
 // other one is killed, so that the new build has to replay the old one's log.
-func (r *run) upgrade(ctx context.Context, bed *Processes) error {
-	f := fault{run: r, rng: rand.New(rand.NewPCG(r.Seed, 1))}
+func (r *region) upgrade(ctx context.Context, bed *Processes) error {
+	f := fault{region: r, rng: rand.New(rand.NewPCG(r.Seed, 1))}
 	bed.cluster.SetBinary(bed.Binary)
 	for i, node := range r.members {
 		start := r.fleet.Now()
@@ -41,7 +42,7 @@ func (r *run) upgrade(ctx context.Context, bed *Processes) error {
 	return r.operate(func(api *client.Client) error {
 		for {
 			view, err := api.Cluster(ctx)
-			if err == nil && view.Version == view.Nodes[0].Version {
+			if err == nil && view.Version == int(dispatch.Newest) {
 				return nil
 			}
 			if !async.Sleep(ctx, pollEvery) {
@@ -52,6 +53,6 @@ func (r *run) upgrade(ctx context.Context, bed *Processes) error {
 }
 
 // finishUpgrade takes the steps that the changelog asks of an operator.
-func (r *run) finishUpgrade(ctx context.Context) error {
+func (r *region) finishUpgrade(ctx context.Context) error {
 	return r.operate(func(api *client.Client) error { return admin.PostCash(ctx, api, time.Time{}, true, io.Discard) })
 }

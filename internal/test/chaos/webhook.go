@@ -73,7 +73,7 @@ func (r *receiver) stopFailing() {
 
 // addWebhooks registers a dead endpoint and a live one. That is brought up only after
 // a replay, so that it is owed the whole feed, in order.
-func (r *run) addWebhooks(ctx context.Context) error {
+func (r *region) addWebhooks(ctx context.Context) error {
 	return r.operate(func(api *client.Client) error {
 		_, err := api.CreateWebhook(ctx, client.WebhookRequest{URL: r.receiver.url + "/dead"})
 		if err != nil {
@@ -89,14 +89,14 @@ func (r *run) addWebhooks(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("registering a webhook: %w", err)
 		}
-		r.history.Webhook = hook.ID
+		r.webhook, r.history.Webhook = hook.ID, hook.ID
 		return nil
 	})
 }
 
 // readDeliveries waits until the cluster says that nothing is pending. The audit says whether that is so.
-func (r *run) readDeliveries(ctx context.Context) error {
-	if r.history.Webhook == "" {
+func (r *region) readDeliveries(ctx context.Context) error {
+	if r.webhook == "" {
 		return nil
 	}
 	defer func() {
@@ -106,7 +106,7 @@ func (r *run) readDeliveries(ctx context.Context) error {
 	}()
 	return r.operate(func(api *client.Client) error {
 		for deadline := time.Now().Add(settleTimeout); ; {
-			hook, err := api.Webhook(ctx, r.history.Webhook)
+			hook, err := api.Webhook(ctx, r.webhook)
 			if err != nil || hook.Delivery.Pending == 0 {
 				return err
 			}

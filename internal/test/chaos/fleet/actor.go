@@ -16,9 +16,15 @@ import (
 
 // actor is one person, who makes one call at a time unless racing.
 type actor struct {
-	fleet     *Fleet
-	id        string
-	town      client.Point
+	fleet *Fleet
+	id    string
+	town  client.Point
+	// region is the only one that the actor calls, or "" for any.
+	region string
+	// steady is for one who does nothing out of turn, and inland for one who needs no other region.
+	steady, inland bool
+	// restless is for one who picks a new node for each call.
+	restless  bool
 	rand      *rand.Rand
 	nodeIndex int
 	keys      int
@@ -45,16 +51,23 @@ func (a *actor) newKey() string {
 
 func (a *actor) switchNode() { a.nodeIndex = a.rand.IntN(1 << 16) }
 
+// randomNode is one that the actor may call.
+func (a *actor) randomNode() node {
+	nodes := a.fleet.nodesOf(a.region)
+	return nodes[a.rand.IntN(len(nodes))]
+}
+
 // do makes calls at the same time, each through another node. It returns the
 // outcome of one that succeeded, or else of one with no verdict, or else a refusal.
 func (a *actor) do(ctx context.Context, calls ...audit.Call) audit.Call {
-	nodes, at := *a.fleet.nodes.Load(), *cmp.Or(a.stop, new(a.randomPoint()))
+	nodes, at := a.fleet.nodesOf(cmp.Or(calls[0].Region, a.region)), *cmp.Or(a.stop, new(a.randomPoint()))
 	var racing sync.WaitGroup
 	for i := range calls {
+		calls[i].Inland = a.inland
 		racing.Go(func() { calls[i] = a.fleet.send(ctx, nodes[(a.nodeIndex+i)%len(nodes)], calls[i], at) })
 	}
 	racing.Wait()
-	if calls[0].Unknown() || a.chance(0.1) {
+	if calls[0].Unknown() || a.restless || a.chance(0.1) {
 		a.switchNode()
 	}
 	best := calls[0]
@@ -63,7 +76,7 @@ func (a *actor) do(ctx context.Context, calls ...audit.Call) audit.Call {
 			best = c
 		}
 	}
-	if best.Succeeded() && best.By != "" {
+	if best.Succeeded() && best.By != "" && !a.steady {
 		a.fleet.readEverywhere(ctx, best.TripID)
 	}
 	return best
@@ -97,7 +110,7 @@ func (a *actor) retryUntilVerdict(ctx context.Context, c audit.Call) audit.Call 
 
 // send makes one request, and records it.
 func (f *Fleet) send(ctx context.Context, n node, c audit.Call, at client.Point) audit.Call {
-	c.Node, c.Invoked = n.url, f.Now()
+	c.Node, c.Region, c.Invoked = n.url, n.region, f.Now()
 	var err error
 	switch c.Op {
 	case audit.Heartbeat, audit.ReadDriver, audit.GoOffline, audit.GoOnline:
@@ -106,6 +119,9 @@ func (f *Fleet) send(ctx context.Context, n node, c audit.Call, at client.Point)
 		c.Posting, err = answer(callBooks(ctx, n.api, c))
 	case audit.Tip:
 		c.Posting, err = answer(n.api.Tip(ctx, c.TripID, client.Tip{Amount: c.Amount, Reason: c.Key, IdempotencyKey: c.Key}))
+	case audit.WriteProfile, audit.Suspend, audit.Lift, audit.Revoke, audit.Appear, audit.Erase, audit.Pulse:
+		err = f.callPeople(ctx, n, c, at)
+		c.Done = err == nil
 	default:
 		c.Trip, err = answer(callTrip(ctx, n.api, c))
 	}

@@ -68,7 +68,7 @@ func (a *actor) settle(ctx context.Context, trip client.Trip) {
 	} else if trip.Payment.Method == client.PayCash {
 		request.Kind = client.EntryCashHandedIn
 	}
-	a.retryUntilVerdict(ctx, audit.Call{Op: audit.Settle, Settlement: &request})
+	a.retryUntilVerdict(ctx, audit.Call{Op: audit.Settle, Settlement: &request, Region: a.randomNode().region}) // each region has its own ledger
 }
 
 // awaitPayment gives the zero Payment if it stays pending.

@@ -18,8 +18,14 @@ func (a *actor) drive(ctx context.Context) {
 		if a.stop = nil; d != nil && len(d.Stops) > 0 && a.chance(0.8) {
 			a.stop = &d.Stops[0].Point
 		}
+		offline := d != nil && d.Status == client.DriverOffline
+		if d != nil && !offline && !a.inland {
+			a.region = ""
+		}
 		switch {
 		case d == nil:
+		case offline && a.fleet.shiftsMayBeLost.Load():
+			a.retryUntilVerdict(ctx, audit.Call{Op: audit.GoOnline, DriverID: a.id})
 		case a.injectFault(0.02):
 			a.takeBreak(ctx)
 		case a.fleet.mayEdit() && a.injectFault(0.08):
@@ -36,7 +42,9 @@ func (a *actor) drive(ctx context.Context) {
 }
 
 // injectFault is true with probability p, until the fleet is told to Quiesce.
-func (a *actor) injectFault(p float64) bool { return a.chance(p) && !a.fleet.quiescing.Load() }
+func (a *actor) injectFault(p float64) bool {
+	return a.chance(p) && !a.steady && !a.fleet.quiescing.Load()
+}
 
 func (a *actor) action(op audit.Op, tripID string) audit.Call {
 	return audit.Call{Op: op, TripID: tripID, By: client.ByDriver, DriverID: a.id, Key: a.newKey()}

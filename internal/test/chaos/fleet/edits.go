@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"slices"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/test/audit"
@@ -11,7 +12,9 @@ import (
 const maxEdits = 6
 
 // mayEdit is false until the cluster has taken a map, which needs the same version as edits and stops.
-func (f *Fleet) mayEdit() bool { return f.mapVersion.Load() != 0 }
+func (f *Fleet) mayEdit() bool {
+	return slices.ContainsFunc(f.regions, func(r *region) bool { return r.mapVersion.Load() != 0 })
+}
 
 // randomStops are for a request of that kind, and mostly none.
 func (a *actor) randomStops(kind client.TripKind) (stops []client.TripStop) {

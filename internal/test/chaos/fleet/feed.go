@@ -29,26 +29,26 @@ func (f *feed) next(ctx context.Context, api *client.Client, q client.EventQuery
 }
 
 // readFeed takes its cursor to another node for each page, and often cuts a page short.
-func (a *actor) readFeed(ctx context.Context) {
+func (a *actor) readFeed(ctx context.Context, own *feed) {
 	for a.pause(ctx, readFeedEvery) {
-		nodes := *a.fleet.nodes.Load()
-		n := nodes[a.rand.IntN(len(nodes))]
+		n := a.randomNode()
 		call := audit.Call{Op: audit.ReadEvents, Node: n.url, Invoked: a.fleet.Now()}
-		if _, err := a.fleet.feed.next(ctx, n.api, client.EventQuery{Limit: 1 + a.rand.IntN(60), Wait: time.Second}); err != nil {
+		if _, err := own.next(ctx, n.api, client.EventQuery{Limit: 1 + a.rand.IntN(60), Wait: time.Second}); err != nil {
 			a.fleet.finish(call, err)
 		}
 	}
 }
 
-// Events reads the feed on to its end, and returns all that it has given. Call it after Stop.
-func (f *Fleet) Events(ctx context.Context, api *client.Client) ([]client.Event, error) {
+// Events reads a region's feed on to its end, and returns all that it has given. Call it after Stop.
+func (f *Fleet) Events(ctx context.Context, region string, api *client.Client) ([]client.Event, error) {
+	own := &f.region(region).feed
 	for {
-		more, err := f.feed.next(ctx, api, client.EventQuery{Limit: 1000})
+		more, err := own.next(ctx, api, client.EventQuery{Limit: 1000})
 		if err != nil {
-			return f.feed.events, fmt.Errorf("reading the feed: %w", err)
+			return own.events, fmt.Errorf("reading the feed: %w", err)
 		}
 		if !more {
-			return f.feed.events, nil
+			return own.events, nil
 		}
 	}
 }

@@ -10,24 +10,35 @@ import (
 	"github.com/hailring/hailring/internal/test/audit"
 )
 
-// Survey reads every trip and every driver of the fleet.
-func (f *Fleet) Survey(ctx context.Context, api *client.Client) (trips []client.Trip, final []audit.FinalDriver, err error) {
+// Trips reads every trip of one region.
+func Trips(ctx context.Context, api *client.Client) (trips []client.Trip, _ error) {
 	for trip, err := range api.Trips(ctx, client.TripFilter{PageSize: 500}) {
 		if err != nil {
-			return nil, nil, fmt.Errorf("listing the trips: %w", err)
+			return nil, fmt.Errorf("listing the trips: %w", err)
 		}
 		trips = append(trips, trip)
 	}
+	return trips, nil
+}
+
+// Survey reads one region's trips, and every driver of the fleet.
+func (f *Fleet) Survey(ctx context.Context, api *client.Client) (trips []client.Trip, final []audit.FinalDriver, err error) {
+	if trips, err = Trips(ctx, api); err != nil {
+		return nil, nil, err
+	}
+	places := slices.Clone(towns)
+	for _, r := range f.regions {
+		places = append(places, r.village)
+	}
 	var listed []client.Neighbor
-	for _, town := range towns {
-		nearby, err := api.Nearby(ctx, client.NearbyQuery{Center: town, Limit: f.drivers})
+	for _, place := range places {
+		nearby, err := api.Nearby(ctx, client.NearbyQuery{Center: place, Limit: len(f.roster)})
 		if err != nil {
 			return nil, nil, fmt.Errorf("looking for free drivers: %w", err)
 		}
 		listed = append(listed, nearby.Drivers...)
 	}
-	for i := range f.drivers {
-		id := actorID("driver", i)
+	for _, id := range f.roster {
 		driver, err := api.Driver(ctx, id)
 		if err != nil {
 			return nil, nil, fmt.Errorf("reading %s: %w", id, err)
@@ -56,17 +67,19 @@ func Books(ctx context.Context, api *client.Client) (ledger []client.LedgerEntry
 	return ledger, balances, nil
 }
 
-// Report reads a report on the days round now. A wrong clock may have dated some trips outside them.
-func Report(ctx context.Context, api *client.Client) (audit.Report, error) {
+// AddReport adds a region's report on the days round now. A wrong clock may have dated some trips outside them.
+func AddReport(ctx context.Context, api *client.Client, read *audit.Report) error {
 	from, to := time.Now().AddDate(0, 0, -100), time.Now().AddDate(0, 0, 100)
-	read := audit.Report{TripIDs: map[string]bool{}}
+	if read.TripIDs == nil {
+		read.TripIDs = map[string]bool{}
+	}
 	for trip, err := range api.Trips(ctx, client.TripFilter{From: from, To: to, PageSize: 500}) {
 		if err != nil {
-			return read, fmt.Errorf("listing the trips of a period: %w", err)
+			return fmt.Errorf("listing the trips of a period: %w", err)
 		}
 		read.TripIDs[trip.ID] = true
 	}
 	report, err := api.TripReport(ctx, client.ReportQuery{From: from, To: to, Interval: client.WholePeriod, GroupBy: client.GroupByDriver})
-	read.Rows = report.Rows
-	return read, err
+	read.Rows = append(read.Rows, report.Rows...)
+	return err
 }

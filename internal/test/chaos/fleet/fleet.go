@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/hailring/hailring/internal/base/dialer"
 	"github.com/hailring/hailring/internal/service/payment/stripetest"
 	"github.com/hailring/hailring/internal/test/audit"
@@ -56,11 +57,19 @@ type Config struct {
 	Drivers int
 	// Dial is the real network if nil.
 	Dial dialer.Func
+	// Token is an operator's, if the nodes have a Secret.
+	Token  string
+	Secret *auth.Secret
+	// RegionOf gives, for each URL, one of Regions. It is nil for a lone cluster.
+	RegionOf map[string]string
 }
 
 // Fleet is a running set of drivers and riders.
 type Fleet struct {
-	drivers   int
+	config    Config
+	drivers   int // those of the towns
+	regions   []*region
+	ctx       context.Context // ends with Stop
 	began     time.Time
 	http      *http.Client
 	nodes     atomic.Pointer[[]node]
@@ -68,9 +77,10 @@ type Fleet struct {
 	stop      context.CancelFunc
 	riding    atomic.Int32 // riders who are still active
 	running   sync.WaitGroup
-	feed      feed
-	// mapVersion is that of the last map that was acknowledged.
-	mapVersion atomic.Uint64
+	roster    []string // the drivers who work until the end
+	actors    uint64   // how many have been started
+	// shiftsMayBeLost is set by ExpectLostShifts.
+	shiftsMayBeLost atomic.Bool
 	// stripe is nil until KeepBooks.
 	stripe atomic.Pointer[stripetest.Server]
 
@@ -79,33 +89,53 @@ type Fleet struct {
 }
 
 type node struct {
-	url string
-	api *client.Client
+	url, region string
+	api         *client.Client
 }
 
 // Start sets the fleet going. Call Stop to end it.
 func Start(ctx context.Context, config Config) (*Fleet, error) {
 	drivers := cmp.Or(config.Drivers, defaultDrivers)
 	riders := ridersPerDriver * drivers
-	f := &Fleet{drivers: drivers, began: time.Now(), http: &http.Client{Transport: &http.Transport{DialContext: config.Dial, MaxIdleConnsPerHost: 2 * (drivers + riders)}}}
+	f := &Fleet{config: config, drivers: drivers, began: time.Now(), http: &http.Client{Transport: &http.Transport{DialContext: config.Dial, MaxIdleConnsPerHost: 2 * (drivers + riders)}}}
 	if err := f.SetNodes(config.URLs); err != nil {
 		return nil, err
 	}
-	ctx, f.stop = context.WithCancel(ctx)
-	var stream uint64
-	spawn := func(count int, name string, play func(*actor, context.Context)) {
-		for i := range count {
-			stream++
-			a := &actor{fleet: f, id: actorID(name, i), town: towns[i%len(towns)], rand: rand.New(rand.NewPCG(config.Seed, stream)), nodeIndex: i}
-			f.running.Go(func() { play(a, ctx) })
-		}
+	f.ctx, f.stop = context.WithCancel(ctx)
+	f.regions = newRegions(config.RegionOf != nil)
+	for i := range drivers {
+		// A driver begins in one region, so that a slow start is not taken for a cut link.
+		f.spawnDriver(actor{id: actorID("driver", i), town: towns[i%len(towns)], region: f.regions[i/len(towns)%len(f.regions)].name, nodeIndex: i})
 	}
-	f.riding.Store(int32(riders))
-	spawn(drivers, "driver", (*actor).drive)
-	spawn(riders, "rider", (*actor).ride)
-	spawn(1, "reader", (*actor).readFeed)
-	spawn(1, "mapper", (*actor).loadMaps)
+	for i := range riders {
+		f.spawnRider(actor{id: actorID("rider", i), town: towns[i%len(towns)], nodeIndex: i}, (*actor).ride)
+	}
+	for _, r := range f.regions {
+		f.spawn(actor{region: r.name}, func(a *actor, ctx context.Context) { a.readFeed(ctx, &r.feed) })
+		f.spawn(actor{region: r.name}, func(a *actor, ctx context.Context) { a.loadMaps(ctx, &r.mapVersion) })
+	}
 	return f, nil
+}
+
+// spawn is for the goroutine that started the fleet.
+func (f *Fleet) spawn(a actor, play func(*actor, context.Context)) {
+	f.actors++
+	a.fleet, a.rand = f, rand.New(rand.NewPCG(f.config.Seed, f.actors))
+	f.running.Go(func() { play(&a, f.ctx) })
+}
+
+func (f *Fleet) spawnDriver(a actor) {
+	f.roster = append(f.roster, a.id)
+	f.spawn(a, (*actor).drive)
+}
+
+// spawnRider starts somebody for whom RidersDone waits.
+func (f *Fleet) spawnRider(a actor, play func(*actor, context.Context)) {
+	f.riding.Add(1)
+	f.spawn(a, func(a *actor, ctx context.Context) {
+		defer f.riding.Add(-1)
+		play(a, ctx)
+	})
 }
 
 func actorID(name string, i int) string { return fmt.Sprintf("%s%d", name, i+1) }
@@ -114,18 +144,25 @@ func actorID(name string, i int) string { return fmt.Sprintf("%s%d", name, i+1) 
 func (f *Fleet) SetNodes(urls []string) error {
 	nodes := make([]node, len(urls))
 	for i, url := range urls {
-		api, err := client.New(client.Config{URLs: []string{url}, SingleAttempt: true, AttemptTimeout: callTimeout, HTTPClient: f.http})
+		api, err := f.connect(url, f.config.Token, callTimeout)
 		if err != nil {
 			return err
 		}
-		nodes[i] = node{url: url, api: api}
+		nodes[i] = node{url: url, region: f.config.RegionOf[url], api: api}
 	}
 	f.nodes.Store(&nodes)
 	return nil
 }
 
+func (f *Fleet) connect(url, token string, timeout time.Duration) (*client.Client, error) {
+	return client.New(client.Config{URLs: []string{url}, Token: token, SingleAttempt: true, AttemptTimeout: timeout, HTTPClient: f.http})
+}
+
 // Now is the time on the history's clock.
 func (f *Fleet) Now() time.Duration { return time.Since(f.began) }
+
+// Began is when that clock was at zero.
+func (f *Fleet) Began() time.Time { return f.began }
 
 // Quiesce ends new requests and breaks. Drivers go on serving the trips that are
 // open, and nobody cancels one to help it end.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/hailring/hailring/client"
@@ -17,29 +18,29 @@ const (
 )
 
 // loadMaps replaces a map again and again, through any node. A cluster that takes a map can also take a taximeter.
-func (a *actor) loadMaps(ctx context.Context) {
+func (a *actor) loadMaps(ctx context.Context, acknowledged *atomic.Uint64) {
 	for i := 0; a.pause(ctx, mapEvery) && !a.fleet.quiescing.Load(); i++ {
-		nodes, file := *a.fleet.nodes.Load(), fmt.Appendf(nil, street, 1.01+float64(i)/1e4)
+		file := fmt.Appendf(nil, street, 1.01+float64(i)/1e4)
 		ctx, cancel := context.WithTimeout(ctx, 2*callTimeout)
-		api := nodes[a.rand.IntN(len(nodes))].api
+		api := a.randomNode().api
 		loaded, err := api.LoadMap(ctx, "street", bytes.NewReader(file), int64(len(file)), client.MapOptions{})
 		if err == nil {
 			_, _ = api.PutTariff(ctx, client.DefaultTariff, a.repriced(meteredTariff())) // the next round makes up for a failure
 			a.raisePrices(ctx, api)
 		}
 		if cancel(); err == nil {
-			a.fleet.mapVersion.Store(loaded.Version)
+			acknowledged.Store(loaded.Version)
 		}
 	}
 }
 
 // CheckMaps fails if a node has neither the last map that was acknowledged nor a later one.
 func (f *Fleet) CheckMaps(ctx context.Context) error {
-	want := f.mapVersion.Load()
-	if want == 0 {
-		return nil
-	}
 	for _, n := range *f.nodes.Load() {
+		want := f.region(n.region).mapVersion.Load()
+		if want == 0 {
+			continue
+		}
 		list, err := n.api.Maps(ctx)
 		if err != nil {
 			return fmt.Errorf("listing the maps of %s: %w", n.url, err)

@@ -38,8 +38,7 @@ func (a *actor) priced(ctx context.Context, c audit.Call) audit.Call {
 	if a.chance(0.15) {
 		r.AgreedPrice = new(250 + a.rand.Int64N(200))
 	} else if a.chance(0.5) {
-		nodes := *a.fleet.nodes.Load()
-		quote, err := nodes[a.rand.IntN(len(nodes))].api.Quote(ctx, client.QuoteRequest{Pickup: &r.Pickup, Dropoff: &r.Dropoff, Stops: r.Stops, Kind: r.Kind, Seats: r.Seats})
+		quote, err := a.randomNode().api.Quote(ctx, client.QuoteRequest{Pickup: &r.Pickup, Dropoff: &r.Dropoff, Stops: r.Stops, Kind: r.Kind, Seats: r.Seats})
 		if err == nil && quote.ID != "" {
 			c.Quote, r.QuoteID = &quote, quote.ID
 		}

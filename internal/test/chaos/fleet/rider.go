@@ -14,7 +14,6 @@ const followEvery = 300 * time.Millisecond
 
 // ride asks for one trip after another.
 func (a *actor) ride(ctx context.Context) {
-	defer a.fleet.riding.Add(-1)
 	for a.pause(ctx, followEvery) && !a.fleet.quiescing.Load() {
 		request := a.priced(ctx, audit.Call{Op: audit.Request, Key: a.newKey(), Request: a.randomRequest()})
 		trip := a.retryUntilVerdict(ctx, request).Trip
