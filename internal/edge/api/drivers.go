@@ -78,6 +78,10 @@ func (h handler) updateDriver(ctx context.Context, in *updateDriverInput) (*clie
 	if status := in.Body.Status; status != client.DriverAvailable && status != client.DriverOffline {
 		return h.keepDriver(ctx, in)
 	}
+	// A region that has yet to learn of a reclaim would acknowledge a change that the merge then drops.
+	if err := h.Regions.CheckCurrent(); err != nil {
+		return nil, err
+	}
 	record, err := h.Trips.SetShift(ctx, in.ID, dispatch.DriverStatus(in.Body.Status), in.Body.VehicleID, in.Key)
 	if err != nil {
 		return nil, err

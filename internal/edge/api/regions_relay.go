@@ -33,21 +33,21 @@ var errUndecided = problem.New(http.StatusServiceUnavailable, "region_undecided"
 var errMisdirected = errors.New("misdirected")
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	services := s.Services()
-	if services == nil || !services.Regions.Federated() || r.Header.Get(relayedHeader) != "" || !mayBeRelayed(r.URL.Path) {
+	// A node that is starting cannot tell yet, and may by the time that the request has waited for it.
+	if services := s.Services(); services != nil && !services.Regions.Federated() || r.Header.Get(relayedHeader) != "" || !mayBeRelayed(r.URL.Path) {
 		s.Server.ServeHTTP(w, r)
 		return
 	}
 	body := &replay{source: r.Body}
 	for region, relays := "", 0; relays < maxRelays; relays++ {
 		var refusal []byte
-		if region == "" || region == services.Regions.Name() {
+		if region == "" || region == s.Services().Regions.Name() {
 			attempt, caught := *r, &catcher{ResponseWriter: w}
 			attempt.Body = body.reader()
 			s.Server.ServeHTTP(caught, &attempt)
 			refusal = caught.refusal
 		} else {
-			refusal = s.relay(w, r, body, services.Regions, region)
+			refusal = s.relay(w, r, body, s.Services().Regions, region)
 		}
 		if refusal == nil {
 			return

@@ -143,6 +143,17 @@ func TestTwoRegions(t *testing.T) {
 		west.cancel(t, trip.ID)
 	})
 
+	t.Run("no two regions' events have one id", func(t *testing.T) {
+		for _, r := range []*region{west, east} {
+			testkit.Must(r.PatchProfile(ctx, client.ByRider, "both", client.ProfileUpdate{Name: &r.name}))(t)
+			testkit.Await(t, "an event that names the "+r.name, func() bool {
+				return slices.ContainsFunc(testkit.Must(r.Events(ctx, client.EventQuery{Limit: 1000}))(t).Events, func(e client.Event) bool {
+					return e.Subject == "rider:both" && strings.HasSuffix(e.ID, "."+r.name)
+				})
+			})
+		}
+	})
+
 	t.Run("a stranger cannot call as a region", func(t *testing.T) {
 		r := testkit.Must(http.NewRequestWithContext(ctx, http.MethodPost, west.cluster.URLs()[0]+"/peer/changes", strings.NewReader("\x01\xf6")))(t)
 		r.Header.Set("Hailring-Region", "east "+testkit.Must(east.Cluster(ctx))(t).ClusterID)
@@ -222,6 +233,7 @@ func TestADeadRegionReturnsFromABackup(t *testing.T) {
 	west, east, ctx := f.west, f.east, t.Context()
 	stranded := phone{"stranded", east, at(1, 50_000)}
 	stranded.start(t)
+	phone{"resting", east, at(3, 50_000)}.start(t)
 	_, err := west.ReclaimDrivers(ctx, "east")
 	wantProblem(t, "reclaiming from a live region", err, http.StatusConflict, "is up")
 	wantProblem(t, "deleting a live region", west.DeleteRegion(ctx, "east", false), http.StatusConflict, "is up")
@@ -233,7 +245,7 @@ func TestADeadRegionReturnsFromABackup(t *testing.T) {
 	f.awaitSync(t)
 
 	east.cluster.Stop(0)
-	if taken := testkit.Must(west.ReclaimDrivers(ctx, "east"))(t); taken.Drivers != 1 {
+	if taken := testkit.Must(west.ReclaimDrivers(ctx, "east"))(t); taken.Drivers != 2 {
 		t.Errorf("%d drivers were reclaimed", taken.Drivers)
 	}
 	stranded.via, stranded.at = west, at(1, -50_000)
@@ -241,6 +253,13 @@ func TestADeadRegionReturnsFromABackup(t *testing.T) {
 
 	east.found(3)
 	testkit.Must(east.Restore(ctx, bytes.NewReader(backup), int64(len(backup))))(t)
+	testkit.Await(t, "the restored region to end a shift", func() bool {
+		_, err := east.UpdateDriver(ctx, "resting", client.DriverUpdate{Status: client.DriverOffline})
+		return err == nil
+	})
+	if d, err := (phone{"resting", west, at(3, -50_000)}).report(ctx); d.Status != client.DriverOffline {
+		t.Errorf("a driver who went offline is %s in the region that reclaimed them: %v", d.Status, err)
+	}
 	stranded.via, stranded.at = east, at(2, 50_000)
 	testkit.Await(t, "the restored region to relay the driver", func() bool {
 		d, _ := stranded.report(ctx)

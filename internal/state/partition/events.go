@@ -43,6 +43,8 @@ type Event struct {
 	dispatch.Event
 	// Epoch names the last restore before the event, if there was one.
 	Epoch string `cbor:"4,keyasint,omitempty"`
+	// Region is set in a federation, unless the event is about a trip, whose id already names one.
+	Region string `cbor:"260,keyasint,omitempty"`
 }
 
 // eventHead decodes an Event without its trip.
@@ -59,6 +61,9 @@ func (e Event) ID() string {
 		id = e.Trip.ID + "." + strconv.FormatInt(e.Trip.Version, 10)
 	} else {
 		id = e.Subject() + "." + e.Kind + "." + strconv.FormatInt(e.Number, 10)
+	}
+	if e.Region != "" {
+		id += "." + e.Region
 	}
 	if e.Epoch != "" {
 		id += "." + e.Epoch
@@ -174,6 +179,9 @@ func (m *Machine) LastEventBy(cutoff, now int64) (uint64, error) {
 
 func (d *draft) Emit(event dispatch.Event) {
 	e := Event{At: d.clock.now, Event: event, Epoch: d.feed.epoch}
+	if event.Trip == nil {
+		e.Region = d.region
+	}
 	e.Fingerprint = uint32(xxhash.Sum64String(e.ID()) + uint64(e.At))
 	d.events = append(d.events, e)
 	d.feed.Head, d.feed.HeadFingerprint = d.feed.Head+1, e.Fingerprint

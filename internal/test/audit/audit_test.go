@@ -191,6 +191,7 @@ func TestEachViolationIsFound(t *testing.T) {
 			h.Distrusted = map[int]client.Partition{0: {Halted: make([]client.HaltedReplica, 1)}}
 		}},
 		{"a 500", "bad answer", withCalls(refused(ride.call(50, Read, "", 0), 500, "internal"))},
+		{"a 421 is not relayed", "bad answer", withCalls(refused(ride.call(50, Read, "", 0), 421, "other_region"))},
 		{"a node exits", "incident", func(h *History) { h.Incidents = []string{"a node ended"} }},
 		{"few trips are completed", "too little work", func(h *History) { h.Duration = time.Minute }},
 		{"no fault is done", "too little work", func(h *History) { h.Faults = nil }},

@@ -20,7 +20,7 @@ func checkIncidents(r record, report reporter) {
 func checkAnswers(r record, report reporter) {
 	for _, c := range r.Calls {
 		switch p := c.Problem; {
-		case p == nil, p.Temporary():
+		case p == nil, p.Temporary() && p.Code != "other_region": // the node must relay that one
 		case (c.isAction() || c.Op == Hail) && p.Status == http.StatusConflict:
 		case c.Op == Edit && p.Status == http.StatusPreconditionFailed:
 		case c.Op == Request && (p.Code == "too_many_open_rides" || p.Code == "quote_expired"):
