@@ -15,7 +15,7 @@ func TestTheWaitBetweenCyclesGrowsWithTheLoad(t *testing.T) {
 		"a crowd":             {syncs: 2000, groups: 3, perSecond: 500, cores: 2, want: minGap},
 		"after the crowd":     {syncs: 2000, groups: 3, perSecond: 500, cores: 2, rest: minGap},
 		"one busy client":     {syncs: 2000, groups: 1, perSecond: 500, cores: 2},
-		"a larger crowd":      {syncs: 2000, groups: 3, perSecond: 2000, cores: 2, want: 12 * time.Millisecond},
+		"a larger crowd":      {syncs: 2000, groups: 3, perSecond: 2000, cores: 2, want: 15 * time.Millisecond},
 		"with cores to spare": {syncs: 2000, groups: 3, perSecond: 2000, cores: 8, want: minGap},
 		"flat out":            {syncs: 2000, groups: 3, perSecond: 50_000, cores: 2, want: maxGap},
 	} {

@@ -164,7 +164,7 @@ func (n *steppedNode) Send(to string, m rpc.Method, bundle []byte) bool {
 	return true
 }
 
-// setMachine stores each command as a key, but for "fail" and "panic".
+// setMachine stores each command as a key, but for "fail" and "panic". After "reopen" it is replaced.
 type setMachine struct{ added [][]byte }
 
 func openSetMachine(int, Reader) (Machine, error) { return &setMachine{}, nil }
@@ -174,6 +174,8 @@ func (m *setMachine) Apply(command []byte, _ bool) ([]byte, error) {
 	switch string(command) {
 	case "fail":
 		return nil, errors.New("a bad command")
+	case "reopen":
+		return nil, ErrReopen
 	case "panic":
 		panic("a bad command")
 	}
