@@ -17,8 +17,14 @@ import (
 )
 
 const (
-	cacheBytes    = 96 << 20 // includes the memtables
-	memtableBytes = 16 << 20
+	cacheBytes = 128 << 20 // includes the memtables
+	// Every partition appends under a dozen prefixes, so a flush spans all the keys, and a
+	// compaction of L0 rewrites the whole level below. These make such compactions rare.
+	memtableBytes  = 32 << 20
+	l0Threshold    = 16 // eight flushes, since Pebble counts each twice
+	baseLevelBytes = 128 << 20
+	// blockBytes holds several trips' events, which repeat each other and so compress well.
+	blockBytes = 16 << 10
 	// localPrefix starts the node's own keys; package replica uses other letters.
 	localPrefix = "n"
 
@@ -113,15 +119,17 @@ func pebbleOptions(fs vfs.FS, logger pebble.Logger, events pebble.EventListener)
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		CacheSize:          cacheBytes,
 		MemTableSize:       memtableBytes,
+		LBaseMaxBytes:      baseLevelBytes,
 		// A MANIFEST names the first and last key of tables that are long gone, and a key may hold an erased id.
 		MaxManifestFileSize: 256 << 10,
 		// Each installed snapshot queues like a memtable; the default of 2 would stall writes.
 		MemTableStopWritesThreshold: 8,
+		L0CompactionThreshold:       l0Threshold,
 		L0StopWritesThreshold:       100,
 		Logger:                      logger,
 		EventListener:               &events,
 	}
-	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10) // deeper levels inherit it
+	options.Levels[0] = pebble.LevelOptions{BlockSize: blockBytes, FilterPolicy: bloom.FilterPolicy(10)} // deeper levels inherit them
 	options.EnsureDefaults()
 	return options
 }
