@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/node"
 	"github.com/hailring/hailring/internal/test/testkit"
 	"github.com/hailring/hailring/internal/test/testnode"
@@ -119,7 +120,7 @@ func TestAClusterUnderWatch(t *testing.T) {
 	t.Run("the nodes' metrics add up", func(t *testing.T) {
 		for series, want := range map[string]float64{
 			"trips_requested_total": 1, "time_to_match_seconds_count": 1, `trips_open{status="accepted"}`: 1,
-			"position_updates_total": heartbeats, "partitions_led": 4, "partitions_leaderless": 0, "outbox_messages": 0, "ready": 3, "cluster_version": 6,
+			"position_updates_total": heartbeats, "partitions_led": 4, "partitions_leaderless": 0, "outbox_messages": 0, "ready": 3, "cluster_version": 3 * float64(dispatch.Newest),
 		} {
 			awaitSum(t, urls, series, want)
 		}

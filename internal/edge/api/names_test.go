@@ -126,11 +126,13 @@ func TestWhatAGetReturnsCanBeSentBack(t *testing.T) {
 		`"zone_fees":[{"zone":"parks/0","pickup":1}],"flat_fares":[{"from":"parks/0","to":"parks/1","amount":9}]}`).want(t, 200, "warnings")
 	w.curl("PUT /v1/drivers/bob/profile", `{"name":"Bob","vehicles":["van"],"metadata":{"a":"b"}}`).want(t, 200)
 	w.curl("PUT /v1/riders/sam/profile", `{"card":{"customer":"cus_1","payment_method":"pm_1"},"suspended":true}`).want(t, 200)
+	w.curl("PUT /v1/cluster/region", `{"name":"eu"}`).want(t, 200)
+	w.curl("PUT /v1/regions/eu", `{"urls":["https://eu.example"],"area":{"type":"Polygon","coordinates":[[[1,1],[2,1],[2,2],[1,1]]]}}`).want(t, 200)
 	endpoint := httptest.NewServer(http.NotFoundHandler())
 	defer endpoint.Close()
 	hook := testkit.Must(w.CreateWebhook(t.Context(), client.WebhookRequest{URL: endpoint.URL}))(t)
 	examples := map[string]string{
-		"/v1/drivers/{id}/profile": "/v1/drivers/bob/profile", "/v1/riders/{id}/profile": "/v1/riders/sam/profile",
+		"/v1/drivers/{id}/profile": "/v1/drivers/bob/profile", "/v1/riders/{id}/profile": "/v1/riders/sam/profile", "/v1/regions/{name}": "/v1/regions/eu",
 		"/v1/drivers/{id}": "/v1/drivers/bob", "/v1/vehicles/{id}": "/v1/vehicles/van", "/v1/fences/{layer}": "/v1/fences/parks",
 		"/v1/tariffs/{city}": "/v1/tariffs/oslo", "/v1/settings": "/v1/settings", "/v1/webhooks/{id}": "/v1/webhooks/" + hook.ID,
 		"/v1/trips/{id}": "/v1/trips/" + w.book(client.TripRequest{Stops: []client.TripStop{{Point: w.north(500), PIN: "1234"}}, PickupAt: time.Now().Add(time.Hour)}).ID,

@@ -77,6 +77,7 @@ func (c *Cluster) Add() int {
 func (c *Cluster) define() int {
 	i := len(c.nodes)
 	config := node.Config{DataDir: c.t.TempDir(), HTTP: anyPort, RPC: anyPort, Gossip: anyPort, Version: "test", Log: slog.New(slog.DiscardHandler)}
+	config.Env.DevPartitions = partitions
 	if os.Getenv("HAILRING_TEST_LOG") != "" {
 		config.Log = slog.Default().With("test_node", i)
 	}
