@@ -55,6 +55,12 @@ type RegionName struct {
 	Name string `json:"name" example:"eu-west"`
 }
 
+// Handover is what a driver.handed_over event reports.
+type Handover struct {
+	DriverID string `json:"driver_id"`
+	Region   string `json:"region" doc:"The one that the driver now belongs to."`
+}
+
 // Reclaimed is the outcome of [Client.ReclaimDrivers].
 type Reclaimed struct {
 	Drivers int `json:"drivers" doc:"How many drivers now belong to this region instead."`

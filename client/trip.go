@@ -75,6 +75,8 @@ type Trip struct {
 	Settlement *SettlementRecord `json:"settlement,omitempty" hidden:"true"`
 	// Erased is likewise the only field in the data of a person.erased event.
 	Erased *ErasedPerson `json:"erased,omitempty" hidden:"true"`
+	// So is Handover in that of a driver.handed_over event.
+	Handover *Handover `json:"handover,omitempty" hidden:"true"`
 	// Profile is likewise the only field in the data of an event about a profile.
 	Profile *ProfileChange `json:"profile,omitempty" hidden:"true"`
 	Ratings *TripRatings   `json:"ratings,omitempty" doc:"A rider or a driver sees only the one that they gave."`

@@ -17,6 +17,8 @@ type Event struct {
 	Settlement *Settlement `cbor:"190,keyasint,omitempty"`
 	// Profile is set if the event is about one. The RecordID is then its Person, as "role:id".
 	Profile *ProfileChange `cbor:"220,keyasint,omitempty"`
+	// MovedTo is the region of an EventHandedOver, whose RecordID is as a Profile's.
+	MovedTo string `cbor:"260,keyasint,omitempty"`
 	// Erased is set if the event is about an erasure.
 	Erased *ErasedTrips `cbor:"240,keyasint,omitempty"`
 }

@@ -5,6 +5,9 @@ import (
 	"slices"
 )
 
+// EventHandedOver is emitted by the region that moves a driver to another, or reclaims one.
+const EventHandedOver = "driver.handed_over"
+
 // reclaimLeap puts a reclaim ahead of whatever the other region did before it learnt of it.
 const reclaimLeap = 1 << 20
 
@@ -93,6 +96,9 @@ func (s *step) move(c *Moves) {
 		// Only the residence of one who has signed up again, in another region, outlasts an erasure here.
 		if f := s.Freeze().Find(ByDriver, d.ID); f != nil && (was == nil && m.Kind != MoveMerge || d.Residence.Generation < f.Generation) {
 			continue
+		}
+		if r := d.Residence; m.Kind != MoveMerge && was != nil && r.Region != was.Region {
+			s.Emit(Event{Kind: EventHandedOver, RecordID: Person{ByDriver, d.ID}.String(), Number: int64(r.Epoch), MovedTo: r.Region})
 		}
 		switch r := d.Residence; {
 		case r.Region != c.Region:

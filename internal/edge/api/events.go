@@ -3,6 +3,7 @@ package api
 import (
 	"bytes"
 	"context"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -78,6 +79,9 @@ func (s *Services) showEvent(e partition.Event) shownEvent {
 	}
 	if e.Settlement != nil {
 		return shownEvent{shown, settlementData{*showSettlement(e.Settlement)}}
+	}
+	if e.MovedTo != "" {
+		return shownEvent{shown, handoverData{client.Handover{DriverID: strings.TrimPrefix(e.RecordID, "driver:"), Region: e.MovedTo}}}
 	}
 	if e.Profile != nil {
 		return shownEvent{shown, showProfileChange(e.Event)}

@@ -35,6 +35,10 @@ type putRegionInput struct {
 
 type nameRegionInput struct{ Body client.RegionName }
 
+type handoverData struct {
+	Handover client.Handover `json:"handover"`
+}
+
 func (s *server) addRegionRoutes() {
 	const path, tag = "/v1/regions/{name}", "Regions"
 	control := rest.Always(admission.Control)
@@ -50,6 +54,8 @@ func (s *server) addRegionRoutes() {
 		Summary: "Forget a region, and take over its drivers"}, handler.deleteRegion)
 	add(s, rest.Route{Pattern: "POST " + path + "/reclaim", ID: "reclaimDrivers", Allow: rest.Operators, Tag: tag, Timeout: rest.TransferTimeout,
 		Summary: "Take over the drivers of a region that is dead"}, handler.reclaimDrivers)
+	data := s.OpenAPI().Components.Schemas.Map()["Event"].Properties["data"]
+	data.OneOf = append(data.OneOf, rest.JSONContent[handoverData](s.Server)[rest.JSONType].Schema)
 
 	// Regions sign their calls with a key of their own. A probe has its own class, so that load cannot cut a link.
 	s.AddPlain(rest.Route{Pattern: "POST " + regions.PeerPath + "hello", Allow: rest.Public, Class: control}, s.servePeer)

@@ -65,7 +65,7 @@ func TestATokenPastItsRateGets429(t *testing.T) {
 }
 
 func TestWithNoSecretOnlyTheMachinesOwnProgramsAndPagesGetIn(t *testing.T) {
-	handler := New(Config{Host: "devbox"})
+	handler := New(Config{Host: "devbox", Services: func() *Services { return nil }})
 	const change, admitted = "POST /v1/tokens", "no_secret" // that route needs no cluster
 	for _, tc := range []struct{ request, host, origin, site, want string }{
 		{change, "127.0.0.1:8080", "", "", admitted},

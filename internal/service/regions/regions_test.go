@@ -127,6 +127,11 @@ func TestTwoRegions(t *testing.T) {
 		west.cancel(t, trip.ID)
 		testkit.Await(t, "the handover", func() bool { cross.start(t); return f.home(t, "cross") == "east" })
 		east.cancel(t, awaitOffer(t, east, east.book(t, "di", cross.at).ID, cross).ID)
+		if events := testkit.Must(west.Events(ctx, client.EventQuery{}))(t).Events; !slices.ContainsFunc(events, func(e client.Event) bool {
+			return e.Type == "driver.handed_over" && *e.Data.Handover == client.Handover{DriverID: "cross", Region: "east"}
+		}) {
+			t.Error("the handover has no event")
+		}
 	})
 
 	t.Run("a trip may name another region's driver", func(t *testing.T) {

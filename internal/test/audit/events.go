@@ -11,7 +11,7 @@ import (
 func checkEvents(r record, report reporter) {
 	versions, seen := map[string][]int64{}, map[string]bool{}
 	for _, event := range r.Events {
-		if event.Data.Transaction != nil || event.Data.Settlement != nil || event.Data.Profile != nil || event.Data.Erased != nil || event.Type == "trip.rated" {
+		if event.Data.Transaction != nil || event.Data.Settlement != nil || event.Data.Profile != nil || event.Data.Erased != nil || event.Data.Handover != nil || event.Type == "trip.rated" {
 			continue // checkTransactions or checkManualEntries has it
 		}
 		trip := event.Data
