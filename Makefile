@@ -6,8 +6,11 @@ BINDIR = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))/bin
 
 .PHONY: build demo test chaos simtest bench lint lint-js install uninstall clean
 
+# Go's own stamp is missing in a worktree, and wherever GOFLAGS has -buildvcs=false.
+VERSION ?= $(if $(wildcard .git),$(shell git describe --tags --long --always --dirty --abbrev=12 2>/dev/null))
+
 build:
-	CGO_ENABLED=0 $(GO) build -o bin/hailring ./cmd/node
+	CGO_ENABLED=0 $(GO) build -ldflags "-X main.version=$(VERSION)" -o bin/hailring ./cmd/node
 
 demo: build
 	@exec bin/hailring demo

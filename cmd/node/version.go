@@ -9,7 +9,7 @@ import (
 	"github.com/urfave/cli/v3"
 )
 
-// version is set by the linker in a release.
+// version is set by make, to the commit and the tag before it, and in a release.
 var version string
 
 func buildVersion() string {

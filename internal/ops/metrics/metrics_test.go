@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/service/events/sink"
 	"github.com/hailring/hailring/internal/service/events/webhook"
@@ -24,7 +25,9 @@ func readFile(t *testing.T, name string) string {
 
 func TestAlertsAndDocsMatchTheMetrics(t *testing.T) {
 	reply := httptest.NewRecorder()
-	New(func(_ context.Context, s *Snapshot) { s.Sink, s.Webhooks = &sink.Stats{}, []webhook.Progress{{}} }).Handler("1").ServeHTTP(reply, httptest.NewRequest("GET", "/", nil))
+	New(func(_ context.Context, s *Snapshot) {
+		s.Sink, s.Webhooks, s.Regions.Links = &sink.Stats{}, []webhook.Progress{{}}, []client.RegionLink{{LagS: new(0.0)}}
+	}).Handler("1").ServeHTTP(reply, httptest.NewRequest("GET", "/", nil))
 	served, alerts := reply.Body.String(), readFile(t, "deploy/alerts.yml")
 	each := func(pattern, text string, check func(match []string)) {
 		matches := regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1)

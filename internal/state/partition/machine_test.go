@@ -41,9 +41,9 @@ func TestTripIDs(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	last := ""
 	for timeMs := int64(1); timeMs < 1<<48; timeMs += 1 + timeMs/3 {
-		id := partition.TripID{TimeMs: timeMs, Partition: random.IntN(1 << 16), Home: random.IntN(1 << 16), Random: random.Uint64N(1 << 40)}
+		id := partition.TripID{TimeMs: timeMs, Partition: random.IntN(1 << 10), Home: random.IntN(1 << 10), Region: random.IntN(1 << 12), Random: random.Uint64N(1 << 40)}
 		text := id.String()
-		if got, ok := partition.ParseTripID(text, 1<<16); !ok || got != id || text <= last || url.QueryEscape(text) != text {
+		if got, ok := partition.ParseTripID(text, 1<<10); !ok || got != id || text <= last || url.QueryEscape(text) != text {
 			t.Fatalf("%+v is %q, after %q, and reads back as %+v, %v", id, text, last, got, ok)
 		}
 		last = text

@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/tool/localcluster"
 )
 
@@ -148,7 +150,7 @@ func TestFilesThatCannotBeUsedAreRefusedInOneLine(t *testing.T) {
 	for want, args := range map[string][]string{
 		"is in use by another process":          append(serve, node.DataDir),
 		"it has format 99 and this build reads": append(serve, newer),
-		"the backup has format 99":              {"verify", write("newer", bytes.Replace(whole, []byte("format 2"), []byte("format 99"), 1))},
+		"the backup has format 99":              {"verify", write("newer", bytes.Replace(whole, fmt.Appendf(nil, "format %d", dispatch.Newest), []byte("format 99"), 1))},
 		"is truncated":                          {"restore", write("cut", whole[:len(whole)-1]), "--url", node.URL()},
 		"is not a Hailring backup":              {"restore", write("trips.csv", []byte("a,b\n1,2\n")), "--url", node.URL()},
 		"is not a regular file":                 {"restore", dir, "--url", node.URL()},

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/test/audit"
 	"github.com/hailring/hailring/internal/test/chaos"
 	"github.com/hailring/hailring/internal/test/testkit"
@@ -132,7 +133,7 @@ func TestUpgradeAfterACrash(t *testing.T) {
 	crashInto(old, binary, binary) // until the version rises, a node may go back
 	crashInto(binary, binary, binary)
 	for _, node := range c.Nodes {
-		await(t, "the version to rise", func() bool { return status(t, node).Version == 2 })
+		await(t, "the version to rise", func() bool { return status(t, node).Version == int(dispatch.Newest) })
 	}
 	for _, was := range billed {
 		now := testkit.Must(api.Trip(ctx, was.ID))(t)
