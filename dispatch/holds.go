@@ -23,7 +23,7 @@ func (s *step) shift(c *Shift) Result {
 		return Result{Driver: d}
 	}
 	if s.hasLeft(d) {
-		return Result{Refusal: elsewhere(d.ID)}
+		return Result{Refusal: elsewhere(d)}
 	}
 	if refusal := s.frozen("", c.DriverID); refusal != nil {
 		return Result{Refusal: refusal}

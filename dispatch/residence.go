@@ -93,21 +93,25 @@ var Visitor = &Driver{Offline: true, Visiting: true}
 // IsVisitor reports whether the record, which may be nil, is a copy of Visitor.
 func (d *Driver) IsVisitor() bool { return d != nil && d.Visiting }
 
-func elsewhere(driverID string) *Refusal {
-	return refuse(DriverElsewhere, "driver %q does not belong to this region at present", driverID)
+// elsewhere is final for a driver with a trip here, whose requests no other region would take.
+func elsewhere(d *Driver) *Refusal {
+	if len(d.Holds) > 0 {
+		return refuse(DriverBusy, "driver %q is passing between regions, and must first finish their present trips", d.ID)
+	}
+	return refuse(DriverElsewhere, "driver %q does not belong to this region at present", d.ID)
 }
 
 // checkResidence refuses new work for a driver whom this region may not promise.
 func (s *step) checkResidence(d *Driver) *Refusal {
 	if region := s.Region(); region != "" && !d.Residence.Admits(region) {
-		return elsewhere(d.ID)
+		return elsewhere(d)
 	}
 	return nil
 }
 
-// hasLeft reports whether a change to the driver here would never reach the region that serves them.
+// hasLeft reports whether a change to the driver here would never reach the region that they belong to.
 func (s *step) hasLeft(d *Driver) bool {
-	return d.Residence != nil && d.Residence.Region != s.Region() && len(d.Holds) == 0
+	return d.Residence != nil && d.Residence.Region != s.Region()
 }
 
 // keepResidence publishes what the other regions must know of a change to the driver.

@@ -230,3 +230,23 @@ func TestAHailsKeyFollowsItsDriver(t *testing.T) {
 		t.Errorf("its retry in the next region gave %+v", refusal)
 	}
 }
+
+// The region that a driver has lost would drop a new shift, and no other region would take their hail.
+func TestADriverWhoFinishesAbroadIsRefusedAsBusy(t *testing.T) {
+	f := newFederation(t)
+	lost, owner := f.homes[0], f.homes[1]
+	f.move(lost, dispatch.Move{Kind: dispatch.MoveNative})
+	f.merge(owner, residenceAt(lost))
+	f.hold(lost)
+	f.move(owner, dispatch.Move{Kind: dispatch.MoveReclaim, Region: lost.region})
+	f.merge(lost, residenceAt(owner))
+
+	for name, c := range map[string]dispatch.Command{
+		"a shift": {Shift: &dispatch.Shift{DriverID: "ann", Offline: true, Token: 1}},
+		"a hail":  {Hail: &dispatch.Hail{DriverID: "ann", Book: dispatch.Book{TripID: "hail", Key: "hail"}}},
+	} {
+		if refusal := f.apply(lost, c).Refusal; refusal == nil || refusal.Code != dispatch.DriverBusy {
+			t.Errorf("%s gave %v", name, refusal)
+		}
+	}
+}

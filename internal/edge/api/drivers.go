@@ -56,7 +56,7 @@ func (h handler) residentDriver(ctx context.Context, id string, write bool) erro
 }
 
 func (h handler) getDriver(ctx context.Context, in *driverInput) (*client.Driver, error) {
-	if err := h.residentDriver(ctx, in.ID, false); err != nil {
+	if err := cmp.Or(h.residentDriver(ctx, in.ID, false), h.Regions.CheckCurrent()); err != nil {
 		return nil, err
 	}
 	record, err := h.Trips.Driver(ctx, in.ID)
