@@ -34,7 +34,7 @@ func runChaos(t *testing.T, args ...string) (string, error) {
 
 func TestAShortRun(t *testing.T) {
 	dir := testkit.Must(os.MkdirTemp("", "hailring-chaos-test-"))(t) // not t.TempDir, so that a failure is kept
-	output, err := runChaos(t, "--duration", "8s", "--partitions", "8", "--faults", "kill-all,partition,add", "--no-upgrade", "--dir", dir, "--keep")
+	output, err := runChaos(t, "--duration", "10s", "--partitions", "8", "--faults", "partition,add,kill-all", "--no-upgrade", "--dir", dir, "--keep")
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
@@ -55,7 +55,7 @@ func TestAShortRun(t *testing.T) {
 
 func TestAShortRunOfTwoRegions(t *testing.T) {
 	dir := testkit.Must(os.MkdirTemp("", "hailring-chaos-test-"))(t)
-	output, err := runChaos(t, "--regions", "2", "--duration", "10s", "--partitions", "4", "--faults", "cut,reclaim", "--dir", dir)
+	output, err := runChaos(t, "--regions", "2", "--duration", "10s", "--partitions", "4", "--faults", "reclaim,cut", "--dir", dir)
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}

@@ -62,6 +62,7 @@ type History struct {
 // Fault is one thing done to the cluster.
 type Fault struct {
 	Kind   string        `json:"kind"`
+	Region string        `json:"region,omitempty"`
 	Detail string        `json:"detail"`
 	Start  time.Duration `json:"start_ns"`
 	End    time.Duration `json:"end_ns"`

@@ -19,6 +19,9 @@ const (
 	longestSearch  = 12
 )
 
+// reclaimedFor is about how soon a reclaimed driver can be handed back.
+const reclaimedFor = 12 * time.Second
+
 // Separation is a time in which two regions were kept apart.
 type Separation struct {
 	// They were certainly apart From one time Until another. After a reclaim or a Newcomer, they had heard each other again by Healed.
@@ -105,13 +108,22 @@ func checkLocalTrips(r record, report reporter) {
 		}
 		healthy, alone := r.paces(region)
 		if expected := healthy.trips * alone.pulses / max(1, healthy.pulses); expected >= fewestExpected && alone.trips*stallFactor < expected {
-			report("the %s completed %d inland trips without the other region, and %d are due at its pace between faults", region, alone.trips, expected)
+			report("the %s completed %d inland trips without the other region, and %d are due at its healthy pace", region, alone.trips, expected)
 		}
 	}
 }
 
 func (r record) isAlone(region string, moment time.Duration) bool {
 	return slices.ContainsFunc(r.Separations, func(s Separation) bool { return s.holds(moment) && slices.Contains(s.Working, region) })
+}
+
+// isHealthy reports whether a region was unharmed and linked, and had its own drivers.
+func (r record) isHealthy(region string, moment time.Duration) bool {
+	harms := func(f Fault) bool { return f.Region == region && f.Start <= moment && moment <= f.End }
+	parts := func(s Separation) bool {
+		return s.holds(moment) || s.Reclaimed && s.Dead == region && s.From <= moment && moment <= s.From+reclaimedFor
+	}
+	return !slices.ContainsFunc(r.Faults, harms) && !slices.ContainsFunc(r.Separations, parts)
 }
 
 // pulsesWaited counts the region's pulses, while it was alone, during a trip's first search.
@@ -128,7 +140,7 @@ func (r record) pulsesWaited(trip client.Trip, region string) int {
 // pace is what a region did in some of the time.
 type pace struct{ trips, pulses int }
 
-// paces counts between the faults, and while the region was on its own.
+// paces counts while the region was healthy, and while it was on its own.
 func (r record) paces(region string) (healthy, alone pace) {
 	for _, c := range r.Calls {
 		if c.Region != region || !c.Succeeded() || c.Returned > r.Duration {
@@ -137,7 +149,7 @@ func (r record) paces(region string) (healthy, alone pace) {
 		counted := &healthy
 		if r.isAlone(region, c.Returned) {
 			counted = &alone
-		} else if slices.ContainsFunc(r.Faults, func(f Fault) bool { return f.Start <= c.Returned && c.Returned <= f.End }) {
+		} else if !r.isHealthy(region, c.Returned) {
 			continue
 		}
 		if c.Op == Pulse {
@@ -160,20 +172,19 @@ func (r record) crossings() (n int) {
 }
 
 func describeRegions(r record) string {
-	healthyFor := r.Duration
-	for _, f := range r.Faults {
-		healthyFor -= f.End - f.Start
-	}
+	const step = 10 * time.Millisecond
 	parts := []string{fmt.Sprintf("%d drivers worked in both", r.crossings())}
 	for _, region := range slices.Sorted(maps.Keys(r.Residents)) {
-		var aloneFor time.Duration
-		for _, s := range r.Separations {
-			if slices.Contains(s.Working, region) {
-				aloneFor += s.Until - s.From
+		var healthyFor, aloneFor time.Duration
+		for moment := time.Duration(0); moment < r.Duration; moment += step {
+			if r.isAlone(region, moment) {
+				aloneFor += step
+			} else if r.isHealthy(region, moment) {
+				healthyFor += step
 			}
 		}
 		if healthy, alone := r.paces(region); aloneFor > 0 {
-			parts = append(parts, fmt.Sprintf("the %s did %.1f inland trips a second alone, and %.1f between faults",
+			parts = append(parts, fmt.Sprintf("the %s did %.1f inland trips a second alone, and %.1f when healthy",
 				region, float64(alone.trips)/aloneFor.Seconds(), float64(healthy.trips)/healthyFor.Seconds()))
 		}
 	}

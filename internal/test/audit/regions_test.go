@@ -68,6 +68,9 @@ func TestADriverIsPromisedByOneRegion(t *testing.T) {
 		{"a shift is lost after a reclaim", "lost shift", federated(forgotten, parted(780, 840, reclaim))},
 		{"a driver ends in both", "bad residence", federated(func(h *History) { h.Residents["west"] = []string{"ann"} })},
 		{"a driver ends in neither", "bad residence", federated(func(h *History) { h.Residents["east"] = nil })},
+		{"an inland call needs the other region", "stalled region", federated(withCalls(Call{
+			Op: Heartbeat, Region: "west", Inland: true, Invoked: 1500 * ms, Problem: &client.Problem{Status: 503, Code: "region_unreachable"},
+		}))},
 		{"nobody crosses", "too little work", federated(func(h *History) { h.RegionOf["abroad"] = "west" })},
 	})
 }
@@ -88,17 +91,18 @@ func TestInlandTripsKeepTheirPace(t *testing.T) {
 		stalled bool
 		calls   []Call
 	}{
-		"the pace holds":          {false, slices.Concat(healthy, pulses(40, 1500), trips(8, 1500))},
-		"the pace falls":          {true, slices.Concat(healthy, pulses(40, 1500), trips(3, 1500))},
-		"the machine is starved":  {false, slices.Concat(healthy, pulses(4, 1500), booking)},
-		"a search stalls":         {true, slices.Concat(pulses(13, 1500), booking)},
-		"a call needs the other":  {true, []Call{inland(refused(ride.call(1500, Read, "", 0), 503, "region_unreachable"))}},
-		"a call from abroad does": {false, []Call{refused(ride.call(1500, Read, "", 0), 503, "region_unreachable")}},
+		"the pace holds":           {false, slices.Concat(healthy, pulses(40, 1500), trips(8, 1500))},
+		"the pace falls":           {true, slices.Concat(healthy, pulses(40, 1500), trips(3, 1500))},
+		"the machine is starved":   {false, slices.Concat(healthy, pulses(4, 1500), booking)},
+		"a search stalls":          {true, slices.Concat(pulses(13, 1500), booking)},
+		"a call from abroad fails": {false, []Call{refused(ride.call(1500, Read, "", 0), 503, "region_unreachable")}},
 	} {
 		h := clean()
 		federated(withTrip(late, c.calls...))(h)
-		if v := Check(h); slices.ContainsFunc(v.Violations, func(v Violation) bool { return v.Check == "stalled region" }) != c.stalled {
-			t.Errorf("%s: %s", name, v)
+		stalled := false
+		checkLocalTrips(index(h), func(string, ...any) { stalled = true })
+		if stalled != c.stalled {
+			t.Errorf("%s: stalled is %v", name, stalled)
 		}
 	}
 }

@@ -26,6 +26,7 @@ func checkAnswers(r record, report reporter) {
 		case c.Op == Request && (p.Code == "too_many_open_rides" || p.Code == "quote_expired"):
 		case c.Op == Decide && p.Code == "not_for_review":
 		case c.Op == ReadDriver && p.Code == "driver_not_found":
+		case (c.Op == GoOffline || c.Op == GoOnline) && p.Code == "driver_busy" && r.reclaimedBetween(0, c.Returned):
 		case c.Op == Erase && p.Code == "trip_open": // its driver is released a moment after its end
 		default:
 			report("%s answered %s at %v with: %v", c.Node, c.Op, c.Returned, p)

@@ -94,7 +94,6 @@ func Run(ctx context.Context, bed Testbed, config Config) (*audit.History, error
 	if upgrading {
 		async.Sleep(ctx, warmUp)
 		err = first.upgrade(ctx, processes)
-		r.Duration += r.fleet.Now()
 	}
 	if processes != nil {
 		r.fleet.AddPeople()
@@ -106,6 +105,9 @@ func Run(ctx context.Context, bed Testbed, config Config) (*audit.History, error
 	r.fleet.KeepBooks(r.stripe)
 	if err == nil && !r.TwoRegions {
 		err = first.addWebhooks(ctx)
+	}
+	if processes != nil { // however long the upgrade or a slow start has taken
+		r.Duration += r.fleet.Now() - warmUp
 	}
 	if err == nil {
 		err = r.doFaults(ctx)
@@ -200,14 +202,11 @@ func (r *run) doFault(ctx context.Context, kind string, rng *rand.Rand) error {
 		hit = r.regions[rng.IntN(len(r.regions))]
 	}
 	detail, err := faults[kind].inject(fault{region: hit, rng: rng}, ctx)
-	if r.TwoRegions && detail != skipped {
-		detail = hit.name + ", " + detail
-	}
 	if err != nil {
 		return fmt.Errorf("%s at %v (%s): %w", kind, start, detail, err)
 	}
 	if detail != skipped {
-		r.history.Faults = append(r.history.Faults, audit.Fault{Kind: kind, Detail: detail, Start: start, End: r.fleet.Now()})
+		r.history.Faults = append(r.history.Faults, audit.Fault{Kind: kind, Region: hit.name, Detail: detail, Start: start, End: r.fleet.Now()})
 	}
 	// Often too short for replicas to finish moving, so that the next fault hits a move.
 	pause, cancel := context.WithTimeout(ctx, between(rng, 300*time.Millisecond, 2*time.Second))

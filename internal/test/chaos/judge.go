@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/hailring/hailring/internal/test/audit"
 )
@@ -18,7 +19,7 @@ func Judge(history *audit.History, dir string, keep bool) (passed bool, err erro
 		return true, nil
 	}
 	for _, f := range history.Faults {
-		text += fmt.Sprintf("\n  %5.1f to %5.1f s  %s: %s", f.Start.Seconds(), f.End.Seconds(), f.Kind, f.Detail)
+		text += fmt.Sprintf("\n  %5.1f to %5.1f s  %s: %s", f.Start.Seconds(), f.End.Seconds(), strings.TrimSpace(f.Kind+" "+f.Region), f.Detail)
 	}
 	data, err := json.Marshal(history)
 	if err != nil {

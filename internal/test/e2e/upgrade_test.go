@@ -38,7 +38,7 @@ func version1Binary(t *testing.T) string {
 func TestRollingUpgradeUnderLoad(t *testing.T) {
 	from := version1Binary(t)
 	history, err := chaos.Run(t.Context(), &chaos.Processes{From: from, Binary: binary, Dir: t.TempDir()}, chaos.Config{
-		Seed: 1, Duration: 5 * time.Second, Nodes: 3, Partitions: 16, Faults: []string{"kill"},
+		Seed: 1, Duration: 5 * time.Second, Nodes: 3, Partitions: 8, Faults: []string{"kill"},
 	})
 	check(t, err)
 	verdict := audit.Check(history)

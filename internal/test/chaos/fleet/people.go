@@ -28,6 +28,8 @@ func (f *Fleet) AddPeople() {
 	for _, r := range f.regions {
 		f.settleVillage(r)
 	}
+	f.spawnRider(actor{steady: true}, (*actor).visitAsRider)
+	f.spawnRider(actor{}, (*actor).visitAsDriver)
 	for i := range clerks {
 		clerk := actor{id: actorID("clerk", i), region: f.regions[i%len(f.regions)].name, nodeIndex: i}
 		f.spawnRider(clerk, (*actor).keepProfiles)
@@ -68,6 +70,9 @@ func (f *Fleet) callPeople(ctx context.Context, n node, c audit.Call, at client.
 		return err
 	case c.Op == audit.Appear:
 		_, err = n.api.Heartbeat(ctx, c.Person.ID, client.Fix{Lat: at.Lat, Lng: at.Lng})
+		return err
+	case c.Op == audit.Erase:
+		_, err = n.api.Erase(ctx, c.Person.Role, c.Person.ID, 0)
 		return err
 	case c.Op == audit.Revoke:
 		api, err := f.connect(n.url, f.config.Token, revokeTimeout)
