@@ -2,9 +2,7 @@ package positions
 
 import (
 	"bytes"
-	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"testing"
 
@@ -47,26 +45,6 @@ func TestListsSurviveEncodingAndDamageIsRefused(t *testing.T) {
 	}
 	if _, err := reencode([]byte{listFormat + 1, 0}); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("a newer format: %v", err)
-	}
-}
-
-func TestBacklogKeepsEachDriversNewestRecord(t *testing.T) {
-	lists := [][]byte{newList(listFormat, 0, 0), newList(listFormat, 0, 0)}
-	for i, id := range []string{"a", "b", "a", "c", "b", "b"} {
-		lists[i/3] = appendRecord(lists[i/3], id, "", &record{TimeMs: int64(i)})
-	}
-	var got []string
-	for _, list := range newestOnly(lists) {
-		if err := eachRun(list, func(ids, _ []string, records []record) {
-			for i, id := range ids {
-				got = append(got, fmt.Sprint(id, records[i].TimeMs))
-			}
-		}); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if slices.Sort(got); !slices.Equal(got, []string{"a2", "b5", "c3"}) {
-		t.Errorf("got %v", got)
 	}
 }
 

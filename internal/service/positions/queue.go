@@ -2,7 +2,6 @@ package positions
 
 import (
 	"context"
-	"slices"
 	"time"
 )
 
@@ -15,9 +14,10 @@ const (
 	copyDropAfter    = 2 * time.Second
 	maxRetryInterval = 100 * time.Millisecond
 
-	// A queue holds at most maxLists lists of about listBytes each.
-	listBytes = 1 << 20
-	maxLists  = 16
+	// A queue holds at most maxLists lists of about listBytes each. A list is
+	// large so that a busy node, whose calls are slow, sends its backlog in one.
+	listBytes = 4 << 20
+	maxLists  = 4
 	// maxRecordBytes is above the size of any encoded record.
 	maxRecordBytes = 2560
 )
@@ -79,7 +79,7 @@ func (t *Tracker) drain(p *peer) {
 		}
 
 		var err error
-		lists := newestOnly(unsent)
+		lists := unsent
 		unsent, missed, err = t.sendLists(p.node, lists, missed)
 		if err == nil {
 			if len(lists) > 0 {
@@ -120,34 +120,6 @@ func (t *Tracker) sendLists(node string, lists [][]byte, missed bool) (unsent []
 		}
 	}
 	return nil, false, nil
-}
-
-// newestOnly thins a backlog to the last record of each driver. One list is no
-// backlog: thinning it would cost more than sending it.
-func newestOnly(lists [][]byte) [][]byte {
-	if len(lists) <= 1 {
-		return lists
-	}
-	var thinned [][]byte
-	seen := map[string]struct{}{}
-	for _, list := range slices.Backward(lists) {
-		var ids, tags []string
-		var records []record
-		_ = eachRun(list, func(i, t []string, r []record) { // this node wrote the list
-			ids, tags, records = append(ids, i...), append(tags, t...), append(records, r...)
-		})
-		for i, id := range slices.Backward(ids) {
-			if _, ok := seen[id]; ok {
-				continue
-			}
-			seen[id] = struct{}{}
-			if len(thinned) == 0 || len(thinned[len(thinned)-1]) > listBytes-maxRecordBytes {
-				thinned = append(thinned, newList(lists[len(lists)-1][0], 0, len(list)))
-			}
-			thinned[len(thinned)-1] = appendRecord(thinned[len(thinned)-1], id, tags[i], &records[i])
-		}
-	}
-	return thinned
 }
 
 func (t *Tracker) endSenders() {
