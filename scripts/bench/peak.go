@@ -20,7 +20,9 @@ import (
 const (
 	peakUpdates, peakQueries, peakTrips = 150_000, 1000, 50 // a second
 	peakP99Ms                           = 100
-	memorySamples                       = 10
+	// peakConnections lets every batch take peakP99Ms. With fewer, batches would wait in the generator first.
+	peakConnections = 256
+	memorySamples   = 10
 	// flatGrowth is how far the last third's memory may lie above the middle third's.
 	flatGrowth = 1.1
 
@@ -46,7 +48,7 @@ func (b *bench) peakHour(ctx context.Context, kill bool) error {
 	}
 	defer h.Stop()
 	config := h.load
-	config.Duration = b.peak.duration
+	config.Duration, config.Connections = b.peak.duration, max(config.Connections, peakConnections)
 	config.Rate, config.NearbyRate, config.TripRate = peakUpdates*b.peak.scale, peakQueries*b.peak.scale, peakTrips*b.peak.scale
 	if err := h.loadAirports(ctx); err != nil {
 		return err
