@@ -11,13 +11,8 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 )
 
-const (
-	// entriesPerWorker is about the least work that is worth waking another core for.
-	entriesPerWorker = 128
-	// A follower applies commands at each heartbeat, or once this many are committed. Nobody
-	// waits for it, and together they share one Flush and the machine's place in the CPU's cache.
-	maxDeferredEntries = 64
-)
+// entriesPerWorker is about the least work that is worth waking another core for.
+const entriesPerWorker = 128
 
 // startApplying has workers run the groups' committed commands. Until they end, the
 // loop must not touch a machine, its waiters or its applied index.

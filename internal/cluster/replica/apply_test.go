@@ -25,20 +25,6 @@ func (n *steppedNode) keys(partition int) (keys []string) {
 	return keys
 }
 
-func TestAFollowerAppliesAtEachHeartbeatOrOnceItIsFarBehind(t *testing.T) {
-	c := startStepped(t, 3, "a", "b", "c")
-	leader, follower := c.nodes["a"], c.nodes["b"]
-	for i := range 3 * maxDeferredEntries {
-		c.check(leader.propose(fmt.Append(nil, i)))
-		if applied := len(follower.keys(0)); i < maxDeferredEntries/2 && applied > 0 || i-applied > maxDeferredEntries {
-			t.Fatalf("the follower has applied %d of %d", applied, i+1)
-		}
-	}
-	if c.tick(heartbeatTicks); !slices.Equal(follower.keys(0), leader.keys(0)) {
-		t.Errorf("after a heartbeat the follower has %d of %d", len(follower.keys(0)), len(leader.keys(0)))
-	}
-}
-
 // Workers take the commands of many groups at once, and leave the loop a reopening, a hash and all that follow.
 func TestEveryCommandIsAppliedAroundThoseThatNeedTheLoop(t *testing.T) {
 	const partitions = 4

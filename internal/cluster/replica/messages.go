@@ -258,9 +258,6 @@ func (g *group) step(from string, m *pb.Message) {
 	if fromLeader(m) {
 		g.ledAt = g.host.ticks
 	}
-	if m.GetType() == pb.MsgApp && m.GetCommit() < g.applied.At.Index+maxDeferredEntries && onlyCommands(m.GetEntries()) {
-		m.Commit = nil // the next heartbeat repeats it
-	}
 	g.probed = g.probed || m.GetType() == pb.MsgHeartbeatResp || m.GetReject()
 	g.touch()
 	g.confine(func() error {
