@@ -101,7 +101,7 @@ func (d desk) pickDrivers() {
 	}
 	lookAt(town.Lat)
 	d.Type("#map", "--")
-	d.AwaitText("#map-note", "2 of 7 drivers are in view")
+	d.AwaitText("#in-view", "2 of 7 drivers in view")
 	d.AwaitText(`[data-count="available"] dd`, "7")
 
 	d.Type("#map", "\r")
@@ -126,7 +126,7 @@ func (d desk) pickDrivers() {
 	d.Await(fmt.Sprintf("Math.abs(liveMap.camera.zoom - %v) < 0.01", before+1))
 
 	lookAt(town.Lat + 0.02)
-	d.AwaitText("#map-note", "1 of 7")
+	d.AwaitText("#in-view", "1 of 7")
 	d.Await(painted("#map", "available") + " > 20")
 	finger := d.OnMap(town.Lat+0.02, town.Lng).Plus(12, 9)
 	d.Touch([]browsertest.Pixel{finger}, []browsertest.Pixel{finger.Plus(3, 3)})

@@ -108,3 +108,33 @@ func testSampleFare(t *testing.T, api *client.Client) {
 		t.Errorf("the sample is %d and the quote %d, want 3600", sample.Total, quote.Total)
 	}
 }
+
+func testPeople(t *testing.T, api *client.Client) {
+	ctx := t.Context()
+	must(api.PutProfile(ctx, client.ByRider, "r1", client.ProfileUpdate{Name: new("Zoë Quinn"), Phone: new("+44 20 7946 0958")}))
+	must(api.PutProfile(ctx, client.ByDriver, "quinn-2", client.ProfileUpdate{Name: new("Al Quinnell")}))
+	park(t, api, "quinn-2", client.Point{Lat: 40, Lng: 40})
+	park(t, api, "quinn-3", client.Point{Lat: 40, Lng: 40})
+	trip := must(api.RequestTrip(ctx, client.TripRequest{
+		RiderID: "r2", Pickup: client.Point{Lat: 41, Lng: 41}, Dropoff: client.Point{Lat: 41.1, Lng: 41}, Contact: &client.Contact{Name: "Quinn", Phone: "7946 0111"},
+	}))
+	for text, want := range map[string]string{
+		"quinn":         "r2 Quinn, quinn-3 , r1 Zoë Quinn, quinn-2 Al Quinnell",
+		"zoe q":         "r1 Zoë Quinn",
+		"020 7946 0958": "r1 Zoë Quinn",
+		"7946":          "",
+		"?":             "",
+	} {
+		eventually(t, func() string {
+			var got []string
+			for _, p := range must(api.FindPeople(ctx, text)).People {
+				got = append(got, p.ID+" "+p.Name)
+			}
+			if strings.Join(got, ", ") != want {
+				return fmt.Sprintf("%q finds %q, want %q", text, got, want)
+			}
+			return ""
+		})
+	}
+	must(api.Cancel(ctx, trip.ID, client.Cancellation{By: client.ByOperator}))
+}

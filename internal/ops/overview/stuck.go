@@ -11,14 +11,12 @@ import (
 	"github.com/hailring/hailring/internal/base/settings"
 	"github.com/hailring/hailring/internal/ops/metrics"
 	"github.com/hailring/hailring/internal/state/partition"
-	"golang.org/x/sync/errgroup"
 )
 
 const (
 	maxStuck = 200
 	// maxSuspects bounds the drivers whose homes one request asks.
-	maxSuspects    = 2000
-	lookupParallel = 64
+	maxSuspects = 2000
 )
 
 // suspect is a trip that is stuck for its Reason or, with none, if its driver is silent.
@@ -35,21 +33,23 @@ type suspect struct {
 func (s *Service) Stuck(ctx context.Context) client.StuckTrips {
 	parts, partial := s.suspects.cover(ctx, struct{}{})
 	suspects := likeliest(slices.Concat(parts...))
-	var lookups errgroup.Group
-	lookups.SetLimit(lookupParallel)
-	for i, trip := range suspects {
-		if trip.Reason != "" {
-			continue
+	partial = partial || len(suspects) == maxSuspects
+	var ids []string
+	for _, trip := range suspects {
+		if trip.Reason == "" {
+			ids = append(ids, trip.DriverID)
 		}
-		lookups.Go(func() error {
-			driver, err := s.config.Tracker.Driver(ctx, trip.DriverID)
-			if err == nil && driver.Location == nil {
-				suspects[i].Reason = "driver_silent"
-			}
-			return err
-		})
 	}
-	partial = lookups.Wait() != nil || partial || len(suspects) == maxSuspects
+	drivers := s.drivers(ctx, ids)
+	for i, trip := range suspects {
+		switch driver, answered := drivers[trip.DriverID]; {
+		case trip.Reason != "":
+		case !answered:
+			partial = true
+		case driver.Location == nil:
+			suspects[i].Reason = "driver_silent"
+		}
+	}
 
 	suspects = slices.DeleteFunc(suspects, func(trip suspect) bool { return trip.Reason == "" })
 	slices.SortFunc(suspects, longestFirst)

@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	maxUpcoming = 500
+	maxUpcoming    = 500
+	lookupParallel = 64
 	// riskHorizon is how soon a booking must be due for the fleet as it is now to say anything about it.
 	riskHorizon = 30 * time.Minute
 	lateAfter   = 2 * time.Minute

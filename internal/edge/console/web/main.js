@@ -59,7 +59,7 @@ function navigate() {
 /** @param {KeyboardEvent} event */
 function shortcut(event) {
   if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || document.querySelector('dialog[open]')) return;
-  if (event.key === 'Escape') return map.dismiss() || go(detailLink());
+  if (event.key === 'Escape') return map.dismiss() || 'edit' in here().detail || go(detailLink()); // an edit would be lost
   if (event.target instanceof Element && event.target.matches('input, select, textarea')) return;
   if (event.key === '/') byId('find-text').focus();
   else if (event.key.toLowerCase() === 'b') startBooking();

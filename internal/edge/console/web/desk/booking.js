@@ -16,6 +16,9 @@ const pauseMs = 400, minPhoneDigits = 6, maxCallers = 3;
 /** @type {TripForm | null} */
 let draft = null;
 
+// Only the form has the key that makes it safe to send a booking again.
+addEventListener('beforeunload', (event) => { if (draft?.locked) event.preventDefault(); });
+
 /** @param {Rider} [known] */
 function newForm(known) {
   const rider = h('input', { name: 'rider_id', maxlength: 128, placeholder: 'The phone number' });
@@ -51,18 +54,20 @@ function newForm(known) {
   // A caller is only suggested, since a wrong one's card might be charged.
   async function suggest() {
     const q = phone.value;
+    if (q.replace(/\D/g, '').length < minPhoneDigits) return;
     /** @type {{people: PersonFound[]}} */
     const { people } = await get('v1/console/people', { q }).catch((error) => problemOf(error) && { people: [] });
     if (q !== phone.value || rider.value) return;
     show(callers, ...people.filter((p) => p.role === 'rider').slice(0, maxCallers).flatMap((p) =>
       ['Known: ', button(dotted(p.name, p.id), { class: 'link' }, () => { suggested = p.id; choose(p); form.waypoints.focus(); }), ' ']));
   }
-  let timer = 0;
+  let timer = 0, searching = Promise.resolve(); // one search at a time, since each reads every profile
   phone.oninput = () => {
     clearTimeout(timer);
     if (suggested && rider.value === suggested) [rider.value, name.value, method.value, accountField.hidden] = ['', '', '', true];
     if (!rider.value) show(callers);
-    if (phone.value.replace(/\D/g, '').length >= minPhoneDigits) timer = setTimeout(suggest, pauseMs);
+    const typed = phone.value;
+    timer = setTimeout(() => { searching = searching.then(() => (typed === phone.value ? suggest() : undefined)); }, pauseMs);
   };
   rider.oninput = () => show(callers);
   name.closest('.grid')?.after(callers);

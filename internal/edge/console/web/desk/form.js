@@ -6,7 +6,7 @@ import { toast } from '../lib/dialog.js';
 import { h, select, show } from '../lib/dom.js';
 import { localTime, sentence, timeZone } from '../lib/format.js';
 import { field } from '../lib/parts.js';
-import { worldM, worldX, worldY } from '../map/camera.js';
+import { metresBetween } from '../map/camera.js';
 import { Estimate } from './estimate.js';
 import { Waypoints } from './waypoints.js';
 
@@ -97,9 +97,8 @@ export class TripForm {
   read() {
     const { pickup, stops, dropoff } = this.waypoints.require(), journey = this.#journey(), { phone, name, note } = this.inputs;
     if (!journey) throw invalid('seats must be from 1 to 100');
-    const apartM = Math.hypot(worldX(pickup.lng) - worldX(dropoff.lng), worldY(pickup.lat) - worldY(dropoff.lat)) * worldM(pickup.lat);
     const moved = pickup !== this.#trip?.pickup || dropoff !== this.#trip?.dropoff;
-    if (moved && stops.length === 0 && apartM < shortestM) throw invalid('the drop-off is where the pickup is');
+    if (moved && stops.length === 0 && metresBetween(pickup, dropoff) < shortestM) throw invalid('the drop-off is where the pickup is');
     if (journey.pickup_at && journey.pickup_at !== this.#trip?.pickup_at && Date.parse(journey.pickup_at) < Date.now() - 60_000) {
       throw invalid('the pickup time has passed. Clear it for a car now');
     }
@@ -114,6 +113,7 @@ export class TripForm {
 
   /** @param {() => Promise<Sender>} prepare */
   async #submit(prepare) {
+    const again = this.#inDoubt !== null;
     show(this.#error);
     Object.assign(this.#go, { disabled: true, textContent: 'Sending…' });
     try {
@@ -123,7 +123,7 @@ export class TripForm {
       await this.#inDoubt.send(this.#inDoubt.key);
     } catch (error) {
       const problem = problemOf(error), requoted = problem.code === 'quote_expired';
-      if (problem.refused) this.#inDoubt = null;
+      if (again ? problem.judged : problem.refused) this.#inDoubt = null;
       this.#lock(this.#inDoubt !== null);
       if (requoted) {
         this.#estimate.stop();

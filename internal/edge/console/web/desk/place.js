@@ -2,8 +2,9 @@
 /** @import {NamedPlace, Point, Stop} from '../lib/types.js' */
 import { get, problemOf } from '../lib/api.js';
 import { h, setTone, show } from '../lib/dom.js';
-import { sentence, words } from '../lib/format.js';
+import { distance, sentence, words } from '../lib/format.js';
 import { dotted } from '../lib/parts.js';
+import { metresBetween } from '../map/camera.js';
 import { map } from '../map/map.js';
 import { waypoint } from '../map/marks.js';
 
@@ -103,7 +104,7 @@ export class PlaceField {
     this.#highlighted = (index + this.#found.length) % this.#found.length;
     show(this.#list, ...this.#found.map((place, i) => Object.assign(
       h('li', { id: `${this.#list.id}-${i}`, role: 'option', 'aria-selected': String(i === this.#highlighted) },
-        h('b', {}, place.name), h('small', {}, dotted(words(place.layer ?? place.kind), place.near && `the middle of it is near ${place.near}`))),
+        h('b', {}, place.name), h('small', {}, dotted(place.near ? `Near ${place.near}` : words(place.layer ?? place.kind), `${distance(metresBetween(place, map.camera.centre))} away`))),
       { onclick: () => this.#choose(place) })));
     this.input.ariaExpanded = 'true';
     this.input.setAttribute('aria-activedescendant', `${this.#list.id}-${this.#highlighted}`);

@@ -97,12 +97,12 @@ async function readUpcoming() {
 }
 
 export function watchQueues() {
-  const { signal } = new AbortController();
+  const always = { signal: new AbortController().signal, unseen: true }; // the tab's title shows the count
   sections = [
-    section({ name: 'the stuck trips', everyMs, signal }, readStuck),
-    section({ name: 'the held fares', everyMs: moneyEveryMs, signal }, readHeld),
-    section({ name: 'the failed payments', everyMs: moneyEveryMs, signal }, readFailed),
-    section({ name: 'the bookings', title: 'Upcoming', everyMs, signal }, readUpcoming),
+    section({ name: 'the stuck trips', everyMs, ...always }, readStuck),
+    section({ name: 'the held fares', everyMs: moneyEveryMs, ...always }, readHeld),
+    section({ name: 'the failed payments', everyMs: moneyEveryMs, ...always }, readFailed),
+    section({ name: 'the bookings', title: 'Upcoming', everyMs, ...always }, readUpcoming),
   ];
 }
 

@@ -14,6 +14,9 @@ export class Problem extends Error {
 
   /** Whether the call surely had no effect. */
   get refused() { return this.status >= 400 && this.status < 500; }
+
+  /** Whether the request itself was refused. One that was turned away unread says nothing of an earlier copy. */
+  get judged() { return this.refused && ![401, 408, 429].includes(this.status); }
 }
 
 /** The page's own refusal of what was typed. @param {string} detail */
@@ -99,10 +102,11 @@ export const pathOf = (collection, id) => `v1/${collection}/${encodeURIComponent
  * Repeats a task while the page is visible, never two at once.
  * @param {number} everyMs
  * @param {() => Promise<void>} task
- * @param {{failed?: (problem: Problem) => void, signal?: AbortSignal}} [options] the signal ends it
+ * @param {{failed?: (problem: Problem) => void, signal?: AbortSignal, unseen?: boolean}} [options] the signal ends it, and
+ *   `unseen` has it go on in a hidden tab
  * @returns {() => void} runs the task as soon as it can
  */
-export function poll(everyMs, task, { failed, signal } = {}) {
+export function poll(everyMs, task, { failed, signal, unseen } = {}) {
   let timer = 0, running = false, again = false;
   async function run() {
     clearTimeout(timer);
@@ -111,7 +115,7 @@ export function poll(everyMs, task, { failed, signal } = {}) {
     running = true;
     const began = performance.now();
     try {
-      if (!document.hidden) await task();
+      if (unseen || !document.hidden) await task();
     } catch (error) {
       const problem = problemOf(error);
       if (!signal?.aborted) failed?.(problem);

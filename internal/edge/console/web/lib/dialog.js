@@ -48,7 +48,7 @@ export function ask({ title, subject, text, fields = [], warning, grave }, send)
     } catch (thrown) {
       const problem = problemOf(thrown);
       // After a lost reply the key stays, so that a second press is the same request.
-      if (problem.refused) key = newKey();
+      if (problem.judged) key = newKey();
       if (stillOurs()) show(error, sentence(problem.message));
       else toast(`${title}: ${problem.message}.`);
     } finally {

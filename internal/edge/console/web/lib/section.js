@@ -12,10 +12,11 @@ const retryMs = 3000;
  * @param {string} [options.title]
  * @param {number} [options.everyMs] without it, the section loads once, and may hold a form
  * @param {AbortSignal} options.signal
+ * @param {boolean} [options.unseen] it also loads in a hidden tab
  * @param {() => Promise<Child[]>} load
  * @returns {HTMLElement & {refresh: () => void}}
  */
-export function section({ name, title, everyMs, signal }, load) {
+export function section({ name, title, everyMs, signal, unseen }, load) {
   const note = h('p', { class: 'note', role: 'status' }, 'Loading…'), body = h('div'), loaded = new AbortController();
   const refresh = poll(everyMs ?? retryMs, async () => {
     const children = await load();
@@ -25,7 +26,7 @@ export function section({ name, title, everyMs, signal }, load) {
     body.replaceChildren(...present(children));
     loaded.abort();
   }, {
-    signal: AbortSignal.any([signal, loaded.signal]),
+    unseen, signal: AbortSignal.any([signal, loaded.signal]),
     failed: (problem) => show(note,
       h('span', { class: 'error' }, problem.refused ? `${sentence(problem.message)}.` : `Could not ${body.firstChild ? 'refresh' : 'load'} ${name}: ${problem.message}.`),
       ' ', button('Try again', { class: 'link', 'data-key': 'retry' }, () => { show(note, 'Loading…'); refresh(); })),

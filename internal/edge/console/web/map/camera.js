@@ -15,6 +15,8 @@ export const worldX = (lng) => lng / 360 + 0.5;
 export const worldY = (lat) => 0.5 - Math.asinh(Math.tan(clamp(lat, -85.05, 85.05) * radians)) / (2 * Math.PI);
 /** Metres in one world unit. @param {number} lat */
 export const worldM = (lat) => equatorM * Math.cos(lat * radians);
+/** Near enough within a region. @param {Point} a @param {Point} b */
+export const metresBetween = (a, b) => Math.hypot(worldX(a.lng) - worldX(b.lng), worldY(a.lat) - worldY(b.lat)) * worldM((a.lat + b.lat) / 2);
 
 /** @param {number} x @param {number} y @returns {Point} */
 export const pointOf = (x, y) => ({ lat: Math.atan(Math.sinh((0.5 - y) * 2 * Math.PI)) / radians, lng: clamp((x - 0.5) * 360, -180, 180) });
@@ -41,10 +43,13 @@ export class Camera {
 
   get centre() { return pointOf(this.x, this.y); }
 
-  /** Whether a point is in view, and clear of the edges. @param {Point} point */
+  /** The pixels that the counts and the controls may cover. */
+  get #margins() { return { side: Math.min(0.17 * this.width, 80), above: Math.min(0.28 * this.height, 120), below: Math.min(0.23 * this.height, 100) }; }
+
+  /** Whether a point is in view, and clear of the controls. @param {Point} point */
   sees(point) {
-    const [x, y] = this.screen(point);
-    return Math.abs(x / this.width - 0.5) < 0.45 && Math.abs(y / this.height - 0.54) < 0.38;
+    const [x, y] = this.screen(point), { side, above, below } = this.#margins;
+    return x > side - 10 && x < this.width - side + 10 && y > above - 10 && y < this.height - below + 10;
   }
 
   /** @param {Point} point */
@@ -75,9 +80,10 @@ export class Camera {
     const left = worldX(box.west), right = worldX(box.east), top = worldY(box.north), bottom = worldY(box.south);
     this.x = (left + right) / 2;
     this.y = (top + bottom) / 2;
-    const scale = Math.min(0.8 * this.width / (right - left), 0.68 * this.height / (bottom - top)); // the counts lie along the top
+    const { side, above, below } = this.#margins;
+    const scale = Math.min((this.width - 2 * side) / (right - left), (this.height - above - below) / (bottom - top));
     this.scale = clamp(scale || 0, tilePx * 2 ** minZoom, tilePx * 2 ** maxFitZoom);
-    this.pan(0, 0.04 * this.height);
+    this.pan(0, (above - below) / 2);
   }
 }
 

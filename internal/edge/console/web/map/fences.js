@@ -97,7 +97,7 @@ export class Fences {
         trace(g, camera, shape);
         g.globalAlpha = layer === 'cities' ? 0.03 : 0.05;
         g.fill('evenodd');
-        g.globalAlpha = layer === 'cities' ? 0.6 : 0.35;
+        g.globalAlpha = layer === 'cities' ? 0.7 : 0.5;
         g.stroke();
       }
     }

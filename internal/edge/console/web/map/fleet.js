@@ -116,6 +116,9 @@ export class Fleet {
     const remaining = this.remaining;
     g.lineCap = g.lineJoin = 'round';
     if (this.#trips.length <= maxLines) this.#drawLines(g, camera, remaining);
+    const open = this.focus?.trip, marked = this.draft ?? (open && { waypoints: [open.pickup, ...open.stops, open.dropoff], route: this.#roads.routeOf(open) });
+    const pins = marked?.waypoints.map((p) => p && camera.screen(p)) ?? [];
+    drawRoute(g, pins, marked?.route.map((p) => camera.screen(p)) ?? []);
     if (this.#cars.size > maxDetailed) this.#drawCrowd(g, camera, remaining);
     else this.#drawCars(g, camera, remaining);
     const riderPx = this.#trips.length > maxLines ? 2.5 : Math.min(Math.max(camera.zoom - 9, 2), 4);
@@ -124,13 +127,8 @@ export class Fleet {
     }
     const selected = this.#cars.get(this.selected);
     if (selected) disc(g, this.#place(camera, selected, remaining), 8, statuses[selected.status].tone, 'ink', 2.5);
-    if (this.draft) {
-      const waypoints = this.draft.waypoints.map((p) => p && camera.screen(p));
-      drawRoute(g, waypoints, this.draft.route.map((p) => camera.screen(p)));
-      drawPins(g, waypoints);
-    } else if (this.focus) {
-      this.#drawFocus(g, camera, this.focus, remaining);
-    }
+    if (this.focus && !this.draft) this.#drawFocus(g, camera, this.focus, remaining);
+    drawPins(g, pins);
   }
 
   /** From each car to its next stop, along the route once a rider is on board. @param {CanvasRenderingContext2D} g @param {Camera} camera @param {number} remaining */
@@ -187,14 +185,12 @@ export class Fleet {
 
   /** @param {CanvasRenderingContext2D} g @param {Camera} camera @param {Focus} focus @param {number} remaining */
   #drawFocus(g, camera, { trip, trail }, remaining) {
-    const waypoints = [trip.pickup, ...trip.stops, trip.dropoff].map((p) => camera.screen(p)), driven = trail.map((p) => camera.screen(p));
+    const driven = trail.map((p) => camera.screen(p));
     const car = this.#trips.some((t) => t.id === trip.id) && this.#cars.get(trip.driver_id ?? '');
-    drawRoute(g, waypoints, this.#route(camera, trip));
     // The trail's newest point is ahead of the gliding car.
     if (car && trip.status === 'in_progress') driven.splice(-2, 2, this.#place(camera, car, remaining));
     line(g, driven, 'paper', 7);
     line(g, driven, 'ink', 3.5);
-    drawPins(g, waypoints);
     if (car) disc(g, this.#place(camera, car, remaining), 8, statuses[car.status].tone, 'paper', 3);
   }
 }

@@ -19,8 +19,8 @@ export function showCounts({ totals, counts, sampled, partial }) {
     totals.offline > 0 && item('Offline', totals.offline, 'offline'), item('Waiting', totals.waiting, 'rider'));
   if (partial) mapNote('Some partitions did not answer, so drivers may be missing.');
   else if (drivers(totals) === 0) mapNote('No driver is reporting a position now.');
-  else if (sampled) mapNote('Showing a sample. Zoom in to see everyone.');
-  else mapNote(drivers(counts) < drivers(totals) ? `${count(drivers(counts))} of ${count(drivers(totals))} drivers are in view.` : '');
+  else mapNote(sampled ? 'Showing a sample. Zoom in to see everyone.' : '');
+  show(byId('in-view'), drivers(counts) < drivers(totals) && `${count(drivers(counts))} of ${count(drivers(totals))} drivers in view`);
 }
 
 /** @param {string} text */
