@@ -221,7 +221,6 @@ func (d desk) searchTrips() {
 	first := browsertest.Eval[string](d.Page, `document.querySelector("#list a.row b").textContent`)
 	d.Await("(history.back(), true)")
 	d.Await(`document.querySelector("#detail").hidden`)
-	d.reload()
 	if d.AwaitText("#list li:first-child", first); !strings.HasPrefix(first, "paged-") {
 		d.t.Errorf("the second page begins with %s", first)
 	}

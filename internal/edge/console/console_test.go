@@ -78,9 +78,9 @@ func TestAShiftAtTheConsole(t *testing.T) {
 		{"a tariff with its sample, and surge", desk.editTariff},
 		{"settings", desk.editSettings},
 		{"small windows", desk.useSmallWindows},
-		{"raster tiles", desk.setTiles},
 		{"a crowd, and then silence", desk.watchACrowdFallSilent},
 		{"regions", desk.seeRegions},
+		{"raster tiles", desk.setTiles},
 		{"the node stops", func(d desk) { d.cluster.Stop(0); d.AwaitText("#lost", "Lost contact") }},
 	} {
 		t.Run(part.name, func(t *testing.T) {

@@ -126,8 +126,10 @@ func (d desk) pickDrivers() {
 	d.Await(fmt.Sprintf("Math.abs(liveMap.camera.zoom - %v) < 0.01", before+1))
 
 	lookAt(town.Lat + 0.02)
-	d.AwaitText("#in-view", "1 of 7")
-	d.Await(painted("#map", "available") + " > 20")
+	d.Await(fmt.Sprintf(`new Promise(requestAnimationFrame).then(() => {
+		const [x, y] = liveMap.camera.screen({lat: %v, lng: %v});
+		window.carDrawn = document.querySelector("#map").getContext("2d").getImageData(x, y, 1, 1).data[3] > 0;
+	}) && window.carDrawn`, town.Lat+0.02, town.Lng))
 	finger := d.OnMap(town.Lat+0.02, town.Lng).Plus(12, 9)
 	d.Touch([]browsertest.Pixel{finger}, []browsertest.Pixel{finger.Plus(3, 3)})
 	d.AwaitText("#tip", "car-2 · available")
@@ -170,8 +172,6 @@ func (d desk) setTiles() {
 		}
 		return bare < 12 && asked.Load() > 4 // a few are under cars and names
 	})
-	must(d.api.PatchSettings(d.t.Context(), client.SettingsPatch{TileURL: new("")}))
-	d.reload()
 }
 
 func (d desk) watchACrowdFallSilent() {

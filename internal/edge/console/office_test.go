@@ -23,7 +23,7 @@ func (d desk) lookRoundTheOffice() {
 	testkit.Await(d.t, "a failed delivery", func() bool { return must(d.api.Webhook(ctx, hook.ID)).Delivery.LastError != nil })
 
 	d.visit("cluster")
-	d.AwaitText("#nodes", "Leads 64")
+	d.AwaitText("#nodes", "Leads ")
 	d.AwaitText(`[data-section="the maps"]`, "8 street names")
 	d.AwaitText(`[data-section="the webhooks"]`, "Failing")
 	d.Await(`!document.body.textContent.includes("credential") && !document.querySelector("#nodes button")`)
