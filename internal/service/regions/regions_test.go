@@ -148,12 +148,12 @@ func TestTwoRegions(t *testing.T) {
 		west.cancel(t, trip.ID)
 	})
 
-	t.Run("no two regions' events have one id", func(t *testing.T) {
+	t.Run("an event's id names its region, and no person who could be erased", func(t *testing.T) {
 		for _, r := range []*region{west, east} {
 			testkit.Must(r.PatchProfile(ctx, client.ByRider, "both", client.ProfileUpdate{Name: &r.name}))(t)
 			testkit.Await(t, "an event that names the "+r.name, func() bool {
 				return slices.ContainsFunc(testkit.Must(r.Events(ctx, client.EventQuery{Limit: 1000}))(t).Events, func(e client.Event) bool {
-					return e.Subject == "rider:both" && strings.HasSuffix(e.ID, "."+r.name)
+					return e.Subject == "rider:both" && strings.HasSuffix(e.ID, "."+r.name) && !strings.Contains(e.ID, "both")
 				})
 			})
 		}

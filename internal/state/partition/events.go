@@ -44,7 +44,9 @@ type Event struct {
 	// Epoch names the last restore before the event, if there was one.
 	Epoch string `cbor:"4,keyasint,omitempty"`
 	// Region is set in a federation, unless the event is about a trip, whose id already names one.
-	Region string `cbor:"260,keyasint,omitempty"`
+	Region string `cbor:"261,keyasint,omitempty"`
+	// Serial takes the place of a person's id in the event's, which an erasure must leave as it is.
+	Serial string `cbor:"262,keyasint,omitempty"`
 }
 
 // eventHead decodes an Event without its trip.
@@ -59,6 +61,8 @@ func (e Event) ID() string {
 	var id string
 	if e.Kind == "" {
 		id = e.Trip.ID + "." + strconv.FormatInt(e.Trip.Version, 10)
+	} else if e.Serial != "" {
+		id = e.Kind + "." + e.Serial
 	} else {
 		id = e.Subject() + "." + e.Kind + "." + strconv.FormatInt(e.Number, 10)
 	}
@@ -181,6 +185,9 @@ func (d *draft) Emit(event dispatch.Event) {
 	e := Event{At: d.clock.now, Event: event, Epoch: d.feed.epoch}
 	if event.Trip == nil {
 		e.Region = d.region
+	}
+	if event.Profile != nil || event.MovedTo != "" {
+		e.Serial = fmt.Sprintf("%d.%d.%d", e.At, d.machine.partition, d.feed.Head+1)
 	}
 	e.Fingerprint = uint32(xxhash.Sum64String(e.ID()) + uint64(e.At))
 	d.events = append(d.events, e)
