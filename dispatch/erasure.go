@@ -55,31 +55,43 @@ type Frozen struct {
 	Generation int64 `cbor:"4,keyasint,omitempty"`
 }
 
+const pseudonymPrefix = "erased-"
+
 // Pseudonym takes the place of the person's id.
-func (f *Frozen) Pseudonym() string { return fmt.Sprintf("erased-%016x", f.Alias) }
+func (f *Frozen) Pseudonym() string { return fmt.Sprintf("%s%016x", pseudonymPrefix, f.Alias) }
 
 // Index gives a hash's place in People, or where it would go.
 func (f *Freeze) Index(h PersonHash) (int, bool) {
 	return slices.BinarySearchFunc(f.People, h, func(p Frozen, h PersonHash) int { return bytes.Compare(p.Hash[:], h[:]) })
 }
 
-// Find gives nil for anybody who is not frozen. Of a person's erasures under several keys, it gives the latest.
-func (f *Freeze) Find(role Party, id string) (found *Frozen) {
+// All lists a person's entries. Each region that takes a DELETE makes one, under its own key.
+func (f *Freeze) All(role Party, id string) (found []*Frozen) {
 	if len(f.People) == 0 || id == "" {
 		return nil
 	}
 	for _, k := range f.Keys {
-		if i, ok := f.Index(k.Hash(Person{role, id})); ok && (found == nil || f.People[i].Generation > found.Generation) {
-			found = &f.People[i]
+		if i, ok := f.Index(k.Hash(Person{role, id})); ok {
+			found = append(found, &f.People[i])
 		}
 	}
 	return found
 }
 
-// FindNamed is Find for an account, an actor or a subject, which name a person as "role:id".
-func (f *Freeze) FindNamed(name string) *Frozen {
+// Find gives the latest of All, or nil for anybody who is not frozen.
+func (f *Freeze) Find(role Party, id string) (latest *Frozen) {
+	for _, p := range f.All(role, id) {
+		if latest == nil || p.Generation > latest.Generation {
+			latest = p
+		}
+	}
+	return latest
+}
+
+// AllNamed is All for an account, an actor or a subject, which name a person as "role:id".
+func (f *Freeze) AllNamed(name string) []*Frozen {
 	role, id, _ := strings.Cut(name, ":")
-	return f.Find(Party(role), id)
+	return f.All(Party(role), id)
 }
 
 // Account is the person's in the ledger.

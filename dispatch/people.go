@@ -8,7 +8,7 @@ type PeopleStore interface {
 	// PutProfile lists the profile only if shared is true.
 	PutProfile(p *Profile, shared bool)
 	DeleteProfile(p Person)
-	// Erased is the highest generation that SetErased has had for the person, or 0.
+	// Erased is the highest generation that SetErased has had for the person, or for a SettlementKey, or 0.
 	Erased(p Person) int64
 	// SetErased keeps only a hash of the person, under the first key that it is ever given.
 	SetErased(p Person, generation int64, key HashKey)

@@ -7,3 +7,4 @@ import "github.com/hailring/hailring/dispatch"
 type noPeople struct{ dispatch.PeopleStore }
 
 func (noPeople) Profile(dispatch.Person) *dispatch.Profile { return nil }
+func (noPeople) Erased(dispatch.Person) int64              { return 0 }

@@ -26,8 +26,10 @@ func (s *Scrubber) Covered(role Party, id string) *Frozen {
 	if f == nil || f.Generation == 0 {
 		return nil
 	}
-	if !slices.Contains(s.Met, f.Hash) {
-		s.Met = append(s.Met, f.Hash)
+	for _, p := range s.All(role, id) {
+		if p.Generation != 0 && !slices.Contains(s.Met, p.Hash) {
+			s.Met = append(s.Met, p.Hash)
+		}
 	}
 	return f
 }
@@ -53,9 +55,20 @@ func (s *Scrubber) renameNamed(name *string) bool {
 
 // Renamed reports whether this sweep has replaced the trip's rider or driver.
 func (s *Scrubber) Renamed(t *Trip) bool {
-	return (t.RiderErased || t.DriverErased) && slices.ContainsFunc(s.People, func(f Frozen) bool {
-		return f.Pseudonym() == t.RiderID || f.Pseudonym() == t.DriverID
+	return s.isPseudonym(t.RiderID) || s.isPseudonym(t.DriverID)
+}
+
+// Names reports whether a posting names somebody whom the sweep covers, by id or already by pseudonym.
+func (s *Scrubber) Names(p fare.Posting) bool {
+	p = (&Scrubber{Freeze: s.Freeze}).Posting(p)
+	return s.isPseudonym(p.RiderID) || slices.ContainsFunc(p.Lines, func(l fare.Line) bool {
+		_, id, _ := strings.Cut(string(l.Account), ":")
+		return s.isPseudonym(id)
 	})
+}
+
+func (s *Scrubber) isPseudonym(id string) bool {
+	return strings.HasPrefix(id, pseudonymPrefix) && slices.ContainsFunc(s.People, func(f Frozen) bool { return f.Pseudonym() == id })
 }
 
 // edited is a copy of the items, each of which has been through edit.
@@ -123,7 +136,9 @@ func (t *Trip) dropNotes() {
 		}
 	})
 	t.Payment.Transfers = edited(t.Payment.Transfers, func(x *Transfer) {
-		if x.Status != TransferPending { // a pending one acts on it
+		if x.Status == TransferPending && x.Waiver != "" { // with none, the attempt would charge the card
+			x.Waiver = "erased"
+		} else {
 			x.Waiver = ""
 		}
 	})
@@ -164,7 +179,9 @@ func (d *Driver) Erased(id string, generation int64) *Driver {
 // Event keeps the event's type, time and amounts.
 func (s *Scrubber) Event(e Event) Event {
 	if e.Trip != nil {
-		e.Trip = s.Trip(e.Trip)
+		if e.Trip = s.Trip(e.Trip); s.Renamed(e.Trip) { // nothing acts on an event's transfers
+			e.Trip.Payment.Transfers = edited(e.Trip.Payment.Transfers, func(x *Transfer) { x.Waiver = "" })
+		}
 	}
 	if e.Transaction != nil && s.Renamed(e.Trip) {
 		e.Transaction = new(*e.Transaction)

@@ -54,6 +54,7 @@ func TestWhatAnErasureLeavesOfAnEvent(t *testing.T) {
 		}
 	})
 	e.RecordID, e.Profile.Actor, e.Transaction.Actor, e.Settlement.Account, e.Erased = "rider:"+id, "rider:"+id, "rider:"+id, "driver:"+id, nil
+	e.Trip.Payment.Transfers[0].Status = dispatch.TransferPending
 	freeze := dispatch.Freeze{Keys: dispatch.Keyring{{Cluster: "here"}}}
 	for _, role := range []dispatch.Party{dispatch.ByRider, dispatch.ByDriver} {
 		hash := freeze.Keys[0].Hash(dispatch.Person{Role: role, ID: id})
@@ -73,7 +74,7 @@ func TestWhatAnErasureLeavesOfAnEvent(t *testing.T) {
 		Trip.History.Status Trip.History.By Trip.History.Action Trip.History.Actor Trip.Edits.By Trip.Edits.Actor Trip.Edits.Fields
 		Trip.Candidates.Outcome Trip.Candidates.Routing
 		Trip.Payment.Transfers.Cause Trip.Payment.Transfers.Charge Trip.Payment.Transfers.Previous Trip.Payment.Transfers.Instead Trip.Payment.Transfers.Actor
-		Trip.Payment.Transfers.Outcome.Status Trip.Payment.Transfers.Outcome.Reference Trip.Payment.Transfers.Outcome.Code
+		Trip.Payment.Transfers.Outcome.Reference Trip.Payment.Transfers.Outcome.Code
 		Trip.Payment.Reversals.Cause Trip.Payment.Reversals.Reference Trip.Payment.Reversals.Status Trip.Payment.Reversals.Code Trip.Payment.Reversals.Charge`)
 	texts(reflect.ValueOf(scrubbed), "", false, func(path string, v reflect.Value) {
 		left := v.Kind() == reflect.String && strings.Contains(v.String(), id) || v.Kind() == reflect.Float64 && v.Float() == degrees
@@ -81,4 +82,23 @@ func TestWhatAnErasureLeavesOfAnEvent(t *testing.T) {
 			t.Errorf("%s is %v", path, v)
 		}
 	})
+
+	// The trip's own pending transfer must stay a waiver, or it would charge the card.
+	stored := (&dispatch.Scrubber{Freeze: &freeze}).Trip(e.Trip)
+	if inEvent, inTrip := scrubbed.Trip.Payment.Transfers[0].Waiver, stored.Payment.Transfers[0].Waiver; inEvent != "" || inTrip != "erased" {
+		t.Errorf("a pending waiver is %q in the event, and %q in the trip", inEvent, inTrip)
+	}
+}
+
+func TestEachOfAPersonsErasuresListsTheTrip(t *testing.T) {
+	freeze := dispatch.Freeze{Keys: dispatch.Keyring{{Secret: [16]byte{1}}, {Secret: [16]byte{2}}}}
+	for n, key := range freeze.Keys {
+		hash := key.Hash(dispatch.Person{Role: dispatch.ByRider, ID: "kim"})
+		i, _ := freeze.Index(hash)
+		freeze.People = slices.Insert(freeze.People, i, dispatch.Frozen{Hash: hash, Generation: int64(n + 1)})
+	}
+	s := dispatch.Scrubber{Freeze: &freeze}
+	if s.Trip(&dispatch.Trip{Request: dispatch.Request{RiderID: "kim"}}); len(s.Met) != 2 {
+		t.Errorf("the trip is listed for %v", s.Met)
+	}
 }

@@ -30,6 +30,11 @@ func (x Settlement) body() Settlement {
 	return x
 }
 
+// SettlementKey is the name under whose hash a PeopleStore notes the key of an erased settlement, so that no retry is posted again.
+func SettlementKey(account fare.Account, key string) Person {
+	return Person{Role: "settlement", ID: string(account) + "/" + key} // no account has a slash
+}
+
 func (s *step) recordSettlement(x Settlement) Result {
 	if first := s.Settlement(x.Account, x.Key); first != nil {
 		if first.body() != x.body() {
@@ -37,7 +42,10 @@ func (s *step) recordSettlement(x Settlement) Result {
 		}
 		return Result{Settlement: first}
 	}
-	if s.Freeze().FindNamed(string(x.Account)) != nil {
+	if s.Erased(SettlementKey(x.Account, x.Key)) != 0 {
+		return Result{Refusal: refuse(PersonErased, "this Idempotency-Key was used for a settlement of a driver who has since been erased")}
+	}
+	if s.Freeze().AllNamed(string(x.Account)) != nil {
 		return Result{Refusal: beingErased(ByDriver)}
 	}
 	x.At = s.now

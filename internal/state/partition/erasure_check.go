@@ -84,7 +84,7 @@ func (m *Machine) findOpen(of *dispatch.Freeze, found *Findings) error {
 	slices.SortFunc(open, func(a, b *dispatch.Trip) int { return cmp.Compare(a.ID, b.ID) }) // so that a reason stays the same
 	for _, t := range open {
 		for _, p := range t.Involves() {
-			if f := of.Find(p.Role, p.ID); f != nil {
+			for _, f := range of.All(p.Role, p.ID) {
 				found.Add(f.Hash, Finding{Open: &dispatch.Refusal{Code: dispatch.TripOpen, Detail: fmt.Sprintf("the %s's trip %s has not ended", p.Role, t.ID)}})
 			}
 		}
@@ -110,8 +110,10 @@ func (m *Machine) findOpenMoney(of *dispatch.Freeze, tripID string, found *Findi
 		return err
 	}
 	for _, p := range []dispatch.Person{{Role: dispatch.ByRider, ID: t.RiderID}, {Role: dispatch.ByDriver, ID: t.DriverID}} {
-		if f, what := of.Find(p.Role, p.ID), t.OpenMoney(p.Role); f != nil && what != "" {
-			found.Add(f.Hash, Finding{Open: &dispatch.Refusal{Code: dispatch.PaymentOpen, Detail: fmt.Sprintf("the %s's trip %s has %s", p.Role, t.ID, what)}})
+		if what := t.OpenMoney(p.Role); what != "" {
+			for _, f := range of.All(p.Role, p.ID) {
+				found.Add(f.Hash, Finding{Open: &dispatch.Refusal{Code: dispatch.PaymentOpen, Detail: fmt.Sprintf("the %s's trip %s has %s", p.Role, t.ID, what)}})
+			}
 		}
 	}
 	return nil
@@ -124,14 +126,14 @@ func (m *Machine) findBalances(q Inquiry, found *Findings) error {
 	}
 	var (
 		account string
-		owner   *dispatch.Frozen
+		owner   []*dispatch.Frozen
 		failure error
 	)
 	left := maxInquired
 	err := m.disk.Scan([]byte(max(string(prefix), string(q.From))), afterPrefix(prefix), func(key, value []byte) bool {
 		name, position := cutSized(key[1:])
 		if string(name) != account {
-			account, owner = string(name), q.Of.FindNamed(string(name))
+			account, owner = string(name), q.Of.AllNamed(string(name))
 		}
 		if left--; left < 0 {
 			if found.Next = bytes.Clone(key); owner == nil {
@@ -146,7 +148,9 @@ func (m *Machine) findBalances(q Inquiry, found *Findings) error {
 		var line statementLine
 		line, failure = wire.Unmarshal[statementLine](value)
 		tripID := parsePosition(position).TripID
-		found.Add(owner.Hash, Finding{Balances: []Balance{{Currency: line.Currency, Amount: line.Amount}}, LastID: tripID})
+		for _, f := range owner {
+			found.Add(f.Hash, Finding{Balances: []Balance{{Currency: line.Currency, Amount: line.Amount}}, LastID: tripID})
+		}
 		// No index lists what a rider has yet to pay, or a dispute.
 		if failure == nil && line.Cause == fare.ForFare && strings.HasPrefix(account, string(fare.RiderAccount(""))) {
 			failure = m.findOpenMoney(&q.Of, tripID, found)

@@ -24,6 +24,8 @@ type scrub struct {
 	Summaries []storedSummary `cbor:"8,keyasint,omitempty"`
 	Events    []numberedEvent `cbor:"9,keyasint,omitempty"`
 	Delete    [][]byte        `cbor:"10,keyasint,omitempty"`
+	// Listed are the keys that list expired trips as scrubbed.
+	Listed [][]byte `cbor:"11,keyasint,omitempty"`
 }
 
 type storedSummary struct {
@@ -61,6 +63,10 @@ func (m *Machine) Scrubbed(from []byte) (Scrubbed, error) {
 	return page, m.readError(err)
 }
 
+func scrubbedKey(h dispatch.PersonHash, tripID string) []byte {
+	return slices.Concat([]byte{keyScrubbed}, h[:], []byte(tripID))
+}
+
 func parseScrubbedKey(key []byte) (h dispatch.PersonHash, tripID string) {
 	size := copy(h[:], key[1:])
 	return h, string(key[1+size:])
@@ -93,8 +99,17 @@ func (m *Machine) scrub(c *scrub) {
 	for _, q := range c.Queued {
 		d.Dequeue(q.AirportID, q.Entry.DriverID)
 	}
+	for _, key := range c.Delete {
+		if key[0] == keySettlement {
+			account, idempotencyKey := cutSized(key[1:])
+			d.SetErased(dispatch.SettlementKey(fare.Account(account), string(idempotencyKey)), 1, freeze.Keys[0])
+		}
+	}
 	d.remove(c.Delete...)
 	d.rewrites = append(d.rewrites, func(w replica.Writer) {
+		for _, key := range c.Listed {
+			w.Set(key, nil)
+		}
 		for _, p := range c.Postings {
 			writePosting(w, p)
 		}
@@ -123,7 +138,7 @@ func (d *draft) scrubTrip(id string) {
 	d.PutTrip(t)
 	d.rewrites = append(d.rewrites, func(w replica.Writer) {
 		for _, h := range s.Met {
-			w.Set(slices.Concat([]byte{keyScrubbed}, h[:], []byte(id)), nil)
+			w.Set(scrubbedKey(h, id), nil)
 		}
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -157,7 +158,7 @@ func (s *sweeper) summary(key, value []byte) error {
 		summary.DriverID = f.Pseudonym()
 		s.Summaries = append(s.Summaries, storedSummary{string(key[1:]), summary.encode()})
 	}
-	return err
+	return cmp.Or(err, s.listIfExpired(string(key[1:])))
 }
 
 func (s *sweeper) posting(_, value []byte) error {
@@ -166,14 +167,14 @@ func (s *sweeper) posting(_, value []byte) error {
 		return err
 	}
 	clean := s.scrubber.Posting(p)
-	if clean.Reason != "" { // one between the firm and the other party may speak of this one
-		t, err := s.m.Trip(p.TripID)
-		if err != nil {
-			return err
-		}
-		if t != nil && s.scrubber.Renamed(t) {
-			clean.Reason = ""
-		}
+	// One between the firm and the other party may speak of this one. The trip may have expired, but its fare's posting names both.
+	if clean.Reason != "" {
+		err = scan(s.m.disk, postingKey(p.TripID, 0), postingKey(p.TripID, math.MaxUint16), func(_ []byte, other *fare.Posting) bool {
+			if s.scrubber.Names(*other) {
+				clean.Reason = ""
+			}
+			return clean.Reason != "" && other.Cause != fare.ForFare
+		})
 	}
 	if s.met() || clean.Reason != p.Reason {
 		s.Postings = append(s.Postings, clean)
@@ -183,7 +184,24 @@ func (s *sweeper) posting(_, value []byte) error {
 			s.Delete = append(s.Delete, statementKey(p, i))
 		}
 	}
-	return nil
+	if err != nil || p.Cause.Settles() {
+		return err
+	}
+	return s.listIfExpired(p.TripID)
+}
+
+// listIfExpired lists the present record's trip for those whom it has named. A stored trip is listed when it is scrubbed.
+func (s *sweeper) listIfExpired(tripID string) error {
+	if !s.met() {
+		return nil
+	}
+	t, err := s.m.Trip(tripID)
+	if t == nil {
+		for _, h := range s.scrubber.Met {
+			s.Listed = append(s.Listed, scrubbedKey(h, tripID))
+		}
+	}
+	return err
 }
 
 // keyed deletes an idempotency key, or its entry in the index of expiry.
@@ -255,6 +273,11 @@ func (s *sweeper) events() (ended bool, _ error) {
 		}
 		if e.Event = s.scrubber.Event(e.Event); s.met() {
 			s.Events = append(s.Events, numberedEvent{seq, *e})
+		}
+		if e.Trip != nil {
+			if err := s.listIfExpired(e.Trip.ID); err != nil {
+				return false, err
+			}
 		}
 	}
 	return true, nil

@@ -2,6 +2,7 @@ package partition_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -198,8 +199,14 @@ func (w *town) checkReplay() {
 
 func TestASweepLeavesNoTraceAndTheSameBooks(t *testing.T) {
 	w, card := newTown(t), &dispatch.Card{Customer: "cus_rita", PaymentMethod: "pm_rita"}
-	w.ride("rita", "anna", nil)
-	w.expire(w.now) // its postings and its summary stay
+	// The postings, summaries and events of these stay. Each note is in a posting that names only the other party.
+	expired := []string{w.ride("rita", "bob", nil), w.ride("sam", "anna", nil), w.book("rita", nil)}
+	w.do(w.amendment(expired[0], fare.ForAdjustment, dispatch.ByDriver))
+	w.do(w.amendment(expired[1], fare.ForAdjustment, dispatch.ByRider))
+	w.do(dispatch.Command{Act: &dispatch.Act{TripID: expired[2], Action: dispatch.Cancel, By: dispatch.ByRider}})
+	if w.expire(w.now); slices.ContainsFunc(expired, func(id string) bool { return w.trip(id) != nil }) {
+		t.Fatal("a trip has not expired")
+	}
 	w.do(dispatch.Command{Register: &dispatch.Register{Vehicle: dispatch.Vehicle{ID: "van", Seats: 4}, Token: 1}})
 	w.try(dispatch.Command{Shift: &dispatch.Shift{DriverID: "anna", VehicleID: "van", Token: 1}})
 	paid := w.ride("rita", "bob", card)
@@ -253,7 +260,7 @@ func TestASweepLeavesNoTraceAndTheSameBooks(t *testing.T) {
 		}
 	}
 	listed := testkit.Must(w.Machines[0].Scrubbed(nil))(t).Trips
-	if ritas, annas := listed[hashKeys[1].Hash(rita)], listed[hashKeys[1].Hash(anna)]; len(ritas) != 76 || !slices.Contains(annas, others) || !slices.Contains(annas, considered) {
+	if ritas, annas := listed[hashKeys[1].Hash(rita)], listed[hashKeys[1].Hash(anna)]; len(ritas) != 78 || !slices.Contains(annas, expired[1]) || !slices.Contains(annas, others) || !slices.Contains(annas, considered) {
 		t.Errorf("the trips that changed are %v", listed)
 	}
 	if page := testkit.Must(w.Machines[0].List(partition.Filter{RiderID: "erased-0000000000000000"}, "", 500))(t); len(page.Trips) != 76 {
@@ -268,7 +275,11 @@ func TestASweepLeavesNoTraceAndTheSameBooks(t *testing.T) {
 	}
 	w.do(w.amendment(theirs[2], fare.ForRefund, "")) // Sam is still there to be paid
 	again := w.ride("rita", "anna", nil)
-	w.do(w.payout("anna", "week-1", 7))
+	if code := w.try(w.payout("anna", "week-1", 5)); code != dispatch.PersonErased || w.holds("week-1") != nil {
+		t.Errorf("the retry of a payout gives %q, and its key is in %v", code, w.holds("week-1"))
+	}
+	w.do(w.payout("anna", "week-2", 7))
+	w.do(w.payout("bob", "week-1", 7))
 	for _, late := range steps {
 		w.commit(late)
 	}
@@ -305,17 +316,20 @@ func TestNothingNewBeginsForSomebodyWhoIsFrozen(t *testing.T) {
 }
 
 func TestWhatHoldsUpAnErasure(t *testing.T) {
-	w := newTown(t)
+	w, both := newTown(t), frozen(0, rita, anna)
+	for _, p := range []dispatch.Person{rita, anna} { // each region has taken a DELETE
+		i, _ := both.Index(hashKeys[0].Hash(p))
+		both.People = slices.Insert(both.People, i, dispatch.Frozen{Hash: hashKeys[0].Hash(p)})
+	}
 	want := func(when string, ofRita, ofAnna dispatch.Code) {
 		t.Helper()
-		found := testkit.Must(w.Machines[0].Inquire(partition.Inquiry{Of: frozen(0, rita, anna)}))(t)
+		found := testkit.Must(w.Machines[0].Inquire(partition.Inquiry{Of: both}))(t)
 		for p, want := range map[dispatch.Person]dispatch.Code{rita: ofRita, anna: ofAnna} {
-			var got dispatch.Refusal
-			if obstacle := found.Obstacle(hashKeys[1].Hash(p)); obstacle != nil {
-				got = *obstacle
-			}
-			if got.Code != want || strings.Contains(got.Detail, p.ID) {
-				t.Errorf("%s, %s has %+v, want %q", when, p, got, want)
+			for _, key := range hashKeys {
+				got := cmp.Or(found.Obstacle(key.Hash(p)), &dispatch.Refusal{})
+				if got.Code != want || strings.Contains(got.Detail, p.ID) {
+					t.Errorf("%s, %s has %+v under the key of %s, want %q", when, p, got, key.Cluster, want)
+				}
 			}
 		}
 	}

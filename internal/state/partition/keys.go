@@ -41,7 +41,7 @@ const (
 	keyProfile      = 'u' // + role, colon, id
 	keyStanding     = 'U' // + hash of a person
 	keyKeyring      = 'K' // + sharedKeys or noteKeys
-	keyErasedNote   = 'N' // + hash of a person; the generation of their last erasure
+	keyErasedNote   = 'N' // + hash of a person; the generation of their last erasure. Or of an erased settlement's key
 	keyChange       = 'j' // + sequence number; the key of the shared record that changed
 	keyChangeOf     = 'J' // + that key; its sequence number. Alone, the last one given
 	keyRegion       = 'G' // this cluster's name, once it federates
