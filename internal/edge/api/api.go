@@ -179,6 +179,12 @@ type handler struct {
 	*Services
 	server *server
 	caller auth.Caller
+	// issuedAt is that of the caller's token.
+	issuedAt int64
+}
+
+func (s *server) handlerFor(token auth.Claims) handler {
+	return handler{s.Services(), s, token.Caller, token.IssuedAt}
 }
 
 type method[In, Out any] = func(handler, context.Context, *In) (*Out, error)
@@ -201,7 +207,7 @@ func bind[In, Out any](s *server, serve method[In, Out]) func(context.Context, *
 				return nil, err
 			}
 		}
-		return serve(handler{s.Services(), s, rest.Caller(ctx)}, ctx, in)
+		return serve(s.handlerFor(rest.Token(ctx)), ctx, in)
 	}
 }
 

@@ -60,7 +60,10 @@ func (h handler) getDriver(ctx context.Context, in *driverInput) (*client.Driver
 		return nil, err
 	}
 	record, err := h.Trips.Driver(ctx, in.ID)
-	if err = cmp.Or(err, h.checkRiding(record)); err != nil {
+	if err == nil {
+		err = h.checkRiding(ctx, record)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return h.withLocation(ctx, in.ID, record)

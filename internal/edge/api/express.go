@@ -46,8 +46,8 @@ func (s *server) Answer(ctx context.Context, r *express.Request, reply *express.
 	pattern, escapedID := expressPattern(r.Method, r.Path)
 	if pattern == nearbyPattern {
 		in, ok := readNearbyQuery(r.Query)
-		return ok && len(r.Body) == 0 && rest.Answer(ctx, s.Server, pattern, r, reply, func(ctx context.Context, caller auth.Caller) (*client.Nearby, error) {
-			return handler{services, s, caller}.nearby(ctx, &in)
+		return ok && len(r.Body) == 0 && rest.Answer(ctx, s.Server, pattern, r, reply, func(ctx context.Context, token auth.Claims) (*client.Nearby, error) {
+			return s.handlerFor(token).nearby(ctx, &in)
 		})
 	}
 	id, err := url.PathUnescape(escapedID)
@@ -55,12 +55,12 @@ func (s *server) Answer(ctx context.Context, r *express.Request, reply *express.
 		return false
 	}
 	if pattern == "POST "+batchPath {
-		return rest.Answer(ctx, s.Server, pattern, r, reply, func(ctx context.Context, caller auth.Caller) (*client.BatchResult, error) {
-			return handler{services, s, caller}.heartbeats(ctx, &batchInput{RawBody: r.Body})
+		return rest.Answer(ctx, s.Server, pattern, r, reply, func(ctx context.Context, token auth.Claims) (*client.BatchResult, error) {
+			return s.handlerFor(token).heartbeats(ctx, &batchInput{RawBody: r.Body})
 		})
 	}
-	return rest.Answer(ctx, s.Server, pattern, r, reply, func(ctx context.Context, caller auth.Caller) (*client.Driver, error) {
-		driver, err := handler{services, s, caller}.heartbeat(ctx, &heartbeatInput{ID: id, RawBody: r.Body})
+	return rest.Answer(ctx, s.Server, pattern, r, reply, func(ctx context.Context, token auth.Claims) (*client.Driver, error) {
+		driver, err := s.handlerFor(token).heartbeat(ctx, &heartbeatInput{ID: id, RawBody: r.Body})
 		if forwarded := services.forwarded(id); forwarded != "" && err == nil {
 			reply.AddHeader(client.ForwardedHeader, forwarded)
 		}

@@ -61,7 +61,7 @@ func (h handler) heartbeat(ctx context.Context, in *heartbeatInput) (*client.Dri
 		return nil, refusal
 	}
 	driver, err := h.reportFix(ctx, fix)
-	if err = cmp.Or(err, h.checkRiding(driver.Record)); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return new(h.showQueuedDriver(ctx, driver)), nil
@@ -69,6 +69,11 @@ func (h handler) heartbeat(ctx context.Context, in *heartbeatInput) (*client.Dri
 
 // reportFix also claims a driver whom no region has heard of, and fails for one whom another serves.
 func (h handler) reportFix(ctx context.Context, fix positions.Fix) (positions.Driver, error) {
+	if h.rideOnly() != nil { // a refused fix must leave no trace
+		if _, err := h.readDriver(ctx, fix.DriverID); err != nil {
+			return positions.Driver{}, err
+		}
+	}
 	driver, err := h.Tracker.Report(ctx, fix)
 	if err != nil || !driver.Record.IsVisitor() {
 		return driver, err
@@ -77,6 +82,18 @@ func (h handler) reportFix(ctx context.Context, fix positions.Fix) (positions.Dr
 		return positions.Driver{}, err
 	}
 	return h.Tracker.Driver(ctx, fix.DriverID)
+}
+
+// readDriver stores and claims nothing. It fails for a driver whom another region serves, or if checkRiding does.
+func (h handler) readDriver(ctx context.Context, id string) (positions.Driver, error) {
+	driver, err := h.Tracker.Driver(ctx, id)
+	if err == nil && driver.Record.IsVisitor() {
+		err = h.Regions.CheckDriver(ctx, id, false)
+	}
+	if err == nil {
+		err = h.checkRiding(ctx, driver.Record)
+	}
+	return driver, err
 }
 
 func (h handler) heartbeatWithHeader(ctx context.Context, in *heartbeatInput) (*heartbeatOutput, error) {

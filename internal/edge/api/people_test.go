@@ -81,7 +81,7 @@ func TestPeople(t *testing.T) {
 	t.Run("together", func(t *testing.T) {
 		for name, test := range map[string]func(*testing.T){
 			"profiles": f.testProfiles, "cards": f.testCardsAndRatings, "vehicles": f.testVehicles,
-			"suspension": f.testSuspension, "underway": f.testRideUnderWay, "revocation": f.testRevocation,
+			"suspension": f.testSuspension, "underway": f.testRideUnderWay, "revocation": f.testRevocation, "erased": f.testErasedTokens,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
@@ -290,6 +290,38 @@ func (f firm) testRideUnderWay(t *testing.T) {
 	if got := fmt.Sprint(statusOf(0, ended), statusOf(driver.Heartbeat(ctx, car.DriverID, fixAt(w.town))), statusOf(rider.Trip(ctx, id))); got != "403 403 403" {
 		t.Errorf("after the ride, the stream, a heartbeat and a read give %s", got)
 	}
+	for _, person := range []string{"riders/" + w.id("rita"), "drivers/" + car.DriverID} {
+		f.at(0).curl(t, "backend", "GET /v1/"+person+"/data", "").want(t, 200, id)
+	}
+}
+
+func (f firm) testErasedTokens(t *testing.T) {
+	w, ctx := f.at(0).world(t), t.Context()
+	id, fix := w.id("ann"), fmt.Sprintf(`{"lat":%v,"lng":%v}`, w.town.Lat, w.town.Lng)
+	old, path := f.at(0).token(t, "driver:"+id, time.Hour), "/v1/drivers/"+id
+	testkit.Must(w.Heartbeat(ctx, id, fixAt(w.town)))(t)
+	w.suspend(client.ByDriver, id, true)
+	if e := testkit.Must(w.Erase(ctx, client.ByDriver, id, time.Minute))(t); e.Status != client.ErasureDone {
+		t.Fatalf("the erasure is %+v", e)
+	}
+	f.wantEverywhere(t, old, "POST "+path+"/location", fix, 403, "suspended")
+	f.wantEverywhere(t, "backend", "GET "+path, "", 404, "driver_not_found")
+
+	w.suspend(client.ByDriver, id, false)
+	eventually(t, "every node has the lift", func() bool {
+		return !slices.ContainsFunc([]int{0, 1, 2}, func(i int) bool { return f.at(i).curl(t, "driver:"+id, "GET /v1/trips", "").status != 200 })
+	})
+	f.wantEverywhere(t, old, "POST "+path+"/location", fix, 401, "token_revoked")
+	f.wantEverywhere(t, old, "GET /v1/trips", "", 401, "token_revoked")
+	f.wantEverywhere(t, "backend", "GET "+path, "", 404, "driver_not_found")
+
+	// The id is now a new person's, and so is this ride.
+	car, trip := w.park("ann", w.town), w.request("rita")
+	w.startRide(trip, car)
+	w.awaitDriver(id, client.DriverOnTrip)
+	f.wantEverywhere(t, "driver:"+id, "POST "+path+"/location", fix, 200, trip)
+	f.wantEverywhere(t, old, "POST "+path+"/location", fix, 401, "token_revoked")
+	f.wantEverywhere(t, old, "GET /v1/trips/"+trip, "", 401, "token_revoked")
 }
 
 func (f firm) testRevocation(t *testing.T) {

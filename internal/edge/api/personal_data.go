@@ -83,7 +83,7 @@ func writePersonalData(w http.ResponseWriter, p dispatch.Person, records iter.Se
 
 // personalRecords yields this region's part of a download, as the person would be shown it, whoever asks. An error is the last that it yields.
 func (h handler) personalRecords(ctx context.Context, p dispatch.Person) iter.Seq2[client.PersonalRecord, error] {
-	h.caller = auth.Caller{Role: auth.Role(p.Role), Subject: p.ID}
+	h.caller = auth.Caller{Role: auth.Role(p.Role), Subject: p.ID} // only for what is shown: nothing below may check access
 	return func(yield func(client.PersonalRecord, error) bool) {
 		for _, read := range []recordPager{h.profileRecord, h.tripRecords, h.ledgerRecords} {
 			for cursor, more := "", true; more; more = cursor != "" {
@@ -150,7 +150,7 @@ func (h handler) keptTrail(ctx context.Context, t *client.Trip) (*client.Trail, 
 	}
 	ctx, cancel := context.WithTimeout(ctx, rest.RequestTimeout)
 	defer cancel()
-	trail, err := h.getTrail(ctx, &tripInput{ID: t.ID})
+	trail, err := h.readTrail(ctx, t.ID)
 	if f, ok := errors.AsType[*fault.Error](err); ok && (f.Kind == fault.Gone || f.Kind == fault.NotFound) || err == nil && trail.Geometry == nil {
 		return nil, nil
 	}

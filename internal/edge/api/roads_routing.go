@@ -57,9 +57,9 @@ func (h handler) getTripRoute(ctx context.Context, in *tripInput) (*client.Route
 		return nil, err
 	}
 	if !h.caller.Role.Staff() && !h.isParty(t) {
-		return nil, errNotOwnTrip
+		return nil, h.notOwnTrip()
 	}
-	if err := h.checkRide(t, false); err != nil {
+	if err := h.checkRide(ctx, t, false); err != nil {
 		return nil, err
 	}
 	return h.routeReply(ctx, roads.Origin{Point: t.Pickup}, t.Waypoints()[1:], time.UnixMilli(max(t.CreatedAt, t.NotBefore())))

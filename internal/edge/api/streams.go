@@ -30,7 +30,7 @@ func addStream[In, Body any](s *server, r rest.Route, open func(handler, context
 		if err := s.Cluster.Ready(); err != nil {
 			return nil, err
 		}
-		return open(handler{s.Services(), s, rest.Caller(ctx)}, ctx, in)
+		return open(s.handlerFor(rest.Token(ctx)), ctx, in)
 	})
 }
 

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -42,8 +41,8 @@ func (h handler) openDriverStream(ctx context.Context, in *driverInput) (rest.St
 	if err := h.residentDriver(ctx, in.ID, false); err != nil {
 		return nil, err
 	}
-	driver, err := h.Tracker.Driver(ctx, in.ID)
-	return &driverStream{handler: h, id: in.ID}, cmp.Or(err, h.checkRiding(driver.Record))
+	_, err := h.readDriver(ctx, in.ID)
+	return &driverStream{handler: h, id: in.ID}, err
 }
 
 func (s *driverStream) Start(c *socket.Conn) {
@@ -70,7 +69,7 @@ func (s *driverStream) Receive(message []byte) error {
 	}
 	s.fix = fix
 	s.storing.Add(1)
-	if s.idle.Load() {
+	if s.idle.Load() && s.rideOnly() == nil {
 		s.rereadAtMs.Store(now.Add(rereadAfter).UnixMilli())
 		s.Tracker.ReportSoon(fix, s)
 	} else {
@@ -96,11 +95,7 @@ func (s *driverStream) settled() {
 
 func (s *driverStream) read(ctx context.Context) (positions.Driver, error) {
 	if !s.report.Swap(false) {
-		driver, err := s.Tracker.Driver(ctx, s.id)
-		if err == nil && driver.Record.IsVisitor() {
-			err = s.Regions.CheckDriver(ctx, s.id, false)
-		}
-		return driver, err
+		return s.readDriver(ctx, s.id)
 	}
 	defer s.settled()
 	driver, err := s.reportFix(ctx, s.fix)
@@ -110,7 +105,7 @@ func (s *driverStream) read(ctx context.Context) (positions.Driver, error) {
 
 func (s *driverStream) Refresh(ctx context.Context) error {
 	driver, err := s.read(ctx)
-	if err = cmp.Or(err, s.checkRiding(driver.Record)); err != nil {
+	if err != nil {
 		return err
 	}
 	shown := s.showQueuedDriver(ctx, driver)
@@ -132,7 +127,7 @@ func (s *driverStream) Refresh(ctx context.Context) error {
 }
 
 func (s *driverStream) Check(now time.Time) error {
-	if !s.onTrip.Load() && s.callerSuspended() {
+	if !s.onTrip.Load() && s.rideOnly() != nil {
 		s.out.conn.Wake()
 	}
 	if at := s.rereadAtMs.Load(); at != 0 && now.UnixMilli() >= at && s.rereadAtMs.CompareAndSwap(at, 0) {

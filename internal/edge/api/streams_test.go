@@ -273,8 +273,14 @@ func (l live) testRefusals() {
 	l.secured.curl(l.T, forOperator, "POST /v1/tokens/revoke", `{"role":"driver","subject":"lost"}`)
 	p.wantEnd(4401, "token_revoked")
 	p = l.open(1, "driver:fired", "/v1/drivers/fired/stream")
-	l.secured.curl(l.T, forOperator, "PUT /v1/drivers/fired/profile", `{"suspended":true}`).want(l.T, 200)
+	p.report(l.town)
+	until(p, func(d client.Driver) bool { return d.Location != nil })
+	secured{url: l.urls[1], key: l.secured.key}.curl(l.T, forOperator, "PUT /v1/drivers/fired/profile", `{"suspended":true}`).want(l.T, 200)
+	_ = p.Write(p.ctx, websocket.MessageText, []byte(`{"lat":5,"lng":5}`)) // the stream may have closed already
 	p.wantEnd(4403, "suspended")
+	if d := testkit.Must(l.Driver(l.Context(), "fired"))(l.T); d.Location != nil && d.Location.Lat == 5 {
+		l.Errorf("a suspended driver's fix was stored: %+v", d.Location)
+	}
 }
 
 func (l live) testLimits() {

@@ -33,12 +33,12 @@ func (h handler) openTripStream(ctx context.Context, in *tripInput) (rest.Stream
 	if err := s.read(ctx); err != nil {
 		return nil, err
 	}
-	return s, h.checkRide(s.trip, false)
+	return s, h.checkRide(ctx, s.trip, false)
 }
 
 func (s *tripStream) read(ctx context.Context) (err error) {
 	if s.trip, err = s.Trips.Record(ctx, s.id); err == nil && !s.caller.Role.Staff() && !s.isParty(s.trip) {
-		s.trip, err = nil, errNotOwnTrip
+		s.trip, err = nil, s.notOwnTrip()
 	}
 	return err
 }
@@ -63,7 +63,7 @@ func (s *tripStream) Refresh(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := s.checkRide(s.trip, true); err != nil { // the ride's end is still shown
+	if err := s.checkRide(ctx, s.trip, true); err != nil { // the ride's end is still shown
 		return err
 	}
 	if s.car != s.trip.DriverID {
@@ -87,7 +87,7 @@ func (s *tripStream) Receive([]byte) error {
 func (s *tripStream) Settle() {}
 
 func (s *tripStream) Check(now time.Time) error {
-	if s.callerSuspended() {
+	if s.rideOnly() != nil {
 		s.out.conn.Wake()
 	}
 	return s.server.readiness.check(s.server.Cluster, now)

@@ -106,9 +106,9 @@ func (h handler) checkTrip(ctx context.Context, id string, orEnded bool, admits 
 		return err
 	}
 	if !admits(t) {
-		return errNotOwnTrip
+		return h.notOwnTrip()
 	}
-	return h.checkRide(t, orEnded)
+	return h.checkRide(ctx, t, orEnded)
 }
 
 func (h handler) requestTrip(ctx context.Context, in *requestTripInput) (*requestTripOutput, error) {
@@ -217,7 +217,11 @@ func (h handler) getTrail(ctx context.Context, in *tripInput) (*client.Trail, er
 	if err := h.ownTrip(ctx, in.ID); err != nil {
 		return nil, err
 	}
-	trail, err := h.Trips.Trail(ctx, in.ID)
+	return h.readTrail(ctx, in.ID)
+}
+
+func (h handler) readTrail(ctx context.Context, id string) (*client.Trail, error) {
+	trail, err := h.Trips.Trail(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -229,7 +233,7 @@ func (h handler) getTrail(ctx context.Context, in *tripInput) (*client.Trail, er
 	for i, f := range fixes {
 		times[i], coordinates[i] = showTime(f.At), [2]float64{f.Point.Lng, f.Point.Lat}
 	}
-	shown := client.Trail{Type: "Feature", ID: in.ID, Properties: client.TrailProperties{
+	shown := client.Trail{Type: "Feature", ID: id, Properties: client.TrailProperties{
 		Times: times, DistanceM: float64(trail.Reading.DistanceM), DurationS: float64(trail.Reading.DurationS), Flaw: string(trail.Reading.Flaw),
 	}}
 	if len(fixes) > 0 {

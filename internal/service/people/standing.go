@@ -50,16 +50,11 @@ func (s *Service) change(ctx context.Context, decide func(all *dispatch.Standing
 	return entries, nil
 }
 
-// Erase sets a person's ErasedAt, which hides their profile in every region, revokes their
-// tokens and drops this region's profile. It returns the tombstone's hash, under this cluster's key, and its ErasedAt.
+// Erase sets a person's ErasedAt, which hides their profile in every region and outdates their
+// tokens, and drops this region's profile. It returns the tombstone's hash, under this cluster's key, and its ErasedAt.
 func (s *Service) Erase(ctx context.Context, p dispatch.Person) (dispatch.Standing, error) {
 	entries, err := s.change(ctx, func(all *dispatch.Standings, own dispatch.HashKey) []dispatch.Entry {
-		erased := all.Erase(p, own, s.now())
-		if all.Of(p).Suspended { // their tokens are refused already, and go on saying why
-			return erased
-		}
-		// Or a phone's next heartbeat would bring the id back.
-		return append(erased, all.Revoke(p, own, ceilSecond(s.now()+unseenSkew.Milliseconds()))...)
+		return all.Erase(p, own, s.now())
 	})
 	if err != nil {
 		return dispatch.Standing{}, err

@@ -28,6 +28,7 @@ var clockMethod = rpc.Method{Name: "people.clock", Lane: rpc.Control, Inline: tr
 var (
 	ErrRevoked   = errors.New("the token has been revoked")
 	ErrSuspended = errors.New("the token's holder is suspended")
+	ErrErased    = errors.New("the token is from before its holder's erasure")
 )
 
 func personOf(c auth.Caller) dispatch.Person {
@@ -45,16 +46,33 @@ func (s *Service) Check(token auth.Claims) error {
 		return ErrRevoked
 	case access.Suspended:
 		return ErrSuspended
+	case token.IssuedAt*1000 < erasedBefore(access):
+		return ErrErased
 	}
 	return nil
 }
 
-// IssueTime dates a new token, so that it outlives every revocation so far, and no later one.
+// Limits says why a token may only finish a ride, if so: its holder is suspended, or has been erased since it was issued.
+func (s *Service) Limits(token auth.Claims) (suspended, erased bool) {
+	access := s.Access(personOf(token.Caller))
+	return access.Suspended, token.IssuedAt*1000 < erasedBefore(access)
+}
+
+// erasedBefore is the time before which a token is taken to be older than the person's erasure.
+func erasedBefore(a dispatch.Access) int64 {
+	if a.ErasedAt == 0 {
+		return 0
+	}
+	return a.ErasedAt + unseenSkew.Milliseconds()
+}
+
+// IssueTime dates a new token, so that it outlives every revocation and erasure so far, and no later one.
 func (s *Service) IssueTime(c auth.Caller) (time.Time, error) {
 	if s.config.Host.ClockWrong() {
 		return time.Time{}, errClockWrong
 	}
-	return time.UnixMilli(max(s.now(), ceilSecond(s.Access(personOf(c)).RevokedBefore))), nil
+	access := s.Access(personOf(c))
+	return time.UnixMilli(max(s.now(), ceilSecond(access.RevokedBefore), ceilSecond(erasedBefore(access)))), nil
 }
 
 // ceilSecond is for comparing with a token's iat, which is in whole seconds.

@@ -35,6 +35,15 @@ func TestAnErasureAndADownloadCoverEveryRegion(t *testing.T) {
 		t.Errorf("the download is %+v, %v", data, err)
 	}
 
+	// The driver is suspended during the ride, and their phone talks to the other region.
+	annsPhone, action, fix := west.as(auth.Driver, ann), client.DriverAction{DriverID: ann}, client.Fix{Lat: driver.at.Lat, Lng: driver.at.Lng}
+	testkit.Must(annsPhone.Accept(ctx, open.ID, action))(t)
+	testkit.Await(t, "the ride", func() bool { return testkit.Must(driver.report(ctx))(t).Status == client.DriverOnTrip })
+	for _, suspended := range []bool{true, false} {
+		testkit.Must(west.PatchProfile(ctx, client.ByDriver, ann, client.ProfileUpdate{Suspended: &suspended}))(t)
+		testkit.Must(annsPhone.Heartbeat(ctx, ann, fix))(t)
+	}
+
 	f.cut(t)
 	_, err := own.PersonalData(ctx, client.ByRider, rita)
 	wantProblem(t, "a download during a cut", err, http.StatusServiceUnavailable, "east")
@@ -55,13 +64,22 @@ func TestAnErasureAndADownloadCoverEveryRegion(t *testing.T) {
 	wantProblem(t, "the erased rider's token", err, http.StatusUnauthorized, "revoked")
 	f.mend(t)
 	awaitParts(client.ErasureDone, client.ErasureDeferred)
+	testkit.Must(annsPhone.Heartbeat(ctx, ann, fix))(t)
+	testkit.Must(annsPhone.Arrive(ctx, open.ID, action))(t)
+	testkit.Must(own.Trip(ctx, open.ID))(t)
 	east.cancel(t, open.ID)
 	for role, id := range people {
 		if e := testkit.Must(west.Erasure(ctx, role, id, time.Minute))(t); e.Status != client.ErasureDone {
 			t.Fatalf("the erasure is %+v", e)
 		}
 	}
-	f.awaitSync(t)
+	_, err = own.Trip(ctx, open.ID)
+	wantProblem(t, "a read after the ride", err, http.StatusUnauthorized, "erasure")
+	_, err = annsPhone.Heartbeat(ctx, ann, fix)
+	wantProblem(t, "a heartbeat after the ride", err, http.StatusUnauthorized, "erasure")
+	if f.awaitSync(t); f.home(t, ann) != "" {
+		t.Errorf("a refused heartbeat has brought the driver back to %q", f.home(t, ann))
+	}
 	for _, r := range []*region{west, east} {
 		testkit.Await(t, r.name+"'s files to be clean", func() bool {
 			found, err := remains.Find(r.cluster.DataDir(0), rita, ann, "Rita Quill")

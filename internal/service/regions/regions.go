@@ -79,6 +79,7 @@ func New(config Config) *Service {
 	helloCall.serve(s, s.serveHello)
 	changesCall.serve(s, s.serveChanges)
 	residentsCall.serve(s, s.serveResidents)
+	ridingCall.serve(s, s.serveRiding)
 	lendCall.serve(s, s.serveLend)
 	nearbyCall.serve(s, s.serveNearby)
 	hasTripCall.serve(s, func(ctx context.Context, _ string, id string) (bool, error) { return config.HasTrip(ctx, id) })

@@ -30,6 +30,26 @@ func (s *Service) CheckDriver(ctx context.Context, id string, claim bool) error 
 	return s.federation().here(abroad[id])
 }
 
+var ridingCall = peerCall[string, bool]{"riding"}
+
+// CheckRideAbroad gives Elsewhere for a driver who has a ride under way in a region that answers. It
+// is for one who has been erased, whose residence this region has forgotten while that one defers.
+func (s *Service) CheckRideAbroad(ctx context.Context, id string) error {
+	ctx, cancel := context.WithTimeout(ctx, claimTimeout)
+	defer cancel()
+	for _, r := range AskEach(s.Others(), func(region string) (bool, error) { return ridingCall.to(ctx, s, region, id) }) {
+		if r.Value {
+			return Elsewhere{r.Region}
+		}
+	}
+	return nil
+}
+
+func (s *Service) serveRiding(ctx context.Context, _, id string) (bool, error) {
+	driver, err := s.config.Tracker.Driver(ctx, id)
+	return driver.Record.UnderWay(), err
+}
+
 // Locate gives the regions of those of the drivers whom another serves. With claim, it is as CheckDriver.
 func (s *Service) Locate(ctx context.Context, ids []string, claim bool) (abroad map[string]string, _ error) {
 	f := s.federation()

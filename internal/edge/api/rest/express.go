@@ -18,17 +18,17 @@ const _ = uint(admission.SmallBody - express.MaxBodyBytes)
 // Answer serves a request that came through package express, and not net/http and huma. It
 // applies the same guard and admission control, and declines what the guard would refuse.
 func Answer[Body any](ctx context.Context, s *Server, pattern string, r *express.Request, reply *express.Reply,
-	handle func(context.Context, auth.Caller) (*Body, error),
+	handle func(context.Context, auth.Claims) (*Body, error),
 ) (answered bool) {
 	now, matched := time.Now(), s.routes[pattern]
-	caller, refusal := s.guard.authorize(matched.Allow, credentials{
+	token, refusal := s.guard.authorize(matched.Allow, credentials{
 		authorization: r.Authorization, host: r.Host, origin: r.Origin, secFetchSite: r.SecFetchSite, route: matched.ID,
 	}, now)
 	if refusal != nil {
 		return false
 	}
 
-	id := requestid.Choose(r.RequestID)
+	id, caller := requestid.Choose(r.RequestID), token.Caller
 	reply.AddHeader("X-Request-Id", id)
 	reply.AddHeader("X-Content-Type-Options", "nosniff")
 	s.config.Origins.mark(reply, r.Origin)
@@ -48,7 +48,7 @@ func Answer[Body any](ctx context.Context, s *Server, pattern string, r *express
 	}()
 
 	var text []byte
-	body, err := handle(ctx, caller)
+	body, err := handle(ctx, token)
 	if err == nil {
 		text, err = appendJSON(reply.Body, body)
 	}

@@ -89,44 +89,46 @@ func (g guard) recheck(token auth.Claims, route string, now time.Time) *problem.
 
 // authorize allocates nothing for a request that it lets in with a known token. With
 // no secret, every program on the machine is an operator.
-func (g guard) authorize(allow Roles, c credentials, now time.Time) (auth.Caller, *problem.Problem) {
+func (g guard) authorize(allow Roles, c credentials, now time.Time) (auth.Claims, *problem.Problem) {
 	if g.tokens == nil {
-		return auth.Caller{Role: auth.Operator}, checkOrigin(c, g.host, allow.isPublic() || g.origins.allow(c.origin))
+		return auth.Claims{Caller: auth.Caller{Role: auth.Operator}}, checkOrigin(c, g.host, allow.isPublic() || g.origins.allow(c.origin))
 	}
 	if allow.isPublic() {
-		return auth.Caller{}, nil
+		return auth.Claims{}, nil
 	}
 	if c.stream && c.origin != "" && !sameOrigin(c.origin, c.host) && !g.origins.allow(c.origin) {
-		return auth.Caller{}, errStreamOrigin
+		return auth.Claims{}, errStreamOrigin
 	}
 	text := c.token()
 	if text == "" {
-		return auth.Caller{}, errNoToken
+		return auth.Claims{}, errNoToken
 	}
 	token, err := g.tokens.Verify(text, now)
-	caller := token.Caller
 	if err == nil && g.standing != nil {
 		if refusal := g.standing(token, c.route); refusal != nil {
-			return caller, refusal
+			return token, refusal
 		}
 	}
 	switch {
 	case errors.Is(err, auth.ErrExpired):
-		return caller, errTokenExpired
+		return token, errTokenExpired
 	case err != nil:
-		return caller, problem.New(http.StatusUnauthorized, "token_invalid", err.Error())
-	case caller.Role != auth.Operator && !slices.Contains(allow, caller.Role):
-		return caller, problem.Forbidden("a %s's token cannot use this route", caller.Role)
+		return token, problem.New(http.StatusUnauthorized, "token_invalid", err.Error())
+	case token.Role != auth.Operator && !slices.Contains(allow, token.Role):
+		return token, problem.Forbidden("a %s's token cannot use this route", token.Role)
 	}
-	return caller, nil
+	return token, nil
 }
 
-type callerKey struct{}
+type tokenKey struct{}
 
 // Caller gives the caller that the guard authorized.
-func Caller(ctx context.Context) auth.Caller {
-	caller, _ := ctx.Value(callerKey{}).(auth.Caller)
-	return caller
+func Caller(ctx context.Context) auth.Caller { return Token(ctx).Caller }
+
+// Token is Caller with the token's times.
+func Token(ctx context.Context) auth.Claims {
+	token, _ := ctx.Value(tokenKey{}).(auth.Claims)
+	return token
 }
 
 var errCrossOrigin = problem.New(http.StatusForbidden, "cross_origin",

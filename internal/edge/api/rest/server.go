@@ -98,18 +98,18 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	matched := s.find(r)
-	caller, refusal := s.guard.authorize(matched.Allow, credentialsOf(r, matched), time.Now())
+	token, refusal := s.guard.authorize(matched.Allow, credentialsOf(r, matched), time.Now())
 	if refusal != nil {
 		Refuse(w, refusal)
 		return
 	}
-	r = r.WithContext(context.WithValue(ctx, callerKey{}, caller))
+	r = r.WithContext(context.WithValue(ctx, tokenKey{}, token))
 	// Every body is JSON, whatever it is labelled: `curl -d` calls it a form.
 	if r.Header.Get("Content-Type") != JSONType {
 		r.Header.Del("Content-Type")
 	}
-	s.logRequest(ctx, matched.Pattern, caller)
-	s.serveWithinLimits(w, r, matched, caller)
+	s.logRequest(ctx, matched.Pattern, token.Caller)
+	s.serveWithinLimits(w, r, matched, token.Caller)
 }
 
 func (s *Server) logRequest(ctx context.Context, pattern string, caller auth.Caller) {

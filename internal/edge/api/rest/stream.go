@@ -44,10 +44,7 @@ func AddStream[In, Body any](s *Server, r Route, open func(context.Context, *In)
 		stream, err := open(ctx, in)
 		return &huma.StreamResponse{Body: func(call huma.Context) {
 			request, w := humago.Unwrap(call)
-			f := &feed{Stream: stream, server: s, route: &r, caller: Caller(ctx), requestID: requestid.From(ctx)}
-			if s.guard.tokens != nil {
-				f.token, _ = s.guard.tokens.Verify(credentialsOf(request, r).token(), time.Now()) // none counts as expired
-			}
+			f := &feed{Stream: stream, server: s, route: &r, token: Token(ctx), requestID: requestid.From(ctx)}
 			s.upgrade(w, request, f)
 		}}, err
 	})
@@ -61,10 +58,10 @@ func (s *Server) upgrade(w http.ResponseWriter, r *http.Request, f *feed) {
 	if !strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
 		w.Header().Set("Upgrade", "websocket")
 		Refuse(w, errNotWebSocket)
-	} else if verdict := s.config.Gate.Enter(admission.Stream, f.caller, time.Now()); verdict != admission.Admitted {
+	} else if verdict := s.config.Gate.Enter(admission.Stream, f.token.Caller, time.Now()); verdict != admission.Admitted {
 		Refuse(w, refusalOf[verdict])
 	} else if !s.sockets.Accept(w, r, f) {
-		s.config.Gate.Leave(admission.Stream, f.caller)
+		s.config.Gate.Leave(admission.Stream, f.token.Caller)
 	}
 }
 
@@ -92,7 +89,6 @@ type feed struct {
 	server    *Server
 	route     *Route
 	requestID string
-	caller    auth.Caller
 	token     auth.Claims
 }
 
@@ -132,5 +128,5 @@ func (f *feed) Explain(err error) *problem.Problem {
 
 func (f *feed) Stop() {
 	f.Stream.Stop()
-	f.server.config.Gate.Leave(admission.Stream, f.caller)
+	f.server.config.Gate.Leave(admission.Stream, f.token.Caller)
 }
