@@ -141,6 +141,11 @@ groups:
         expr: sum(increase(hailring_stripe_unposted_total[1h])) > 0
         labels: {severity: warn}
         annotations: {summary: "Stripe has a refund or dispute that the ledger lacks"}
+      - alert: HailringStandingsStale
+        expr: hailring_standings_age_seconds > 30
+        for: 1m
+        labels: {severity: page}
+        annotations: {summary: "{{ $labels.instance }} has learnt of no suspension, revocation or erasure for {{ $value | humanizeDuration }}"}
       - alert: HailringErasureOverdue
         expr: max(hailring_erasure_oldest_seconds) > 7 * 86400
         for: 5m
