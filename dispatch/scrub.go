@@ -193,10 +193,7 @@ func (s *Scrubber) Event(e Event) Event {
 			x.Key, x.Reason, x.Reference, e.Settlement = "", "", "", x
 		}
 	}
-	if e.MovedTo != "" {
-		s.renameNamed(&e.RecordID)
-	}
-	if e.Profile != nil && s.renameNamed(&e.RecordID) {
+	if (e.Profile != nil || e.MovedTo != "") && s.renameNamed(&e.RecordID) && e.Profile != nil {
 		e.Profile = new(*e.Profile)
 		s.renameNamed(&e.Profile.Actor)
 	}

@@ -68,7 +68,7 @@ func TestWhatAnErasureLeavesOfAnEvent(t *testing.T) {
 	}
 
 	// Each of these is one of the rules' words, an id that is no person's, or the name of a member of staff.
-	kept := strings.Fields(`Kind Profile.Fields Settlement.ID Settlement.Cause Settlement.Currency Settlement.Actor
+	kept := strings.Fields(`Kind MovedTo Profile.Fields Settlement.ID Settlement.Cause Settlement.Currency Settlement.Actor
 		Transaction.Cause Transaction.Currency Transaction.Party Transaction.Reference
 		Trip.ID Trip.Status Trip.City Trip.Request.Kind Trip.Request.AccountID Trip.Extras.Name Trip.Review.Status Trip.Review.Actor
 		Trip.History.Status Trip.History.By Trip.History.Action Trip.History.Actor Trip.Edits.By Trip.Edits.Actor Trip.Edits.Fields
