@@ -8,12 +8,12 @@ builds:
     goos: [linux, darwin]
     goarch: [amd64, arm64]
     flags: [-trimpath]
-    ldflags: ["-s -w -X main.version=v{{ .Version }}"]
+    ldflags: ["-s -w -X main.version=v{{ .Version }}+{{ .ShortCommit }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:
   - formats: [tar.gz]
-    files: [LICENSE, README.md, CONTRIBUTING.md, docs/*, deploy/alerts.yml, deploy/hailring.env, deploy/hailring.service]
+    files: [LICENSE, README.md, CHANGELOG.md, CONTRIBUTING.md, docs/*, examples/tariffs/*, deploy/alerts.yml, deploy/hailring.env, deploy/hailring.service]
 
 checksum:
   name_template: checksums.txt
