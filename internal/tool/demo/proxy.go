@@ -53,7 +53,6 @@ func newProxy(nodes []*localcluster.Node, cable *wan.Link) *http.Server {
 	mux.HandleFunc("POST /demo/nodes/{number}/kill", f.switchNode(f.kill))
 	mux.HandleFunc("POST /demo/nodes/{number}/revive", f.switchNode(f.revive))
 	if cable != nil {
-		mux.HandleFunc("GET /demo/link", switchLink(cable, func() {}))
 		mux.HandleFunc("POST /demo/link/cut", switchLink(cable, cable.Cut))
 		mux.HandleFunc("POST /demo/link/mend", switchLink(cable, cable.Mend))
 	}
