@@ -36,7 +36,7 @@ func TestIdleConnectionsOutlastALoadBalancersUnlessTheNodeIsFull(t *testing.T) {
 	const limit = 3
 	log, handler := slog.New(slog.DiscardHandler), pages{make(chan struct{})}
 	socket := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))(t)
-	listener := testkit.Must(New(socket, nil, limit, log))(t)
+	listener := New(socket, nil, limit, log)
 	open, server := &listener.(*apiListener).open, express.New(&http.Server{
 		Handler: handler, ReadTimeout: time.Minute, WriteTimeout: time.Minute, IdleTimeout: IdleTimeout,
 		BaseContext: func(net.Listener) context.Context { return t.Context() },

@@ -30,7 +30,7 @@ func admitted(g *Gate, n int, class Class, caller auth.Caller, now time.Time) (c
 
 func TestAFullClassDoesNotLimitTheOthers(t *testing.T) {
 	g, now := New(DefaultLimits()), time.Now()
-	for class, size := range [Classes]int{4096, 256, 1024, 4096, 10_000, 256} {
+	for class, size := range [Classes]int{4096, 256, 1024, 4096, 10_000, 256, 225_000} {
 		class := Class(class)
 		for i := range size {
 			if verdict := g.Enter(class, backend, now); verdict != Admitted {
