@@ -167,4 +167,7 @@ func (d desk) seeRegions() {
 	d.AwaitText(`[data-section="the regions"] li:first-child`, "Lag unknown")
 	d.AwaitText(`[data-section="the regions"] li:last-child`, "This region")
 	d.Await(painted("#ground", "region") + " > 300")
+	if at := d.awaitName("REGION WEST"); at.Lng > town.Lng+0.005 {
+		d.t.Errorf("the west is named at %v", at)
+	}
 }

@@ -109,7 +109,11 @@ func (s *Service) readScene(box Box, machines map[int]*partition.Machine) sceneP
 		}
 	}
 	s.config.Tracker.EachAtHome(homes, func(home int, id string, at geo.Point) {
-		status := s.config.Machines.Driver(home, id).Status()
+		d := s.config.Machines.Driver(home, id)
+		if d == dispatch.Visitor {
+			return // another region has the driver now
+		}
+		status := d.Status()
 		if part.AllByStatus[status]++; spans(box, at, at) {
 			part.ByStatus[status]++
 			part.Drivers.add(driverDot{id, int32(math.Round(at.Lat * 1e5)), int32(math.Round(at.Lng * 1e5)), letters[status]}, maxDrivers)

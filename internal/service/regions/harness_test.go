@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -60,6 +61,17 @@ func (r *region) connect() {
 func (r *region) as(role auth.Role, subject string) *client.Client {
 	token := testkit.Must(auth.Sign(secret.TokenKeys()[0], auth.Caller{Role: role, Subject: subject}, time.Now().Add(time.Hour)))(r.t)
 	return r.with(token)
+}
+
+func (r *region) consoleMap(t *testing.T) string {
+	request := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, r.cluster.URLs()[0]+"/v1/console/map", nil))(t)
+	request.Header.Set("Authorization", "Bearer "+testkit.Must(auth.Sign(secret.TokenKeys()[0], auth.Caller{Role: auth.Dispatcher}, time.Now().Add(time.Hour)))(t))
+	response, err := http.DefaultClient.Do(request)
+	if err != nil || response.StatusCode != http.StatusOK {
+		t.Fatalf("the console's map: %v, %v", response, err)
+	}
+	defer response.Body.Close()
+	return string(testkit.Must(io.ReadAll(response.Body))(t))
 }
 
 func (r *region) with(token string) *client.Client {

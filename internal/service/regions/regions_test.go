@@ -126,6 +126,12 @@ func TestTwoRegions(t *testing.T) {
 		}
 		west.cancel(t, trip.ID)
 		testkit.Await(t, "the handover", func() bool { cross.start(t); return f.home(t, "cross") == "east" })
+		if shown := west.consoleMap(t); strings.Contains(shown, `"cross"`) {
+			t.Errorf("the west's console still shows the driver: %s", shown)
+		}
+		testkit.Await(t, "the east's car among the arrivals, asked for in the west", func() bool {
+			return len(testkit.Must(west.Arrivals(ctx, client.ArrivalQuery{Pickup: cross.at}))(t).Drivers) == 1
+		})
 		east.cancel(t, awaitOffer(t, east, east.book(t, "di", cross.at).ID, cross).ID)
 		if events := testkit.Must(west.Events(ctx, client.EventQuery{}))(t).Events; !slices.ContainsFunc(events, func(e client.Event) bool {
 			return e.Type == "driver.handed_over" && *e.Data.Handover == client.Handover{DriverID: "cross", Region: "east"}

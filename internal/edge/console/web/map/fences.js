@@ -122,7 +122,14 @@ export class Fences {
     };
     Object.assign(g, { font: font(600, 9.5), letterSpacing: '0.6px' });
     name(this.#inView('airports', camera), camera.zoom >= airportZoom);
-    name(inView(this.regions, camera));
+    // A region is mostly larger than the view, so its name goes halfway down the part that is seen.
+    for (const shape of inView(this.regions, camera)) {
+      trace(g, camera, shape);
+      const x = Math.max(camera.screenX(shape.left), 0) + 70, rows = Array.from({ length: 20 }, (_, i) => (i + 0.5) * camera.height / 20);
+      const inside = rows.filter((y) => g.isPointInPath(x * devicePixelRatio, y * devicePixelRatio, 'evenodd'));
+      if (inside.length > 0) labels.write([`REGION ${shape.name.toUpperCase()}`], x, inside[inside.length >> 1]);
+      else name([shape]);
+    }
     for (const { layer } of this.layers) if (layer !== 'airports') name(this.#inView(layer, camera));
   }
 }

@@ -27,11 +27,11 @@ const geometriesOf = (area) => (area.type === 'FeatureCollection' ? area.feature
 /** @param {Region} region */
 function regionRow(region) {
   const { name, urls, link } = region;
-  if (!link) return row({ title: name, lines: [urls.join(', ')], side: [pill('This region', 'accent')] });
+  if (!link) return row({ title: name, side: [pill('This region', 'accent')] });
   const up = link.state === 'up';
   return row({
     title: name, side: [pill(up ? 'Link up' : 'Link down', up ? (link.problem ? 'warn' : 'good') : 'bad'), controls.link(region)],
-    lines: [dotted(link.lag_s === null ? 'Lag unknown' : `Lag ${duration(link.lag_s)}`, up && `round trip ${duration(link.rtt_ms / 1000)}`), link.problem, urls.join(', ')],
+    lines: [dotted(link.lag_s === null ? 'Lag unknown' : `Lag ${duration(link.lag_s)}`, up && `round trip ${duration(link.rtt_ms / 1000)}`), link.problem, !up && urls.join(', ')],
   });
 }
 
