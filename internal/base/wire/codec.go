@@ -2,6 +2,7 @@ package wire
 
 import (
 	"encoding"
+	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
@@ -114,8 +115,11 @@ func (c *codec) addField(f field, tag string) bool {
 	}
 	number, options, _ := strings.Cut(tag, ",")
 	key, err := strconv.ParseUint(number, 10, 31)
-	if err != nil || slices.ContainsFunc(c.fields, func(other field) bool { return other.key == key }) {
+	if err != nil {
 		return false
+	}
+	if slices.ContainsFunc(c.fields, func(other field) bool { return other.key == key }) {
+		panic(fmt.Sprintf("wire: %v has two fields numbered %d", c.typ, key)) // the library would drop one, or both
 	}
 	f.key, f.omitEmpty, f.omitZero = key, options == "keyasint,omitempty", options == "keyasint,omitzero"
 	c.fields = append(c.fields, f)

@@ -182,6 +182,19 @@ func TestTheBusiestRecordsAreCompiled(t *testing.T) {
 	}
 }
 
+func TestANumberThatAnEmbeddedStructAlsoUsesPanics(t *testing.T) {
+	defer func() {
+		if got := fmt.Sprint(recover()); !strings.Contains(got, "two fields numbered 40") {
+			t.Errorf("got %s", got)
+		}
+	}()
+	Marshal(struct {
+		inner
+		Other string `cbor:"40,keyasint"`
+	}{})
+}
+
+// Copies of a record share its slices, and would append to the same room.
 func TestADecodedSliceHasNoSpareRoom(t *testing.T) {
 	if got := must(Unmarshal[[]int32](Marshal([]int32{1, 2, 3}))); cap(got) != 3 {
 		t.Errorf("its capacity is %d", cap(got))

@@ -78,8 +78,7 @@ func (d *decoder) decodeSlice(c *codec, p unsafe.Pointer, depth int) bool {
 		return false
 	}
 	s := (*sliceHeader)(p)
-	c.at(p).Grow(max(int(n), 1))  // an empty one is not nil
-	s.len, s.cap = int(n), int(n) // with no spare room, which copies of a record would share
+	*s = sliceHeader{reflect.MakeSlice(c.typ, int(n), int(n)).UnsafePointer(), int(n), int(n)}
 	for i := range uintptr(n) {
 		if !d.decode(c.elem, unsafe.Add(s.data, i*c.elem.size), depth) {
 			return false
