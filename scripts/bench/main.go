@@ -117,6 +117,7 @@ func (b *bench) parse(args []string) error {
 	flags.IntVar(&b.tripDrivers, "trip-drivers", 10_000, "the size of the fleet in trips and history")
 	flags.IntVar(&b.streams, "streams", 10_000, "how many one node holds in streams; it needs half as many open files again")
 	flags.DurationVar(&b.peak.duration, "peak-duration", 5*time.Minute, "how long the peak hour lasts")
+	flags.IntVar(&b.peak.connections, "peak-connections", 256, "updates, and queries, in flight in the peak hour")
 	flags.Float64Var(&b.peak.scale, "peak-scale", 1, "a `factor` for the peak hour's rates")
 	flags.IntVar(&b.finishedTrips, "finished-trips", 1_000_000, "where history ends; it is compared with a hundredth of that")
 	_ = flags.Parse(args) // exits on an error

@@ -20,9 +20,7 @@ import (
 const (
 	peakUpdates, peakQueries, peakTrips = 150_000, 1000, 50 // a second
 	peakP99Ms                           = 100
-	// peakConnections lets every batch take peakP99Ms. With fewer, batches would wait in the generator first.
-	peakConnections = 256
-	memorySamples   = 10
+	memorySamples                       = 10
 	// flatGrowth is how far the last third's memory may lie above the middle third's.
 	flatGrowth = 1.1
 
@@ -34,6 +32,8 @@ const (
 type peakLoad struct {
 	duration time.Duration
 	scale    float64
+	// connections must let every batch take peakP99Ms, or batches wait in the generator first.
+	connections int
 }
 
 // peakHour runs updates, queries and trips together at fixed rates, with tokens and airports.
@@ -48,7 +48,7 @@ func (b *bench) peakHour(ctx context.Context, kill bool) error {
 	}
 	defer h.Stop()
 	config := h.load
-	config.Duration, config.Connections = b.peak.duration, max(config.Connections, peakConnections)
+	config.Duration, config.Connections = b.peak.duration, b.peak.connections
 	config.Rate, config.NearbyRate, config.TripRate = peakUpdates*b.peak.scale, peakQueries*b.peak.scale, peakTrips*b.peak.scale
 	if err := h.loadAirports(ctx); err != nil {
 		return err

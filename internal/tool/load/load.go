@@ -149,13 +149,17 @@ func Measure(ctx context.Context, config Config) (*Report, error) {
 	var streams sync.WaitGroup
 	driving := ctx
 	if config.Trips || config.TripRate > 0 {
+		// Riders have their own connections, as they would in service. A trip's call
+		// takes a connection off a node's fast path for heartbeats.
+		riders, _ := config.open() // as above
+		defer riders.http.CloseIdleConnections()
 		// Silent drivers get no offers, so they report until the last trip ends.
 		var park context.CancelFunc
 		driving, park = context.WithCancel(context.WithoutCancel(ctx))
 		streams.Go(func() {
 			defer park()
 			run := rand.Text()[:runIDLength]
-			report.Trips = stream{cluster, began, config.TripClients, config.TripRate, config.TripCount}.drive(ctx, func() task {
+			report.Trips = stream{riders, began, config.TripClients, config.TripRate, config.TripCount}.drive(ctx, func() task {
 				return (&rider{fleet: fleet, run: run}).ride
 			})
 		})
