@@ -72,9 +72,7 @@ func (c *Client) PatchProfile(ctx context.Context, role Party, id string, update
 	return sendOnce[Profile](ctx, c, http.MethodPatch, profilePath(role, id), update.IdempotencyKey, update)
 }
 
-func profilePath(role Party, id string) string {
-	return "/v1/" + segment(string(role)) + "s/" + segment(id) + "/profile"
-}
+func profilePath(role Party, id string) string { return personPath(role, id) + "/profile" }
 
 // Rating is what one side of a completed trip gives the other.
 type Rating struct {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hashicorp/memberlist"
 )
@@ -92,10 +93,7 @@ func (g *Gossip) record(n *memberlist.Node, alive bool) {
 		}
 		g.log.Info(news, "node", m.ID, "http", m.HTTP)
 	}
-	select {
-	case g.changed <- struct{}{}:
-	default:
-	}
+	async.Signal(g.changed)
 }
 
 // admit refuses a node of another cluster, and says why once.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/hailring/hailring/internal/base/async"
 )
 
 const (
@@ -92,9 +94,9 @@ func (l *link) enqueue(f frame, pending *pendingCall) error {
 	}
 	l.queue, l.frames = f.appendTo(l.queue), l.frames+1
 	if f.pace == 0 || len(l.queue) >= fullBytes {
-		signal(l.urgent)
+		async.Signal(l.urgent)
 	}
-	signal(l.wake)
+	async.Signal(l.wake)
 	return nil
 }
 
@@ -136,7 +138,7 @@ func (l *link) run() {
 		case <-l.peer.ctx.Done():
 			return
 		case <-l.wake:
-			signal(l.wake) // leave it for the pump
+			async.Signal(l.wake) // leave it for the pump
 			err := l.pump(func() {})
 			select {
 			case <-l.wake:

@@ -8,6 +8,7 @@ import (
 	"net"
 	"sync/atomic"
 
+	"github.com/hailring/hailring/internal/base/async"
 	"github.com/temporalio/tchannel-go"
 )
 
@@ -40,14 +41,14 @@ func newPeer(t *Transport, node, address string) *peer {
 func (p *peer) moveTo(address string) {
 	if *p.address.Load() != address {
 		p.address.Store(new(address))
-		signal(p.redial)
+		async.Signal(p.redial)
 	}
 }
 
 // heardFrom notes a sign of life, so that a restarted peer is redialled at once.
 func (p *peer) heardFrom() {
 	if p.failure.Load() != nil {
-		signal(p.redial)
+		async.Signal(p.redial)
 	}
 }
 
@@ -70,11 +71,4 @@ func (p *peer) unreachable(cause error) error {
 func isTimeout(err error) bool {
 	netErr, ok := errors.AsType[net.Error](err)
 	return ok && netErr.Timeout() || tchannel.GetSystemErrorCode(err) == tchannel.ErrCodeTimeout
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

@@ -120,9 +120,6 @@ func (g *Graph) Class(e Edge) Class { return g.class[g.segment[e]] }
 // Way is the id of an edge's way in OpenStreetMap.
 func (g *Graph) Way(e Edge) int64 { return g.way[g.segment[e]] }
 
-// Tunnel reports whether an edge is underground.
-func (g *Graph) Tunnel(e Edge) bool { return g.is(e, tunnel) }
-
 // Private reports whether an edge may be used only to reach an address on it.
 func (g *Graph) Private(e Edge) bool { return g.is(e, private) }
 

@@ -1,4 +1,4 @@
-// Package async has a sleep that a context can cut short, and timers and
+// Package async has a sleep that a context can cut short, a wake-up, and timers and
 // goroutines that many short requests share.
 package async
 
@@ -14,5 +14,13 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 		return true
 	case <-ctx.Done():
 		return false
+	}
+}
+
+// Signal wakes whoever waits on a channel with room for one. It never blocks.
+func Signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
 	}
 }

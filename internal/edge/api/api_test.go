@@ -55,7 +55,7 @@ func TestANodeOutsideAClusterSaysWhatToDo(t *testing.T) {
 	}
 	curl(t, server.URL, "GET /v1/cluster", "").want(t, 200, `"nodes":[]`, `"partitions":[]`, `"problems":[]`)
 	curl(t, server.URL, "GET /healthz", "").want(t, 200, `{"status":"ok"}`)
-	curl(t, server.URL, "GET /", "").want(t, 200, `href="openapi.json"`)
+	curl(t, server.URL, "GET /", "").want(t, 200, "<title>Hailring</title>")
 }
 
 func TestAnInternalFailureGoesToTheLogOnly(t *testing.T) {

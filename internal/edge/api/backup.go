@@ -29,7 +29,7 @@ type restoreInput struct {
 
 func (s *server) addBackupRoutes() {
 	const tag = "Cluster"
-	addRaw(s, rest.Route{Pattern: "GET /v1/backup", ID: "backUp", Allow: rest.Staff, Tag: tag, Timeout: cutTimeout,
+	addRaw(s, rest.Route{Pattern: "GET /v1/backup", ID: "backUp", Allow: rest.Backends, Tag: tag, Timeout: cutTimeout,
 		Class: rest.Always(admission.Control), Summary: "Download a consistent copy of the cluster"}, handler.backUp)
 	add(s, rest.Route{Pattern: "POST /v1/restore", ID: "restore", Allow: rest.Operators, Tag: tag, Timeout: restoreTimeout,
 		Transfer: true, Summary: "Load a backup into a newly founded cluster; a damaged one changes nothing"}, handler.restore)

@@ -61,14 +61,14 @@ func (s *server) addErasureRoutes() {
 				return h.awaitErasure(ctx, role, in, h.Erasures.Status)
 			})
 
-		addRaw(s, rest.Route{Pattern: "GET " + path + "/data", ID: "get" + name + "Data", Allow: slices.Concat(rest.Staff, rest.Roles{auth.Role(role)}), Tag: tag,
+		addRaw(s, rest.Route{Pattern: "GET " + path + "/data", ID: "get" + name + "Data", Allow: slices.Concat(rest.Backends, rest.Roles{auth.Role(role)}), Tag: tag,
 			Class: rest.Always(admission.Query), Summary: "Download all that is kept about " + whom},
 			func(h handler, _ context.Context, in *personalDataInput) (*huma.StreamResponse, error) {
 				return h.downloadPerson(dispatch.Person{Role: role, ID: in.ID}, in.Scope)
 			})
 		s.OpenAPI().Paths[path+"/data"].Get.Responses["200"].Content = rest.JSONContent[client.PersonalData](s.Server)
 	}
-	add(s, rest.Route{Pattern: "GET /v1/erasures", ID: "listErasures", Allow: rest.Staff, Tag: tag,
+	add(s, rest.Route{Pattern: "GET /v1/erasures", ID: "listErasures", Allow: rest.Backends, Tag: tag,
 		Summary: "List the erasures that are pending or deferred in this region"}, handler.listErasures)
 
 	data := s.OpenAPI().Components.Schemas.Map()["Event"].Properties["data"]

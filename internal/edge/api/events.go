@@ -23,7 +23,7 @@ type eventsInput struct {
 }
 
 func (s *server) addEventRoutes() {
-	addRaw(s, rest.Route{Pattern: "GET /v1/events", ID: "listEvents", Allow: rest.Staff, Tag: "Events", Timeout: maxWait + rest.RequestTimeout,
+	addRaw(s, rest.Route{Pattern: "GET /v1/events", ID: "listEvents", Allow: rest.Backends, Tag: "Events", Timeout: maxWait + rest.RequestTimeout,
 		Class: rest.PollIfGiven("wait_s"), Summary: "Read every change of every trip, from a cursor on"}, handler.listEvents)
 	s.OpenAPI().Paths["/v1/events"].Get.Responses["200"].Content = rest.JSONContent[client.EventPage](s.Server)
 	event := s.OpenAPI().Components.Schemas.Map()["Event"]

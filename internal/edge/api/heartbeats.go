@@ -45,7 +45,7 @@ var errHomeUnreachable = problem.New(http.StatusServiceUnavailable, "unavailable
 func (s *server) addHeartbeatRoutes() {
 	addRaw(s, rest.Route{Pattern: "POST " + heartbeatPath, ID: "heartbeat", Allow: rest.Drivers, Tag: "Drivers", RawBody: true,
 		Class: rest.Always(admission.Position), Summary: "Report a driver's position, and get the offer and stops"}, handler.heartbeatWithHeader)
-	add(s, rest.Route{Pattern: "POST " + batchPath, ID: "heartbeats", Allow: rest.Staff, Tag: "Drivers", RawBody: true, MaxBody: maxBatchBytes,
+	add(s, rest.Route{Pattern: "POST " + batchPath, ID: "heartbeats", Allow: rest.Backends, Tag: "Drivers", RawBody: true, MaxBody: maxBatchBytes,
 		Class: rest.Always(admission.Batch), Summary: "Report many positions; a bad one is rejected alone"}, handler.heartbeats)
 	paths := s.OpenAPI().Paths
 	paths[heartbeatPath].Post.RequestBody.Content = rest.JSONContent[client.Fix](s.Server)

@@ -51,7 +51,7 @@ func (s *server) addProfileRoutes() {
 				return h.writeProfile(ctx, dispatch.EditProfile{Person: dispatch.Person{Role: of.role, ID: in.ID}, Whole: method == http.MethodPut}, in)
 			})
 		}
-		write(http.MethodPut, rest.Staff, "Make or replace "+whose+"; leaving out suspended does not lift it")
+		write(http.MethodPut, rest.Backends, "Make or replace "+whose+"; leaving out suspended does not lift it")
 		write(http.MethodPatch, rest.Desk, "Change "+whose+"; null clears a field")
 	}
 	writable := s.OpenAPI().Components.Schemas.Map()["ProfileUpdate"].Properties

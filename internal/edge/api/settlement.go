@@ -19,7 +19,7 @@ type settlementInput struct {
 
 func (s *server) addSettlementRoutes() {
 	const tag = "Money"
-	add(s, rest.Route{Pattern: "POST /v1/settlements", ID: "recordSettlement", Allow: rest.Staff, Tag: tag,
+	add(s, rest.Route{Pattern: "POST /v1/settlements", ID: "recordSettlement", Allow: rest.Backends, Tag: tag,
 		Summary: "Record a payout to a driver, cash handed in, or an invoice that is paid"}, handler.settle)
 	add(s, rest.Route{Pattern: "POST /v1/trips/{id}/payment/paid", ID: "markPaid", Allow: rest.Desk, Tag: tag,
 		Summary: "Mark a trip's failed charges as paid another way"}, handler.markPaid)

@@ -19,7 +19,7 @@ type tokenInput struct{ Body client.TokenRequest }
 type revokeInput struct{ Body client.Revocation }
 
 func (s *server) addTokenRoutes() {
-	rest.Add(s.Server, rest.Route{Pattern: "POST /v1/tokens", ID: "issueToken", Allow: rest.Staff, Tag: "Access",
+	rest.Add(s.Server, rest.Route{Pattern: "POST /v1/tokens", ID: "issueToken", Allow: rest.Backends, Tag: "Access",
 		Summary: "Make a token for a driver's or rider's app, or for a monitor"}, s.issueToken)
 	add(s, rest.Route{Pattern: "POST /v1/tokens/revoke", ID: "revokeTokens", Allow: rest.Desk, Tag: "Access",
 		Class: rest.Always(admission.Control), Summary: "Refuse the tokens that one holder has been issued so far"}, handler.revokeTokens)

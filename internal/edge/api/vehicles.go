@@ -48,13 +48,13 @@ func (s *server) addVehicleRoutes() {
 	const tag = "Drivers"
 	add(s, rest.Route{Pattern: "GET /v1/vehicles/{id}", ID: "getVehicle", Allow: rest.Desk, Tag: tag,
 		Summary: "Read a vehicle"}, handler.getVehicle)
-	add(s, rest.Route{Pattern: "PUT /v1/vehicles/{id}", ID: "putVehicle", Allow: rest.Staff, Tag: tag,
+	add(s, rest.Route{Pattern: "PUT /v1/vehicles/{id}", ID: "putVehicle", Allow: rest.Backends, Tag: tag,
 		Summary: "Register a vehicle, or replace it"}, handler.putVehicle)
-	addRaw(s, rest.Route{Pattern: "DELETE /v1/vehicles/{id}", ID: "deleteVehicle", Allow: rest.Staff, Tag: tag, Status: http.StatusNoContent,
+	addRaw(s, rest.Route{Pattern: "DELETE /v1/vehicles/{id}", ID: "deleteVehicle", Allow: rest.Backends, Tag: tag, Status: http.StatusNoContent,
 		Summary: "Delete a vehicle that no driver is on shift in"}, handler.deleteVehicle)
 	add(s, rest.Route{Pattern: "GET /v1/vehicles", ID: "listVehicles", Allow: rest.Desk, Tag: tag,
 		Class: rest.Always(admission.Query), Summary: "List vehicles, in order of id"}, handler.listVehicles)
-	add(s, rest.Route{Pattern: "POST /v1/vehicles", ID: "importVehicles", Allow: rest.Staff, Tag: tag, MaxBody: maxImportBody,
+	add(s, rest.Route{Pattern: "POST /v1/vehicles", ID: "importVehicles", Allow: rest.Backends, Tag: tag, MaxBody: maxImportBody,
 		Summary: "Register or replace many vehicles, all or none"}, handler.importVehicles)
 }
 

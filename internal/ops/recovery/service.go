@@ -166,9 +166,6 @@ func reading[Req, Reply any](s *Service, name string, read func(*partition.Machi
 		if err == nil {
 			reply, err = read(machine, request)
 		}
-		if errors.Is(err, partition.ErrClosed) {
-			err = &replica.NotLeaderError{Partition: p}
-		}
 		return reply, err
 	})
 }

@@ -9,7 +9,6 @@ package airport
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"slices"
 	"sync/atomic"
@@ -151,9 +150,6 @@ func (s *Service) serveRead(ctx context.Context, id int, airportID string) (queu
 	machine, err := s.config.Machines.Machine(id)
 	if err == nil {
 		queue, err = machine.AirportQueue(airportID)
-	}
-	if errors.Is(err, partition.ErrClosed) {
-		err = &replica.NotLeaderError{Partition: id}
 	}
 	return queue, err
 }

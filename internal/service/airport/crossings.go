@@ -10,6 +10,7 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/base/settings"
 	"github.com/hailring/hailring/internal/service/positions"
 	"github.com/hailring/hailring/internal/state/partition"
@@ -63,10 +64,7 @@ func (g *crossings) add(driverID, airportID string, at time.Time) {
 	}
 	driverID = strings.Clone(driverID)
 	g.sightings[driverID] = dispatch.Sighting{DriverID: driverID, AirportID: airportID, AtUs: at.UnixMicro()}
-	select {
-	case g.crossed <- struct{}{}:
-	default:
-	}
+	async.Signal(g.crossed)
 }
 
 func (g *crossings) take() []dispatch.Sighting {

@@ -10,7 +10,6 @@ package erasure
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -95,9 +94,6 @@ func route[Req, Reply any](s *Service, name string, serve func(context.Context, 
 		machine, err := s.config.Machines.Machine(id)
 		if err == nil {
 			reply, err = serve(ctx, leader{machine, s.config.Host, id}, request)
-		}
-		if errors.Is(err, partition.ErrClosed) {
-			err = &replica.NotLeaderError{}
 		}
 		return reply, err
 	})

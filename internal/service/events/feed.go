@@ -69,7 +69,7 @@ func route[Req, Reply any](s *Service, name string, serve func(*partition.Machin
 			reply, err = serve(machine, request)
 		}
 		// Pruning overtook the read, and a second try will see how far it went.
-		if errors.Is(err, partition.ErrClosed) || errors.Is(err, partition.ErrPruned) {
+		if errors.Is(err, partition.ErrPruned) {
 			err = &replica.NotLeaderError{}
 		}
 		return reply, err

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/base/wire"
 )
 
@@ -58,10 +59,7 @@ func (sub *Subscription) Cancel() {
 }
 
 func (in *subscriber) renewSoon() {
-	select {
-	case in.due <- struct{}{}:
-	default:
-	}
+	async.Signal(in.due)
 }
 
 func (in *subscriber) renewIfUsed() {

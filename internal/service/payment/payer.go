@@ -121,10 +121,7 @@ func (p *Payer) lead(ctx context.Context, id int, machine *partition.Machine) {
 				p.tryAndBackOff(ctx, t, id, machine, tripID)
 				<-p.slots
 				t.busy.Store(false)
-				select {
-				case tried <- struct{}{}:
-				default:
-				}
+				async.Signal(tried)
 			})
 		}
 		select {

@@ -16,7 +16,6 @@ import (
 	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/internal/cluster/forward"
-	"github.com/hailring/hailring/internal/cluster/replica"
 	"github.com/hailring/hailring/internal/state/partition"
 )
 
@@ -235,9 +234,6 @@ func readAt[T any](ctx context.Context, config Config, id int, read func(*partit
 	}
 	if err == nil {
 		result, err = read(machine)
-	}
-	if errors.Is(err, partition.ErrClosed) {
-		err = &replica.NotLeaderError{}
 	}
 	return result, err
 }

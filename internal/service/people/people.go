@@ -9,12 +9,7 @@ package people
 
 import (
 	"context"
-	"errors"
-	"math/rand/v2"
-	"strings"
 	"time"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/fault"
@@ -75,9 +70,6 @@ func route[Req, Reply any](s *Service, name string, serve handler[Req, Reply]) *
 		m, err := s.config.Machines.Machine(p)
 		if err == nil {
 			reply, err = serve(ctx, p, m, request)
-		}
-		if errors.Is(err, partition.ErrClosed) {
-			err = &replica.NotLeaderError{}
 		}
 		return reply, err
 	})
@@ -142,14 +134,6 @@ func (s *Service) propose(ctx context.Context, p int, c dispatch.PeopleCommand) 
 func (s *Service) now() int64 { return s.config.Host.Now().UnixMilli() }
 
 func (s *Service) home(id string) int { return ring.Partition(id, s.config.Machines.Partitions()) }
-
-// tokenFor is the same for every retry under a client's key, and random with no key.
-func tokenFor(key string, request ...string) dispatch.Token {
-	if key == "" {
-		return dispatch.Token(rand.Uint64() | 1)
-	}
-	return dispatch.Token(xxhash.Sum64String(strings.Join(append(request, key), "\x00")) | 1)
-}
 
 func refused(r *dispatch.Refusal) error {
 	kind := fault.Conflict

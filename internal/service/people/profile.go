@@ -34,7 +34,7 @@ func (s *Service) Edit(ctx context.Context, e dispatch.EditProfile, key string) 
 	}
 	asked := e
 	asked.Actor = ""
-	e.Token = tokenFor(key, string(wire.Marshal(asked)))
+	e.Token = partition.TokenFor(key, string(wire.Marshal(asked)))
 	e.Generation = s.Access(e.Person).ErasedAt
 	// Neither a late retry nor an edit that will be refused may touch the standing.
 	if e.Suspended != nil && (key != "" || e.Metadata != nil) {

@@ -17,7 +17,7 @@ func (s *Service) Rate(ctx context.Context, t *dispatch.Trip, by dispatch.Party,
 	}
 	id, _ := partition.ParseTripID(t.ID, s.config.Machines.Partitions()) // the trip was found by it
 	result, err := s.Commit(ctx, id.Partition, dispatch.PeopleCommand{Rate: &dispatch.Rate{
-		TripID: t.ID, By: by, Rating: dispatch.Rating{Stars: stars, Token: tokenFor(key, "rating")},
+		TripID: t.ID, By: by, Rating: dispatch.Rating{Stars: stars, Token: partition.TokenFor(key, "rating")},
 		Cluster: s.config.Cluster, Generation: s.Access(t.Rated(by)).ErasedAt,
 	}})
 	return result.Trip, err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/base/wire"
 )
 
@@ -57,7 +58,7 @@ func (t *Tracker) Warm() bool {
 // startFill discards any fill under way and begins another. The caller holds mu.
 func (t *Tracker) startFill() {
 	t.coldEpoch++
-	signal(t.wentCold)
+	async.Signal(t.wentCold)
 }
 
 func (t *Tracker) keepWarm(ctx context.Context) {

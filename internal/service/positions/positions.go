@@ -221,11 +221,3 @@ func (t *Tracker) liveSinceMs(nowMs int64) int64 {
 func (t *Tracker) homeOf(id string) int { return ring.Partition(id, t.partitions) }
 
 func (t *Tracker) partitionOf(s geo.Shard) int { return ring.Partition(s.String(), t.partitions) }
-
-// signal wakes whoever waits on a channel with room for one.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/base/async"
 )
 
 // maxChanges bounds the drivers waiting to have their status sent. Past it, the
@@ -112,7 +113,7 @@ func (c *changes) add(d *dispatch.Driver) {
 		c.overflowed = true
 	}
 	c.mu.Unlock()
-	signal(c.arrived)
+	async.Signal(c.arrived)
 }
 
 func (c *changes) take() (ids []string, pausedAt map[string]int64, overflowed bool) {

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/base/fault"
 )
 
@@ -207,7 +208,7 @@ func (l *link) pick(ctx context.Context, tried []*endpoint) (*endpoint, context.
 				return e, e.probe.answering, nil
 			case e.probe.began.IsZero() || e.probe.answering != nil && e.probe.began.Before(asked):
 				hope = true
-				signal(e.again)
+				async.Signal(e.again)
 			}
 		}
 		l.mu.Unlock()

@@ -4,6 +4,8 @@ import (
 	"context"
 	"strings"
 	"sync"
+
+	"github.com/hailring/hailring/internal/base/async"
 )
 
 // maxPending bounds a batch. A driver who finds no room comes again with the next heartbeat.
@@ -29,7 +31,7 @@ func (p *pending[T]) add(driverID string, item T) <-chan struct{} {
 	if len(p.items) < maxPending {
 		p.items[strings.Clone(driverID)] = item
 	}
-	signal(p.added)
+	async.Signal(p.added)
 	return p.done
 }
 
@@ -49,12 +51,5 @@ func (p *pending[T]) serve(ctx context.Context, work func(context.Context, map[s
 			work(ctx, items)
 		}
 		close(done)
-	}
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/hailring/hailring/internal/base/async"
 )
 
 const (
@@ -67,7 +69,7 @@ func (t regionTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 		if err == nil {
 			return reply, nil
 		}
-		signal(e.again)
+		async.Signal(e.again)
 		failure, _ := errors.AsType[*net.OpError](err)
 		if unsent := failure != nil && failure.Op == "dial"; !unsent && r.Method != http.MethodGet && !strings.HasPrefix(r.URL.Path, PeerPath) {
 			return nil, Unreachable(t.region, "its answer was lost, so the request may have taken effect; "+

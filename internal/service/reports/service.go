@@ -7,7 +7,6 @@ package reports
 
 import (
 	"context"
-	"errors"
 	"sync/atomic"
 	"time"
 
@@ -94,9 +93,6 @@ func (s *Service) servePage(ctx context.Context, id int, request pageRequest) (p
 	machine, err := s.config.Machines.Machine(id)
 	if err == nil {
 		p, err = readPage(machine, request)
-	}
-	if errors.Is(err, partition.ErrClosed) {
-		err = &replica.NotLeaderError{}
 	}
 	return p, err
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/service/positions"
 	"github.com/hailring/hailring/internal/state/partition"
 )
@@ -107,10 +108,7 @@ func (r *recorder) open(key ride) *buffer {
 	if b == nil {
 		b = &buffer{}
 		r.buffers[key] = b
-		select {
-		case r.opened <- struct{}{}:
-		default:
-		}
+		async.Signal(r.opened)
 	}
 	return b
 }

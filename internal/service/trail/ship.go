@@ -2,14 +2,12 @@ package trail
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/async"
-	"github.com/hailring/hailring/internal/cluster/replica"
 	"github.com/hailring/hailring/internal/state/partition"
 	"github.com/hailring/hailring/ring"
 )
@@ -79,9 +77,6 @@ func (s *Service) shipTo(ctx context.Context, p int, stretches []partition.Stret
 // serveStore spends no command on the tails of trips that have been completed, and brings none of an erased person back into the log.
 func (s *Service) serveStore(ctx context.Context, p int, stretches []partition.Stretch) (bool, error) {
 	machine, err := s.config.Machines.Machine(p)
-	if errors.Is(err, partition.ErrClosed) {
-		return false, &replica.NotLeaderError{}
-	}
 	if err != nil {
 		return false, err
 	}

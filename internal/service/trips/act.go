@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/state/partition"
 )
 
 // Action is a person's action on a trip.
@@ -88,7 +89,7 @@ func (s *Service) command(a Action) (act dispatch.Act, err error) {
 	a.Reason = normalizedReason(a.Reason)
 	act = dispatch.Act{
 		TripID: a.TripID, Action: a.Action, By: a.By, DriverID: a.DriverID, OfferID: a.OfferID, Reason: a.Reason, Actor: a.Actor,
-		Token: tokenFor(a.Key, string(a.Action), string(a.By), a.DriverID, a.OfferID), Call: randomToken(), Proof: a.Proof, PIN: a.PIN,
+		Token: partition.TokenFor(a.Key, string(a.Action), string(a.By), a.DriverID, a.OfferID), Call: randomToken(), Proof: a.Proof, PIN: a.PIN,
 	}
 	if a.Proof != nil {
 		if err = s.config.Machines.Require(dispatch.Version2, "a proof"); err != nil {

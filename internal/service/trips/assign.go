@@ -7,6 +7,7 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/base/settings"
+	"github.com/hailring/hailring/internal/state/partition"
 )
 
 // Assignment is an operator's choice of a driver for a trip.
@@ -26,7 +27,7 @@ func (s *Service) Assign(ctx context.Context, a Assignment) (View, error) {
 		return View{}, err
 	}
 	assign := dispatch.Assign{
-		TripID: a.TripID, Reason: a.Reason, Actor: a.Actor, Token: tokenFor(a.Key, string(dispatch.AssignAction), a.DriverID), Call: randomToken(),
+		TripID: a.TripID, Reason: a.Reason, Actor: a.Actor, Token: partition.TokenFor(a.Key, string(dispatch.AssignAction), a.DriverID), Call: randomToken(),
 		OfferTimeoutMs: settings.Seconds(s.config.Settings().OfferTimeoutS).Milliseconds(),
 	}
 	for {

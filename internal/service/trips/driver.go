@@ -8,6 +8,7 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/fault"
+	"github.com/hailring/hailring/internal/state/partition"
 )
 
 const (
@@ -44,7 +45,7 @@ func (s *Service) SetShift(ctx context.Context, driverID string, status dispatch
 	}
 	shift := dispatch.Shift{
 		DriverID: driverID, Offline: status == dispatch.DriverOffline, VehicleID: vehicleID,
-		Token: tokenFor(key, string(status), vehicleID),
+		Token: partition.TokenFor(key, string(status), vehicleID),
 	}
 	for claims := 1; ; claims++ {
 		shift.Call = randomToken()

@@ -15,6 +15,7 @@ import (
 	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/internal/service/pricing"
 	"github.com/hailring/hailring/internal/service/travel"
+	"github.com/hailring/hailring/internal/state/partition"
 )
 
 // editRetry is the pause before an edit that met another change is worked out again.
@@ -42,7 +43,7 @@ func (s *Service) Edit(ctx context.Context, e Edit) (View, error) {
 	if err = cmp.Or(err, checkKey(e.Key), s.checkDeal(e.Deal), s.config.Machines.Require(dispatch.Version2, "editing a trip")); err != nil {
 		return View{}, err
 	}
-	token := tokenFor(e.Key, "edit", string(wire.Marshal(e.Patch)), string(wire.Marshal(e.IfVersions)), string(wire.Marshal(e.Deal)))
+	token := partition.TokenFor(e.Key, "edit", string(wire.Marshal(e.Patch)), string(wire.Marshal(e.IfVersions)), string(wire.Marshal(e.Deal)))
 	for again := true; again; again = async.Sleep(ctx, editRetry) {
 		t, err := s.find(ctx, readRequest{TripID: e.TripID, Explained: true}) // with all its Terms
 		switch {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/state/partition"
 )
 
 // SetExtra sets what one of a trip's extras comes to, and returns the trip. The key is the client's optional Idempotency-Key.
@@ -15,7 +16,7 @@ func (s *Service) SetExtra(ctx context.Context, key string, c dispatch.SetExtra)
 	if err != nil {
 		return View{}, err
 	}
-	c.Token, c.Call = tokenFor(key, "extra", c.DriverID, c.Name, strconv.FormatInt(c.Amount, 10)), randomToken()
+	c.Token, c.Call = partition.TokenFor(key, "extra", c.DriverID, c.Name, strconv.FormatInt(c.Amount, 10)), randomToken()
 	result, err := s.extra.Call(ctx, id.Partition, c)
 	switch {
 	case err != nil:

@@ -66,7 +66,7 @@ func (s *Service) DeleteVehicle(ctx context.Context, id, key string) error {
 		return err
 	}
 	for tries := 1; ; tries++ {
-		result, err := s.unregister.Call(ctx, s.home(id), dispatch.Unregister{VehicleID: id, Token: tokenFor(key, "delete"), Call: randomToken()})
+		result, err := s.unregister.Call(ctx, s.home(id), dispatch.Unregister{VehicleID: id, Token: partition.TokenFor(key, "delete"), Call: randomToken()})
 		switch {
 		case err != nil || result.Refusal == nil:
 			return err
@@ -98,7 +98,7 @@ func (s *Service) ImportVehicles(ctx context.Context, vehicles []dispatch.Vehicl
 	if len(encoded) > maxImportBytes {
 		return false, invalid("the vehicles must come to at most %d MiB together", maxImportBytes>>20)
 	}
-	c.Token = tokenFor(key, fmt.Sprint("import ", xxhash.Sum64(encoded)))
+	c.Token = partition.TokenFor(key, fmt.Sprint("import ", xxhash.Sum64(encoded)))
 	if _, err := s.importAll.Call(ctx, importPartition, c); err != nil {
 		return false, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/fare"
+	"github.com/hailring/hailring/internal/state/partition"
 )
 
 // Decide charges or waives a fare that is held for review. The key is the
@@ -28,7 +29,7 @@ func (s *Service) Decide(ctx context.Context, key string, d dispatch.Decide) (Vi
 	if err != nil {
 		return View{}, err
 	}
-	d.Token = tokenFor(key, "review", strconv.FormatBool(d.Waive), strconv.FormatInt(d.Amount, 10))
+	d.Token = partition.TokenFor(key, "review", strconv.FormatBool(d.Waive), strconv.FormatInt(d.Amount, 10))
 	result, err := s.decide.Call(ctx, id.Partition, d)
 	switch {
 	case err != nil:

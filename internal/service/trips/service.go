@@ -8,13 +8,9 @@ package trips
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math/rand/v2"
-	"strings"
 	"sync/atomic"
 	"time"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/fare"
@@ -188,9 +184,6 @@ func route[Req, Reply any](s *Service, name string, serve handler[Req, Reply]) *
 		if err == nil {
 			reply, err = serve(ctx, leader{Machine: machine, host: s.config.Host, id: id, version: s.config.Machines.Version(), waitCtx: waitCtx}, request)
 		}
-		if errors.Is(err, partition.ErrClosed) {
-			err = &replica.NotLeaderError{}
-		}
 		return reply, err
 	})
 }
@@ -236,15 +229,6 @@ func (s *Service) view(ctx context.Context, t *dispatch.Trip) View {
 }
 
 func randomToken() dispatch.Token { return dispatch.Token(rand.Uint64() | 1) }
-
-// tokenFor is the same for every retry under a client's key, and random with
-// no key. The same key on a different request is a different token.
-func tokenFor(key string, request ...string) dispatch.Token {
-	if key == "" {
-		return randomToken()
-	}
-	return dispatch.Token(xxhash.Sum64String(strings.Join(append(request, key), "\x00")) | 1)
-}
 
 func notFound(tripID string) error {
 	return fault.New(fault.NotFound, string(dispatch.TripNotFound), "there is no trip %.64q", tripID)

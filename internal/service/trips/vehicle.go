@@ -11,6 +11,7 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/fault"
+	"github.com/hailring/hailring/internal/state/partition"
 )
 
 // PutVehicle makes or replaces a vehicle, and waits, briefly, until its driver's
@@ -27,7 +28,7 @@ func (s *Service) PutVehicle(ctx context.Context, v dispatch.Vehicle, key string
 		}
 		request = append(request, description[:]...)
 	}
-	r, err := s.register.Call(ctx, s.home(v.ID), dispatch.Register{Vehicle: v, Token: tokenFor(key, request...)})
+	r, err := s.register.Call(ctx, s.home(v.ID), dispatch.Register{Vehicle: v, Token: partition.TokenFor(key, request...)})
 	if err == nil && r.Deleted { // this is a retry, and the deletion came after the first try
 		r = &dispatch.Registration{Vehicle: v}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/state/partition"
 )
 
 // maxPhotoBytes bounds one reference to a photo.
@@ -21,7 +22,7 @@ func (s *Service) Visit(ctx context.Context, key string, v dispatch.Visit) (View
 	}
 	err = cmp.Or(err, checkID("driver_id", v.DriverID), checkText("reason", v.Mark.Reason, maxReasonBytes), checkProof(v.Mark.Proof), checkKey(key),
 		s.config.Machines.Require(dispatch.Version2, "marking a stop"))
-	v.Token, v.Call = tokenFor(key, "visit", v.DriverID, strconv.Itoa(v.StopID), strconv.FormatBool(v.Mark.Failed)), randomToken()
+	v.Token, v.Call = partition.TokenFor(key, "visit", v.DriverID, strconv.Itoa(v.StopID), strconv.FormatBool(v.Mark.Failed)), randomToken()
 	for err == nil {
 		var result dispatch.Result
 		switch result, err = s.visit.Call(ctx, id.Partition, v); {

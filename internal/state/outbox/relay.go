@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/internal/cluster/forward"
@@ -91,10 +92,7 @@ func (r *Relay) lead(ctx context.Context, id int, machine *partition.Machine) {
 	for {
 		emitted := machine.Emitted()
 		for _, to := range machine.Destinations() {
-			select {
-			case r.wake[to] <- struct{}{}:
-			default:
-			}
+			async.Signal(r.wake[to])
 		}
 		if !await(ctx, emitted) {
 			return

@@ -179,7 +179,7 @@ func (p *Pruner) expireTrips(ctx context.Context, id int, cutoff, now int64) (mo
 // transient reports whether the error is only that of a leader that is changing, a restore or a recovery.
 func transient(err error) bool {
 	_, moved := errors.AsType[*replica.NotLeaderError](err)
-	return moved || errors.Is(err, ErrClosed) || errors.Is(err, ErrPruned) ||
+	return moved || errors.Is(err, ErrPruned) ||
 		errors.Is(err, ErrRestoring) || errors.Is(err, ErrRecovering) || errors.Is(err, context.DeadlineExceeded)
 }
 

@@ -8,7 +8,6 @@
 package partition
 
 import (
-	"errors"
 	"fmt"
 	"sync/atomic"
 
@@ -16,8 +15,14 @@ import (
 	"github.com/hailring/hailring/internal/cluster/replica"
 )
 
-// ErrClosed means that this node does not, or no longer, run the machine.
-var ErrClosed = errors.New("this node has no open replica of the partition")
+// ErrClosed means that this node does not, or no longer, run the machine. It
+// wraps a NotLeaderError, so a forwarded call that meets it looks for another leader.
+var ErrClosed = error(closedError{})
+
+type closedError struct{}
+
+func (closedError) Error() string { return "this node has no open replica of the partition" }
+func (closedError) Unwrap() error { return &replica.NotLeaderError{} }
 
 // Set is the machines of one node.
 type Set struct {

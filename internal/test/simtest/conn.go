@@ -8,6 +8,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"github.com/hailring/hailring/internal/base/async"
 )
 
 // conn is one end of a TCP connection. Bytes arrive late but in order, and wait
@@ -112,10 +114,7 @@ func (c *conn) send(data []byte) {
 }
 
 func (c *conn) wakeReader() {
-	select {
-	case c.wake <- struct{}{}:
-	default:
-	}
+	async.Signal(c.wake)
 }
 
 func (c *conn) closeWrite() {

@@ -23,7 +23,7 @@ type Roles []auth.Role
 // A dispatcher acts for riders who phone, and so has their routes.
 var (
 	Operators      = Roles{auth.Operator}
-	Staff          = Roles{auth.Operator, auth.Backend}
+	Backends       = Roles{auth.Operator, auth.Backend}
 	Desk           = Roles{auth.Operator, auth.Dispatcher, auth.Backend}
 	Console        = Roles{auth.Operator, auth.Dispatcher}
 	Monitors       = Roles{auth.Operator, auth.Backend, auth.Monitor}

@@ -80,10 +80,7 @@ func (s *Sink) Watch(_ int, fix positions.Fix, record *dispatch.Driver) {
 	q.ids = append(q.ids, fix.DriverID...)
 	q.fixes = append(q.fixes, queuedFix{len(q.ids), fix.Point, fix.TimeMs, record.Status()})
 	if len(q.fixes) == 1 {
-		select {
-		case q.arrived <- struct{}{}:
-		default:
-		}
+		async.Signal(q.arrived)
 	}
 }
 

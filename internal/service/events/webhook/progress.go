@@ -41,7 +41,7 @@ func route[Req, Reply any](s *Service, name string, serve func(int, *partition.M
 		if err == nil {
 			reply, err = serve(p, machine, request)
 		}
-		if errors.Is(err, partition.ErrClosed) || errors.Is(err, partition.ErrPruned) {
+		if errors.Is(err, partition.ErrPruned) {
 			err = &replica.NotLeaderError{}
 		}
 		return reply, err

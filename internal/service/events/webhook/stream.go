@@ -217,10 +217,7 @@ func (s *stream) finish(subject string, result outcome) (next uint64) {
 	if result == expired {
 		s.miss(1)
 	}
-	select {
-	case s.freed <- struct{}{}:
-	default:
-	}
+	async.Signal(s.freed)
 	if len(lane) == 1 {
 		delete(s.lanes, subject)
 		return 0

@@ -6,7 +6,7 @@ import { queryText } from './api.js';
 /** Builds a pane's content. The signal fires when the user leaves it. @typedef {(params: Params, signal: AbortSignal) => Child[]} Panel */
 /** @typedef {Record<string, string>} Params */
 
-export const detailKeys = ['book', 'edit', 'assign', 'id', 'driver', 'rider', 'vehicle'];
+const detailKeys = ['book', 'edit', 'assign', 'id', 'driver', 'rider', 'vehicle'];
 /** These views leave no room for a detail. */
 export const wideViews = ['reports', 'tariffs', 'settings'];
 
