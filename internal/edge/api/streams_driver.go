@@ -16,8 +16,12 @@ import (
 	"github.com/hailring/hailring/ring"
 )
 
-// rereadAfter is how soon the stream of a silent driver shows what time alone changes, such as an expired position.
-const rereadAfter = 10 * time.Second
+const (
+	// rereadAfter is how soon the stream of a silent driver shows what time alone changes, such as an expired position.
+	rereadAfter = 10 * time.Second
+	// confirmAfter is when a change is read again, since a follower that had not heard of it may have answered.
+	confirmAfter = 500 * time.Millisecond
+)
 
 // driverStream takes a driver's fixes one at a time. Those of an idle driver, who
 // has nothing to be told, join other streams' in a batch. Any other is an
@@ -32,6 +36,8 @@ type driverStream struct {
 	storing sync.WaitGroup // counts it
 	report  atomic.Bool    // it is for Refresh
 
+	confirmAtMs atomic.Int64 // 0 if no change waits for its second read
+
 	// These are of the driver as last read.
 	idle, onTrip atomic.Bool
 	rereadAtMs   atomic.Int64 // 0 if there is no position
@@ -41,13 +47,20 @@ func (h handler) openDriverStream(ctx context.Context, in *driverInput) (rest.St
 	if err := h.residentDriver(ctx, in.ID, false); err != nil {
 		return nil, err
 	}
-	_, err := h.readDriver(ctx, in.ID)
-	return &driverStream{handler: h, id: in.ID}, err
+	driver, err := h.readDriver(ctx, in.ID)
+	s := &driverStream{handler: h, id: in.ID}
+	s.onTrip.Store(driver.Record.UnderWay()) // a fix may come before the first Refresh
+	return s, err
 }
 
 func (s *driverStream) Start(c *socket.Conn) {
 	s.out.conn = c
-	s.changes = s.Notify.Subscribe(ring.Partition(s.id, s.Router.Partitions()), notify.Topic{Kind: notify.Driver, ID: s.id}, c.Wake)
+	s.changes = s.Notify.Subscribe(ring.Partition(s.id, s.Router.Partitions()), notify.Topic{Kind: notify.Driver, ID: s.id}, s.noticed)
+}
+
+func (s *driverStream) noticed() {
+	s.confirmAtMs.Store(time.Now().Add(confirmAfter).UnixMilli())
+	s.out.conn.Wake()
 }
 
 func (s *driverStream) Stop() { s.changes.Cancel() }
@@ -130,8 +143,10 @@ func (s *driverStream) Check(now time.Time) error {
 	if !s.onTrip.Load() && s.rideOnly() != nil {
 		s.out.conn.Wake()
 	}
-	if at := s.rereadAtMs.Load(); at != 0 && now.UnixMilli() >= at && s.rereadAtMs.CompareAndSwap(at, 0) {
-		s.out.conn.Wake()
+	for _, due := range [...]*atomic.Int64{&s.rereadAtMs, &s.confirmAtMs} {
+		if at := due.Load(); at != 0 && now.UnixMilli() >= at && due.CompareAndSwap(at, 0) {
+			s.out.conn.Wake()
+		}
 	}
 	return s.server.readiness.check(s.server.Cluster, now)
 }

@@ -100,6 +100,9 @@ func (c *Conn) receive() bool {
 
 // mayPong makes a pong the acknowledgement of all that was sent before its ping.
 func (c *Conn) mayPong(context.Context, []byte) bool {
+	if c.closing.Load() { // the goroutine that closes reads pings too, and only the reader may settle
+		return false
+	}
 	c.feed.Settle()
 	return !c.closing.Load()
 }
