@@ -1,6 +1,7 @@
 version: "2"
 linters:
   default: standard
+  disable: [govet] # make lint runs it first
   enable:
     - bodyclose
     - copyloopvar

@@ -19,9 +19,13 @@ demo: build
 # The tag keeps Pebble on the same Go codec as the binary.
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race -tags=pebblegozstd)
 
+# These compute on one goroutine, or run whole days on virtual time. The detector would make them ten times slower.
+UNRACED = /(dispatch|geo|ring|simtest|simulate|tripfile|osmfile|fencefile)(/|$$)
+
 # Several packages run the binary. Built first, it is compiled only once.
 test: build
-	$(GO) test $(RACE) -vet=off -p 3 -timeout 12m ./...
+	CGO_ENABLED=0 $(GO) test -vet=off $$($(GO) list ./... | grep -E '$(UNRACED)')
+	$(GO) test $(RACE) -vet=off -p 3 -timeout 12m $$($(GO) list ./... | grep -vE '$(UNRACED)')
 
 chaos:
 	$(GO) run ./scripts/chaos $(CHAOS_FLAGS)

@@ -18,7 +18,7 @@ import (
 
 const (
 	// partitions is fewer than the default, since many clusters share one process and its race detector.
-	partitions  = 16
+	partitions  = 8
 	anyPort     = "127.0.0.1:0"
 	waitTimeout = 2 * time.Minute
 )
