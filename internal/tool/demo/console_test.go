@@ -54,7 +54,9 @@ func testConsole(t *testing.T, url string, nodes []string, pids []int) {
 	page.UseMap()
 	page.Await(`liveMap.camera.zoom > 9`)
 	zoom := browsertest.Eval[float64](page, "liveMap.camera.zoom")
-	page.Click(page.Middle("#map"), 2)
+	aside := page.Middle("#map")
+	aside[0] += 60 // the next click is in the middle, and must not count as a third
+	page.Click(aside, 2)
 	page.Await(fmt.Sprintf("liveMap.camera.zoom > %v && !document.querySelector('.place.found ~ .place.found')", zoom+0.9))
 	page.Await(`(document.querySelector('[data-key="discard"]')?.click(), document.querySelector("#detail").hidden)`)
 
