@@ -10,8 +10,8 @@ import (
 var pat = Person{client.ByDriver, "pat"}
 
 // about is a call about pat that takes 10 ms. A write sets the name to that of its region.
-func about(atMs time.Duration, op Op, region string) Call {
-	return Call{Op: op, Person: pat, Field: Name, Key: region, Region: region, Invoked: atMs * ms, Returned: (atMs + 10) * ms, Done: true}
+func about(atTick time.Duration, op Op, region string) Call {
+	return Call{Op: op, Person: pat, Field: Name, Key: region, Region: region, Invoked: atTick * ms, Returned: (atTick + 10) * ms, Done: true}
 }
 
 func unanswered(c Call) Call {

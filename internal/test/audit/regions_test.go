@@ -47,8 +47,8 @@ func TestADriverIsPromisedByOneRegion(t *testing.T) {
 	// One region could chain it behind the ride.
 	chained := rival(600, 650)
 	twice := withTrip(chained, chained.call(0, Request, "", 1), chained.call(645, Cancel, "", 3))
-	parted := func(fromMs, healedMs time.Duration, s Separation) func(*History) {
-		s.From, s.Until, s.Healed = fromMs*ms, fromMs*ms, healedMs*ms
+	parted := func(fromTick, healedTick time.Duration, s Separation) func(*History) {
+		s.From, s.Until, s.Healed = fromTick*ms, fromTick*ms, healedTick*ms
 		return func(h *History) { h.Separations = []Separation{s} }
 	}
 	reclaim := Separation{Dead: "west", Reclaimed: true}
@@ -80,10 +80,10 @@ func TestInlandTripsKeepTheirPace(t *testing.T) {
 		c.Region, c.Inland = "west", true
 		return c
 	}
-	pulses := func(n int, atMs time.Duration) []Call {
-		return slices.Repeat([]Call{{Op: Pulse, Region: "west", Invoked: atMs * ms, Returned: atMs * ms, Done: true}}, n)
+	pulses := func(n int, atTick time.Duration) []Call {
+		return slices.Repeat([]Call{{Op: Pulse, Region: "west", Invoked: atTick * ms, Returned: atTick * ms, Done: true}}, n)
 	}
-	trips := func(n, atMs int) []Call { return slices.Repeat([]Call{inland(ride.call(atMs, Complete, "ann", 7))}, n) }
+	trips := func(n, atTick int) []Call { return slices.Repeat([]Call{inland(ride.call(atTick, Complete, "ann", 7))}, n) }
 	late := newStory("late", "rob", 1100).then(1900, client.TripOffered, client.BySystem, "ann", "")
 	booking, healthy := []Call{inland(late.call(1090, Request, "", 1))}, slices.Concat(pulses(40, 500), trips(10, 500))
 
