@@ -41,7 +41,7 @@ func TestOnRealNodes(t *testing.T) {
 			t.Run(scenario.name, func(t *testing.T) {
 				ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 				// Each origin is on the edge between two shards.
-				w := &town{T: t, ctx: ctx, api: api, nodes: nodes, origin: client.Point{Lat: 45, Lng: 10.1 + float64(2*i)}, names: map[string]string{}}
+				w := &town{T: t, ctx: ctx, api: api, nodes: nodes, origin: client.Point{Lat: 45, Lng: 10.3 + float64(2*i)}, names: map[string]string{}}
 				var beating sync.WaitGroup
 				defer beating.Wait()
 				defer cancel()
@@ -287,6 +287,14 @@ func moveTo(w *town) {
 
 // Two partitions want one driver, who stands in the area of the first.
 func border(w *town) {
+	partitionAt := func(metres float64) int {
+		place, err := w.api.Locate(w.ctx, w.at(metres))
+		w.ok(place, err)
+		return place.Partition
+	}
+	if partitionAt(4000) == partitionAt(-1000) {
+		w.Fatal("both shards are in one partition: move this town")
+	}
 	w.want(4000)
 	w.want(-1000)
 	w.park("bea", 500)
