@@ -2,7 +2,10 @@ package localcluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"os/exec"
 	"path/filepath"
 )
@@ -22,13 +25,30 @@ func BuildRelease(ctx context.Context, dir string) (string, error) {
 	if exec.CommandContext(ctx, "git", "cat-file", "-e", releasedCommit).Run() != nil {
 		return "", ErrNoRelease
 	}
-	dir = filepath.Join(dir, "release")
-	source := filepath.Join(dir, "source")
-	const export = `mkdir -p "$1" && git -C "$(git rev-parse --show-toplevel)" archive "$2" | tar -x -C "$1"`
-	if output, err := exec.CommandContext(ctx, "sh", "-c", export, "sh", source, releasedCommit).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("reading commit %s: %w\n%s", releasedCommit, err, output)
+	// Go's build cache goes by path, so the source always has the same one.
+	cache, err := os.UserCacheDir()
+	source := filepath.Join(cache, "hailring", releasedCommit)
+	if _, missing := os.Stat(source); err == nil && missing != nil {
+		err = exportRelease(ctx, source)
 	}
-	return build(ctx, source, dir)
+	if err != nil {
+		return "", err
+	}
+	return build(ctx, source, filepath.Join(dir, "release"))
+}
+
+// exportRelease makes the directory appear whole, since another process may be doing the same.
+func exportRelease(ctx context.Context, source string) error {
+	draft := fmt.Sprintf("%s.%d", source, os.Getpid())
+	defer os.RemoveAll(draft)
+	const export = `mkdir -p "$1" && git -C "$(git rev-parse --show-toplevel)" archive "$2" | tar -x -C "$1"`
+	if output, err := exec.CommandContext(ctx, "sh", "-c", export, "sh", draft, releasedCommit).CombinedOutput(); err != nil {
+		return fmt.Errorf("reading commit %s: %w\n%s", releasedCommit, err, output)
+	}
+	if err := os.Rename(draft, source); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }
 
 func build(ctx context.Context, source, dir string) (string, error) {
