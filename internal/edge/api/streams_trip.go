@@ -21,6 +21,8 @@ type tripStream struct {
 	out     sender
 	changes *notify.Subscription
 	changed atomic.Bool // since trip was read
+	// doubtful asks for another look at the car: its home may not have answered, or a follower with an older fix may have.
+	doubtful atomic.Bool
 
 	// These are Refresh's alone.
 	trip  *dispatch.Trip
@@ -69,10 +71,17 @@ func (s *tripStream) Refresh(ctx context.Context) error {
 	if s.car != s.trip.DriverID {
 		s.moves.Cancel()
 		if s.car, s.moves = s.trip.DriverID, nil; s.car != "" {
-			s.moves = s.Notify.Subscribe(ring.Partition(s.car, s.Router.Partitions()), notify.Topic{Kind: notify.Car, ID: s.car}, s.out.conn.Wake)
+			s.moves = s.Notify.Subscribe(ring.Partition(s.car, s.Router.Partitions()), notify.Topic{Kind: notify.Car, ID: s.car}, func() {
+				s.doubtful.Store(true)
+				s.out.conn.Wake()
+			})
 		}
 	}
-	shown := s.showOwnTrip(s.Trips.View(ctx, s.trip))
+	view := s.Trips.View(ctx, s.trip)
+	if view.DriverLocation == nil && s.trip.Status.Assigned() {
+		s.doubtful.Store(true)
+	}
+	shown := s.showOwnTrip(view)
 	err := send(&s.out, &shown, &shown)
 	if err == nil && s.trip.Status.Finished() {
 		s.out.conn.Finish()
@@ -87,7 +96,7 @@ func (s *tripStream) Receive([]byte) error {
 func (s *tripStream) Settle() {}
 
 func (s *tripStream) Check(now time.Time) error {
-	if s.rideOnly() != nil {
+	if s.doubtful.Swap(false) || s.rideOnly() != nil {
 		s.out.conn.Wake()
 	}
 	return s.server.readiness.check(s.server.Cluster, now)

@@ -1,0 +1,2 @@
+// Package clustertest tests package node on whole nodes.
+package clustertest

@@ -1,0 +1,2 @@
+// Package clustertest tests package overview on whole nodes.
+package clustertest

@@ -1,0 +1,2 @@
+// Package clustertest tests package recovery on whole nodes.
+package clustertest

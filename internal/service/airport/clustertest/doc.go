@@ -1,0 +1,2 @@
+// Package clustertest tests package airport on whole nodes.
+package clustertest

@@ -1,0 +1,2 @@
+// Package clustertest tests package events on whole nodes.
+package clustertest

@@ -1,0 +1,2 @@
+// Package clustertest tests package sink on whole nodes.
+package clustertest

@@ -1,0 +1,2 @@
+// Package clustertest tests package webhook on whole nodes.
+package clustertest

@@ -1,0 +1,2 @@
+// Package clustertest tests package fences on whole nodes.
+package clustertest

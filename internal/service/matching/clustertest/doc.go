@@ -1,0 +1,2 @@
+// Package clustertest tests package matching on whole nodes.
+package clustertest

@@ -1,0 +1,2 @@
+// Package clustertest tests package payment on whole nodes.
+package clustertest

@@ -1,0 +1,2 @@
+// Package clustertest tests package regions on whole nodes.
+package clustertest

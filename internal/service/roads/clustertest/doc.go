@@ -1,0 +1,2 @@
+// Package clustertest tests package roads on whole nodes.
+package clustertest

@@ -1,0 +1,2 @@
+// Package clustertest tests package trips on whole nodes.
+package clustertest
