@@ -83,7 +83,9 @@ func TestInlandTripsKeepTheirPace(t *testing.T) {
 	pulses := func(n int, atTick time.Duration) []Call {
 		return slices.Repeat([]Call{{Op: Pulse, Region: "west", Invoked: atTick * ms, Returned: atTick * ms, Done: true}}, n)
 	}
-	trips := func(n, atTick int) []Call { return slices.Repeat([]Call{inland(ride.call(atTick, Complete, "ann", 7))}, n) }
+	trips := func(n, atTick int) []Call {
+		return slices.Repeat([]Call{inland(ride.call(atTick, Complete, "ann", 7))}, n)
+	}
 	late := newStory("late", "rob", 1100).then(1900, client.TripOffered, client.BySystem, "ann", "")
 	booking, healthy := []Call{inland(late.call(1090, Request, "", 1))}, slices.Concat(pulses(40, 500), trips(10, 500))
 
