@@ -87,7 +87,7 @@ func (n *Node) runServices(ctx context.Context) error {
 		s.editor.Follow, s.editor.Sweep, s.placer.Move, s.placer.KeepRoster, s.placer.Scrub, s.Tracker.Run, s.Notify.Run, s.relay.Run, s.matcher.Run,
 		s.Airports.Run, s.trails.Run, s.pruner.Run, s.Trips.WatchDrivers, s.Payer.Run, s.Backups.Run, s.Recovery.Run, s.Roads.Run, s.blobs.Sweep,
 		s.learner.Run, s.Webhooks.Run, s.Reports.Run, s.poller.Run, s.Pricing.Gauge.Run, func(ctx context.Context) { n.warmUp(ctx, s) },
-		s.People.Follow, s.People.Enforce, s.People.FreeVehicles, s.Regions.Run, s.Erasures.Run,
+		s.People.Follow, s.People.Enforce, s.People.FreeVehicles, s.Regions.Run, s.Erasures.Run, s.Erasures.ForgetMissed,
 	} {
 		group.Go(func() error { run(ctx); return nil })
 	}

@@ -3,7 +3,7 @@
 // An erasure begins with a tombstone, which Erase writes here or which comes from another
 // region, and has only a hash of the id. From then on the leader of partition 0 drives it
 // (coordinator.go, sweep.go), by steps that are stored and may all be repeated. Each node
-// then rewrites its own files (purge.go).
+// then drops its positions (positions.go) and rewrites its own files (purge.go).
 //
 // Every method that takes a context needs a deadline. Errors meant for clients are *fault.Error.
 package erasure
@@ -37,7 +37,7 @@ type Config struct {
 	Store    *store.Store
 	People   *people.Service
 	// Forget drops the positions that this node holds of the drivers whom it picks.
-	Forget func(picks func(driverID string) bool)
+	Forget func(picks func(driverID string, heardMs int64) bool)
 	Log    *slog.Logger
 }
 
@@ -56,6 +56,7 @@ type Service struct {
 	step       *forward.Route[uint64, bool]
 	scrubbed   *forward.Route[[]byte, partition.Scrubbed]
 	forget     *forward.Await[dispatch.Freeze]
+	drop       *forward.Await[leftovers]
 }
 
 // New makes the service and registers its routes.
@@ -75,6 +76,7 @@ func New(config Config) *Service {
 	s.step = route(s, "erasure.step", serveStep)
 	s.scrubbed = route(s, "erasure.scrubbed", func(_ context.Context, l leader, from []byte) (partition.Scrubbed, error) { return l.Scrubbed(from) })
 	s.forget = forward.RegisterAwait(config.Router, "erasure.forget", s.serveForget)
+	s.drop = forward.RegisterAwait(config.Router, "erasure.drop", s.serveDrop)
 	return s
 }
 

@@ -1,10 +1,12 @@
 package erasure_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -40,16 +42,21 @@ type region struct {
 	ctx     context.Context
 	cluster *forwardtest.Cluster
 	nodes   map[int]node
+	// memory is each node's first tracker, which outlives a restart as it would a cut.
+	memory map[int]*positions.Tracker
 }
 
 func startRegion(t *testing.T, name string, nodes int) *region {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	t.Cleanup(cancel)
-	r, quiet := &region{t: t, ctx: ctx, nodes: map[int]node{}}, slog.New(slog.DiscardHandler)
+	r, quiet := &region{t: t, ctx: ctx, nodes: map[int]node{}, memory: map[int]*positions.Tracker{}}, slog.New(slog.DiscardHandler)
+	lasting := settings.Defaults()
+	lasting.PositionTTLS = 3600
 	r.cluster = forwardtest.Start(t, forwardtest.Config{Nodes: nodes, Partitions: partitions, Setup: func(n *forwardtest.Node) {
 		machines := partition.NewSet(partitions)
 		n.Open, n.Wire = machines.Open, func() {
-			tracker := positions.New(positions.Config{Transport: n.Transport, Router: n.Router, Host: n.Host, Drivers: machines.Driver, Settings: settings.Defaults, Log: quiet})
+			tracker := positions.New(positions.Config{Transport: n.Transport, Router: n.Router, Host: n.Host, Drivers: machines.Driver, Settings: func() settings.Values { return lasting }, Log: quiet})
+			r.memory[n.Index] = cmp.Or(r.memory[n.Index], tracker)
 			var s node
 			s.people = people.New(people.Config{Cluster: name, Host: n.Host, Router: n.Router, Network: n.Transport, Machines: machines, Settings: settings.Defaults, Tracker: tracker})
 			s.trips = trips.New(trips.Config{
@@ -57,8 +64,9 @@ func startRegion(t *testing.T, name string, nodes int) *region {
 				Trails:       trail.New(trail.Config{Host: n.Host, Router: n.Router, Machines: machines}),
 				CityAndShard: func(p geo.Point) (string, string) { return "", p.Geohash()[:geo.ShardChars] },
 			})
-			s.Service = erasure.New(erasure.Config{Host: n.Host, Router: n.Router, Machines: machines, People: s.people, Forget: tracker.Forget, Log: quiet})
+			s.Service = erasure.New(erasure.Config{Host: n.Host, Router: n.Router, Machines: machines, People: s.people, Forget: r.memory[n.Index].Forget, Log: quiet})
 			n.Go(s.Run)
+			n.Go(s.ForgetMissed)
 			n.Go(s.people.Follow)
 			n.Go(outbox.New(outbox.Config{Host: n.Host, Router: n.Router, Machines: machines, Log: quiet}).Run)
 			r.node, r.nodes[n.Index] = s, s
@@ -177,5 +185,42 @@ func TestOfABookingAndAnErasureAtOnceOnlyOneSucceeds(t *testing.T) {
 		if rider := (dispatch.Person{Role: dispatch.ByRider, ID: fmt.Sprint("rider-", i)}); erased[i] {
 			r.await(rider, partition.ErasureDone)
 		}
+	}
+}
+
+func TestANodeThatMissedASweepDropsThePositionButNotANewPersons(t *testing.T) {
+	t.Parallel()
+	r := startRegion(t, "a", 3)
+	held := func(node int) (ids []string) {
+		r.memory[node].EachAtHome(slices.Repeat([]bool{true}, partitions), func(_ int, id string, _ geo.Point) { ids = append(ids, id) })
+		return slices.Sorted(slices.Values(ids))
+	}
+	report := func(id string) {
+		testkit.Await(t, "a heartbeat to be taken", func() bool {
+			_, err := r.memory[0].Report(r.ctx, positions.Fix{DriverID: id, Point: geo.Point{Lat: 41, Lng: 2}})
+			return err == nil && slices.Contains(held(0), id) && slices.Contains(held(1), id)
+		})
+	}
+	for _, id := range []string{"ann", "bob", "cat"} {
+		report(id)
+	}
+	testkit.Await(t, "the copies", func() bool { return len(held(2)) == 3 })
+
+	r.cluster.Stop(2)
+	r.node = r.nodes[0]
+	r.cluster.AwaitLeaders()
+	erased := []dispatch.Person{{Role: dispatch.ByDriver, ID: "ann"}, {Role: dispatch.ByDriver, ID: "bob"}}
+	for _, p := range erased {
+		testkit.Must(r.Erase(r.ctx, p))(t)
+	}
+	for _, p := range erased {
+		done := r.await(p, partition.ErasureDone)
+		testkit.Await(t, "the next millisecond", func() bool { return time.Now().UnixMilli() > done.DoneAt })
+	}
+	report("bob")
+	r.cluster.Restart(2)
+	testkit.Await(t, "the node to drop what it had of them", func() bool { return slices.Equal(held(2), []string{"cat"}) })
+	if got := held(0); !slices.Equal(got, []string{"bob", "cat"}) {
+		t.Errorf("another node has the positions of %v", got)
 	}
 }

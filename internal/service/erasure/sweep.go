@@ -92,19 +92,6 @@ func serveStep(ctx context.Context, l leader, sweep uint64) (ended bool, _ error
 	return err == nil && l.SweepEnded(sweep), err
 }
 
-// forgetEverywhere skips a node that does not answer, whose positions expire by themselves.
-func (c *coordinator) forgetEverywhere(ctx context.Context, f dispatch.Freeze) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	c.forget.Everywhere(ctx, f)
-}
-
-func (s *Service) serveForget(_ context.Context, _ string, f dispatch.Freeze) (bool, error) {
-	scrubber := dispatch.Scrubber{Freeze: &f}
-	s.config.Forget(func(id string) bool { return scrubber.Covered(dispatch.ByDriver, id) != nil })
-	return true, nil
-}
-
 // announce emits the events that have yet to list each person's trips. The last makes the erasure swept.
 func (c *coordinator) announce(ctx context.Context, f dispatch.Freeze) error {
 	trips, err := c.scrubbedTrips(ctx)

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"net/http"
+	"strings"
 	"time"
 )
 
@@ -29,7 +30,7 @@ func checkAnswers(r record, report reporter) {
 		case (c.Op == GoOffline || c.Op == GoOnline) && p.Code == "driver_busy" && r.reclaimedBetween(0, c.Returned):
 		case c.Op == Erase && p.Code == "trip_open": // its driver is released a moment after its end
 		default:
-			report("%s answered %s at %v with: %v", c.Node, c.Op, c.Returned, p)
+			report("%s answered %s at %v with: %v", c.Node, strings.TrimSpace(string(c.Op)+" "+c.TripID), c.Returned, p)
 		}
 	}
 }
