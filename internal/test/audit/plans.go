@@ -74,6 +74,9 @@ func checkPlans(r record, report reporter) {
 		for _, id := range tripsOf(*c.Driver) {
 			trips = append(trips, r.final[id])
 		}
+		if slices.ContainsFunc(trips, func(t client.Trip) bool { return t.ID == "" }) {
+			continue // a lost trip has its own check
+		}
 		if fault := cmp.Or(cannotBePlanned(trips), r.cannotDrive(c.Driver.Stops)); fault != "" {
 			report("%s showed driver %s the trips %v at %v: %s", c.Node, c.DriverID, tripsOf(*c.Driver), c.Returned, fault)
 		}

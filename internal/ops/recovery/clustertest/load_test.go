@@ -13,9 +13,13 @@ import (
 	"github.com/hailring/hailring/internal/test/audit"
 	"github.com/hailring/hailring/internal/test/chaos/fleet"
 	"github.com/hailring/hailring/internal/test/testkit"
+	"github.com/hailring/hailring/ring"
 )
 
-var tripIDs = regexp.MustCompile(`\b[0-9a-z]{24}\b`)
+var (
+	tripIDs   = regexp.MustCompile(`\b[0-9a-z]{24}\b`)
+	driverIDs = regexp.MustCompile(`\bdriver\d+\b`)
+)
 
 // TestSomePartitionsForgetUnderLoad rolls the busiest partition back, while others remember everything.
 func TestSomePartitionsForgetUnderLoad(t *testing.T) {
@@ -45,6 +49,7 @@ func TestSomePartitionsForgetUnderLoad(t *testing.T) {
 	c.Add()
 	plan := c.awaitPlan(survivor, "a plan", ready)
 	api := c.Client(survivor)
+	load.ExpectLostShifts()
 	done := testkit.Must(api.Recover(ctx, client.RecoveryRequest{Plan: string(plan.ID)}))(t)
 	recoveredAt := time.Now()
 	t.Logf("rebuilt %d partitions; found %+v and %+v", len(plan.Rebuild), done.Trips, done.Transfers)
@@ -95,16 +100,19 @@ func TestSomePartitionsForgetUnderLoad(t *testing.T) {
 	}
 
 	// What clients saw of a trip that a rebuilt partition may have forgotten no longer holds.
-	// Nor does its key, which is kept at the rider's home.
+	// Nor does its key, which is kept at the rider's home, or a shift at such a home.
+	rebuilt := func(p int) bool {
+		return slices.ContainsFunc(plan.Rebuild, func(r client.Rebuild) bool { return r.Partition == p })
+	}
 	forgotten := func(check, text string) bool {
 		id, ok := partition.ParseTripID(text, partitions)
-		return ok && id.TimeMs < recoveredAt.UnixMilli() && slices.ContainsFunc(plan.Rebuild, func(r client.Rebuild) bool {
-			return r.Partition == id.Partition || (check == "idempotency" || check == "bad price") && r.Partition == id.Home
-		})
+		return ok && id.TimeMs < recoveredAt.UnixMilli() &&
+			(rebuilt(id.Partition) || (check == "idempotency" || check == "bad price") && rebuilt(id.Home))
 	}
 	for _, v := range audit.Check(h).Violations {
 		strict := slices.Contains([]string{"bad plan", "bad ledger", "bad charge", "bad feed", "unsettled"}, v.Check)
-		excused := slices.ContainsFunc(tripIDs.FindAllString(v.Detail, -1), func(id string) bool { return forgotten(v.Check, id) })
+		excused := slices.ContainsFunc(tripIDs.FindAllString(v.Detail, -1), func(id string) bool { return forgotten(v.Check, id) }) ||
+			v.Check == "lost shift" && rebuilt(ring.Partition(driverIDs.FindString(v.Detail), partitions))
 		if strict || v.Check != "too little work" && !excused { // the work was waited for
 			t.Errorf("%s: %s", v.Check, v.Detail)
 		}

@@ -130,6 +130,6 @@ func (f *Fleet) AddDriver() string {
 	return id
 }
 
-// ExpectLostShifts says that drivers are about to be reclaimed, with the shifts that the other region last
-// heard of. From then on, one who is shown as offline goes back on shift.
+// ExpectLostShifts says that a reclaim or a recovery is about to give drivers an older shift.
+// From then on, one who is shown as offline goes back on shift.
 func (f *Fleet) ExpectLostShifts() { f.shiftsMayBeLost.Store(true) }
