@@ -20,7 +20,8 @@ demo: build
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race -tags=pebblegozstd)
 
 # These compute on one goroutine, or run whole days on virtual time. The detector would make them ten times slower.
-UNRACED = /(dispatch|geo|ring|simtest|simulate|tripfile|osmfile|fencefile)(/|$$)
+# With the detector, rawconn does nothing.
+UNRACED = /(dispatch|geo|ring|rawconn|simtest|simulate|tripfile|osmfile|fencefile)(/|$$)
 
 # Several packages run the binary. Built first, it is compiled only once.
 test: build

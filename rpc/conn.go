@@ -5,6 +5,8 @@ import (
 	"crypto/tls"
 	"net"
 	"time"
+
+	"github.com/hailring/hailring/internal/base/rawconn"
 )
 
 const writeTimeout = 10 * time.Second
@@ -22,9 +24,9 @@ type guardedConn struct {
 // guard wraps a new socket. secure is tls.Client or tls.Server, whose handshake
 // then runs under the deadline of TChannel's own.
 func (t *Transport) guard(ctx context.Context, socket net.Conn, secure func(net.Conn, *tls.Config) *tls.Conn, broken func(error)) net.Conn {
-	conn := socket
+	conn := rawconn.Wrap(socket)
 	if t.config.TLS != nil {
-		conn = secure(socket, t.config.TLS)
+		conn = secure(conn, t.config.TLS)
 	}
 	return &guardedConn{
 		Conn: conn, socket: socket, frames: newServiceFilter(conn), broken: broken,

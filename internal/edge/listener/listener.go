@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/base/rawconn"
 )
 
 const (
@@ -66,7 +67,7 @@ func (l *apiListener) Accept() (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		if counted := l.open.add(conn.(tcpConn), l.limit, time.Now()); counted != nil {
+		if counted := l.open.add(rawconn.Wrap(conn).(tcpConn), l.limit, time.Now()); counted != nil {
 			return l.secured(counted), nil
 		}
 		if time.Since(l.warnedAt) >= warnFullEvery {
