@@ -68,6 +68,10 @@ func checkFixture(t *testing.T, dir, url string) {
 	check(t, err)
 	trip, err = api.Complete(ctx, trip.ID, client.DriverAction{DriverID: "ann"})
 	check(t, err)
+	if trip.Review != nil { // a directory that records its uptime knows that the node has been off for hours
+		trip, err = api.ReviewFare(ctx, trip.ID, client.FareDecision{Decision: client.ChargeFare, Reason: "as quoted"})
+		check(t, err)
+	}
 	var ann client.Driver
 	await(t, "the driver's home to hear of the end", func() bool {
 		ann, err = api.Heartbeat(ctx, "ann", client.Fix{Lat: pickup.Lat, Lng: pickup.Lng})
