@@ -23,7 +23,7 @@ const (
 	StreamRefused = 4000
 
 	// pingEvery is how often a stream checks its node, and has its fixes acknowledged.
-	pingEvery = 10 * time.Second
+	pingEvery = 5 * time.Second
 	// A stream that has lasted steadyAfter reconnects without a pause.
 	steadyAfter = 5 * time.Second
 )
@@ -51,9 +51,11 @@ func (c *Client) StreamTrip(ctx context.Context, id string) iter.Seq2[Trip, erro
 func stream[T any](ctx context.Context, c *Client, path string, tend func(context.Context, *websocket.Conn)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var none T
-		for backOff := firstBackOff; ; backOff = min(2*backOff, maxBackOff) {
+		for backOff, opened := firstBackOff, false; ; backOff, opened = min(2*backOff, maxBackOff), true {
 			conn, at, err := c.dial(ctx, path)
-			if err != nil {
+			if opened && ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded) {
+				continue // a phone can be without signal for longer than any call may take
+			} else if err != nil {
 				yield(none, err)
 				return
 			}

@@ -50,8 +50,9 @@ type fixSender struct {
 }
 
 func (s *fixSender) tend(ctx context.Context, conn *websocket.Conn) {
-	for _, message := range s.unacknowledged {
-		if !s.write(ctx, conn, message) {
+	// One by one, so that a connection which is refused midway has still made progress.
+	for ; len(s.unacknowledged) > 0; s.unacknowledged = s.unacknowledged[1:] {
+		if !s.write(ctx, conn, s.unacknowledged[0]) || s.client.ping(ctx, conn) != nil {
 			return
 		}
 	}

@@ -10,9 +10,12 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"strings"
+	"time"
 
+	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/hailring/hailring/internal/edge/api/problem"
 	"github.com/hailring/hailring/internal/edge/api/rest"
+	"github.com/hailring/hailring/internal/ops/admission"
 	"github.com/hailring/hailring/internal/service/regions"
 )
 
@@ -95,6 +98,15 @@ func (s *server) relay(w http.ResponseWriter, r *http.Request, body *replay, fed
 	if err != nil {
 		rest.Refuse(w, problem.TooLarge("the body broke off, or is over the limit of %d bytes", rest.MaxBodyBytes))
 		return nil
+	}
+	if strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
+		for range 2 { // a relayed stream holds two sockets
+			if verdict := s.Gate.Enter(admission.Stream, auth.Caller{}, time.Now()); verdict != admission.Admitted {
+				s.Fail(w, r, rest.Refusal(verdict))
+				return nil
+			}
+			defer s.Gate.Leave(admission.Stream, auth.Caller{})
+		}
 	}
 	s.AllowTime(w, r)
 	federation.CountRelay()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -59,6 +60,15 @@ func (r *readiness) check(cluster Cluster, now time.Time) error {
 type sender struct {
 	conn *socket.Conn
 	last uint64 // the hash of what counts in the last message
+	// unsure says that the last read did not reach the leader, and so may have missed the change that it was for.
+	unsure atomic.Bool
+}
+
+// readAgainIfUnsure is for a stream's Check.
+func (s *sender) readAgainIfUnsure() {
+	if s.unsure.Swap(false) {
+		s.conn.Wake()
+	}
 }
 
 // send sends a message unless its essence is that of the last. The two are often the same.

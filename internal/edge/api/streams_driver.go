@@ -16,12 +16,8 @@ import (
 	"github.com/hailring/hailring/ring"
 )
 
-const (
-	// rereadAfter is how soon the stream of a silent driver shows what time alone changes, such as an expired position.
-	rereadAfter = 10 * time.Second
-	// confirmAfter is when a change is read again, since a follower that had not heard of it may have answered.
-	confirmAfter = 500 * time.Millisecond
-)
+// rereadAfter is how soon the stream of a silent driver shows what time alone changes, such as an expired position.
+const rereadAfter = 10 * time.Second
 
 // driverStream takes a driver's fixes one at a time. Those of an idle driver, who
 // has nothing to be told, join other streams' in a batch. Any other is an
@@ -35,8 +31,6 @@ type driverStream struct {
 	fix     positions.Fix  // the one being stored
 	storing sync.WaitGroup // counts it
 	report  atomic.Bool    // it is for Refresh
-
-	confirmAtMs atomic.Int64 // 0 if no change waits for its second read
 
 	// These are of the driver as last read.
 	idle, onTrip atomic.Bool
@@ -55,12 +49,7 @@ func (h handler) openDriverStream(ctx context.Context, in *driverInput) (rest.St
 
 func (s *driverStream) Start(c *socket.Conn) {
 	s.out.conn = c
-	s.changes = s.Notify.Subscribe(ring.Partition(s.id, s.Router.Partitions()), notify.Topic{Kind: notify.Driver, ID: s.id}, s.noticed)
-}
-
-func (s *driverStream) noticed() {
-	s.confirmAtMs.Store(time.Now().Add(confirmAfter).UnixMilli())
-	s.out.conn.Wake()
+	s.changes = s.Notify.Subscribe(ring.Partition(s.id, s.Router.Partitions()), notify.Topic{Kind: notify.Driver, ID: s.id}, c.Wake)
 }
 
 func (s *driverStream) Stop() { s.changes.Cancel() }
@@ -121,6 +110,7 @@ func (s *driverStream) Refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.out.unsure.Store(driver.Unsure)
 	shown := s.showQueuedDriver(ctx, driver)
 	s.onTrip.Store(len(shown.Stops) > 0)
 	s.idle.Store(shown.Location != nil && shown.Offer == nil && len(shown.Stops) == 0 &&
@@ -143,10 +133,9 @@ func (s *driverStream) Check(now time.Time) error {
 	if !s.onTrip.Load() && s.rideOnly() != nil {
 		s.out.conn.Wake()
 	}
-	for _, due := range [...]*atomic.Int64{&s.rereadAtMs, &s.confirmAtMs} {
-		if at := due.Load(); at != 0 && now.UnixMilli() >= at && due.CompareAndSwap(at, 0) {
-			s.out.conn.Wake()
-		}
+	if at := s.rereadAtMs.Load(); at != 0 && now.UnixMilli() >= at && s.rereadAtMs.CompareAndSwap(at, 0) {
+		s.out.conn.Wake()
 	}
+	s.out.readAgainIfUnsure()
 	return s.server.readiness.check(s.server.Cluster, now)
 }

@@ -21,8 +21,7 @@ type tripStream struct {
 	out     sender
 	changes *notify.Subscription
 	changed atomic.Bool // since trip was read
-	// doubtful asks for another look at the car: its home may not have answered, or a follower with an older fix may have.
-	doubtful atomic.Bool
+	taken   atomic.Bool // a driver has accepted it
 
 	// These are Refresh's alone.
 	trip  *dispatch.Trip
@@ -71,16 +70,12 @@ func (s *tripStream) Refresh(ctx context.Context) error {
 	if s.car != s.trip.DriverID {
 		s.moves.Cancel()
 		if s.car, s.moves = s.trip.DriverID, nil; s.car != "" {
-			s.moves = s.Notify.Subscribe(ring.Partition(s.car, s.Router.Partitions()), notify.Topic{Kind: notify.Car, ID: s.car}, func() {
-				s.doubtful.Store(true)
-				s.out.conn.Wake()
-			})
+			s.moves = s.Notify.Subscribe(ring.Partition(s.car, s.Router.Partitions()), notify.Topic{Kind: notify.Car, ID: s.car}, s.out.conn.Wake)
 		}
 	}
 	view := s.Trips.View(ctx, s.trip)
-	if view.DriverLocation == nil && s.trip.Status.Assigned() {
-		s.doubtful.Store(true)
-	}
+	s.out.unsure.Store(view.Unsure)
+	s.taken.Store(s.trip.Status.Taken())
 	shown := s.showOwnTrip(view)
 	err := send(&s.out, &shown, &shown)
 	if err == nil && s.trip.Status.Finished() {
@@ -96,8 +91,9 @@ func (s *tripStream) Receive([]byte) error {
 func (s *tripStream) Settle() {}
 
 func (s *tripStream) Check(now time.Time) error {
-	if s.doubtful.Swap(false) || s.rideOnly() != nil {
+	if !s.taken.Load() && s.rideOnly() != nil {
 		s.out.conn.Wake()
 	}
+	s.out.readAgainIfUnsure()
 	return s.server.readiness.check(s.server.Cluster, now)
 }

@@ -56,11 +56,17 @@ func TestRestartedNodeIsColdUntilFilled(t *testing.T) {
 func TestLastNodeStandingStillAnswers(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3)
+	for _, tracker := range c.trackers {
+		testkit.Await(t, "a leader's answer", func() bool { d, err := tracker.Driver(t.Context(), "ann"); return err == nil && !d.Unsure })
+	}
 	c.Stop(0)
 	c.Stop(1)
 	c.Restart(2)
 	c.move(c.trackers[2], scatter(rand.New(rand.NewPCG(5, 5)), 100, 0, london)...)
 	c.awaitExact(everyoneNear(london))
+	if d := testkit.Must(c.trackers[2].Driver(t.Context(), "ann"))(t); !d.Unsure {
+		t.Error("a replica with no leader is sure of its answer")
+	}
 }
 
 func TestUnreadableShardAndHomeAreReported(t *testing.T) {

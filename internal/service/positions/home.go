@@ -22,6 +22,7 @@ type heartbeatsReply struct {
 	Located []byte `cbor:"4,keyasint,omitempty"`
 	// Refused has the new drivers for whom there was no room.
 	Refused []string `cbor:"5,keyasint,omitempty"`
+	Unsure  bool     `cbor:"6,keyasint,omitempty"` // as a Driver's
 
 	format byte // of the request, and so of Located
 }
@@ -80,6 +81,7 @@ func (t *Tracker) takeHeartbeats(list []byte) (heartbeatsReply, error) {
 				reply.Refused = append(reply.Refused, id)
 			} else if a.status != nil {
 				reply.add(id, a.known, position, a.moveTo, opts)
+				reply.Unsure = reply.Unsure || !a.status.Leading
 			}
 		}
 	})

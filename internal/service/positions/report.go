@@ -180,6 +180,9 @@ func (d *delivery) sendNodeBatch(ctx context.Context, p nodeBatch, via redirects
 	if err == nil {
 		drivers, err = reply.allDrivers()
 	}
+	for i := range drivers {
+		drivers[i].Unsure = reply.Unsure
+	}
 	d.collect(drivers, nil)
 	if err == nil && len(reply.Redirects) == 0 {
 		return

@@ -59,6 +59,8 @@ type Driver struct {
 	Paused bool `cbor:"5,keyasint,omitempty"`
 	// Refused says that the fix was not stored, because the home is at MaxDrivers. Nothing else is then set.
 	Refused bool `cbor:"-"`
+	// Unsure says that a replica which does not lead the home answered, and so may be behind.
+	Unsure bool `cbor:"-"`
 }
 
 // Unreachable is the refusal of work for a driver whose phone is silent, or else nil.

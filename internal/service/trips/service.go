@@ -107,6 +107,8 @@ type View struct {
 	DriverLocation *positions.Fix
 	// Estimate is zero unless the trip is open and has a driver.
 	Estimate dispatch.Estimate
+	// Unsure says that the leader of the driver's home did not answer, so those two may be missing or old.
+	Unsure bool
 }
 
 // New makes the service and registers its routes.
@@ -216,7 +218,8 @@ func (s *Service) view(ctx context.Context, t *dispatch.Trip) View {
 	ctx, cancel := context.WithTimeout(ctx, locateTimeout)
 	defer cancel()
 	v.Estimate = t.Attempt.Estimate
-	if d, err := s.config.Locate(ctx, t.DriverID); err == nil && d.Location != nil {
+	d, err := s.config.Locate(ctx, t.DriverID)
+	if v.Unsure = err != nil || d.Unsure; err == nil && d.Location != nil {
 		v.DriverLocation = d.Location
 		if d.Record.Hold(t.ID) != nil {
 			v.Estimate = s.config.Travel.Driver(d, s.config.Host.Now()).Trip(t.ID)
