@@ -98,6 +98,7 @@ type Op string
 const (
 	Request    Op = "request"
 	Read       Op = "read"
+	Stream     Op = "stream" // one message of a driver's
 	Accept     Op = "accept"
 	Decline    Op = "decline"
 	Arrive     Op = "arrive"

@@ -30,6 +30,9 @@ type actor struct {
 	keys      int
 	// stop is where a driver reports from. Nil is anywhere in town.
 	stop *client.Point
+	// streams is for a driver who gets offers by stream.
+	streams bool
+	stream  *stream
 }
 
 func (a *actor) chance(p float64) bool { return a.rand.Float64() < p }

@@ -10,11 +10,11 @@ import (
 
 const heartbeatEvery = 150 * time.Millisecond
 
-// drive acts on what each heartbeat shows, as a driver's app does.
+// drive acts on what it is shown at each heartbeat, as a driver's app does.
 func (a *actor) drive(ctx context.Context) {
 	var ignored string // an offer left to expire
 	for a.pause(ctx, heartbeatEvery) {
-		d := a.do(ctx, audit.Call{Op: audit.Heartbeat, DriverID: a.id}).Driver
+		d := a.look(ctx)
 		if a.stop = nil; d != nil && len(d.Stops) > 0 && a.chance(0.8) {
 			a.stop = &d.Stops[0].Point
 		}

@@ -105,7 +105,7 @@ func Start(ctx context.Context, config Config) (*Fleet, error) {
 	f.regions = newRegions(config.RegionOf != nil)
 	for i := range drivers {
 		// A driver begins in one region, so that a slow start is not taken for a cut link.
-		f.spawnDriver(actor{id: actorID("driver", i), town: towns[i%len(towns)], region: f.regions[i/len(towns)%len(f.regions)].name, nodeIndex: i})
+		f.spawnDriver(actor{id: actorID("driver", i), town: towns[i%len(towns)], region: f.regions[i/len(towns)%len(f.regions)].name, nodeIndex: i, streams: i%3 == 0})
 	}
 	for i := range riders {
 		f.spawnRider(actor{id: actorID("rider", i), town: towns[i%len(towns)], nodeIndex: i}, (*actor).ride)
