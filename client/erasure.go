@@ -64,10 +64,11 @@ type PersonalData struct {
 	Records []PersonalRecord `json:"records" doc:"The profile, and for each region the trips from the newest and the ledger's entries from the oldest."`
 }
 
-// PersonalRecord is a profile, a trip with any trail, or an entry of the ledger, as the API shows it to the person.
+// PersonalRecord is a profile, a driver's position and shift, a trip with any trail, or an entry of the ledger, as the API shows it to the person.
 type PersonalRecord struct {
-	Region  string       `json:"region,omitempty" doc:"In a federation, where the trip or the entry is kept."`
+	Region  string       `json:"region,omitempty" doc:"In a federation, where the record is kept, unless it is the profile."`
 	Profile *Profile     `json:"profile,omitempty"`
+	Driver  *Driver      `json:"driver,omitempty"`
 	Trip    *Trip        `json:"trip,omitempty"`
 	Trail   *Trail       `json:"trail,omitempty"`
 	Entry   *LedgerEntry `json:"entry,omitempty"`

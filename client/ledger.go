@@ -36,6 +36,7 @@ const (
 
 	// These are a settlement's, and belong to no trip.
 	EntryDriverPayout EntryKind = "driver_payout"
+	EntryRiderPayout  EntryKind = "rider_payout"
 	EntryCashHandedIn EntryKind = "cash_handed_in"
 	EntryInvoicePaid  EntryKind = "invoice_paid"
 )
@@ -45,7 +46,7 @@ type LedgerEntry struct {
 	ID           string    `json:"id"`
 	TripID       string    `json:"trip_id" doc:"Empty for a settlement."`
 	Posting      int       `json:"posting" doc:"Counts from 1 within the trip. The entries of one posting sum to zero."`
-	Kind         EntryKind `json:"kind" enum:"fare,tip,refund,adjustment,payment,repayment,cash,waiver,receipt,payout,dispute,driver_payout,cash_handed_in,invoice_paid"`
+	Kind         EntryKind `json:"kind" enum:"fare,tip,refund,adjustment,payment,repayment,cash,waiver,receipt,payout,dispute,driver_payout,rider_payout,cash_handed_in,invoice_paid"`
 	Account      string    `json:"account"`
 	Amount       int64     `json:"amount" doc:"In minor units. A debit is negative."`
 	Currency     string    `json:"currency"`

@@ -49,9 +49,9 @@ type ProfileUpdate struct {
 	IdempotencyKey string `json:"-"`
 }
 
-// ProfileChange is what an event about a profile reports. It never has a field's value.
+// ProfileChange is what an event about a profile, or a revocation of tokens, reports. It never has a field's value.
 type ProfileChange struct {
-	Role   Party    `json:"role" enum:"rider,driver"`
+	Role   Party    `json:"role" enum:"rider,driver,backend,dispatcher,operator,monitor"`
 	ID     string   `json:"id"`
 	Fields []string `json:"fields,omitempty" doc:"The names of the fields that changed."`
 	Actor  string   `json:"actor,omitempty" doc:"Whose token made the change, as role:subject, unless it was the person's own."`

@@ -10,10 +10,10 @@ import (
 // OnCorporateAccount is the Payment of a [TripRequest] that is billed to "account:ID", not to its rider.
 func OnCorporateAccount(id string) *Card { return &Card{Method: PayAccount, AccountID: id} }
 
-// SettlementRequest is money that has changed hands between the firm and a driver or a corporate account, for no one trip.
+// SettlementRequest is money that has changed hands between the firm and a driver, a rider or a corporate account, for no one trip.
 type SettlementRequest struct {
-	Kind      EntryKind `json:"kind" enum:"driver_payout,cash_handed_in,invoice_paid"`
-	Account   string    `json:"account" example:"driver:ann" doc:"driver:ID, or account:ID for an invoice."`
+	Kind      EntryKind `json:"kind" enum:"driver_payout,rider_payout,cash_handed_in,invoice_paid"`
+	Account   string    `json:"account" example:"driver:ann" doc:"driver:ID, rider:ID for a rider_payout, or account:ID for an invoice."`
 	Amount    int64     `json:"amount" doc:"In minor units. A negative one undoes an earlier settlement, and needs a reason."`
 	Currency  string    `json:"currency" example:"USD"`
 	Reference string    `json:"reference,omitempty" maxLength:"255" doc:"Such as the invoice's number, or the bank's id for the transfer."`

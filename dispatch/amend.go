@@ -184,7 +184,7 @@ func (s *step) checkAmend(t *Trip, a *Amend) *Refusal {
 		return refusal
 	}
 	limit := maxAmendments
-	if ridersMay := a.Cause == fare.ForTip || a.Cause == fare.ForPayment && a.Card == nil; !ridersMay && s.version >= Version2 {
+	if ridersMay := a.Cause == fare.ForTip || a.Cause == fare.ForPayment && (a.Card == nil || a.Card.IsDefault()); !ridersMay && s.version >= Version2 {
 		limit *= 2
 	}
 	switch {

@@ -157,3 +157,15 @@ func TestARiderCannotUseUpTheRequestsOfStaff(t *testing.T) {
 	}
 	w.amend(dispatch.Amend{Cause: fare.ForRefund, Amount: 1}, dispatch.TooManyAmendments)
 }
+
+func TestARidersRetriesWithTheDefaultCardLeaveRoomForStaff(t *testing.T) {
+	w := paidTrip(t, &dispatch.Card{Customer: "a"})
+	w.amend(dispatch.Amend{Cause: fare.ForTip, Amount: 100}, "")
+	retry := dispatch.Amend{Cause: fare.ForPayment, Card: &dispatch.Card{}, DefaultCard: &dispatch.Card{Customer: "a"}}
+	for range 99 {
+		w.settleTip(dispatch.TransferFailed)
+		w.amend(retry, "")
+	}
+	w.settleTip(dispatch.TransferFailed)
+	w.amend(retry, dispatch.TooManyAmendments)
+}

@@ -9,7 +9,7 @@ func EventTypes() []string {
 		EventAdjustmentPosted, EventReviewCharged, EventReviewWaived,
 		EventPersonErased,
 		EventUpdated, EventStopDone, EventStopFailed, EventExtraSet,
-		EventProfileUpdated, EventProfileSuspended, EventProfileReinstated, EventRated, EventHandedOver,
+		EventProfileUpdated, EventProfileSuspended, EventProfileReinstated, EventTokensRevoked, EventRated, EventHandedOver,
 	}
 	for _, status := range []Status{Scheduled, Searching, Offered, Accepted, Arrived, InProgress, Completed, Cancelled, Unmatched} {
 		types = append(types, "trip."+string(status))

@@ -36,7 +36,7 @@ func (e Entry) Home() string {
 	return ""
 }
 
-// PeopleCommand is a Command about people. It is of Version3, and exactly one field is set.
+// PeopleCommand is a Command about people. It is of Version3. Exactly one field is set, but Revoked comes with a Merge.
 type PeopleCommand struct {
 	Edit *EditProfile `cbor:"1,keyasint,omitempty"`
 	// Merge joins entries to the partition's records.
@@ -47,6 +47,17 @@ type PeopleCommand struct {
 	Rate    *Rate    `cbor:"5,keyasint,omitempty"`
 	Enforce *Enforce `cbor:"6,keyasint,omitempty"`
 	Vacate  *Vacate  `cbor:"7,keyasint,omitempty"`
+	// Revoked says whom the Merge's one Standing is about.
+	Revoked *Revocation `cbor:"8,keyasint,omitempty"`
+}
+
+// EventTokensRevoked has the form of an event about a profile.
+const EventTokensRevoked = "tokens.revoked"
+
+// Revocation is what an EventTokensRevoked reports.
+type Revocation struct {
+	Holder Person `cbor:"1,keyasint"`
+	Actor  string `cbor:"2,keyasint,omitempty"`
 }
 
 // DropProfile deletes a profile from before an erasure, and refuses every write of it that is still on its way.
@@ -61,6 +72,9 @@ func (s *step) people(c *PeopleCommand) (result Result, err error) {
 	case c.Edit != nil:
 		result = s.editProfile(c.Edit)
 	case c.Merge != nil:
+		if c.Revoked != nil {
+			s.announceRevocation(c.Revoked, c.Merge[0].Standing)
+		}
 		for _, e := range c.Merge {
 			s.mergeEntry(e)
 		}
@@ -80,6 +94,14 @@ func (s *step) people(c *PeopleCommand) (result Result, err error) {
 		err = fmt.Errorf("%w: an empty command about people", ErrUnknownCommand)
 	}
 	return result, err
+}
+
+// announceRevocation is silent about a repeated command, and about somebody whose id is being erased.
+func (s *step) announceRevocation(r *Revocation, next *Standing) {
+	old := copyOr(s.Standing(next.Hash), Standing{})
+	if old.RevokedBefore < next.RevokedBefore && s.Freeze().All(r.Holder.Role, r.Holder.ID) == nil {
+		s.Emit(Event{Kind: EventTokensRevoked, RecordID: r.Holder.String(), Profile: &ProfileChange{Actor: r.Actor}})
+	}
 }
 
 func (s *step) mergeEntry(e Entry) {

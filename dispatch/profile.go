@@ -31,6 +31,8 @@ type Profile struct {
 	// Done holds the latest edits, and EditedAt numbers their events.
 	Done     []Token `cbor:"20,keyasint,omitempty"`
 	EditedAt int64   `cbor:"21,keyasint,omitempty"`
+	// AnnouncedSuspended is what the last event about a suspension said.
+	AnnouncedSuspended bool `cbor:"22,keyasint,omitempty"`
 }
 
 // Stamped is a value of which the last write wins.
@@ -95,7 +97,7 @@ func (p *Profile) Pairs() (pairs []Pair) {
 
 // Shared is the profile as other regions get it.
 func (p Profile) Shared() *Profile {
-	p.Done, p.EditedAt = nil, 0
+	p.Done, p.EditedAt, p.AnnouncedSuspended = nil, 0, false
 	return &p
 }
 

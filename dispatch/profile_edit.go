@@ -49,6 +49,8 @@ type EditProfile struct {
 	// Suspended is only announced here. The person's Standing holds it.
 	Suspended *bool  `cbor:"13,keyasint,omitempty"`
 	Actor     string `cbor:"14,keyasint,omitempty"`
+	// WasSuspended is the Standing that this request found, which an earlier try of it may have changed.
+	WasSuspended bool `cbor:"15,keyasint,omitempty"`
 }
 
 // profileAt is a copy of the profile for a writer of that generation, or nil if an erasure has overtaken the writer.
@@ -88,6 +90,10 @@ func (s *step) editProfile(e *EditProfile) Result {
 	note("vehicles", e.SetVehicles && p.Vehicles.write(&e.Vehicles, e.Whole, s.now))
 	note("metadata", p.writeMetadata(e, s.now))
 	p.Done, p.EditedAt = remember(p.Done, e.Token), max(s.now, p.EditedAt+1)
+	switched := e.Suspended != nil && (*e.Suspended != e.WasSuspended || *e.Suspended != p.AnnouncedSuspended)
+	if switched {
+		p.AnnouncedSuspended = *e.Suspended
+	}
 	s.putProfile(p)
 
 	announce := func(kind string, c ProfileChange) {
@@ -96,7 +102,7 @@ func (s *step) editProfile(e *EditProfile) Result {
 	if change.Fields != nil {
 		announce(EventProfileUpdated, change)
 	}
-	if e.Suspended != nil {
+	if switched {
 		announce(map[bool]string{true: EventProfileSuspended, false: EventProfileReinstated}[*e.Suspended], ProfileChange{Actor: e.Actor})
 	}
 	return Result{Profile: p}

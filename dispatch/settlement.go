@@ -1,11 +1,14 @@
 package dispatch
 
-import "github.com/hailring/hailring/dispatch/fare"
+import (
+	"github.com/hailring/hailring/dispatch/fare"
+	"strings"
+)
 
 // EventSettlementRecorded is about a Settlement, and has no trip. It is of Version2.
 const EventSettlementRecorded = "settlement.recorded"
 
-// Settlement is money that has changed hands between the firm and a driver or a
+// Settlement is money that has changed hands between the firm and a driver, a rider or a
 // corporate account, for no one trip. It is recorded at the account's home, and is of Version2.
 type Settlement struct {
 	// ID has the form of a trip's, since the ledger is keyed by those.
@@ -43,14 +46,14 @@ func (s *step) recordSettlement(x Settlement) Result {
 		return Result{Settlement: first}
 	}
 	if s.Erased(SettlementKey(x.Account, x.Key)) != 0 {
-		return Result{Refusal: refuse(PersonErased, "this Idempotency-Key was used for a settlement of a driver who has since been erased")}
+		return Result{Refusal: refuse(PersonErased, "this Idempotency-Key was used for a settlement of somebody who has since been erased")}
 	}
-	if s.Freeze().AllNamed(string(x.Account)) != nil {
-		return Result{Refusal: beingErased(ByDriver)}
+	if role, id, _ := strings.Cut(string(x.Account), ":"); s.Freeze().All(Party(role), id) != nil {
+		return Result{Refusal: beingErased(Party(role))}
 	}
 	x.At = s.now
 	lines := fare.Move(x.Amount, fare.External, x.Account)
-	if x.Cause == fare.ForDriverPayout {
+	if x.Cause == fare.ForDriverPayout || x.Cause == fare.ForRiderPayout {
 		lines = fare.Move(x.Amount, x.Account, fare.External)
 	}
 	s.PutSettlement(&x)

@@ -134,9 +134,9 @@ func (s *Standings) Lift(p Person) (entries []Entry) {
 	return entries
 }
 
-// Revoke also covers a token that was dated at the last revocation, to be good after it.
-func (s *Standings) Revoke(p Person, own HashKey, before int64) []Entry {
-	return []Entry{{Standing: &Standing{Hash: own.Hash(p), RevokedBefore: max(before, s.Of(p).RevokedBefore+1)}}}
+// Revoke refuses the tokens that were issued before a time.
+func Revoke(p Person, own HashKey, before int64) []Entry {
+	return []Entry{{Standing: &Standing{Hash: own.Hash(p), RevokedBefore: before}}}
 }
 
 // Erase begins a new generation of the person's profile.

@@ -43,13 +43,14 @@ const (
 	ForDispute    Cause = "dispute"
 
 	ForDriverPayout Cause = "driver_payout"
+	ForRiderPayout  Cause = "rider_payout"
 	ForCashHandedIn Cause = "cash_handed_in"
 	ForInvoicePaid  Cause = "invoice_paid"
 )
 
 // Settles reports whether a posting with this cause belongs to no trip. Its TripID is then the settlement's id.
 func (c Cause) Settles() bool {
-	return c == ForDriverPayout || c == ForCashHandedIn || c == ForInvoicePaid
+	return c == ForDriverPayout || c == ForRiderPayout || c == ForCashHandedIn || c == ForInvoicePaid
 }
 
 // Prorate is the share of an amount that a part is of a whole. None may be negative, nor the part above the whole.

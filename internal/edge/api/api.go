@@ -8,6 +8,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/hailring/hailring/client"
@@ -118,6 +119,7 @@ type server struct {
 	*rest.Server
 	coarse    coarse.Map
 	readiness readiness
+	revoking  atomic.Int32 // see maxRevoking
 }
 
 // New returns the handler of every route.

@@ -137,7 +137,7 @@ func (h handler) tipTrip(ctx context.Context, in *amendInput[client.Tip]) (*clie
 		case !h.isParty(t):
 			return nil, errNotOwnTrip
 		case t.AccountID != "":
-			return nil, problem.Forbidden("only a backend can tip on a corporate account, since only it knows what the account allows")
+			return nil, problem.Forbidden("only staff can tip on a corporate account, since only they know what the account allows")
 		}
 	}
 	return h.showPosting(h.amend(ctx, dispatch.Amend{TripID: in.ID, Key: in.Key, Cause: fare.ForTip, Amount: in.Body.Amount, Reason: in.Body.Reason}))

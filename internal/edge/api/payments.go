@@ -58,7 +58,7 @@ func (h handler) card(given *client.Card) (*dispatch.Card, error) {
 	byDefault := *given == *client.DefaultCard()
 	switch {
 	case !h.caller.Role.Staff() && !byDefault:
-		return nil, problem.Forbidden("only a backend can name a card, since only it knows whose the card is; the method card alone takes the one in the rider's profile")
+		return nil, problem.Forbidden("only staff can name a card, since only they know whose the card is; the method card alone takes the one in the rider's profile")
 	case given.Method == client.PayAccount:
 		return nil, problem.Invalid("payment.method", "can be account only in a booking, with no customer or payment_method")
 	case given.AccountID != "":
@@ -89,7 +89,7 @@ func (h handler) choosePayment(request *dispatch.Request, given client.TripReque
 		return err
 	}
 	if !h.caller.Role.Staff() {
-		return problem.Forbidden("only a backend can book on account, since only it knows who has one")
+		return problem.Forbidden("only staff can book on account, since only they know who has one")
 	}
 	request.OnAccount, request.AccountID = true, given.Payment.AccountID
 	return h.Trips.RequireAccounts()

@@ -76,6 +76,9 @@ func (h handler) getProfile(ctx context.Context, person dispatch.Person) (*clien
 	if err != nil {
 		return nil, err
 	}
+	if p == nil && h.People.Suspended(person.Role, person.ID) { // a suspension outlasts an erasure
+		p = &dispatch.Profile{Person: person}
+	}
 	if p == nil {
 		return nil, fault.New(fault.NotFound, "profile_not_found", "%s %q has no profile", person.Role, person.ID)
 	}
@@ -156,7 +159,7 @@ func (h handler) refuseStaffFields(ctx context.Context, person dispatch.Person, 
 			return err
 		}
 	}
-	return problem.Forbidden("only an operator's or a backend's token can set card, vehicles or suspended")
+	return problem.Forbidden("only staff can set card, vehicles or suspended")
 }
 
 func (h handler) showProfile(p *dispatch.Profile) *client.Profile {

@@ -305,6 +305,7 @@ func (f firm) testErasedTokens(t *testing.T) {
 		t.Fatalf("the erasure is %+v", e)
 	}
 	f.wantEverywhere(t, old, "POST "+path+"/location", fix, 403, "suspended")
+	f.wantEverywhere(t, "backend", "GET "+path+"/profile", "", 200, `"suspended":true`)
 	f.wantEverywhere(t, "backend", "GET "+path, "", 404, "driver_not_found")
 
 	w.suspend(client.ByDriver, id, false)
@@ -344,6 +345,8 @@ func (f firm) testRevocation(t *testing.T) {
 	f.wantEverywhere(t, "backend:shop", "GET /v1/trips", "", 200, "")
 	f.wantEverywhere(t, leaked, "GET /v1/trips", "", 401, "token_revoked")
 	f.at(0).curl(t, "backend", "GET /metrics", "").want(t, 200, "hailring_token_revocations_total 2")
+	f.at(0).curl(t, "backend", "GET /v1/events?limit=1000", "").
+		want(t, 200, `"type":"tokens.revoked","subject":"rider:una"`, `{"profile":{"role":"backend","id":"shop","actor":"backend"}}`)
 }
 
 func (f firm) testRestarts(t *testing.T) {

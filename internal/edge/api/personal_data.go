@@ -85,7 +85,7 @@ func writePersonalData(w http.ResponseWriter, p dispatch.Person, records iter.Se
 func (h handler) personalRecords(ctx context.Context, p dispatch.Person) iter.Seq2[client.PersonalRecord, error] {
 	h.caller = auth.Caller{Role: auth.Role(p.Role), Subject: p.ID} // only for what is shown: nothing below may check access
 	return func(yield func(client.PersonalRecord, error) bool) {
-		for _, read := range []recordPager{h.profileRecord, h.tripRecords, h.ledgerRecords} {
+		for _, read := range []recordPager{h.profileRecord, h.driverRecord, h.tripRecords, h.ledgerRecords} {
 			for cursor, more := "", true; more; more = cursor != "" {
 				var records []client.PersonalRecord
 				var err error
@@ -117,6 +117,23 @@ func (h handler) profileRecord(ctx context.Context, p dispatch.Person, _ string)
 		return nil, "", err
 	}
 	return []client.PersonalRecord{{Profile: h.showProfile(profile)}}, "", nil
+}
+
+func (h handler) driverRecord(ctx context.Context, p dispatch.Person, _ string) ([]client.PersonalRecord, string, error) {
+	if p.Role != dispatch.ByDriver {
+		return nil, "", nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, rest.RequestTimeout)
+	defer cancel()
+	record, err := h.Trips.Driver(ctx, p.ID)
+	if err != nil || record.IsVisitor() {
+		return nil, "", err
+	}
+	driver, err := h.withLocation(ctx, p.ID, record)
+	if f, ok := errors.AsType[*fault.Error](err); ok && f.Kind == fault.NotFound {
+		return nil, "", nil
+	}
+	return []client.PersonalRecord{{Driver: driver}}, "", err
 }
 
 func (h handler) tripRecords(ctx context.Context, p dispatch.Person, cursor string) (records []client.PersonalRecord, _ string, _ error) {

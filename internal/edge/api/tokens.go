@@ -14,6 +14,9 @@ import (
 	"github.com/hailring/hailring/internal/ops/admission"
 )
 
+// maxRevoking leaves room among the control requests for health checks and operators, since each revocation takes seconds.
+const maxRevoking = 64
+
 type tokenInput struct{ Body client.TokenRequest }
 
 type revokeInput struct{ Body client.Revocation }
@@ -61,7 +64,13 @@ func (h handler) revokeTokens(ctx context.Context, in *revokeInput) (*client.Rev
 	case badSubject != nil && (holder.Subject != "" || holder.Role == auth.Rider || holder.Role == auth.Driver):
 		return nil, badSubject
 	}
-	before, err := h.People.Revoke(ctx, holder)
+	if h.caller.Role != auth.Operator {
+		defer h.server.revoking.Add(-1)
+		if h.server.revoking.Add(1) > maxRevoking {
+			return nil, rest.ErrOverloaded
+		}
+	}
+	before, err := h.People.Revoke(ctx, holder, h.caller.String())
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,7 @@ import (
 // dealOf lets a rider name a quote, and only staff set a price or a discount.
 func (h handler) dealOf(quoteID string, agreed *int64, d *client.Discount) (deal pricing.Deal, _ error) {
 	if (agreed != nil || d != nil) && !h.caller.Role.Staff() {
-		return deal, problem.Forbidden("only a backend or an operator can set an agreed_price or a discount")
+		return deal, problem.Forbidden("only staff can set an agreed_price or a discount")
 	}
 	if deal = (pricing.Deal{QuoteID: quoteID, Agreed: agreed}); d == nil {
 		return deal, nil

@@ -2,8 +2,10 @@ package people_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"testing"
 	"time"
 
@@ -118,6 +120,52 @@ func TestTwoRegionsShareTheirPeople(t *testing.T) {
 		page := testkit.Must(a.Changes(ctx, b.cursor))(t)
 		return len(page.Skipped) == 4 && !page.CaughtUp()
 	})
+}
+
+func TestARevocationCoversTokensDatedAhead(t *testing.T) {
+	r, ctx := startRegion(t, "a", 1, 1), deadline(t)
+	key, ahead := testkit.Must(r.Key(ctx))(t), time.Now().Add(time.Hour).UnixMilli()
+	for id, standing := range map[string]dispatch.Standing{"revoked": {RevokedBefore: ahead}, "erased": {ErasedAt: ahead}} {
+		holder := auth.Caller{Role: auth.Driver, Subject: id}
+		standing.Hash = key.Hash(dispatch.Person{Role: dispatch.ByDriver, ID: id})
+		if err := errors.Join(r.Merge(ctx, people.Page{Entries: []dispatch.Entry{{Standing: &standing}}}), r.Sync(ctx)); err != nil {
+			t.Fatal(err)
+		}
+		for range 2 {
+			token := auth.Claims{Caller: holder, IssuedAt: testkit.Must(r.IssueTime(holder))(t).Unix()}
+			if err := r.Check(token); err != nil {
+				t.Fatalf("a new token for %s gives %v", id, err)
+			}
+			revoking, stop := context.WithCancel(ctx)
+			var call sync.WaitGroup
+			call.Go(func() { _, _ = r.Revoke(revoking, holder, "") }) // it would wait for the hour
+			testkit.Await(t, "the token to be refused", func() bool { return errors.Is(r.Check(token), people.ErrRevoked) })
+			stop()
+			call.Wait()
+		}
+	}
+}
+
+func TestEachChangeOfASuspensionIsAnnouncedOnce(t *testing.T) {
+	r, ctx, ann := startRegion(t, "a", 1, 1), deadline(t), dispatch.Person{Role: dispatch.ByDriver, ID: "ann"}
+	set := func(suspended bool, wantEvents uint64) {
+		t.Helper()
+		testkit.Must(r.Edit(ctx, dispatch.EditProfile{Person: ann, Suspended: &suspended}, ""))(t)
+		if got := testkit.Must(r.machines.Machine(0))(t).Feed().Head; got != wantEvents {
+			t.Errorf("there are %d events, want %d", got, wantEvents)
+		}
+	}
+	set(false, 0)
+	set(true, 1)
+	set(true, 1)
+
+	var lift people.Page // the first half of a request that then failed
+	r.View(func(all *dispatch.Standings) { lift.Entries = all.Lift(ann) })
+	if err := r.Merge(ctx, lift); err != nil {
+		t.Fatal(err)
+	}
+	set(false, 2)
+	set(false, 2)
 }
 
 // checkToken checks a good token among many standings, under the keys of two regions.

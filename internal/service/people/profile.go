@@ -27,7 +27,7 @@ func (s *Service) Profile(ctx context.Context, p dispatch.Person) (*dispatch.Pro
 func (s *Service) erased(p *dispatch.Profile) bool { return p.Generation < s.Access(p.Person).ErasedAt }
 
 // Edit writes a profile, and suspends the person or lifts that if the edit says so. It sets
-// the edit's Generation and Token. The key is the client's optional Idempotency-Key.
+// the edit's Generation, Token and WasSuspended. The key is the client's optional Idempotency-Key.
 func (s *Service) Edit(ctx context.Context, e dispatch.EditProfile, key string) (*dispatch.Profile, error) {
 	if err := s.AwaitLoaded(ctx); err != nil {
 		return nil, err
@@ -48,18 +48,14 @@ func (s *Service) Edit(ctx context.Context, e dispatch.EditProfile, key string) 
 	}
 	// The standing comes first, since the edit's token says that all is done.
 	if e.Suspended != nil {
-		was := false
-		_, err := s.change(ctx, func(all *dispatch.Standings, own dispatch.HashKey) []dispatch.Entry {
-			if was = all.Of(e.Person).Suspended; *e.Suspended {
-				return all.Suspend(e.Person, own, s.now())
+		_, err := s.change(ctx, func(all *dispatch.Standings, own dispatch.HashKey) dispatch.PeopleCommand {
+			if e.WasSuspended = all.Of(e.Person).Suspended; *e.Suspended {
+				return dispatch.PeopleCommand{Merge: all.Suspend(e.Person, own, s.now())}
 			}
-			return all.Lift(e.Person)
+			return dispatch.PeopleCommand{Merge: all.Lift(e.Person)}
 		})
 		if err != nil {
 			return nil, err
-		}
-		if !was && !*e.Suspended {
-			e.Suspended = nil // there is nothing to announce
 		}
 	}
 	result, err := s.Commit(ctx, s.home(e.Person.ID), dispatch.PeopleCommand{Edit: &e})

@@ -28,8 +28,8 @@ func (s *Service) Key(ctx context.Context) (key dispatch.HashKey, err error) {
 	}
 }
 
-// change works out entries from the latest standings, commits them, and waits for the nodes to have them.
-func (s *Service) change(ctx context.Context, decide func(all *dispatch.Standings, own dispatch.HashKey) []dispatch.Entry) (entries []dispatch.Entry, err error) {
+// change works out a Merge from the latest standings, commits it, and waits for the nodes to have its entries.
+func (s *Service) change(ctx context.Context, decide func(all *dispatch.Standings, own dispatch.HashKey) dispatch.PeopleCommand) ([]dispatch.Entry, error) {
 	if s.config.Host.ClockWrong() { // a stamp never falls again
 		return nil, errClockWrong
 	}
@@ -40,21 +40,22 @@ func (s *Service) change(ctx context.Context, decide func(all *dispatch.Standing
 	if err != nil {
 		return nil, err
 	}
-	if s.View(func(all *dispatch.Standings) { entries = decide(all, own) }); entries == nil {
+	var change dispatch.PeopleCommand
+	if s.View(func(all *dispatch.Standings) { change = decide(all, own) }); change.Merge == nil {
 		return nil, nil
 	}
-	if _, err := s.Commit(ctx, 0, dispatch.PeopleCommand{Merge: entries}); err != nil {
+	if _, err := s.Commit(ctx, 0, change); err != nil {
 		return nil, err
 	}
 	s.Spread(ctx)
-	return entries, nil
+	return change.Merge, nil
 }
 
 // Erase sets a person's ErasedAt, which hides their profile in every region and outdates their
 // tokens, and drops this region's profile. It returns the tombstone's hash, under this cluster's key, and its ErasedAt.
 func (s *Service) Erase(ctx context.Context, p dispatch.Person) (dispatch.Standing, error) {
-	entries, err := s.change(ctx, func(all *dispatch.Standings, own dispatch.HashKey) []dispatch.Entry {
-		return all.Erase(p, own, s.now())
+	entries, err := s.change(ctx, func(all *dispatch.Standings, own dispatch.HashKey) dispatch.PeopleCommand {
+		return dispatch.PeopleCommand{Merge: all.Erase(p, own, s.now())}
 	})
 	if err != nil {
 		return dispatch.Standing{}, err

@@ -71,9 +71,11 @@ func (s *Service) IssueTime(c auth.Caller) (time.Time, error) {
 	if s.config.Host.ClockWrong() {
 		return time.Time{}, errClockWrong
 	}
-	access := s.Access(personOf(c))
-	return time.UnixMilli(max(s.now(), ceilSecond(access.RevokedBefore), ceilSecond(erasedBefore(access)))), nil
+	return time.UnixMilli(max(s.now(), earliestIssue(s.Access(personOf(c))))), nil
 }
+
+// earliestIssue is the first date that a good token can have. It may be ahead of every clock.
+func earliestIssue(a dispatch.Access) int64 { return ceilSecond(max(a.RevokedBefore, erasedBefore(a))) }
 
 // ceilSecond is for comparing with a token's iat, which is in whole seconds.
 func ceilSecond(ms int64) int64 { return (ms + 999) / 1000 * 1000 }
@@ -81,13 +83,19 @@ func ceilSecond(ms int64) int64 { return (ms + 999) / 1000 * 1000 }
 // Revoke refuses the caller's tokens that have been issued so far. It picks a time ahead
 // of every clock, and returns once every clock has passed it, so that no token made
 // before the call survives, and none made after it is refused.
-func (s *Service) Revoke(ctx context.Context, c auth.Caller) (before time.Time, err error) {
+func (s *Service) Revoke(ctx context.Context, c auth.Caller, actor string) (before time.Time, err error) {
 	if err := s.require(); err != nil {
 		return before, err
 	}
 	offsets := s.clockOffsets(ctx)
-	entries, err := s.change(ctx, func(all *dispatch.Standings, own dispatch.HashKey) []dispatch.Entry {
-		return all.Revoke(personOf(c), own, ceilSecond(s.now()+slices.Max(offsets)+unseenSkew.Milliseconds()))
+	entries, err := s.change(ctx, func(all *dispatch.Standings, own dispatch.HashKey) (change dispatch.PeopleCommand) {
+		access := all.Of(personOf(c))
+		pastEveryClock := ceilSecond(s.now() + slices.Max(offsets) + unseenSkew.Milliseconds())
+		change.Merge = dispatch.Revoke(personOf(c), own, max(pastEveryClock, earliestIssue(access)+1))
+		if access.ErasedAt == 0 { // or the event would bring the id back
+			change.Revoked = &dispatch.Revocation{Holder: personOf(c), Actor: actor}
+		}
+		return change
 	})
 	if err != nil {
 		return before, err

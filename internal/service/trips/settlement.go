@@ -51,20 +51,21 @@ func (s *Service) Settle(ctx context.Context, x dispatch.Settlement) (*dispatch.
 		return nil, err
 	}
 	x.Currency = strings.ToUpper(x.Currency)
-	if err := cmp.Or(checkSettlement(x), s.config.Machines.Require(dispatch.Version2, "a settlement")); err != nil {
+	since := dispatch.Version2
+	if x.Cause == fare.ForRiderPayout {
+		since = dispatch.Version3
+	}
+	if err := cmp.Or(checkSettlement(x), s.config.Machines.Require(since, "a settlement")); err != nil {
 		return nil, err
 	}
 	return s.settlement.Call(ctx, s.home(string(x.Account)), x)
 }
 
 func checkSettlement(x dispatch.Settlement) error {
-	kind := "driver"
-	if x.Cause == fare.ForInvoicePaid {
-		kind = "account"
-	}
+	kind := cmp.Or(map[fare.Cause]string{fare.ForInvoicePaid: "account", fare.ForRiderPayout: "rider"}[x.Cause], "driver")
 	switch {
 	case !x.Cause.Settles():
-		return invalid("kind must be driver_payout, cash_handed_in or invoice_paid, not %.64q", x.Cause)
+		return invalid("kind must be driver_payout, rider_payout, cash_handed_in or invoice_paid, not %.64q", x.Cause)
 	case !strings.HasPrefix(string(x.Account), kind+":"):
 		return invalid("account must be %s:ID for the kind %s, not %q", kind, x.Cause, x.Account)
 	case x.Amount == 0 || x.Amount < -maxSettlement || x.Amount > maxSettlement:

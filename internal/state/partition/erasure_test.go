@@ -347,6 +347,10 @@ func TestWhatHoldsUpAnErasure(t *testing.T) {
 	want("with all paid", "", "")
 	w.do(w.amendment(id, fare.ForAdjustment, dispatch.ByRider))
 	want("with a credit", dispatch.MoneyOwed, "")
+	credit := w.payout("", "credit", 100)
+	credit.Settlement.Cause, credit.Settlement.Account = fare.ForRiderPayout, rita.Account()
+	w.do(credit)
+	want("with the credit paid out", "", "")
 	w.do(w.amendment(w.ride("rita", "anna", nil), fare.ForRefund, ""))
 	want("with a refund due in cash, and a driver who owes the commission", dispatch.PaymentOpen, "")
 }

@@ -148,7 +148,7 @@ func TestRegionsConvergeWhateverTheOrder(t *testing.T) {
 				})
 				r.merge(all.Lift(p))
 			case 2:
-				r.merge(all.Revoke(p, r.key, r.now))
+				r.merge(dispatch.Revoke(p, r.key, r.now))
 			case 3:
 				if random.IntN(3) == 0 {
 					entries := all.Erase(p, r.key, r.now)

@@ -82,13 +82,16 @@ func TestAnErasureOutlivesACrashAndLeavesNothingOnAnyDisk(t *testing.T) {
 	if r := data.Records; len(r) != 4 || r[0].Profile.Name != "Rita Quill" || r[1].Trip.Ratings.ByRider != 4 || r[1].Trail == nil || r[2].Entry.Amount != -500 || bytes.Contains(text, []byte(sam)) {
 		t.Errorf("the rider's download is %s", text)
 	}
-	if text := testkit.Must(readWhole(api.PersonalData(ctx, client.ByDriver, ann)))(t); !bytes.Contains(text, []byte(sams)) || bytes.Contains(text, []byte("+3519")) || bytes.Contains(text, []byte("order-4711")) {
+	if text := testkit.Must(readWhole(api.PersonalData(ctx, client.ByDriver, ann)))(t); !bytes.Contains(text, []byte(sams)) ||
+		!bytes.Contains(text, []byte(`{"driver":{`)) || bytes.Contains(text, []byte("+3519")) || bytes.Contains(text, []byte("order-4711")) {
 		t.Errorf("the driver's download is %s", text)
 	}
 	if _, err := api.Erase(ctx, client.ByDriver, ann, 0); refusal(err) != "money_owed" {
 		t.Fatalf("with a fare to be paid out, erasing gives %v", err)
 	}
 	testkit.Must(api.Settle(ctx, client.SettlementRequest{Kind: "driver_payout", Account: "driver:" + ann, Amount: 500, Currency: "EUR", Reference: "PT50-0002"}))(t)
+	testkit.Must(api.Adjust(ctx, ritas, client.Adjustment{Party: client.ByRider, Amount: 200, Reason: "goodwill"}))(t)
+	testkit.Must(api.Settle(ctx, client.SettlementRequest{Kind: "rider_payout", Account: "rider:" + rita, Amount: 200, Currency: "EUR"}))(t)
 
 	// The search can find every one of them, in tables too: a start flushes the WAL.
 	c.Nodes[0].Stop()
