@@ -197,7 +197,8 @@ func (n *Node) addTrips(s *services) {
 	s.Trips = trips.New(trips.Config{
 		Host: s.host, Router: s.Router, Machines: s.machines, Settings: cache.Settings,
 		Trails: s.trails, Locate: s.Tracker.Driver, Considered: s.matcher.Considered, Pricing: s.Pricing, CityAndShard: s.Fences.CityAndShard,
-		Travel: s.Travel, Roads: s.Roads, Learner: s.learner, Fit: s.matcher.Fit, EachDriver: s.Tracker.EachAtHome, People: s.People, Region: s.Regions.Name,
+		Travel: s.Travel, Roads: s.Roads, Learner: s.learner, Fit: s.matcher.Fit, EachDriver: s.Tracker.EachAtHome, People: s.People,
+		Region: s.Regions.Name, CheckPoint: s.Regions.CheckPoint,
 	})
 	s.Reports = reports.New(reports.Config{Host: s.host, Router: s.Router, Machines: s.machines})
 	payments := payment.Config{Host: s.host, Router: s.Router, Machines: s.machines, Stripe: n.stripe, Region: s.Regions.Name, Log: log}

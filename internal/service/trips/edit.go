@@ -21,6 +21,9 @@ import (
 // editRetry is the pause before an edit that met another change is worked out again.
 const editRetry = 20 * time.Millisecond
 
+// A trip cannot leave its region, whose tariff and ledger are wrong for another's pickup.
+var errOtherRegion = fault.New(fault.Conflict, "pickup_in_other_region", "another region serves the new pickup: cancel this trip, and book there")
+
 // Edit is a person's change of a trip.
 type Edit struct {
 	TripID string
@@ -92,6 +95,9 @@ func (s *Service) workOut(ctx context.Context, t *dispatch.Trip, e Edit) (c disp
 	now := s.config.Host.Now()
 	if err := checkRequest(c.Request, now); err != nil {
 		return c, nil, err
+	}
+	if c.Request.Pickup != t.Pickup && s.config.CheckPoint != nil && s.config.CheckPoint(c.Request.Pickup) != nil {
+		return c, nil, errOtherRegion
 	}
 	if e.By == dispatch.ByRider && t.Status.Taken() && t.Terms.ByBooking() && asksLess(c.Request, t.Request) {
 		return c, &dispatch.Refusal{Code: dispatch.WrongState, Detail: "a car has been sent for these seats and tags, and only an operator can lower them"}, nil

@@ -57,6 +57,8 @@ type Config struct {
 	People People
 	// Region, unless nil, gives this cluster's name for the ids of its trips.
 	Region func() string
+	// CheckPoint, unless nil, fails for a point that another region serves.
+	CheckPoint func(geo.Point) error
 	// Pricing may be nil: trips then have no fare.
 	Pricing *pricing.Service
 	// Travel, if nil, knows no maps.
