@@ -166,6 +166,11 @@ groups:
         for: 1m
         labels: {severity: warn}
         annotations: {summary: "Profiles and suspensions from region {{ $labels.region }} are {{ $value | humanizeDuration }} behind"}
+      - alert: HailringRegionNeverCaughtUp
+        expr: max by (job, region) (hailring_region_link_up) == 1 unless max by (job, region) (hailring_region_lag_seconds)
+        for: 10m
+        labels: {severity: warn}
+        annotations: {summary: "Region {{ $labels.region }} is up, but its profiles and suspensions have never all been read"}
       - alert: HailringRegionCatchingUp
         expr: max(hailring_region_catching_up) > 0
         for: 1m
