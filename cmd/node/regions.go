@@ -45,7 +45,7 @@ func regionsCommand() *cli.Command {
 			}),
 		}, {
 			Name: "delete", Usage: "make a cluster forget a region, and take over its drivers", ArgsUsage: "NAME",
-			Flags: append(clientFlags(), jsonFlag(), &cli.BoolFlag{Name: "force", Sources: env("force"), Usage: "even if that region is up"}),
+			Flags: append(clientFlags(), jsonFlag(), &cli.BoolFlag{Name: "force", Sources: env("force"), Usage: "even if that region is up, or a third cannot be reached"}),
 			Action: withClient(1, func(ctx context.Context, cmd *cli.Command, api *client.Client) error {
 				if err := api.DeleteRegion(ctx, cmd.Args().First(), cmd.Bool("force")); err != nil {
 					return err

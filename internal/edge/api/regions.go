@@ -23,7 +23,7 @@ type RegionPath struct {
 
 type deleteRegionInput struct {
 	RegionPath
-	Force bool   `query:"force" doc:"Forgets a region that is up. The two then promise drivers without regard to each other."`
+	Force bool   `query:"force" doc:"Forgets a region even if it is up, or a third cannot be reached. Two regions may then promise the same drivers."`
 	Key   string `header:"Idempotency-Key" maxLength:"255" doc:"With it, a late copy of this request cannot undo a later one."`
 }
 

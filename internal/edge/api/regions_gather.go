@@ -110,10 +110,10 @@ func (h handler) gatherTrips(ctx context.Context, in *listTripsInput, page *clie
 
 var errOtherRegion = problem.New(http.StatusServiceUnavailable, "unavailable", "the driver is being handed over to another region; the fix is safe to send again")
 
-// relayVisitors claims a batch's new drivers, and takes the fixes of other regions' drivers there.
+// relayVisitors takes the fixes of other regions' drivers there. Those of new drivers are already stored here.
 // It adds those regions' answers to the result, and gives the fixes that were not taken.
 func (h handler) relayVisitors(ctx context.Context, scope Scope, fixes []positions.Fix, visitors []string, result *client.BatchResult) (failures []fixjson.Failure) {
-	abroad, err := h.Regions.Locate(ctx, visitors, true)
+	abroad, err := h.Regions.Locate(ctx, visitors)
 	if err != nil {
 		abroad = map[string]string{}
 		for _, id := range visitors {

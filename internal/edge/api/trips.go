@@ -119,7 +119,7 @@ func (h handler) requestTrip(ctx context.Context, in *requestTripInput) (*reques
 	if err := problem.First(input.CheckPoint("pickup", r.Pickup), input.CheckPoint("dropoff", r.Dropoff), input.CheckTags("requires", r.Requires)); err != nil {
 		return nil, err
 	}
-	if err := h.Regions.CheckPoint(pointOf(r.Pickup)); err != nil {
+	if err := h.Regions.CheckBooking(ctx, pointOf(r.Pickup), r.RiderID, in.Key); err != nil {
 		return nil, err
 	}
 	request := dispatch.Request{

@@ -31,14 +31,20 @@ func (h handler) assignTrip(ctx context.Context, in *actionInput[client.Assignme
 	if err := h.Regions.CheckCurrent(); err != nil {
 		return nil, err
 	}
-	notFetched := h.Regions.Fetch(ctx, in.Body.DriverID) // a retry may succeed without the driver
-	view, err := h.Trips.Assign(ctx, trips.Assignment{
-		TripID: in.ID, DriverID: in.Body.DriverID, Reason: in.Body.Reason, Actor: h.caller.String(), Key: in.Key,
-	})
-	if refusal, ok := errors.AsType[*fault.Error](err); ok && refusal.Code == string(dispatch.DriverUnavailable) {
-		err = cmp.Or(notFetched, err)
+	a := trips.Assignment{TripID: in.ID, DriverID: in.Body.DriverID, Reason: in.Body.Reason, Actor: h.caller.String(), Key: in.Key}
+	view, err := h.Trips.Assign(ctx, a)
+	if refusal, ok := errors.AsType[*fault.Error](err); !ok || refusal.Code != string(dispatch.DriverUnavailable) || !h.Regions.Federated() {
+		return h.tripReply(view, err)
 	}
-	return h.tripReply(view, err)
+	// A handover costs a driver their place in a queue, so it comes only once nothing else is in the way.
+	t, err := h.Trips.Record(ctx, a.TripID)
+	if err == nil {
+		_, err = h.Regions.Fetch(ctx, t, a.DriverID)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return h.tripReply(h.Trips.Assign(ctx, a))
 }
 
 // nameDriver lets only staff name a driver, since that goes ahead of airports' queues and of nearer cars.

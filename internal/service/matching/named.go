@@ -82,12 +82,13 @@ func (p *planner) serveNamed(s situation, waiting []*dispatch.Trip, r commitment
 	for _, t := range waiting {
 		id, booked := t.Awaits(), t.Status == dispatch.Scheduled
 		var waits bool
+		patient := id != "" && s.now < t.History[len(t.History)-1].At+waitMs
 		switch d, known := drivers[id]; {
 		case id == "":
 		case d.Record.IsVisitor() && s.neighbours != nil:
-			waits = booked || s.neighbours.named(t, id)
+			waits = booked || s.neighbours.named(t, id, patient)
 		case !known || r.barred(id) || d.Record.Deciding() || len(pairings) == maxPairings:
-			waits = booked || s.now < t.History[len(t.History)-1].At+waitMs
+			waits = booked || patient
 		default:
 			pairing, early, refusal := fit(s.now, t, d, options)
 			// Until the search begins, a driver who is merely busy may yet be free in time.

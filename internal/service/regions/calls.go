@@ -163,13 +163,13 @@ func (s *Service) admit(r *http.Request, probing bool) (string, error) {
 }
 
 // Promptly makes a call that a local trip or request is waiting for. It gives the region
-// borderWait to answer, and fails at once if that has lately not been enough.
+// BorderWait to answer, and fails at once if that has lately not been enough.
 func Promptly[Reply any](ctx context.Context, s *Service, region string, call func(context.Context) (Reply, error)) (none Reply, _ error) {
 	l := s.federation().link(region)
 	if l != nil && l.survey().slow {
 		return none, Unreachable(region, tooSlow)
 	}
-	limited, cancel := context.WithTimeout(ctx, borderWait)
+	limited, cancel := context.WithTimeout(ctx, BorderWait)
 	defer cancel()
 	reply, err := call(limited)
 	if l != nil && err != nil && limited.Err() != nil && ctx.Err() == nil {

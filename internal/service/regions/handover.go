@@ -20,8 +20,10 @@ const (
 	crossingDwell = 10 * time.Second
 	// lendingDwell gives a region the time to make an offer to a driver whom it has borrowed.
 	lendingDwell = 3 * time.Second
-	// borderWait bounds how long a trip or a search at the border waits for a neighbour.
-	borderWait = 1500 * time.Millisecond
+	// WorthBorrowingM is how much nearer a neighbour's car must be, to make up for its handover.
+	WorthBorrowingM = 250
+	// BorderWait bounds how long a trip or a search at the border waits for its neighbours.
+	BorderWait = 1500 * time.Millisecond
 	// lendTries is how many of the nearest drivers a region tries to lend.
 	lendTries   = 4
 	arrivalPoll = 10 * time.Millisecond
@@ -72,12 +74,12 @@ func (s *Service) handOver(ctx context.Context, fixes map[string]positions.Fix) 
 // agreesWith reports whether a region is up and draws the same borders, so would not hand a driver straight back.
 func (f *federation) agreesWith(l *link) bool {
 	seen := l.survey()
-	return seen.up && !seen.slow && seen.greeting.Atlas == f.atlas.digest
+	return seen.prompt() && seen.greeting.Atlas == f.atlas.digest
 }
 
 // Want describes the driver whom a trip would borrow.
 type Want struct {
-	// DriverID names the driver. Without it, the rest describes the nearest that will do.
+	// DriverID names the driver, who must have the Seats and Requires. Without it, the rest describes the nearest that will do.
 	DriverID string    `cbor:"1,keyasint,omitempty"`
 	Pickup   geo.Point `cbor:"2,keyasint"`
 	WithinM  float64   `cbor:"3,keyasint"`
@@ -88,17 +90,21 @@ type Want struct {
 	MaxAge time.Duration `cbor:"7,keyasint,omitempty"`
 }
 
-var lendCall = peerCall[Want, arrivals]{"lend"}
+// loan answers a Want with one driver or none.
+type loan struct {
+	Lent arrivals `cbor:"1,keyasint"`
+	// Obstacle may say why a named driver was not lent, and Deciding that they are answering an offer.
+	Obstacle *dispatch.Refusal `cbor:"2,keyasint,omitempty"`
+	Deciding bool              `cbor:"3,keyasint,omitempty"`
+}
+
+var lendCall = peerCall[Want, loan]{"lend"}
 
 // Lenders names the regions that are up and could have a driver within a distance of a point, nearest first.
 func (s *Service) Lenders(p geo.Point, withinM float64) []string {
 	return slices.DeleteFunc(s.federation().within(p, withinM), func(region string) bool {
 		l := s.federation().link(region)
-		if l == nil {
-			return true
-		}
-		seen := l.survey()
-		return !seen.up || seen.slow
+		return l == nil || !l.survey().prompt()
 	})
 }
 
@@ -117,26 +123,35 @@ func (f *federation) within(p geo.Point, distanceM float64) (regions []string) {
 	return regions
 }
 
-// Borrow asks the lenders in turn to hand over a free driver, and returns once searches here find
-// that driver. It gives the driver's distance from the pickup, or infinity if none was lent.
-func (s *Service) Borrow(ctx context.Context, lenders []string, want Want) (distanceM float64, failure error) {
+// Borrow asks the lenders in turn for a free driver who is nearer than the last one lent.
+// It gives the nearest one's distance from the pickup, or infinity if none was lent.
+func (s *Service) Borrow(ctx context.Context, lenders []string, want Want) (distanceM float64) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
+	distanceM = math.Inf(1)
 	for _, region := range lenders {
-		lent, err := Promptly(ctx, s, region, func(ctx context.Context) (arrivals, error) { return lendCall.to(ctx, s, region, want) })
-		if failure = cmp.Or(failure, err); len(lent.Fixes) == 0 {
+		if !slices.Contains(s.Lenders(want.Pickup, want.WithinM), region) {
 			continue
 		}
-		if _, err := s.serveResidents(ctx, region, lent); err != nil {
-			return math.Inf(1), err
+		if l, err := s.borrow(ctx, region, want); err == nil && len(l.Lent.Fixes) > 0 { // a neighbour that fails has no car
+			distanceM = geo.DistanceM(want.Pickup, l.Lent.Fixes[0].Point)
+			want.WithinM = distanceM - WorthBorrowingM
 		}
-		fix := lent.Fixes[0]
-		for !s.shows(ctx, fix) && async.Sleep(ctx, arrivalPoll) {
-			continue
-		}
-		return geo.DistanceM(want.Pickup, fix.Point), nil
 	}
-	return math.Inf(1), failure
+	return distanceM
+}
+
+// borrow returns once searches here find the driver, if the region lends one.
+func (s *Service) borrow(ctx context.Context, region string, want Want) (loan, error) {
+	l, err := Promptly(ctx, s, region, func(ctx context.Context) (loan, error) { return lendCall.to(ctx, s, region, want) })
+	if len(l.Lent.Fixes) == 0 {
+		return l, err
+	}
+	_, err = s.serveResidents(ctx, region, l.Lent)
+	for err == nil && !s.shows(ctx, l.Lent.Fixes[0]) && async.Sleep(ctx, arrivalPoll) {
+		continue
+	}
+	return l, err
 }
 
 // shows reports whether a search finds the driver, or no longer can.
@@ -149,21 +164,25 @@ func (s *Service) shows(ctx context.Context, fix positions.Fix) bool {
 	return err != nil || slices.ContainsFunc(near.Drivers, func(n positions.Neighbor) bool { return n.ID == fix.DriverID })
 }
 
-// Fetch borrows a named driver, if another region has them.
-func (s *Service) Fetch(ctx context.Context, driverID string) error {
-	abroad, err := s.Locate(ctx, []string{driverID}, false)
+// Fetch borrows a named driver for a trip, if another region has them. With a
+// refusal, it reports whether the driver is answering an offer, and so may soon be free.
+func (s *Service) Fetch(ctx context.Context, t *dispatch.Trip, driverID string) (deciding bool, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	abroad, _, err := s.locate(ctx, []string{driverID}, false)
 	region := abroad[driverID]
 	if region == "" {
-		return err
+		return false, err
 	}
-	distanceM, err := s.Borrow(ctx, []string{region}, Want{DriverID: driverID})
-	if err == nil && math.IsInf(distanceM, 1) {
-		return fault.New(fault.Conflict, string(dispatch.DriverBusy), "driver %q belongs to region %q, and is not free to be handed over", driverID, region)
+	l, err := s.borrow(ctx, region, Want{DriverID: driverID, Seats: t.Seats, Requires: t.Requires})
+	if err != nil || len(l.Lent.Fixes) > 0 {
+		return false, err
 	}
-	return err
+	why := cmp.Or(l.Obstacle, &dispatch.Refusal{Code: dispatch.DriverBusy, Detail: "the driver is not free"})
+	return l.Deciding, fault.New(fault.Conflict, string(why.Code), "driver %q belongs to region %q, which cannot hand them over: %s", driverID, region, why.Detail)
 }
 
-func (s *Service) serveLend(ctx context.Context, to string, want Want) (none arrivals, _ error) {
+func (s *Service) serveLend(ctx context.Context, to string, want Want) (none loan, _ error) {
 	if err := s.CheckCurrent(); err != nil {
 		return none, err
 	}
@@ -184,12 +203,16 @@ func (s *Service) serveLend(ctx context.Context, to string, want Want) (none arr
 	}
 	for _, move.DriverID = range ids {
 		d, err := s.config.Tracker.Driver(ctx, move.DriverID)
-		if err != nil || d.Location == nil || !d.Record.Available() {
+		if err != nil {
+			continue
+		}
+		none.Obstacle, none.Deciding = cmp.Or(d.Record.Obstacle(d.ID, want.Seats, want.Requires), d.Unreachable()), d.Record.Deciding()
+		if none.Obstacle != nil || !d.Record.Available() {
 			continue
 		}
 		if found, _ := s.move(ctx, []dispatch.Move{move}); len(found) == 1 && found[0].Residence.Serving() == to {
 			s.counts.lent.Add(1)
-			return arrivals{[]dispatch.Resident{found[0].Resident}, []positions.Fix{*d.Location}}, nil
+			return loan{Lent: arrivals{[]dispatch.Resident{found[0].Resident}, []positions.Fix{*d.Location}}}, nil
 		}
 	}
 	return none, nil

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hailring/hailring/internal/base/async"
@@ -63,6 +64,10 @@ type link struct {
 	region    string
 	urls      []string
 	endpoints []*endpoint
+	// atStart makes offers wait for the first probe, which tells of a reclaim while this node was down.
+	atStart bool
+	// caughtUpAt is when this cluster last had all of the region's changes. It is 0 unless this node pulls them.
+	caughtUpAt atomic.Int64
 
 	mu        sync.Mutex // also for the endpoints' probes
 	greeting  greeting   // the latest, from any endpoint
@@ -88,14 +93,25 @@ type probe struct {
 
 func (p probe) up() bool { return p.answering != nil && p.problem == "" }
 
-func newLink(region string, urls []string) *link {
-	l := &link{region: region, urls: urls, probed: make(chan struct{})}
+func newLink(region string, urls []string, atStart bool) *link {
+	l := &link{region: region, urls: urls, atStart: atStart, probed: make(chan struct{})}
 	for _, text := range urls {
 		if u, err := url.Parse(text); err == nil { // Put has checked it
 			l.endpoints = append(l.endpoints, &endpoint{url: u, again: make(chan struct{}, 1)})
 		}
 	}
 	return l
+}
+
+// at gives the link for the region's present URLs. A new one holds back offers only if this one does.
+func (l *link) at(urls []string) *link {
+	if slices.Equal(l.urls, urls) {
+		return l
+	}
+	seen := l.survey()
+	next := newLink(l.region, urls, seen.awaited)
+	next.greeting.Reclaimed = seen.greeting.Reclaimed
+	return next
 }
 
 // probe keeps the link's state until ctx ends.
@@ -173,10 +189,15 @@ type survey struct {
 	rtt      time.Duration
 	// probed says that an endpoint can serve, or that every one has been tried.
 	probed bool
+	// awaited says that the link is atStart, and not yet probed.
+	awaited bool
 	// answering is true even of a region that refuses this one, or is not ready.
 	answering, up, slow bool
 	problem             string
 }
+
+// prompt reports whether a local trip or request may wait for the region.
+func (s survey) prompt() bool { return s.up && !s.slow }
 
 func (l *link) survey() survey {
 	l.mu.Lock()
@@ -191,6 +212,7 @@ func (l *link) survey() survey {
 			seen.problem = cmp.Or(e.probe.problem, "it has not been probed yet")
 		}
 	}
+	seen.awaited = l.atStart && !seen.probed
 	return seen
 }
 

@@ -14,17 +14,15 @@ import (
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/geo/fence"
+	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/cluster/catalog"
 	"github.com/hailring/hailring/internal/service/fences/fencefile"
 	"github.com/hailring/hailring/internal/state/partition"
 )
 
-const (
-	// maxAreaPoints keeps the catalog, which holds every area, small.
-	maxAreaPoints = 10_000
-	maxReclaimLag = 2 * time.Second
-)
+// maxAreaPoints keeps the catalog, which holds every area, small.
+const maxAreaPoints = 10_000
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$`)
 
@@ -105,15 +103,33 @@ func readArea(name string, geoJSON []byte) (fence.Fence, error) {
 	return area, nil
 }
 
-func errAlive(region, advice string) error {
-	return fault.New(fault.Conflict, "region_alive", "region %q is up, and both would promise its drivers: %s", region, advice)
+// checkDead fails if a region is up, and otherwise waits until this one has all that the remaining
+// regions have done so far, since they may have been handed some of its drivers or have taken them.
+func (s *Service) checkDead(ctx context.Context, region, advice string) error {
+	if _, err := helloCall.to(ctx, s, region, struct{}{}); err == nil {
+		return fault.New(fault.Conflict, "region_alive", "region %q is up, and both would promise its drivers: %s", region, advice)
+	}
+	for began := time.Now(); ; {
+		waited, links := time.Since(began), s.Links(ctx)
+		behind := slices.IndexFunc(links, func(l client.RegionLink) bool {
+			return l.Region != region && (l.State != client.LinkUp || l.LagS == nil || *l.LagS >= waited.Seconds())
+		})
+		if behind < 0 {
+			return nil
+		}
+		if l := links[behind]; l.State != client.LinkUp || waited > callTimeout || !async.Sleep(ctx, retryPause) {
+			return Unreachable(l.Region, "it may have some of those drivers, so its link must be up and current")
+		}
+	}
 }
 
 // Delete forgets a region. Its drivers become this region's, since their requests could no longer
-// be relayed. A region that is up is forgotten only by force.
+// be relayed. Without force, it is refused whenever a Reclaim would be.
 func (s *Service) Delete(ctx context.Context, key, name string, force bool) error {
-	if _, err := helloCall.to(ctx, s, name, struct{}{}); err == nil && !force {
-		return errAlive(name, "stop it first, or delete it with force to part the two for good")
+	if !force && name != s.Name() {
+		if err := s.checkDead(ctx, name, "stop it first, or delete it with force to part the two for good"); err != nil {
+			return err
+		}
 	}
 	err := s.change(ctx, catalog.TokenFor(key, "delete region "+name), catalog.RegionChange{Name: name, Delete: true})
 	if _, unlisted := s.config.Cache.View().Region(name); unlisted == nil || name == s.Name() {
@@ -137,13 +153,8 @@ func (s *Service) Reclaim(ctx context.Context, from string) (int, error) {
 	if l == nil {
 		return 0, invalid("%q is this region: reclaim its drivers at another", from)
 	}
-	if _, err := helloCall.to(ctx, s, from, struct{}{}); err == nil {
-		return 0, errAlive(from, "they move only by handover")
-	}
-	for _, third := range s.Links(ctx) {
-		if third.Region != from && (third.State != client.LinkUp || third.LagS == nil || *third.LagS > maxReclaimLag.Seconds()) {
-			return 0, Unreachable(third.Region, "it may have been handed some of those drivers, so its link must be up and current")
-		}
+	if err := s.checkDead(ctx, from, "they move only by handover"); err != nil {
+		return 0, err
 	}
 	// This region no longer waits to catch up with the other, whatever that one did before it died.
 	r.Synced = catalog.Synced{Incarnation: f.view.Incarnation(), Reclaimed: max(r.Synced.Reclaimed, l.survey().greeting.Reclaimed)}

@@ -48,7 +48,7 @@ func (s *Service) Missing(p geo.Point, withinM float64) (regions []string, _ err
 	f := s.federation()
 	for _, region := range f.within(p, withinM) {
 		switch seen := f.link(region).survey(); {
-		case seen.up && !seen.slow:
+		case seen.prompt():
 		case region == f.atlas.regionAt(p, f.name):
 			return nil, Unreachable(region, cmp.Or(seen.problem, tooSlow))
 		default:

@@ -52,20 +52,21 @@ type Service struct {
 
 	claims    *pending[struct{}]
 	crossings *pending[positions.Fix]
-	progress  sync.Map // by region, the time of the last catch-up, while this node pulls
 	counts    counts
 
 	moving     *forward.Route[moveRequest, []whereabouts]
 	reclaiming *forward.Route[reclaimRequest, reclaimReply]
+	receipts   *forward.Route[bookingKey, bool]
 	lags       *forward.Route[struct{}, map[string]int64]
 }
 
 // federation is what follows from one version of the catalog. It is immutable.
 type federation struct {
-	view  *catalog.View
-	name  string
-	atlas *atlas
-	links []*link // to the other regions, in order of name
+	view   *catalog.View
+	name   string
+	atlas  *atlas
+	former []formerAtlas // oldest first
+	links  []*link       // to the other regions, in order of name
 }
 
 // New makes the service and registers its routes.
@@ -82,9 +83,11 @@ func New(config Config) *Service {
 	ridingCall.serve(s, s.serveRiding)
 	lendCall.serve(s, s.serveLend)
 	nearbyCall.serve(s, s.serveNearby)
+	hasKeyCall.serve(s, s.serveHasKey)
 	hasTripCall.serve(s, func(ctx context.Context, _ string, id string) (bool, error) { return config.HasTrip(ctx, id) })
 	s.moving = forward.Register(config.Router, "regions.move", s.serveMoves)
 	s.reclaiming = forward.Register(config.Router, "regions.reclaim", s.serveReclaim)
+	s.receipts = forward.Register(config.Router, "regions.receipt", s.serveReceipt)
 	s.lags = forward.Register(config.Router, "regions.lags", s.serveLags)
 	config.Tracker.Watch(s.watch)
 	return s
@@ -116,15 +119,21 @@ func (s *Service) federation() *federation {
 		return old
 	}
 	f := &federation{view: view, name: view.OwnRegion, atlas: old.atlas.of(view.Regions, s.config.Log)}
+	f.former = old.formerFor(f.atlas)
 	for _, r := range view.Regions {
-		if l := old.link(r.Name); l != nil && slices.Equal(l.urls, r.URLs) {
-			f.links = append(f.links, l)
+		if l := old.link(r.Name); l != nil {
+			f.links = append(f.links, l.at(r.URLs))
 		} else if r.Name != f.name {
-			f.links = append(f.links, newLink(r.Name, r.URLs))
+			f.links = append(f.links, newLink(r.Name, r.URLs, old.starting()))
 		}
 	}
 	s.current.Store(f)
 	return f
+}
+
+// starting reports whether this node has yet to probe the regions that it started with.
+func (f *federation) starting() bool {
+	return f.view == nil || slices.ContainsFunc(f.links, func(l *link) bool { return l.survey().awaited })
 }
 
 func (f *federation) link(region string) *link {
@@ -189,7 +198,7 @@ func (s *Service) CheckCurrent() error {
 	for _, l := range f.links {
 		r, _ := f.view.Region(l.region) // it has a link, so it is listed
 		seen := l.survey()
-		if !seen.probed || seen.greeting.Reclaimed > r.Synced.Reclaimed || seen.answering && r.Synced.Incarnation != f.view.Incarnation() {
+		if seen.awaited || seen.greeting.Reclaimed > r.Synced.Reclaimed || (seen.answering || !seen.probed) && r.Synced.Incarnation != f.view.Incarnation() {
 			return fault.New(fault.Unavailable, "region_catching_up", "this region promises no driver until it has caught up with region %q", l.region)
 		}
 	}

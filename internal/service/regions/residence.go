@@ -23,7 +23,15 @@ func (s *Service) CheckDriver(ctx context.Context, id string, claim bool) error 
 	if !claim && !s.Federated() {
 		return nil
 	}
-	abroad, err := s.Locate(ctx, []string{id}, claim)
+	abroad, claimed, err := s.locate(ctx, []string{id}, claim)
+	if claimed != nil {
+		select {
+		case <-claimed:
+		case <-time.After(claimWait):
+		case <-ctx.Done():
+		}
+		abroad, _, err = s.locate(ctx, []string{id}, false)
+	}
 	if err != nil {
 		return err
 	}
@@ -50,42 +58,33 @@ func (s *Service) serveRiding(ctx context.Context, _, id string) (bool, error) {
 	return driver.Record.UnderWay(), err
 }
 
-// Locate gives the regions of those of the drivers whom another serves. With claim, it is as CheckDriver.
-func (s *Service) Locate(ctx context.Context, ids []string, claim bool) (abroad map[string]string, _ error) {
+// Locate gives the regions of those of the drivers whom another serves. It claims in the
+// background those whom none has heard of, so that they do not hold up the rest of a batch.
+func (s *Service) Locate(ctx context.Context, ids []string) (map[string]string, error) {
+	abroad, _, err := s.locate(ctx, ids, true)
+	return abroad, err
+}
+
+// locate also gives a channel that is closed once its last claim is done, or nil if it made none.
+func (s *Service) locate(ctx context.Context, ids []string, claim bool) (abroad map[string]string, claimed <-chan struct{}, _ error) {
 	f := s.federation()
 	if len(f.links) == 0 && !s.config.Machines.Federated() {
-		return nil, nil
+		return nil, nil, nil
 	}
 	found, err := s.move(ctx, movesOf(dispatch.MoveNothing, ids))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	abroad, ids = map[string]string{}, nil
-	var claimed []<-chan struct{}
+	abroad = map[string]string{}
 	for _, w := range found {
 		switch serving := w.Residence.Serving(); {
 		case claim && (serving == "" || w.Residence.ClaimedBy(f.name) && serving == f.name):
-			ids, claimed = append(ids, w.DriverID), append(claimed, s.claims.add(w.DriverID, struct{}{}))
+			claimed = s.claims.add(w.DriverID, struct{}{})
 		case !w.Busy && f.here(serving) != nil:
 			abroad[w.DriverID] = serving
 		}
 	}
-	if len(ids) == 0 {
-		return abroad, nil
-	}
-	wait, cancel := context.WithTimeout(ctx, claimWait)
-	defer cancel()
-	for _, done := range claimed {
-		select {
-		case <-done:
-		case <-wait.Done():
-		}
-	}
-	lost, err := s.Locate(ctx, ids, false)
-	for id, region := range lost {
-		abroad[id] = region
-	}
-	return abroad, err
+	return abroad, claimed, nil
 }
 
 func movesOf(kind dispatch.MoveKind, ids []string) []dispatch.Move {

@@ -48,11 +48,9 @@ func (s *Service) pull(ctx context.Context, m *partition.Machine, l *link) {
 		return // the replica is gone, and the leadership with it
 	}
 	p := puller{Service: s, link: l, at: stored, saved: string(stored.Cursor)}
-	defer s.progress.Delete(l.region)
+	l.caughtUpAt.Store(stored.CaughtUpAt)
+	defer l.caughtUpAt.Store(0)
 	for failing := false; ctx.Err() == nil; {
-		if p.at.CaughtUpAt != 0 {
-			s.progress.Store(l.region, p.at.CaughtUpAt)
-		}
 		more, err := p.step(ctx)
 		if err != nil && !failing && ctx.Err() == nil && l.survey().up {
 			s.config.Log.Warn("a region's changes could not be merged; this is tried again", "region", l.region, "error", err)
@@ -82,7 +80,7 @@ func (p *puller) step(ctx context.Context) (more bool, _ error) {
 	}
 	if p.at.Cursor = page.Cursor; page.CaughtUp() {
 		p.at.CaughtUpAt, p.skippedSince = began.UnixMilli(), time.Time{}
-		p.progress.Store(p.link.region, p.at.CaughtUpAt)
+		p.link.caughtUpAt.Store(p.at.CaughtUpAt)
 	} else if p.skippedSince.IsZero() && !page.More {
 		p.skippedSince = time.Now()
 	}
@@ -120,9 +118,9 @@ func (s *Service) merge(ctx context.Context, page people.Page) error {
 // serveLags says, by region, how many milliseconds ago this cluster last had all of its changes.
 func (s *Service) serveLags(context.Context, int, struct{}) (map[string]int64, error) {
 	lags := map[string]int64{}
-	for _, region := range s.Others() {
-		if at, ok := s.progress.Load(region); ok {
-			lags[region] = max(0, s.config.Host.Now().UnixMilli()-at.(int64))
+	for _, l := range s.federation().links {
+		if at := l.caughtUpAt.Load(); at != 0 {
+			lags[l.region] = max(0, s.config.Host.Now().UnixMilli()-at)
 		}
 	}
 	return lags, nil

@@ -34,6 +34,11 @@ func (m *Machine) Registration(id string) (*dispatch.Registration, error) {
 	return m.vehicles.published(id)
 }
 
+// Receipt is that of a rider's idempotency key as this replica knows it, or nil.
+func (m *Machine) Receipt(riderID, idempotencyKey string) (*dispatch.Receipt, error) {
+	return m.receipts.published(receiptID(riderID, idempotencyKey))
+}
+
 // readError goes after a read: one that overlapped Close cannot be trusted.
 func (m *Machine) readError(err error) error {
 	if m.isClosed() {

@@ -2,10 +2,18 @@ package clustertest
 
 import (
 	"context"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -32,13 +40,17 @@ type region struct {
 	name    string
 	cluster *testnode.Cluster
 	address atomic.Pointer[string]
-	far     string // its URL for the other region
+	far     string // its URL across the cable
 }
 
-// federation is the regions west and east.
+// federation is the regions west and east, which the cable links, and in one test north.
 type federation struct {
-	west, east *region
-	cable      *wan.Link
+	west, east, north *region
+	cable             *wan.Link
+}
+
+func (f *federation) regions() []*region {
+	return slices.DeleteFunc([]*region{f.west, f.east, f.north}, func(r *region) bool { return r == nil })
 }
 
 func newRegion(t *testing.T, name string, partitions int) *region {
@@ -83,31 +95,78 @@ func (r *region) with(token string) *client.Client {
 func (f *federation) join(t *testing.T) {
 	f.cable = wan.New(20 * time.Millisecond)
 	t.Cleanup(f.cable.Close)
-	for _, r := range []*region{f.west, f.east} {
+	for _, r := range f.regions() {
 		testkit.Must(r.NameRegion(t.Context(), r.name))(t)
-		r.far = testkit.Must(f.cable.Carry(func() string { return *r.address.Load() }))(t)
+		if r == f.north {
+			r.far = r.behindTLS(t)
+		} else {
+			r.far = f.carry(t, r)
+		}
 	}
-	for _, told := range []*region{f.west, f.east} {
-		for r, lng := range map[*region]int{f.west: -5, f.east: 5} {
-			area := fmt.Sprintf(`{"type": "Polygon", "coordinates": [[[0, -9], [%[1]d, -9], [%[1]d, 9], [0, 9], [0, -9]]]}`, lng)
-			testkit.Must(told.PutRegion(t.Context(), r.name, client.RegionRequest{URLs: []string{r.far}, Area: []byte(area)}))(t)
+	f.draw(t, 0)
+}
+
+func (f *federation) carry(t *testing.T, r *region) string {
+	return testkit.Must(f.cable.Carry(func() string { return *r.address.Load() }))(t)
+}
+
+// behindTLS gives the URL of a load balancer, which has HTTPS where SSL_CERT_FILE can make it trusted.
+func (r *region) behindTLS(t *testing.T) string {
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: *r.address.Load()})
+	proxy.ErrorLog = log.New(io.Discard, "", 0)
+	server := httptest.NewUnstartedServer(proxy)
+	t.Cleanup(server.Close)
+	if runtime.GOOS != "linux" {
+		server.Start()
+		return server.URL
+	}
+	server.StartTLS()
+	// A process reads its roots once, and no other test here needs any.
+	roots := filepath.Join(t.TempDir(), "roots.pem")
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	if err := errors.Join(os.WriteFile(roots, certificate, 0o600), os.Setenv("SSL_CERT_FILE", roots)); err != nil {
+		t.Fatal(err)
+	}
+	return server.URL
+}
+
+func box(west, south, east, north int) []byte {
+	return fmt.Appendf(nil, `{"type": "Polygon", "coordinates": [[[%[1]d, %[2]d], [%[3]d, %[2]d], [%[3]d, %[4]d], [%[1]d, %[4]d], [%[1]d, %[2]d]]]}`, west, south, east, north)
+}
+
+// draw tells every region of every area, with the border between west and east at a longitude.
+func (f *federation) draw(t *testing.T, lng int) {
+	areas := map[string][]byte{"west": box(-5, -9, lng, 9), "east": box(lng, -9, 5, 9), "north": box(-5, 9, 5, 12)}
+	for _, told := range f.regions() {
+		for _, r := range f.regions() {
+			urls := []string{r.far}
+			if told == f.north {
+				urls = r.cluster.URLs()
+			}
+			testkit.Must(told.PutRegion(t.Context(), r.name, client.RegionRequest{URLs: urls, Area: areas[r.name]}))(t)
 		}
 	}
 }
 
-func (r *region) link() client.RegionLink {
-	return testkit.Must(r.Cluster(r.t.Context()))(r.t).Links[0]
+func (r *region) link(to *region) client.RegionLink {
+	links := testkit.Must(r.Cluster(r.t.Context()))(r.t).Links
+	return links[slices.IndexFunc(links, func(l client.RegionLink) bool { return l.Region == to.name })]
 }
 
-// awaitSync waits until each region has all that the other has committed so far.
+// awaitSync waits until each region has all that the others have committed so far.
 func (f *federation) awaitSync(t *testing.T) {
 	t.Helper()
-	for _, r := range []*region{f.west, f.east} {
+	for _, r := range f.regions() {
 		since := time.Now()
 		testkit.Await(t, r.name+" to catch up", func() bool {
 			waited := time.Since(since).Seconds()
-			l := r.link()
-			return l.State == client.LinkUp && l.LagS != nil && *l.LagS < waited
+			return !slices.ContainsFunc(f.regions(), func(other *region) bool {
+				if other == r {
+					return false
+				}
+				l := r.link(other)
+				return l.State != client.LinkUp || l.LagS == nil || *l.LagS >= waited
+			})
 		})
 	}
 }
@@ -116,7 +175,9 @@ func (f *federation) awaitSync(t *testing.T) {
 func (f *federation) cut(t *testing.T) {
 	f.cable.Cut()
 	t.Cleanup(func() { f.cable.Mend() })
-	testkit.Await(t, "the link to go down", func() bool { return f.west.link().State == client.LinkDown && f.east.link().State == client.LinkDown })
+	testkit.Await(t, "the link to go down", func() bool {
+		return f.west.link(f.east).State == client.LinkDown && f.east.link(f.west).State == client.LinkDown
+	})
 }
 
 func (f *federation) mend(t *testing.T) {
@@ -127,7 +188,7 @@ func (f *federation) mend(t *testing.T) {
 // home names the regions that list a driver as theirs.
 func (f *federation) home(t *testing.T, driverID string) string {
 	var names []string
-	for _, r := range []*region{f.west, f.east} {
+	for _, r := range f.regions() {
 		page := testkit.Must(r.DriverPage(t.Context(), client.DriverFilter{}, ""))(t)
 		if slices.ContainsFunc(page.Drivers, func(d client.Driver) bool { return d.ID == driverID }) {
 			names = append(names, r.name)

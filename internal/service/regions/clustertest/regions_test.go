@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/base/auth"
+	"github.com/hailring/hailring/internal/service/regions"
 	"github.com/hailring/hailring/internal/test/testkit"
 )
 
@@ -50,6 +52,9 @@ func TestTwoRegions(t *testing.T) {
 		testkit.Must(rita.Trip(ctx, old.ID))(t) // its id names no region
 
 		home := west.book(t, "rita", at(-1, -50_000))
+		_, err = rita.EditTrip(ctx, home.ID, client.TripEdit{Pickup: &pickup})
+		wantProblem(t, "moving a pickup across the border", err, http.StatusConflict, "another region")
+		testkit.Must(rita.EditTrip(ctx, home.ID, client.TripEdit{Pickup: new(at(-1, -40_000)), Dropoff: &pickup}))(t)
 		west.cancel(t, home.ID)
 		var listed []string
 		for trip, err := range rita.Trips(ctx, client.TripFilter{PageSize: 1}) {
@@ -81,6 +86,11 @@ func TestTwoRegions(t *testing.T) {
 			})
 		}
 		trip := awaitOffer(t, east, east.book(t, "bob", at(1, -100)).ID, near, far)
+		if waited := trip.History[len(trip.History)-1].Time.Sub(trip.CreatedAt); trip.DriverID == "far" && waited >= regions.BorderWait {
+			east.cancel(t, trip.ID) // the machine was too slow for the loan, which carries on
+			testkit.Await(t, "the loan", func() bool { return f.home(t, "near") == "west" })
+			trip = awaitOffer(t, east, east.book(t, "bob too", at(1, -100)).ID, near, far)
+		}
 		if trip.DriverID != "near" || trip.Vehicle == nil || trip.Vehicle.Seats != 7 {
 			t.Fatalf("the trip went to %s in %+v", trip.DriverID, trip.Vehicle)
 		}
@@ -142,12 +152,31 @@ func TestTwoRegions(t *testing.T) {
 
 	t.Run("a trip may name another region's driver", func(t *testing.T) {
 		named, assigned := phone{"named", east, at(3, 3000)}, phone{"assigned", east, at(3.5, 40_000)}
+		spare := phone{"spare", west, at(3, -4000)}
 		named.start(t)
+		other := awaitOffer(t, east, east.book(t, "flo", named.at).ID, named)
+		spare.start(t)
+		f.awaitSync(t)
 		trip := testkit.Must(west.RequestTrip(ctx, client.TripRequest{RiderID: "ed", Pickup: at(3, -3000), Dropoff: at(3, -4000), DriverID: "named"}))(t)
-		if trip = awaitOffer(t, west, trip.ID, named); trip.DriverID != "named" {
+		f.awaitSync(t) // meanwhile the trip waits for the driver to answer
+		east.cancel(t, other.ID)
+		if trip = awaitOffer(t, west, trip.ID, named, spare); trip.DriverID != "named" {
 			t.Fatalf("the trip went to %s", trip.DriverID)
 		}
+
 		assigned.start(t)
+		assignment, inland := client.Assignment{DriverID: "assigned"}, at(3.5, -40_000)
+		later := testkit.Must(west.RequestTrip(ctx, client.TripRequest{RiderID: "gus", Pickup: inland, Dropoff: inland, PickupAt: time.Now().Add(time.Hour)}))(t)
+		testkit.Must(west.Assign(ctx, later.ID, assignment))(t)
+		crowd := testkit.Must(west.RequestTrip(ctx, client.TripRequest{RiderID: "hal", Pickup: inland, Dropoff: inland, Seats: 6}))(t)
+		_, err := west.Assign(ctx, crowd.ID, assignment)
+		wantProblem(t, "assigning too small a car", err, http.StatusConflict, "6 seats")
+		west.cancel(t, crowd.ID)
+		_, err = west.Assign(ctx, crowd.ID, assignment)
+		wantProblem(t, "assigning a cancelled trip", err, http.StatusConflict, "cancelled")
+		if home := f.home(t, "assigned"); home != "east" {
+			t.Errorf("a driver who got no offer belongs to %q", home)
+		}
 		if trip = testkit.Must(west.Assign(ctx, trip.ID, client.Assignment{DriverID: "assigned"}))(t); trip.DriverID != "assigned" {
 			t.Errorf("the trip was assigned to %s", trip.DriverID)
 		}
@@ -177,6 +206,61 @@ func TestTwoRegions(t *testing.T) {
 			t.Errorf("an unsigned call was answered with %q", body)
 		}
 	})
+
+	t.Run("a booking is retried after the border has moved across its pickup", func(t *testing.T) {
+		request := client.TripRequest{RiderID: "ivy", Pickup: at(-4, -50_000), Dropoff: at(-4, -51_000), IdempotencyKey: "before"}
+		trip := testkit.Must(west.RequestTrip(ctx, request))(t)
+		f.draw(t, -1)
+		for _, r := range f.regions() {
+			if again := testkit.Must(r.RequestTrip(ctx, request))(t); again.ID != trip.ID {
+				t.Errorf("one key made trip %s, and then %s in the %s", trip.ID, again.ID, r.name)
+			}
+		}
+		request.IdempotencyKey = "after"
+		if quote := testkit.Must(west.RequestTrip(ctx, request))(t).Quote; quote.Currency != "EUR" {
+			t.Errorf("a new booking is in %s", quote.Currency)
+		}
+		f.cut(t)
+		request.RiderID = "jo"
+		testkit.Must(east.RequestTrip(ctx, request))(t)
+	})
+}
+
+func TestThreeRegions(t *testing.T) {
+	t.Parallel()
+	f := newFederation(t)
+	f.north = newRegion(t, "north", 1)
+	f.join(t)
+	west, east, ctx := f.west, f.east, t.Context()
+	f.awaitSync(t)
+
+	// The east is the nearer neighbour, and the north has the nearer car.
+	far, near, stranded := phone{"far", east, at(8.99, 3000)}, phone{"near", f.north, at(9.001, -100)}, phone{"stranded", f.north, at(10, 0)}
+	for _, p := range []phone{stranded, far, near} {
+		p.start(t)
+	}
+	trip := awaitOffer(t, west, west.book(t, "rita", at(8.99, -100)).ID, far, near)
+	if trip.DriverID != "near" && trip.History[len(trip.History)-1].Time.Sub(trip.CreatedAt) < regions.BorderWait {
+		t.Errorf("the trip went to %s", trip.DriverID)
+	}
+	testkit.Await(t, "the nearer car to be lent", func() bool { return f.home(t, "near") == "west" })
+
+	f.awaitSync(t)
+	f.north.cluster.Stop(0)
+	f.north = nil
+	f.cut(t)
+	_, err := west.ReclaimDrivers(ctx, "north")
+	wantProblem(t, "a reclaim while a third region is cut off", err, http.StatusServiceUnavailable, `"east"`)
+	wantProblem(t, "a deletion while a third region is cut off", west.DeleteRegion(ctx, "north", false), http.StatusServiceUnavailable, `"east"`)
+	f.mend(t)
+	testkit.Await(t, "the reclaim", func() bool { _, err := west.ReclaimDrivers(ctx, "north"); return err == nil })
+	for _, r := range []*region{east, west} {
+		testkit.Await(t, "the deletion", func() bool { return r.DeleteRegion(ctx, "north", false) == nil })
+	}
+	stranded.via, stranded.at = east, at(1, -50_000)
+	if stranded.start(t); f.home(t, "stranded") != "west" {
+		t.Errorf("the reclaimed driver belongs to %q", f.home(t, "stranded"))
+	}
 }
 
 func TestACutLink(t *testing.T) {
@@ -208,6 +292,16 @@ func TestACutLink(t *testing.T) {
 	if trip := awaitOffer(t, west, west.book(t, "bob", at(1, -100)).ID, local, foreign); trip.DriverID != "local" {
 		t.Errorf("a ride at the border went to %s", trip.DriverID)
 	}
+
+	// Neither local work nor a batch's new driver waits for the first probe of new URLs.
+	testkit.Must(west.PutRegion(ctx, "east", client.RegionRequest{URLs: []string{f.carry(t, east)}, Area: box(0, -9, 5, 9)}))(t)
+	testkit.Must(west.Driver(ctx, "local"))(t)
+	if batch := testkit.Must(west.Heartbeats(ctx, []client.DriverFix{{DriverID: "new", Fix: client.Fix{Lat: 4, Lng: -1}}}))(t); batch.Accepted != 1 {
+		t.Errorf("a batch with a new driver gave %+v", batch)
+	}
+	testkit.Await(t, "the batch's fix to be found", func() bool {
+		return len(testkit.Must(west.Nearby(ctx, client.NearbyQuery{Center: client.Point{Lat: 4, Lng: -1}}))(t).Drivers) == 1
+	})
 
 	// Both sides write.
 	testkit.Must(west.PatchProfile(ctx, client.ByRider, "pat", client.ProfileUpdate{Name: new("Pat"), Suspended: new(true)}))(t)
