@@ -28,6 +28,9 @@ func (e Event) Subject() string {
 	if e.Trip != nil {
 		return e.Trip.ID
 	}
+	if e.Kind == EventTokensRevoked { // it is partition 0's, and the person's other events are their home's
+		return "tokens:" + e.RecordID
+	}
 	return e.RecordID
 }
 

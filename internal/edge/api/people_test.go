@@ -346,7 +346,7 @@ func (f firm) testRevocation(t *testing.T) {
 	f.wantEverywhere(t, leaked, "GET /v1/trips", "", 401, "token_revoked")
 	f.at(0).curl(t, "backend", "GET /metrics", "").want(t, 200, "hailring_token_revocations_total 2")
 	f.at(0).curl(t, "backend", "GET /v1/events?limit=1000", "").
-		want(t, 200, `"type":"tokens.revoked","subject":"rider:una"`, `{"profile":{"role":"backend","id":"shop","actor":"backend"}}`)
+		want(t, 200, `"type":"tokens.revoked","subject":"tokens:rider:una"`, `{"profile":{"role":"backend","id":"shop","actor":"backend"}}`)
 }
 
 func (f firm) testRestarts(t *testing.T) {
