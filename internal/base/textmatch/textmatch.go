@@ -3,6 +3,7 @@
 package textmatch
 
 import (
+	"math/bits"
 	"strings"
 	"unicode"
 
@@ -50,17 +51,27 @@ const (
 )
 
 // Cost is 0 for a name that is the query, and higher for a looser match. It is not ok if
-// some word of the query is not in the name, or the query has none.
+// some word of the query is not in the name, or the query has none. Two numbers cannot be
+// the same word of the name, since the first of "5 5th av" is a house.
 func (query Folded) Cost(name Folded) (cost int, ok bool) {
 	if query == "" {
 		return 0, false
 	}
+	var numbers int
+	var numbered uint64 // the words of the name that they match
 	for typed := range strings.SplitSeq(string(query), " ") {
-		least := unlike
+		least, bit := unlike, uint64(1)
 		for word := range strings.SplitSeq(string(name), " ") {
-			least = min(least, wordCost(typed, word))
+			c := wordCost(typed, word)
+			if c != unlike && isDigit(typed[0]) {
+				numbered |= bit
+			}
+			least, bit = min(least, c), bits.RotateLeft64(bit, 1)
 		}
-		if cost += least; least == unlike {
+		if isDigit(typed[0]) {
+			numbers++
+		}
+		if cost += least; least == unlike || bits.OnesCount64(numbered) < numbers {
 			return 0, false
 		}
 	}

@@ -16,6 +16,8 @@ func TestNamesAreRankedAsTheyWouldBeMeant(t *testing.T) {
 		{"st johns rd", []string{"St. John’s Road"}, "St. John's Wood"},
 		{"lokka", []string{"Løkka", "Grünerløkka"}, ""},
 		{"長安", []string{"長安街", "東長安街"}, "王府井"},
+		{"5 5th av", []string{"5 5th Avenue"}, "5th Avenue"},
+		{"12 w 125th", nil, "West 125th Street"},
 		{" - ", nil, "-"},
 	} {
 		last := -1

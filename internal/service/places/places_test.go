@@ -61,6 +61,7 @@ func TestPlacesAreFoundAsACallerNamesThem(t *testing.T) {
 	circle := []fence.Circle{{Center: geo.Point{Lat: 50.1, Lng: 10.1}, RadiusM: 900}}
 	atlas := places.Atlas{Maps: roads.Maps{roads.NewMap("towns", graph, time.UTC)}, Layers: []fences.Indexed{
 		layer(fences.Airports, fence.Fence{ID: "XYZ", Name: "Northfield Airport", Circles: circle}),
+		layer("venues", fence.Fence{ID: "P", Name: "5th Avenue Pier", Circles: circle}),
 		layer(fences.Cities, fence.Fence{ID: "7", Name: "Northfield", Circles: circle}),
 	}}
 	for _, c := range []struct{ text, layer, want string }{
@@ -70,6 +71,7 @@ func TestPlacesAreFoundAsACallerNamesThem(t *testing.T) {
 		{"kirk &", "", "Kirk Wynd & High Street () 51.000,10.000"},
 		{"fox and hounds", "", "Fox and Hounds Way (High Street) 50.000,10.004"},
 		{"12b kirk", "", "12b Kirk Wynd (High Street) 51.000,10.000"},
+		{"5 5th av", "", "5 5th Avenue Pier (P) 50.100,10.100"},
 		{"xyz", "", "Northfield Airport (XYZ) 50.100,10.100"},
 		{"northfield", "", "Northfield Airport (XYZ) 50.100,10.100"},
 		{"northfield", fences.Cities, "Northfield (7) 50.100,10.100"},
