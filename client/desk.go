@@ -108,6 +108,7 @@ const (
 type UpcomingTrips struct {
 	Trips   []UpcomingTrip `json:"trips" doc:"Those at risk first, and then by time. Only the 500 soonest are listed."`
 	Count   int            `json:"count" doc:"How many there are in all."`
+	Missed  []UpcomingTrip `json:"missed" doc:"Up to 500 that have ended unmatched in the last hour, by time. They are not in count."`
 	Partial bool           `json:"partial" doc:"Some trips or drivers could not be read."`
 }
 

@@ -22,6 +22,7 @@ func (n *Node) countTrips(s *services) {
 		}
 	})
 	s.machines.OnEvent(func(partition int, t *dispatch.Trip) {
+		s.Overview.TripChanged(partition, t) // a follower may be asked too
 		if s.leads(partition) {
 			n.monitor.TripChanged(t)
 		}

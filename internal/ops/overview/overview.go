@@ -36,6 +36,7 @@ type Config struct {
 // Service is one node's part in the views. It is safe for concurrent use.
 type Service struct {
 	config   Config
+	misses   misses
 	scene    survey[Box, scenePart]
 	suspects survey[struct{}, []suspect]
 	bookings survey[struct{}, bookings]
@@ -47,10 +48,10 @@ type Service struct {
 
 // New makes a Service and registers its handlers.
 func New(config Config) *Service {
-	s := &Service{config: config}
+	s := &Service{config: config, misses: misses{endedMs: map[int]map[string]int64{}, recalled: map[int]*partition.Machine{}}}
 	s.scene = newSurvey(config, "overview.scene", s.readScene)
 	s.suspects = newSurvey(config, "overview.suspects", s.readSuspects)
-	s.bookings = newSurvey(config, "overview.bookings", readBookings)
+	s.bookings = newSurvey(config, "overview.bookings", s.readBookings)
 	s.people = newSurvey(config, "overview.people", s.readPeople)
 	s.activity = newSurvey(config, "overview.activity", s.readTotals)
 	s.waiting = newSurvey(config, "overview.waiting", countWaiting)

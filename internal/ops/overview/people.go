@@ -83,7 +83,12 @@ func (s *Service) readPeople(text string, machines map[int]*partition.Machine) (
 		homes[p] = true
 		open, _ := machine.OpenTrips()
 		for _, t := range open {
-			consider(personFound{Person: dispatch.Person{Role: dispatch.ByRider, ID: t.RiderID}, Name: t.Details.Contact.Name, Phone: t.Details.Contact.Phone})
+			rider, contact := personFound{Person: dispatch.Person{Role: dispatch.ByRider, ID: t.RiderID}}, t.Details.Contact
+			// Any other contact may be a passenger, whose own bookings must not be billed to this rider.
+			if number := digitsOf(contact.Phone); number != "" && number == digitsOf(t.RiderID) {
+				rider.Name, rider.Phone = contact.Name, contact.Phone
+			}
+			consider(rider)
 		}
 		err := machine.EachProfile(dispatch.Person{}, func(p *dispatch.Profile) bool {
 			consider(personFound{Person: p.Person, Name: p.Name.Value, Phone: p.Phone.Value, Profile: true})

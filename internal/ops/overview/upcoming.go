@@ -26,6 +26,7 @@ const (
 type bookings struct {
 	Soonest []booking `cbor:"1,keyasint,omitempty"`
 	Count   int       `cbor:"2,keyasint"`
+	Missed  []booking `cbor:"3,keyasint,omitempty"`
 }
 
 type booking struct {
@@ -43,21 +44,34 @@ type booking struct {
 	Requires       []string        `cbor:"12,keyasint,omitempty"`
 }
 
-func readBookings(_ struct{}, machines map[int]*partition.Machine) bookings {
-	var all []booking
-	for _, machine := range machines {
+func bookingOf(t *dispatch.Trip) booking {
+	return booking{
+		ID: t.ID, Status: t.Status, RiderID: t.RiderID, Name: t.Details.Contact.Name, DriverID: cmp.Or(t.DriverID, t.Awaits()), AtMs: t.NotBefore(),
+		Pickup: t.Pickup, Dropoff: t.Dropoff, PickupAddress: t.Details.Pickup.Address, DropoffAddress: t.Details.Dropoff.Address,
+		Seats: t.Seats, Requires: t.Requires,
+	}
+}
+
+func (b booking) shown() client.UpcomingTrip {
+	return client.UpcomingTrip{
+		ID: b.ID, Status: client.TripStatus(b.Status), RiderID: b.RiderID, Name: b.Name, DriverID: client.Optional(b.DriverID), PickupAt: time.UnixMilli(b.AtMs).UTC(),
+		Pickup:  client.Point{Lat: b.Pickup.Lat, Lng: b.Pickup.Lng, Address: b.PickupAddress},
+		Dropoff: client.Point{Lat: b.Dropoff.Lat, Lng: b.Dropoff.Lng, Address: b.DropoffAddress},
+	}
+}
+
+func (s *Service) readBookings(_ struct{}, machines map[int]*partition.Machine) bookings {
+	var all, missed []booking
+	for p, machine := range machines {
 		open, _ := machine.OpenTrips()
 		for _, t := range open {
 			if t.NotBefore() != 0 && t.Status != dispatch.Arrived && t.Status != dispatch.InProgress {
-				all = append(all, booking{
-					ID: t.ID, Status: t.Status, RiderID: t.RiderID, Name: t.Details.Contact.Name, DriverID: cmp.Or(t.DriverID, t.Awaits()), AtMs: t.NotBefore(),
-					Pickup: t.Pickup, Dropoff: t.Dropoff, PickupAddress: t.Details.Pickup.Address, DropoffAddress: t.Details.Dropoff.Address,
-					Seats: t.Seats, Requires: t.Requires,
-				})
+				all = append(all, bookingOf(t))
 			}
 		}
+		missed = append(missed, s.misses.read(p, machine)...)
 	}
-	return bookings{soonest(all), len(all)}
+	return bookings{soonest(all), len(all), soonest(missed)}
 }
 
 func soonest(all []booking) []booking {
@@ -66,12 +80,13 @@ func soonest(all []booking) []booking {
 }
 
 // Upcoming lists the advance bookings that no car has reached, and judges those that are due soon.
+// It also lists those that have lately found no driver.
 func (s *Service) Upcoming(ctx context.Context) client.UpcomingTrips {
 	parts, partial := s.bookings.cover(ctx, struct{}{})
-	var all []booking
+	var all, missed []booking
 	var count int
 	for _, part := range parts {
-		all, count = append(all, part.Soonest...), count+part.Count
+		all, missed, count = append(all, part.Soonest...), append(missed, part.Missed...), count+part.Count
 	}
 	all = soonest(all)
 
@@ -81,11 +96,7 @@ func (s *Service) Upcoming(ctx context.Context) client.UpcomingTrips {
 	var lookups errgroup.Group
 	lookups.SetLimit(lookupParallel)
 	for i, b := range all {
-		trips[i] = client.UpcomingTrip{
-			ID: b.ID, Status: client.TripStatus(b.Status), RiderID: b.RiderID, Name: b.Name, DriverID: client.Optional(b.DriverID), PickupAt: time.UnixMilli(b.AtMs).UTC(),
-			Pickup:  client.Point{Lat: b.Pickup.Lat, Lng: b.Pickup.Lng, Address: b.PickupAddress},
-			Dropoff: client.Point{Lat: b.Dropoff.Lat, Lng: b.Dropoff.Lng, Address: b.DropoffAddress},
-		}
+		trips[i] = b.shown()
 		if b.Status != dispatch.Scheduled || trips[i].PickupAt.Sub(now) < riskHorizon {
 			lookups.Go(func() error { return s.judge(ctx, b, &trips[i], now) })
 		}
@@ -94,7 +105,11 @@ func (s *Service) Upcoming(ctx context.Context) client.UpcomingTrips {
 
 	atRisk := slices.DeleteFunc(slices.Clone(trips), func(t client.UpcomingTrip) bool { return t.Risk == "" })
 	rest := slices.DeleteFunc(trips, func(t client.UpcomingTrip) bool { return t.Risk != "" })
-	return client.UpcomingTrips{Trips: append(atRisk, rest...), Count: count, Partial: partial}
+	upcoming := client.UpcomingTrips{Trips: append(atRisk, rest...), Count: count, Partial: partial}
+	for _, b := range soonest(missed) {
+		upcoming.Missed = append(upcoming.Missed, b.shown())
+	}
+	return upcoming
 }
 
 // judge sets a booking's risk, and its arrival time if it has a driver.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hailring/hailring/client"
+	"github.com/hailring/hailring/internal/test/testkit"
 	"github.com/hailring/hailring/internal/test/testnode"
 )
 
@@ -94,6 +95,21 @@ func testUpcoming(t *testing.T, api *client.Client) {
 	}
 }
 
+func testMissed(t *testing.T, api *client.Client) {
+	ctx, empty := t.Context(), client.Point{Lat: 31, Lng: 31}
+	must(api.PatchSettings(ctx, client.SettingsPatch{SearchTimeoutS: new(0.1)}))
+	for rider, at := range map[string]time.Time{"at-once": {}, "ahead": time.Now().Add(time.Second)} {
+		id := must(api.RequestTrip(ctx, client.TripRequest{RiderID: rider, Pickup: empty, Dropoff: northOf(empty, 1), PickupAt: at})).ID
+		testkit.Await(t, "the search to end", func() bool { return must(api.Trip(ctx, id)).Status == client.TripUnmatched })
+	}
+	eventually(t, func() string {
+		if got := must(api.UpcomingTrips(ctx)); len(got.Missed) != 1 || got.Missed[0].RiderID != "ahead" || got.Count != 0 {
+			return fmt.Sprintf("the bookings are %+v", got)
+		}
+		return ""
+	})
+}
+
 // testSampleFare holds a sample against the quote of the same drive, once the tariff is in force.
 func testSampleFare(t *testing.T, api *client.Client) {
 	ctx, night := t.Context(), time.Date(2031, 1, 1, 23, 0, 0, 0, time.UTC)
@@ -115,14 +131,21 @@ func testPeople(t *testing.T, api *client.Client) {
 	must(api.PutProfile(ctx, client.ByDriver, "quinn-2", client.ProfileUpdate{Name: new("Al Quinnell")}))
 	park(t, api, "quinn-2", client.Point{Lat: 40, Lng: 40})
 	park(t, api, "quinn-3", client.Point{Lat: 40, Lng: 40})
-	trip := must(api.RequestTrip(ctx, client.TripRequest{
-		RiderID: "r2", Pickup: client.Point{Lat: 41, Lng: 41}, Dropoff: client.Point{Lat: 41.1, Lng: 41}, Contact: &client.Contact{Name: "Quinn", Phone: "7946 0111"},
-	}))
+	for rider, phone := range map[string]string{"79460111": "7946 0111", "clinic": "7946 0222"} {
+		trip := must(api.RequestTrip(ctx, client.TripRequest{
+			RiderID: rider, Pickup: client.Point{Lat: 41, Lng: 41}, Dropoff: client.Point{Lat: 41.1, Lng: 41}, Contact: &client.Contact{Name: "Quinn", Phone: phone},
+		}))
+		defer func() { must(api.Cancel(ctx, trip.ID, client.Cancellation{By: client.ByOperator})) }()
+	}
 	for text, want := range map[string]string{
-		"quinn":         "r2 Quinn, quinn-3 , r1 Zoë Quinn, quinn-2 Al Quinnell",
+		"quinn":         "79460111 Quinn, quinn-3 , r1 Zoë Quinn, quinn-2 Al Quinnell",
 		"zoe q":         "r1 Zoë Quinn",
 		"020 7946 0958": "r1 Zoë Quinn",
-		"7946":          "",
+		"7946":          "79460111 Quinn",
+		"946":           "",
+		"7946 0111":     "79460111 Quinn",
+		"7946 0222":     "",
+		"clinic":        "clinic ",
 		"?":             "",
 	} {
 		eventually(t, func() string {
@@ -136,5 +159,4 @@ func testPeople(t *testing.T, api *client.Client) {
 			return ""
 		})
 	}
-	must(api.Cancel(ctx, trip.ID, client.Cancellation{By: client.ByOperator}))
 }

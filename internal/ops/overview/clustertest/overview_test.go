@@ -117,6 +117,7 @@ func TestViewsOfACluster(t *testing.T) {
 	t.Run("arrivals", func(t *testing.T) { testArrivals(t, api) })
 	t.Run("upcoming", func(t *testing.T) { testUpcoming(t, api) })
 	t.Run("people", func(t *testing.T) { testPeople(t, api) })
+	t.Run("missed bookings", func(t *testing.T) { testMissed(t, api) })
 	t.Run("a sample fare", func(t *testing.T) { testSampleFare(t, api) })
 
 	cluster.Stop(3)
