@@ -97,6 +97,16 @@ func (d desk) clickAt(p client.Point, times int) {
 	d.Click(d.OnMap(p.Lat, p.Lng), times)
 }
 
+// release lets the held replies go, and waits for the page to get the one whose URL has the text.
+func (d desk) release(text string) {
+	d.t.Helper()
+	d.Await(fmt.Sprintf(`(window.released = false, new PerformanceObserver((list, observer) => {
+		if (list.getEntries().some(r => r.name.includes(%q))) { window.released = true; observer.disconnect(); }
+	}).observe({type: "resource"}), true)`, text))
+	d.proxy.mend()
+	d.Await("window.released")
+}
+
 func (d desk) bookThroughMishaps() {
 	d.visit("desk?book=new")
 	d.Fill(`[name="phone"]`, "+47 1")
@@ -107,8 +117,7 @@ func (d desk) bookThroughMishaps() {
 	testkit.Await(d.t, "the first search", d.proxy.hasStruck)
 	d.Fill(`[name="pickup"]`, "cedar")
 	d.AwaitText(`[role="listbox"]`, "Cedar Avenue")
-	d.proxy.mend()
-	d.Await(`performance.getEntriesByType("resource").some(r => r.name.includes("q=birch"))`)
+	d.release("q=birch")
 	d.Type(`[name="pickup"]`, "\r")
 	d.awaitValue(`[name="pickup"]`, "Cedar Avenue")
 
@@ -134,9 +143,13 @@ func (d desk) bookThroughMishaps() {
 	d.Press("#booking .primary")
 	d.AwaitText("#booking footer", "It may have gone through")
 	d.Await(`document.querySelector('[name="phone"]').matches(":disabled")`)
+	d.Press(`[data-key="discard"]`)
+	d.AwaitText("#confirm", "does not cancel it")
+	d.Press("#confirm-back")
 	d.proxy.inject(holdReply, "POST /v1/trips$")
 	d.Press("#booking .primary")
 	d.AwaitText("#booking .primary", "Sending…")
+	d.Await(`document.querySelector('[data-key="discard"]').disabled`)
 	d.proxy.mend()
 	if trip := d.onlyTripOf("+471"); !near(trip.Pickup, town) {
 		d.t.Errorf("the pickup is %+v", trip.Pickup)
@@ -224,6 +237,26 @@ func (d desk) searchTrips() {
 	if d.AwaitText("#list li:first-child", first); !strings.HasPrefix(first, "paged-") {
 		d.t.Errorf("the second page begins with %s", first)
 	}
+
+	d.visit("trips")
+	d.Press("#list a.row")
+	d.AwaitText("#detail .facts", "Sankt Olav")
+	d.Press("#older")
+	d.AwaitText("#list", "Newest")
+	d.Press("#detail .close")
+	d.Await(`document.querySelector("#detail").hidden && location.hash.includes("cursor=")`)
+}
+
+func (d desk) missBooking() {
+	ctx, nowhere := d.t.Context(), client.Point{Lat: -30, Lng: -30}
+	must(d.api.PatchSettings(ctx, client.SettingsPatch{SearchTimeoutS: new(0.1)}))
+	must(d.api.RequestTrip(ctx, client.TripRequest{RiderID: "stranded", Pickup: nowhere, Dropoff: client.Point{Lat: -30.1, Lng: -30}, PickupAt: time.Now().Add(time.Second)}))
+	d.visit("desk")
+	d.AwaitText("#missed", "stranded")
+	must(d.api.PatchSettings(ctx, client.SettingsPatch{SearchTimeoutS: new(300.0)}))
+	d.Await(`Number(document.querySelector("#badge").textContent) > 0`)
+	d.Press("#missed a")
+	d.AwaitText("#detail .banner", "No driver was found")
 }
 
 func (d desk) loseSections() {

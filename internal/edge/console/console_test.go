@@ -65,6 +65,8 @@ func TestAShiftAtTheConsole(t *testing.T) {
 		{"a booking by street names", desk.bookByName},
 		{"a booking by clicks, with slow and lost replies", desk.bookThroughMishaps},
 		{"a booking at risk is edited and assigned", desk.rescueBooking},
+		{"the price shown is the price billed", desk.agreePrices},
+		{"an edit keeps a price, or shows the new one", desk.editPrices},
 		{"held fares and failed payments", desk.workTheQueues},
 		{"a trip's money story", desk.readTheStory},
 		{"a dialog names its trip and closes on leaving", desk.leaveDialogs},
@@ -81,6 +83,7 @@ func TestAShiftAtTheConsole(t *testing.T) {
 		{"a crowd, and then silence", desk.watchACrowdFallSilent},
 		{"regions", desk.seeRegions},
 		{"raster tiles", desk.setTiles},
+		{"a booking that found no driver", desk.missBooking},
 		{"the node stops", func(d desk) { d.cluster.Stop(0); d.AwaitText("#lost", "Lost contact") }},
 	} {
 		t.Run(part.name, func(t *testing.T) {

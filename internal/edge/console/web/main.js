@@ -13,7 +13,7 @@ import { tripsPanel } from './desk/trips.js';
 import { get, poll, problemOf, session } from './lib/api.js';
 import { byId, guardAgainstSlips, present, setTone, show } from './lib/dom.js';
 import { loadCurrencies } from './lib/money.js';
-import { detailLink, go, here, linkTo, wideViews } from './lib/route.js';
+import { detailLink, go, here, linkTo, updateLinks, wideViews } from './lib/route.js';
 import { needsToken, signIn, signOut } from './lib/signin.js';
 import { startTheme } from './lib/theme.js';
 import { map } from './map/map.js';
@@ -52,6 +52,7 @@ function navigate() {
   document.querySelector('main')?.classList.toggle('wide', wide);
   fillList(Object.hasOwn(views, view) ? views[view] : deskPanel, list);
   fillDetail(wide ? undefined : details[Object.keys(detail)[0]], detail);
+  updateLinks();
   for (const link of document.querySelectorAll('nav a')) link.ariaCurrent = link.getAttribute('href') === `#${view}` ? 'page' : null;
   for (const link of document.querySelectorAll('a.row')) link.ariaCurrent = link.getAttribute('href') === location.hash ? 'true' : null;
 }

@@ -1,12 +1,13 @@
 // Taking a booking. A form that is half filled in waits while the desk looks at something else.
 /** @import {Panel} from '../lib/route.js' */
-/** @import {PersonFound, Point} from '../lib/types.js' */
+/** @import {PersonFound, Point, Trip} from '../lib/types.js' */
 import { call, get, newKey, problemOf } from '../lib/api.js';
-import { toast } from '../lib/dialog.js';
+import { ask, toast } from '../lib/dialog.js';
 import { button, byId, h, select, show } from '../lib/dom.js';
 import { detailHeader, dotted, field } from '../lib/parts.js';
 import { detailLink, go } from '../lib/route.js';
 import { TripForm } from './form.js';
+import { surprise } from './price.js';
 import { refreshQueues } from './queues.js';
 
 const pauseMs = 400, minPhoneDigits = 6, maxCallers = 3;
@@ -28,19 +29,19 @@ function newForm(known) {
 
   const form = new TripForm(null, {
     label: 'Confirm booking', more: [field('Rider id', rider), field('Payment', method), accountField],
-    leave: button('Discard', { 'data-key': 'discard' }, () => finish({})),
+    leave: button('Discard', { 'data-key': 'discard' }, discard),
     async prepare() {
-      const trip = form.read(), body = {
-        ...trip, quote_id: form.quoteId(),
+      const trip = form.read(), price = form.price(), body = {
+        ...trip, ...price?.deal,
         rider_id: rider.value.trim() || trip.contact.phone.replace(/[^+\d]/g, '') || `caller-${newKey().slice(0, 8)}`,
         payment: method.value === 'account' ? { method: 'account', account_id: account.value.trim() } : method.value ? { method: 'card' } : undefined,
       };
       return async (key) => {
-        /** @type {{id: string}} */
-        const { id } = await call('POST', 'v1/trips', { body, key });
-        toast('The trip is booked.');
+        /** @type {Partial<Trip> & {id: string}} */
+        const booked = await call('POST', 'v1/trips', { body, key });
+        toast(`The trip is booked.${surprise(price, booked)}`);
         refreshQueues();
-        finish({ id });
+        finish({ id: booked.id });
       };
     },
   });
@@ -72,6 +73,17 @@ function newForm(known) {
   rider.oninput = () => show(callers);
   name.closest('.grid')?.after(callers);
   if (known) choose(known);
+
+  function discard() {
+    if (!form.locked) return finish({});
+    ask({
+      title: 'Discard booking', subject: [h('b', {}, dotted(name.value, phone.value) || 'This booking')], grave: true, local: true,
+      text: 'It may have gone through, and discarding the form does not cancel it. To find out, go back and send it again.',
+    }, async () => {
+      finish({});
+      return 'Look for the trip before you book it again.';
+    });
+  }
 
   /** @param {Record<string, string>} next */
   function finish(next) {

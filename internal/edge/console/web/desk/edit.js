@@ -6,14 +6,12 @@ import { toast } from '../lib/dialog.js';
 import { h } from '../lib/dom.js';
 import { words } from '../lib/format.js';
 import { detailHeader } from '../lib/parts.js';
-import { detailLink, go } from '../lib/route.js';
+import { detailLink, go, toDetail } from '../lib/route.js';
 import { section } from '../lib/section.js';
 import { map } from '../map/map.js';
 import { TripForm } from './form.js';
+import { surprise } from './price.js';
 import { refreshQueues } from './queues.js';
-
-/** The fields that the price depends on. */
-const priced = ['pickup', 'stops', 'dropoff', 'pickup_at', 'seats', 'requires'];
 
 /**
  * The fields that the form edits, in one spelling, so that they can be compared.
@@ -34,27 +32,28 @@ export function editPanel({ edit: id }, signal) {
   return [detailHeader('Edit trip', { id }), section({ name: 'the trip', signal }, async () => {
     /** @type {Trip} */
     const trip = await get(path);
+    if (signal.aborted) return []; // the map may be another panel's by now
     const form = new TripForm(trip, {
-      label: 'Save changes', leave: h('a', { class: 'button', href: detailLink({ id }) }, 'Back'),
+      label: 'Save changes', leave: h('a', { class: 'button', ...toDetail({ id }) }, 'Back'),
       async prepare() {
         const wanted = editable(form.read()), edited = differences(editable(trip), wanted);
-        const repriced = !trip.hailed && (edited.some((name) => priced.includes(name)) || form.inputs.fixed.checked && !trip.quote?.fixed);
-        const body = { ...Object.fromEntries(edited.map((name) => [name, wanted[name]])), quote_id: repriced ? form.quoteId() : undefined };
+        const price = form.price(), body = { ...Object.fromEntries(edited.map((name) => [name, wanted[name]])), ...price?.deal };
         // The version also counts the driver's actions, which are no reason to refuse.
         /** @type {Trip} */
         const latest = await get(path);
         const clash = differences(editable(trip), editable(latest)).find((name) => edited.includes(name));
         if (clash) throw new Problem(409, `someone else has changed the ${words(clash).toLowerCase()} meanwhile. Go back to see it`);
         return async (key) => {
-          await call('PATCH', path, { body, key, version: latest.version });
-          toast('The changes are saved.');
+          /** @type {Trip} */
+          const saved = await call('PATCH', path, { body, key, version: latest.version });
+          toast(`The changes are saved.${surprise(price, saved)}`);
           refreshQueues();
           if (form.isOpen) go(detailLink({ id }));
         };
       },
     });
     form.open(signal);
-    if (!signal.aborted) map.reveal([trip.pickup, ...trip.stops, trip.dropoff]);
+    map.reveal([trip.pickup, ...trip.stops, trip.dropoff]);
     return [form.element];
   })];
 }

@@ -1,57 +1,56 @@
 // A trip's price and arrival time, as they stand before it is booked or changed.
-/** @import {Arrivals, Fare, Point} from '../lib/types.js' */
-import { call, get, invalid, orNone } from '../lib/api.js';
+/** @import {Arrivals, Trip} from '../lib/types.js' */
+/** @import {Journey, Price, Wish} from './price.js' */
+import { get, invalid, problemOf } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { clock, distance, minutes, when } from '../lib/format.js';
 import { money } from '../lib/money.js';
 import { dotted, note } from '../lib/parts.js';
 import { section } from '../lib/section.js';
+import { priceOf, routeOf } from './price.js';
 
 const arrivalEveryMs = 5000;
-
-/** @typedef {{pickup: Point, stops: Point[], dropoff: Point, kind: string, seats: number, requires: string[], pickup_at?: string}} Journey */
-
-/** @param {Point} point */
-const bare = ({ lat, lng }) => ({ lat, lng });
+const notYet = invalid('the price has not come yet');
 
 export class Estimate {
   element = h('div', { class: 'estimate' });
-  /** Undefined until it has come, and null if no tariff applies. @type {Fare | null | undefined} */
-  #fare;
+  /** An error until it has come, and null if no tariff applies. @type {Price | Error | null} */
+  #price = notYet;
   #asked = '';
   #asking = new AbortController();
 
-  /** Asks again if the journey is another. @param {Journey | null} journey @param {boolean} withArrival */
-  update(journey, withArrival) {
-    const body = journey && { ...journey, pickup: bare(journey.pickup), stops: journey.stops.map(bare), dropoff: bare(journey.dropoff) };
-    if (JSON.stringify(body) === this.#asked) return;
+  /** Asks again if the question is another. @param {Journey | null} journey @param {Wish} wish @param {Trip | null} trip that is edited */
+  update(journey, wish, trip) {
+    const body = journey && { ...journey, ...routeOf(journey) }, asked = JSON.stringify([body, wish]);
+    if (asked === this.#asked) return;
     this.stop();
-    this.#asked = JSON.stringify(body);
+    this.#asked = asked;
     if (!body) return this.element.replaceChildren(note('The price and the arrival time appear here.'));
     const { signal } = this.#asking = new AbortController();
     this.element.replaceChildren(section({ name: 'the price', signal }, async () => {
-      /** @type {Fare | null} */
-      const fare = await orNone(call('POST', 'v1/quotes', { body }));
-      if (!signal.aborted) this.#fare = fare;
-      if (!fare) return [h('b', {}, 'No price'), h('small', {}, 'No tariff covers the pickup')];
+      const price = await priceOf(body, wish, trip).catch(problemOf);
+      if (!signal.aborted) this.#price = price;
+      if (price instanceof Error) throw price;
+      if (!price) return [h('b', {}, 'No price'), h('small', {}, 'No tariff covers the pickup')];
+      const { fare, label } = price;
       return [
         h('b', { id: 'price' }, money(fare.total, fare.currency)),
-        h('small', {}, dotted(distance(fare.distance_m), `${minutes(fare.duration_s)} drive`, fare.surge ? `surge ${fare.surge.toLocaleString()}×` : '')),
+        h('small', {}, dotted(label, distance(fare.distance_m), `${minutes(fare.duration_s)} drive`, fare.surge ? `surge ${fare.surge.toLocaleString()}×` : '')),
       ];
     }));
-    if (withArrival) this.element.append(section({ name: 'the arrival time', everyMs: arrivalEveryMs, signal }, () => describeArrival(body)));
+    if (!trip) this.element.append(section({ name: 'the arrival time', everyMs: arrivalEveryMs, signal }, () => describeArrival(body)));
   }
 
   /** Forgets the journey, so that the next update asks anew. */
   stop() {
     this.#asking.abort();
-    [this.#asked, this.#fare] = ['', undefined];
+    [this.#asked, this.#price] = ['', notYet];
   }
 
   /** Nothing is confirmed at a price that nobody has seen. */
   require() {
-    if (this.#fare === undefined) throw invalid('the price has not come yet');
-    return this.#fare;
+    if (this.#price instanceof Error) throw this.#price;
+    return this.#price;
   }
 }
 

@@ -8,6 +8,7 @@ import { localTime, sentence, timeZone } from '../lib/format.js';
 import { field } from '../lib/parts.js';
 import { metresBetween } from '../map/camera.js';
 import { Estimate } from './estimate.js';
+import { sameRoute } from './price.js';
 import { Waypoints } from './waypoints.js';
 
 const shortestM = 30;
@@ -24,6 +25,7 @@ export class TripForm {
   #open = false;
   #trip;
   #label;
+  #leave;
 
   /**
    * @param {Trip | null} trip to edit
@@ -32,6 +34,7 @@ export class TripForm {
   constructor(trip, { label, more = [], leave, prepare }) {
     const started = trip?.status === 'in_progress';
     this.#trip = trip;
+    this.#leave = leave;
     this.#label = this.#go.textContent = label;
     this.waypoints = new Waypoints(trip, () => this.#changed());
     this.inputs = {
@@ -43,12 +46,17 @@ export class TripForm {
       requires: h('input', { name: 'requires', placeholder: 'wheelchair, pets', value: trip?.requires.join(', '), disabled: started }),
       note: h('input', { name: 'note', maxlength: 500, value: trip?.note }),
       fixed: h('input', { name: 'fixed', type: 'checkbox', checked: trip ? Boolean(trip.quote?.fixed) && !started : true }),
+      agreed: h('input', { name: 'agreed_price', inputmode: 'decimal', maxlength: 16 }),
+      discount: h('input', { name: 'discount', maxlength: 16, placeholder: '10%, or an amount' }),
+      code: h('input', { name: 'discount_code', maxlength: 64 }),
     };
-    const { phone, name, time, kind, seats, requires, note, fixed } = this.inputs;
+    const { phone, name, time, kind, seats, requires, note, fixed, agreed, discount, code } = this.inputs;
     this.#fieldset.append(h('div', { class: 'grid' }, field('Phone', phone), field('Name', name)), h('h3', {}, 'Route'), this.waypoints.element,
       h('h3', {}, 'Details'), h('div', { class: 'grid' },
         field('Pickup time, if not now', time, { class: 'field whole' }), field('Service', kind), field('Seats', seats),
-        field('Vehicle needs', requires), field('Note for the driver', note), ...more),
+        field('Vehicle needs', requires), field('Note for the driver', note), ...more,
+        field('Agreed price', agreed, { hidden: trip?.hailed }),
+        field('Discount', discount, { hidden: trip !== null }), field('Discount code', code, { hidden: trip !== null })),
       h('label', { class: 'check', hidden: started }, fixed, 'Fix this price, in place of the meter'));
     this.element = h('form', { id: trip ? 'edit' : 'booking', autocomplete: 'off' }, this.#fieldset, h('footer', {}, this.#estimate.element, this.#error, leave, this.#go));
     this.element.oninput = () => this.#changed();
@@ -74,7 +82,7 @@ export class TripForm {
       else if (!on) this.#estimate.stop();
     };
     signal.addEventListener('abort', () => set(false));
-    set(!signal.aborted);
+    set(true);
   }
 
   /** While a request is under way or in doubt, the form must stay as it was sent. */
@@ -90,7 +98,13 @@ export class TripForm {
 
   #changed() {
     show(this.#error);
-    if (this.#open) this.#estimate.update(this.#trip?.hailed ? null : this.#journey(), this.#trip === null);
+    const { fixed, agreed, discount, code } = this.inputs, trip = this.#trip, journey = trip?.hailed ? null : this.#journey();
+    // An agreed price is the last word, and only a new route puts a fixed price back on the meter.
+    const isAgreed = agreed.value.trim() !== '', held = Boolean(trip?.quote?.fixed && trip.status !== 'in_progress' && journey && sameRoute(trip, journey));
+    [discount.disabled, code.disabled, fixed.disabled] = [isAgreed, isAgreed, isAgreed || held];
+    fixed.checked ||= held;
+    const wish = { fixed: fixed.checked, agreed: agreed.value.trim(), discount: discount.value.trim(), code: code.value.trim() };
+    if (this.#open) this.#estimate.update(journey, wish, trip);
   }
 
   /** What the form says, in the API's fields. It throws if that will not do. */
@@ -102,20 +116,19 @@ export class TripForm {
     if (journey.pickup_at && journey.pickup_at !== this.#trip?.pickup_at && Date.parse(journey.pickup_at) < Date.now() - 60_000) {
       throw invalid('the pickup time has passed. Clear it for a car now');
     }
-    return { ...journey, contact: { name: name.value.trim(), phone: phone.value.trim() }, note: note.value.trim() };
+    // A clicked place gets its address later, and a request that is sent again must be the same.
+    return structuredClone({ ...journey, contact: { name: name.value.trim(), phone: phone.value.trim() }, note: note.value.trim() });
   }
 
-  /** The id that books the price shown, if that is wanted. */
-  quoteId() {
-    const fare = this.#estimate.require();
-    return this.inputs.fixed.checked ? fare?.id : undefined;
-  }
+  /** The price shown. It throws if there is none yet. */
+  price() { return this.#trip?.hailed ? null : this.#estimate.require(); }
 
   /** @param {() => Promise<Sender>} prepare */
   async #submit(prepare) {
     const again = this.#inDoubt !== null;
     show(this.#error);
     Object.assign(this.#go, { disabled: true, textContent: 'Sending…' });
+    this.#leave.toggleAttribute('disabled', true);
     try {
       requireCluster();
       this.#inDoubt ??= { send: await prepare(), key: newKey() };
@@ -133,6 +146,7 @@ export class TripForm {
         this.#inDoubt && ' It may have gone through. Send it again to find out: it cannot take effect twice.');
       if (!this.#open) toast(`${this.#label}: ${this.#error.textContent}`);
     } finally {
+      this.#leave.removeAttribute('disabled');
       Object.assign(this.#go, { disabled: false, textContent: this.#inDoubt ? 'Send again' : this.#label });
     }
   }

@@ -5,7 +5,7 @@ import { get, orNone, pathOf } from '../lib/api.js';
 import { h, select } from '../lib/dom.js';
 import { plural, words } from '../lib/format.js';
 import { actions, dotted, note, pill, row, rows, statusPill, viewHeader } from '../lib/parts.js';
-import { go, listLink } from '../lib/route.js';
+import { go, listLink, toList } from '../lib/route.js';
 import { section } from '../lib/section.js';
 import { tripRow } from './trips.js';
 
@@ -39,8 +39,8 @@ export function peoplePanel({ q = '', list = '', cursor = '' }, signal) {
     return [
       rows(page.drivers?.map(driverRow) ?? page.vehicles?.map(vehicleRow) ?? [], page.cursor ? 'None among these.' : 'None.'),
       actions(
-        cursor && h('a', { class: 'button', href: listLink({ list }) }, 'First page'),
-        page.cursor && h('a', { class: 'button', 'data-key': 'next', href: listLink({ list, cursor: page.cursor }) }, 'Next page')),
+        cursor && h('a', { class: 'button', ...toList({ list }) }, 'First page'),
+        page.cursor && h('a', { class: 'button', 'data-key': 'next', ...toList({ list, cursor: page.cursor }) }, 'Next page')),
     ];
   })];
 }

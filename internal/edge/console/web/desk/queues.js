@@ -3,7 +3,7 @@
 /** @import {Payment, StuckTrip, TripPage, UpcomingTrip} from '../lib/types.js' */
 import { get } from '../lib/api.js';
 import { byId, h, show } from '../lib/dom.js';
-import { address, clock, count, day, fromNow, minutes, words } from '../lib/format.js';
+import { address, clock, count, day, fromNow, minutes, when, words } from '../lib/format.js';
 import { money } from '../lib/money.js';
 import { dotted, note, pill, row, rows, statusPill, viewHeader } from '../lib/parts.js';
 import { section } from '../lib/section.js';
@@ -13,36 +13,43 @@ const everyMs = 4000, moneyEveryMs = 10_000, pageSize = 50, latestShown = 10;
 
 /** Each reason and risk: its label, and what it means for a trip. @type {Record<string, string[]>} */
 const troubles = {
-  driver_silent: ['Driver silent'], // an open trip sees this for itself
+  driver_silent: ['Driver silent'], // a trip's own words name the driver
   no_pickup: ['No pickup', 'The trip is stuck: it was accepted over an hour ago, and has not started.'],
   no_dropoff: ['No drop-off', 'The trip is stuck: it has been in progress for over six hours.'],
   overdue: ['Overdue', 'The trip is stuck: it is past a deadline that the cluster should have enforced.'],
   no_driver: ['No driver', 'The pickup is due, and no driver has been found.'],
   late: ['Late', 'The car will be late for the pickup.'],
   named_driver_unavailable: ['Driver away', 'The named driver is off shift, silent or in a car that does not fit.'],
+  missed: ['Not served', 'No driver was found for this booking, and the search has ended. Tell the rider, or book it again.'],
   no_car_near: ['No car near', 'No car that fits is within reach of the pickup.'],
 };
 
-/** @type {{stuck: StuckTrip[], upcoming: UpcomingTrip[], held: number, failed: number}} */
-const found = { stuck: [], upcoming: [], held: 0, failed: 0 };
+/** @type {{stuck: StuckTrip[], upcoming: UpcomingTrip[], missed: UpcomingTrip[], held: number, failed: number}} */
+const found = { stuck: [], upcoming: [], missed: [], held: 0, failed: 0 };
 /** @type {ReturnType<typeof section>[]} */
 let sections = [];
 const calm = h('p', { class: 'empty', hidden: true }, 'No trip is stuck, no fare is held and no payment has failed.');
+const missedRows = h('div', { id: 'missed' });
 
 export function refreshQueues() { for (const queue of sections) queue.refresh(); }
 
+/** @param {string} id of a trip */
+const codesOf = (id) => [found.stuck.find((t) => t.id === id)?.reason, found.upcoming.find((t) => t.id === id)?.risk, found.missed.some((t) => t.id === id) ? 'missed' : ''];
+
 /** What the queues know to be wrong with a trip. @param {string} id */
-export const concerns = (id) => [found.stuck.find((t) => t.id === id)?.reason, found.upcoming.find((t) => t.id === id)?.risk]
-  .flatMap((code) => troubles[code ?? '']?.[1] ?? []);
+export const concerns = (id) => codesOf(id).flatMap((code) => troubles[code ?? '']?.[1] ?? []);
+
+/** @param {string} id of a trip */
+export const isSilent = (id) => codesOf(id).includes('driver_silent');
 
 /** @param {string} code */
 const troublePill = (code, tone = 'bad') => pill(troubles[code]?.[0] ?? words(code), tone);
 
 /** @param {Partial<typeof found>} change */
 function tally(change) {
-  const { stuck, upcoming, held, failed } = Object.assign(found, change);
-  const total = new Set([...stuck, ...upcoming.filter((t) => t.risk)].map((t) => t.id)).size + held + failed;
-  calm.hidden = stuck.length + held + failed > 0;
+  const { stuck, upcoming, missed, held, failed } = Object.assign(found, change);
+  const total = new Set([...stuck, ...missed, ...upcoming.filter((t) => t.risk)].map((t) => t.id)).size + held + failed;
+  calm.hidden = stuck.length + missed.length + held + failed > 0;
   show(byId('badge'), total > 0 && count(total));
   document.title = total > 0 ? `(${count(total)}) Hailring` : 'Hailring';
 }
@@ -80,9 +87,12 @@ async function readFailed() {
 }
 
 async function readUpcoming() {
-  /** @type {{trips: UpcomingTrip[], count: number, partial: boolean}} */
-  const { trips, count: all, partial } = await get('v1/console/upcoming');
-  tally({ upcoming: trips });
+  /** @type {{trips: UpcomingTrip[], missed: UpcomingTrip[], count: number, partial: boolean}} */
+  const { trips, missed, count: all, partial } = await get('v1/console/upcoming');
+  tally({ upcoming: trips, missed });
+  show(missedRows, ...queue(missed.map((t) => row({
+    opens: { id: t.id }, title: t.name || t.rider_id, lines: [address(t.pickup)], side: [troublePill('missed'), h('small', {}, `for ${when(t.pickup_at)}`)],
+  })), false));
   /** @param {UpcomingTrip} t */
   const state = (t) => (t.risk === 'late' && t.pickup_eta ? pill(`${minutes((Date.parse(t.pickup_eta) - Date.parse(t.pickup_at)) / 1000)} late`, 'bad')
     : t.risk ? troublePill(t.risk, t.status === 'scheduled' ? 'warn' : 'bad') : t.status !== 'scheduled' && statusPill(t.status));
@@ -110,7 +120,7 @@ export function watchQueues() {
 export function deskPanel(_, signal) {
   refreshQueues();
   return [
-    viewHeader('Desk'), h('h3', {}, 'Needs a person'), calm, ...sections,
+    viewHeader('Desk'), h('h3', {}, 'Needs a person'), calm, missedRows, ...sections,
     section({ name: 'the latest trips', title: 'Latest trips', everyMs, signal }, async () => {
       /** @type {TripPage} */
       const { trips } = await get('v1/trips', { limit: latestShown });

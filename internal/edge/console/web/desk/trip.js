@@ -6,13 +6,13 @@ import { get, pathOf } from '../lib/api.js';
 import { h, show } from '../lib/dom.js';
 import { address, distance, duration, exactly, fromNow, hasEnded, plural, statusTones, when, words } from '../lib/format.js';
 import { actions, banner, detailHeader, dotted, facts, note, opener, statusPill } from '../lib/parts.js';
-import { detailLink } from '../lib/route.js';
+import { toDetail } from '../lib/route.js';
 import { section } from '../lib/section.js';
 import { map } from '../map/map.js';
 import { waypoint } from '../map/marks.js';
 import { buttonsFor, moneyActions, titleOf, tripActions } from './actions.js';
 import { entriesOf } from './amend.js';
-import { concerns, refreshQueues } from './queues.js';
+import { concerns, isSilent, refreshQueues } from './queues.js';
 import { describeFare, describeStory, straight } from './story.js';
 
 const everyMs = 1000, slowlyMs = 3000;
@@ -72,11 +72,13 @@ const due = (time, open) => time && dotted(when(time), open && fromNow(time));
 /** @param {Trip} trip @param {() => void} changed @returns {Child[]} */
 function describe(trip, changed) {
   const { id, vehicle, contact } = trip, open = !hasEnded(trip), points = trip.hailed && open ? [trip.pickup] : [trip.pickup, ...trip.stops, trip.dropoff];
-  const silent = open && trip.driver_id && !trip.driver_location;
+  // A position is also missing when the driver's home is slow to answer.
+  const unplaced = open && trip.driver_id && !trip.driver_location;
   return [
     h('p', { class: 'summary' }, statusPill(trip.status), h('code', {}, id)),
     h('div', {},
-      silent && banner('bad', `The driver, ${trip.driver_id}, is silent: their phone has stopped sending positions.`),
+      unplaced && (isSilent(id) ? banner('bad', `The driver, ${trip.driver_id}, is silent: their phone has stopped sending positions.`)
+        : note('The car’s position is not known just now.')),
       ...concerns(id).map((text) => banner('bad', text)),
       trip.review?.status === 'pending' && banner('warn', 'The fare is held for review, since nothing shows that the ride was driven. Charge it or waive it.'),
       trip.payment.status === 'failed' && banner('bad', `The card payment failed: ${words(trip.payment.code ?? 'no reason given').toLowerCase()}.`)),
@@ -94,9 +96,9 @@ function describe(trip, changed) {
       ['City', trip.city?.name || trip.city?.id], ['Booked', when(trip.created_at)],
     ]),
     actions(
-      open && h('a', { class: 'button', href: detailLink({ edit: id }), 'data-key': 'edit' }, 'Edit'),
+      open && h('a', { class: 'button', ...toDetail({ edit: id }), 'data-key': 'edit' }, 'Edit'),
       open && trip.status !== 'in_progress' &&
-        h('a', { class: 'button', href: detailLink({ assign: id }), 'data-key': 'assign' }, trip.driver_id || trip.named_driver_id ? 'Change driver' : 'Assign driver'),
+        h('a', { class: 'button', ...toDetail({ assign: id }), 'data-key': 'assign' }, trip.driver_id || trip.named_driver_id ? 'Change driver' : 'Assign driver'),
       ...buttonsFor(tripActions, trip, changed)),
   ];
 }

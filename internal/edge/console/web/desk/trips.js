@@ -6,7 +6,7 @@ import { h, select } from '../lib/dom.js';
 import { fromNow, tripTones, when, words } from '../lib/format.js';
 import { money } from '../lib/money.js';
 import { actions, banner, dotted, note, row, rows, statusPill, viewHeader } from '../lib/parts.js';
-import { detailLink, go, listLink } from '../lib/route.js';
+import { detailLink, go, listLink, toList } from '../lib/route.js';
 import { section } from '../lib/section.js';
 
 const everyMs = 3000, pageSize = 30;
@@ -56,11 +56,11 @@ export function tripsPanel({ by = 'rider_id', q = '', status = '', cursor = '' }
     const page = await get('v1/trips', { status, cursor, limit: pageSize, ...(by !== 'id' && { [by]: city?.id ?? q }) });
     return [
       city && note(`In ${city.name}.`, others.length > 0 && ' Other cities that match:',
-        ...others.flatMap(({ id = '', name }) => [' ', h('a', { href: listLink({ by, q: id, status }) }, `${name} (${id})`)])),
+        ...others.flatMap(({ id = '', name }) => [' ', h('a', { ...toList({ by, q: id, status }) }, `${name} (${id})`)])),
       ...tripRows(page),
       actions(
-        cursor && h('a', { class: 'button', href: listLink({ by, q, status }) }, 'Newest'),
-        page.cursor && h('a', { id: 'older', class: 'button', 'data-key': 'older', href: listLink({ by, q, status, cursor: page.cursor }) }, 'Older trips')),
+        cursor && h('a', { class: 'button', ...toList({ by, q, status }) }, 'Newest'),
+        page.cursor && h('a', { id: 'older', class: 'button', 'data-key': 'older', ...toList({ by, q, status, cursor: page.cursor }) }, 'Older trips')),
     ];
   })];
 }

@@ -27,9 +27,10 @@ addEventListener('hashchange', () => dialog.close());
  * @param {Child[]} [question.fields]
  * @param {string} [question.warning]
  * @param {boolean} [question.grave] it cannot be undone
+ * @param {boolean} [question.local] it needs no cluster
  * @param {(key: string) => Promise<string>} send is given an idempotency key, and says what happened
  */
-export function ask({ title, subject, text, fields = [], warning, grave }, send) {
+export function ask({ title, subject, text, fields = [], warning, grave, local }, send) {
   const error = h('p', { id: 'confirm-error', class: 'error', role: 'alert' }, warning);
   const go = h('button', { id: 'confirm-go', class: grave ? 'primary grave' : 'primary' }, title);
   const form = h('form', {},
@@ -42,7 +43,7 @@ export function ask({ title, subject, text, fields = [], warning, grave }, send)
     const stillOurs = () => dialog.open && form.isConnected;
     Object.assign(go, { disabled: true, textContent: 'Sending…' });
     try {
-      requireCluster();
+      if (!local) requireCluster();
       toast(await send(key));
       if (stillOurs()) dialog.close();
     } catch (thrown) {

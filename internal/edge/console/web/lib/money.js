@@ -1,7 +1,7 @@
 // Amounts as people read them. A browser's own digits are those of coins in use,
 // not ISO 4217's, so they come from the node.
 /** @import {Attributes} from './dom.js' */
-import { get } from './api.js';
+import { get, invalid } from './api.js';
 import { h } from './dom.js';
 
 /** @type {Map<string, number>} */
@@ -31,6 +31,13 @@ export function amountInput(currency, amount, attributes) {
   const units = minorUnits(currency);
   const input = h('input', { type: 'number', step: 1 / units, value: amount === undefined ? '' : (amount / units).toFixed(Math.log10(units)), ...attributes });
   return Object.assign(input, { read: () => (input.value === '' ? undefined : Math.round(input.valueAsNumber * units)) });
+}
+
+/** Whole units as typed, in minor ones. @param {string} text @param {string} currency @param {string} name of the field, for a refusal */
+export function parseAmount(text, currency, name) {
+  const digits = digitsByCode.get(currency) ?? 0, parts = text.match(/^\d+(?:\.(\d+))?$/);
+  if (!parts || (parts[1] ?? '').length > digits) throw invalid(`${name} must be an amount in ${unitName(currency)}, such as ${(25).toFixed(digits)}`);
+  return Math.round(Number(text) * minorUnits(currency));
 }
 
 export const currencyCodes = () => [...digitsByCode.keys()];

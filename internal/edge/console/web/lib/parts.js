@@ -3,7 +3,7 @@
 /** @import {Params} from './route.js' */
 import { h } from './dom.js';
 import { statusTones, words } from './format.js';
-import { detailLink } from './route.js';
+import { toDetail } from './route.js';
 
 /** @param {string} text @param {string} tone */
 export const pill = (text, tone) => h('span', { class: 'pill', tone }, text);
@@ -31,7 +31,7 @@ export const facts = (rows) => h('dl', { class: 'facts' },
   ...rows.filter(([, value]) => value).flatMap(([name, value]) => [h('dt', {}, name), h('dd', {}, value)]));
 
 /** @param {'driver' | 'rider' | 'vehicle' | 'id'} kind @param {string | null | undefined} id */
-export const opener = (kind, id, label = id) => id && h('a', { href: detailLink({ [kind]: id }), 'data-key': `${kind} ${id}` }, label);
+export const opener = (kind, id, label = id) => id && h('a', { ...toDetail({ [kind]: id }), 'data-key': `${kind} ${id}` }, label);
 
 /**
  * A line of a list.
@@ -42,8 +42,8 @@ export function row({ opens, lead, title, lines = [], side = [] }) {
     lead, h('div', { class: 'main' }, h('b', {}, title), ...lines.map((line) => line && h('small', {}, line))), h('div', { class: 'side' }, ...side),
   ];
   if (!opens) return h('li', { class: 'row' }, ...children);
-  const href = detailLink(opens);
-  return h('li', {}, h('a', { class: 'row', href, 'data-key': href, 'aria-current': href === location.hash && 'true' }, ...children));
+  const link = toDetail(opens);
+  return h('li', {}, h('a', { class: 'row', ...link, 'data-key': link['data-detail'], 'aria-current': link.href === location.hash && 'true' }, ...children));
 }
 
 /** @param {Child[]} items @param {string} none what to say if there are none */
@@ -51,7 +51,7 @@ export const rows = (items, none) => (items.length > 0 ? h('ul', { class: 'rows'
 
 /** The top of a detail. @param {string} title @param {Params} [back] the detail that closing leads to */
 export const detailHeader = (title, back) =>
-  h('header', { class: 'bar' }, h('h2', {}, title), h('a', { class: 'close', href: detailLink(back), 'aria-label': 'Close' }, '×'));
+  h('header', { class: 'bar' }, h('h2', {}, title), h('a', { class: 'close', ...toDetail(back), 'aria-label': 'Close' }, '×'));
 
 /** The top of a view. @param {string} title @param {Child[]} controls */
 export const viewHeader = (title, ...controls) => h('header', { class: 'bar' }, h('h2', {}, title), ...controls);

@@ -31,5 +31,18 @@ export function detailLink(detail = {}) {
 /** Gives the present view other filters. @param {Params} list */
 export const listLink = (list) => linkTo(here().view, { ...list, ...here().detail });
 
+/** The attributes of an `a` that opens a detail. @param {Params} detail */
+export const toDetail = (detail = {}) => ({ href: detailLink(detail), 'data-detail': queryText(detail) });
+
+/** The attributes of an `a` that changes the list. @param {Params} list */
+export const toList = (list) => ({ href: listLink(list), 'data-list': queryText(list) });
+
+/** A link in one pane outlasts changes to the other, whose part of the address it must keep. */
+export function updateLinks() {
+  for (const [name, linkOf] of Object.entries({ 'data-detail': detailLink, 'data-list': listLink })) {
+    for (const a of document.querySelectorAll(`[${name}]`)) a.setAttribute('href', linkOf(Object.fromEntries(new URLSearchParams(a.getAttribute(name) ?? ''))));
+  }
+}
+
 /** @param {string} link */
 export function go(link) { location.hash = link; }
