@@ -18,7 +18,7 @@ const (
 	maxSpareBytes = 1 << 20
 
 	// maxLinger bounds what Method.Pace adds to a call.
-	maxLinger = 10 * time.Millisecond
+	maxLinger = 20 * time.Millisecond
 	// After maxSoloLingers batches in a row of one call each, lingering is turned off.
 	maxSoloLingers = 4
 	// fullBytes is the batch size beyond which more batching saves nothing.

@@ -42,7 +42,7 @@ const (
 
 var (
 	heartbeatsMethod = rpc.Method{Name: "tracker.heartbeats", Lane: rpc.Positions, Inline: true}
-	copiesMethod     = rpc.Method{Name: "tracker.copies", Lane: rpc.Positions, Inline: true}
+	copiesMethod     = rpc.Method{Name: "tracker.copies", Lane: rpc.Positions, Inline: true, Pace: batchPace}
 	nearbyMethod     = rpc.Method{Name: "tracker.nearby", Lane: rpc.Positions, Inline: true, Pace: singlePace}
 	hintsMethod      = rpc.Method{Name: "tracker.hints", Lane: rpc.Positions, Inline: true}
 	fillMethod       = rpc.Method{Name: "tracker.fill", Lane: rpc.Bulk}
