@@ -2,6 +2,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	cryptorand "crypto/rand"
 	"crypto/tls"
@@ -104,8 +105,8 @@ func (c *Client) atAnyNode(ctx context.Context, wait time.Duration, preferred in
 
 // gaveUp keeps the last real failure, which says more than "deadline exceeded".
 func gaveUp(ctx context.Context, last, interrupted error) error {
-	if last == nil {
-		return interrupted
+	if last = cmp.Or(last, interrupted); errors.Is(last, ctx.Err()) {
+		return last
 	}
 	return fmt.Errorf("%w (gave up: %w)", last, ctx.Err())
 }

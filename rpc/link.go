@@ -41,6 +41,7 @@ type link struct {
 	frames      int           // in queue
 	pace        time.Duration // the shortest of theirs
 	lingersLeft int           // how many more single-call batches may linger
+	lingerPace  time.Duration // the last batch's, which sets how long this one lingers
 	lastID      uint64
 	waiting     map[uint64]chan<- outcome
 }
@@ -93,7 +94,7 @@ func (l *link) enqueue(f frame, pending *pendingCall) error {
 		l.pace = f.pace
 	}
 	l.queue, l.frames = f.appendTo(l.queue), l.frames+1
-	if f.pace == 0 || len(l.queue) >= fullBytes {
+	if f.pace == 0 || f.pace < l.lingerPace || len(l.queue) >= fullBytes {
 		async.Signal(l.urgent)
 	}
 	async.Signal(l.wake)
@@ -221,8 +222,8 @@ func (l *link) swapQueue(spare []byte) (batch []byte, nextAt time.Time) {
 	if l.frames > 1 {
 		l.lingersLeft = maxSoloLingers
 	}
-	if l.lingersLeft > 0 && l.pace > 0 {
-		l.lingersLeft--
+	if l.lingerPace = 0; l.lingersLeft > 0 && l.pace > 0 {
+		l.lingersLeft, l.lingerPace = l.lingersLeft-1, l.pace
 		peers := len(*l.peer.transport.peers.Load())
 		nextAt = time.Now().Add(min(time.Duration(peers)*l.pace, maxLinger))
 	}

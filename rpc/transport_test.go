@@ -255,4 +255,7 @@ func TestPacedCallsWaitOnlyWhileNothingIsUrgent(t *testing.T) {
 			t.Errorf("after a frame with pace %v, the next may wait until %v", urgent.pace, nextAt)
 		}
 	}
+	if err := l.enqueue(frame{pace: time.Millisecond}, nil); err != nil || len(l.urgent) == 0 {
+		t.Errorf("a frame would wait at the slower pace of the last batch (%v)", err)
+	}
 }

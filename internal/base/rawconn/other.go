@@ -1,4 +1,4 @@
-//go:build !linux || race
+//go:build !linux || 386 || race
 
 package rawconn
 

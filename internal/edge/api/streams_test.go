@@ -48,7 +48,8 @@ func TestStreams(t *testing.T) {
 	s := secured{url: cluster.URLs()[0], key: shared.TokenKeys()[0]}
 	operator := s.as(t, forOperator)
 	testkit.Must(operator.Init(t.Context(), client.InitRequest{Partitions: 8}))(t)
-	testkit.Must(operator.PatchSettings(t.Context(), client.SettingsPatch{OfferTimeoutS: new(120.0), PositionTTLS: new(600.0)}))(t)
+	cluster.AwaitHealthy()
+	cluster.Configure(client.SettingsPatch{OfferTimeoutS: new(120.0), PositionTTLS: new(600.0)})
 	start := func(t *testing.T) live {
 		w := s.world(t)
 		w.urls = cluster.URLs()
@@ -95,6 +96,7 @@ func (l live) dial(url string, header http.Header) (phone, int) {
 		if reply.StatusCode != http.StatusServiceUnavailable {
 			return phone{l.T, conn, ctx}, reply.StatusCode
 		}
+		<-time.After(200 * time.Millisecond) // each try counts against the caller's rate
 	}
 }
 
@@ -276,6 +278,9 @@ func (l live) testRefusals() {
 	p.report(l.town)
 	until(p, func(d client.Driver) bool { return d.Location != nil })
 	secured{url: l.urls[1], key: l.secured.key}.curl(l.T, forOperator, "PUT /v1/drivers/fired/profile", `{"suspended":true}`).want(l.T, 200)
+	eventually(l.T, "the node has the suspension", func() bool {
+		return secured{url: l.urls[1], key: l.secured.key}.curl(l.T, "driver:fired", "GET /v1/trips", "").status == http.StatusForbidden
+	})
 	_ = p.Write(p.ctx, websocket.MessageText, []byte(`{"lat":5,"lng":5}`)) // the stream may have closed already
 	p.wantEnd(4403, "suspended")
 	if d := testkit.Must(l.Driver(l.Context(), "fired"))(l.T); d.Location != nil && d.Location.Lat == 5 {
@@ -376,7 +381,7 @@ func (l live) testDeadNode() {
 
 	die() // the client reconnects only when it is pulled, so the offer finds no stream
 	trip := l.request("rita")
-	l.awaitDriver(id, client.DriverOffered)
+	l.awaitTrip(trip, client.TripOffered, id)
 	await(func(d client.Driver) bool { return d.Offer != nil })
 	testkit.Must(l.Accept(ctx, trip, ann))(l.T)
 	testkit.Must(l.Start(ctx, trip, ann))(l.T)

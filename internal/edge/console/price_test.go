@@ -55,6 +55,14 @@ func (d desk) agreePrices() {
 	d.AwaitText(".estimate", "must be an amount in USD")
 	d.Fill(`[name="agreed_price"]`, "12.34")
 	d.confirmAt(1234, "Agreed", trip)
+
+	d.setTariff(client.Tariff{Currency: "USD", Base: 1000, Surge: &client.SurgePolicy{Max: 3, RequireQuote: true}})
+	trip = begin("unquoted")
+	d.Type(`[name="fixed"]`, " ")
+	d.AwaitText(".estimate", "$10.00Estimate")
+	d.Press("#detail footer .primary")
+	d.AwaitText("#detail footer", "A surge is in force")
+	d.confirmAt(2000, "Fixed", trip)
 }
 
 func (d desk) editPrices() {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -143,6 +144,23 @@ func TestARevocationCoversTokensDatedAhead(t *testing.T) {
 			stop()
 			call.Wait()
 		}
+	}
+}
+
+func TestOverlappingRevocationsDoNotLockTheirHolderOut(t *testing.T) {
+	r, ctx, ann := startRegion(t, "a", 1, 1), deadline(t), dispatch.Person{Role: dispatch.ByDriver, ID: "ann"}
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	for range 20 {
+		before, returned := r.Access(ann), new(atomic.Bool)
+		calls.Go(func() {
+			_, _ = r.Revoke(ctx, auth.Caller{Role: auth.Driver, Subject: ann.ID}, "")
+			returned.Store(true)
+		})
+		testkit.Await(t, "a revocation to commit or be refused", func() bool { return returned.Load() || r.Access(ann) != before })
+	}
+	if lead := time.Until(time.UnixMilli(r.Access(ann).RevokedBefore)); lead > 3*time.Second {
+		t.Errorf("new tokens are refused for another %v", lead)
 	}
 }
 

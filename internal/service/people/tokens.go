@@ -10,6 +10,7 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/base/auth"
+	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/rpc"
 )
@@ -30,6 +31,8 @@ var (
 	ErrSuspended = errors.New("the token's holder is suspended")
 	ErrErased    = errors.New("the token is from before its holder's erasure")
 )
+
+var errStillRevoking = fault.New(fault.Unavailable, "unavailable", "an earlier revocation of these tokens is still under way; the request is safe to send again")
 
 func personOf(c auth.Caller) dispatch.Person {
 	return dispatch.Person{Role: dispatch.Party(c.Role), ID: c.Subject}
@@ -87,16 +90,24 @@ func (s *Service) Revoke(ctx context.Context, c auth.Caller, actor string) (befo
 	if err := s.require(); err != nil {
 		return before, err
 	}
-	offsets := s.clockOffsets(ctx)
+	offsets, crowded := s.clockOffsets(ctx), false
 	entries, err := s.change(ctx, func(all *dispatch.Standings, own dispatch.HashKey) (change dispatch.PeopleCommand) {
 		access := all.Of(personOf(c))
 		pastEveryClock := ceilSecond(s.now() + slices.Max(offsets) + unseenSkew.Milliseconds())
+		// Each call that overlaps another adds a second, which must not pile up. A longer lead is a wrong clock's.
+		if lead := earliestIssue(access) - pastEveryClock; 0 < lead && lead <= 2000 {
+			crowded = true
+			return change
+		}
 		change.Merge = dispatch.Revoke(personOf(c), own, max(pastEveryClock, earliestIssue(access)+1))
 		if access.ErasedAt == 0 { // or the event would bring the id back
 			change.Revoked = &dispatch.Revocation{Holder: personOf(c), Actor: actor}
 		}
 		return change
 	})
+	if crowded {
+		err = errStillRevoking
+	}
 	if err != nil {
 		return before, err
 	}

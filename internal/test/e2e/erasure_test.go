@@ -50,6 +50,7 @@ func TestAnErasureOutlivesACrashAndLeavesNothingOnAnyDisk(t *testing.T) {
 	secrets := slices.Concat([]string{rita, ann, door.Address, office.Note, "Rita Quill", "+351900111222", "mind the dog", "order-4711", "PT50-0002"},
 		remains.Degrees(door.Lat), remains.Degrees(door.Lng), remains.Degrees(office.Lat)[:1])
 
+	testkit.Must(api.PatchSettings(ctx, client.SettingsPatch{OfferTimeoutS: new(600.0)}))(t)
 	testkit.Must(api.PutTariff(ctx, client.DefaultTariff, client.Tariff{Currency: "EUR", TimeZone: "UTC", Base: 500}))(t)
 	for _, url := range c.URLs() {
 		await(t, "the tariff", func() bool {
@@ -86,9 +87,10 @@ func TestAnErasureOutlivesACrashAndLeavesNothingOnAnyDisk(t *testing.T) {
 		!bytes.Contains(text, []byte(`{"driver":{`)) || bytes.Contains(text, []byte("+3519")) || bytes.Contains(text, []byte("order-4711")) {
 		t.Errorf("the driver's download is %s", text)
 	}
-	if _, err := api.Erase(ctx, client.ByDriver, ann, 0); refusal(err) != "money_owed" {
-		t.Fatalf("with a fare to be paid out, erasing gives %v", err)
-	}
+	await(t, "the driver to be released, and only a fare to stand in the way", func() bool {
+		_, err := api.Erase(ctx, client.ByDriver, ann, 0)
+		return refusal(err) == "money_owed"
+	})
 	testkit.Must(api.Settle(ctx, client.SettlementRequest{Kind: "driver_payout", Account: "driver:" + ann, Amount: 500, Currency: "EUR", Reference: "PT50-0002"}))(t)
 	testkit.Must(api.Adjust(ctx, ritas, client.Adjustment{Party: client.ByRider, Amount: 200, Reason: "goodwill"}))(t)
 	testkit.Must(api.Settle(ctx, client.SettlementRequest{Kind: "rider_payout", Account: "rider:" + rita, Amount: 200, Currency: "EUR"}))(t)

@@ -45,7 +45,7 @@ func TestAnErasureAndADownloadCoverEveryRegion(t *testing.T) {
 	}
 
 	f.cut(t)
-	_, err := own.PersonalData(ctx, client.ByRider, rita)
+	_, err := west.once().PersonalData(ctx, client.ByRider, rita)
 	wantProblem(t, "a download during a cut", err, http.StatusServiceUnavailable, "east")
 	people := map[client.Party]string{client.ByRider: rita, client.ByDriver: ann}
 	for role, id := range people {

@@ -23,6 +23,7 @@ import (
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/hailring/hailring/internal/node"
+	"github.com/hailring/hailring/internal/service/regions"
 	"github.com/hailring/hailring/internal/test/testkit"
 	"github.com/hailring/hailring/internal/test/testnode"
 	"github.com/hailring/hailring/internal/tool/wan"
@@ -86,10 +87,40 @@ func (r *region) consoleMap(t *testing.T) string {
 	return string(testkit.Must(io.ReadAll(response.Body))(t))
 }
 
-func (r *region) with(token string) *client.Client {
-	api := testkit.Must(client.New(client.Config{URLs: r.cluster.URLs(), Token: token, SingleAttempt: true}))(r.t)
+func (r *region) with(token string) *client.Client { return r.connect(client.Config{Token: token}) }
+
+// once is an operator who does not retry, for calls that should get a 503.
+func (r *region) once() *client.Client {
+	token := testkit.Must(auth.Sign(secret.TokenKeys()[0], auth.Caller{Role: auth.Operator}, time.Now().Add(time.Hour)))(r.t)
+	return r.connect(client.Config{Token: token, SingleAttempt: true})
+}
+
+func (r *region) connect(config client.Config) *client.Client {
+	config.URLs = r.cluster.URLs()
+	api := testkit.Must(client.New(config))(r.t)
 	r.t.Cleanup(api.Close)
 	return api
+}
+
+// awaitPrompt waits until a region would ask its neighbours about a point. It passes over one that was lately slow.
+func (r *region) awaitPrompt(t *testing.T, p client.Point) {
+	t.Helper()
+	testkit.Await(t, "prompt links", func() bool {
+		return !testkit.Must(r.Nearby(t.Context(), client.NearbyQuery{Center: p, RadiusM: 6000}))(t).Partial
+	})
+}
+
+// bookAtBorder books again if the machine was too slow for a loan, until the first of the phones has the offer.
+func (r *region) bookAtBorder(t *testing.T, pickup client.Point, phones ...phone) (trip client.Trip) {
+	t.Helper()
+	for try := 0; ; try++ {
+		r.awaitPrompt(t, pickup)
+		trip = awaitOffer(t, r, r.book(t, fmt.Sprint("bob", try), pickup).ID, phones...)
+		if string(trip.DriverID) == phones[0].id || try == 4 || trip.History[len(trip.History)-1].Time.Sub(trip.CreatedAt) < regions.BorderWait {
+			return trip
+		}
+		r.cancel(t, trip.ID)
+	}
 }
 
 func (f *federation) join(t *testing.T) {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/internal/base/auth"
-	"github.com/hailring/hailring/internal/service/regions"
 	"github.com/hailring/hailring/internal/test/testkit"
 )
 
@@ -85,12 +84,8 @@ func TestTwoRegions(t *testing.T) {
 				return len(found) == 2 && found[0].ID == "near" && found[1].ID == "far"
 			})
 		}
-		trip := awaitOffer(t, east, east.book(t, "bob", at(1, -100)).ID, near, far)
-		if waited := trip.History[len(trip.History)-1].Time.Sub(trip.CreatedAt); trip.DriverID == "far" && waited >= regions.BorderWait {
-			east.cancel(t, trip.ID) // the machine was too slow for the loan, which carries on
-			testkit.Await(t, "the loan", func() bool { return f.home(t, "near") == "west" })
-			trip = awaitOffer(t, east, east.book(t, "bob too", at(1, -100)).ID, near, far)
-		}
+		west.awaitPrompt(t, at(1, -100))
+		trip := east.bookAtBorder(t, at(1, -100), near, far)
 		if trip.DriverID != "near" || trip.Vehicle == nil || trip.Vehicle.Seats != 7 {
 			t.Fatalf("the trip went to %s in %+v", trip.DriverID, trip.Vehicle)
 		}
@@ -212,6 +207,7 @@ func TestTwoRegions(t *testing.T) {
 		trip := testkit.Must(west.RequestTrip(ctx, request))(t)
 		f.draw(t, -1)
 		for _, r := range f.regions() {
+			east.awaitPrompt(t, at(-4, -111_000))
 			if again := testkit.Must(r.RequestTrip(ctx, request))(t); again.ID != trip.ID {
 				t.Errorf("one key made trip %s, and then %s in the %s", trip.ID, again.ID, r.name)
 			}
@@ -239,19 +235,17 @@ func TestThreeRegions(t *testing.T) {
 	for _, p := range []phone{stranded, far, near} {
 		p.start(t)
 	}
-	trip := awaitOffer(t, west, west.book(t, "rita", at(8.99, -100)).ID, far, near)
-	if trip.DriverID != "near" && trip.History[len(trip.History)-1].Time.Sub(trip.CreatedAt) < regions.BorderWait {
-		t.Errorf("the trip went to %s", trip.DriverID)
+	if trip := west.bookAtBorder(t, at(8.99, -100), near, far); trip.DriverID != "near" || f.home(t, "near") != "west" {
+		t.Errorf("the trip went to %s, and the nearer car belongs to %q", trip.DriverID, f.home(t, "near"))
 	}
-	testkit.Await(t, "the nearer car to be lent", func() bool { return f.home(t, "near") == "west" })
 
 	f.awaitSync(t)
 	f.north.cluster.Stop(0)
 	f.north = nil
 	f.cut(t)
-	_, err := west.ReclaimDrivers(ctx, "north")
+	_, err := west.once().ReclaimDrivers(ctx, "north")
 	wantProblem(t, "a reclaim while a third region is cut off", err, http.StatusServiceUnavailable, `"east"`)
-	wantProblem(t, "a deletion while a third region is cut off", west.DeleteRegion(ctx, "north", false), http.StatusServiceUnavailable, `"east"`)
+	wantProblem(t, "a deletion while a third region is cut off", west.once().DeleteRegion(ctx, "north", false), http.StatusServiceUnavailable, `"east"`)
 	f.mend(t)
 	testkit.Await(t, "the reclaim", func() bool { _, err := west.ReclaimDrivers(ctx, "north"); return err == nil })
 	for _, r := range []*region{east, west} {
@@ -275,13 +269,13 @@ func TestACutLink(t *testing.T) {
 	f.awaitSync(t)
 	f.cut(t)
 
-	_, err := west.RequestTrip(ctx, client.TripRequest{RiderID: "bob", Pickup: foreign.at, Dropoff: foreign.at})
+	_, err := west.once().RequestTrip(ctx, client.TripRequest{RiderID: "bob", Pickup: foreign.at, Dropoff: foreign.at})
 	wantProblem(t, "a booking across the cut", err, http.StatusServiceUnavailable, `"east"`)
-	_, err = west.Trip(ctx, abroad.ID)
+	_, err = west.once().Trip(ctx, abroad.ID)
 	wantProblem(t, "a read across the cut", err, http.StatusServiceUnavailable, `"east"`)
-	_, err = west.Nearby(ctx, client.NearbyQuery{Center: foreign.at})
+	_, err = west.once().Nearby(ctx, client.NearbyQuery{Center: foreign.at})
 	wantProblem(t, "a search across the cut", err, http.StatusServiceUnavailable, `"east"`)
-	_, err = phone{"foreign", west, at(1, -100)}.report(ctx)
+	_, err = west.once().Heartbeat(ctx, "foreign", client.Fix{Lat: 1, Lng: -0.001})
 	wantProblem(t, "the heartbeat of the other side's driver", err, http.StatusServiceUnavailable, `"east"`)
 	if near := testkit.Must(west.Nearby(ctx, client.NearbyQuery{Center: at(1, -100)}))(t); !near.Partial || !slices.Equal(near.UnreachableRegions, []string{"east"}) {
 		t.Errorf("a search at the border gave %+v", near)

@@ -12,6 +12,8 @@ import { sameRoute } from './price.js';
 import { Waypoints } from './waypoints.js';
 
 const shortestM = 30;
+/** @type {Partial<Record<string, string>>} */
+const requotes = { quote_expired: 'That price had expired. Confirm this one.', quote_required: 'A surge is in force. Confirm this price.' };
 
 /** Sends what was prepared, as often as it takes, under one idempotency key. @typedef {(key: string) => Promise<void>} Sender */
 
@@ -23,6 +25,8 @@ export class TripForm {
   /** A request that may or may not have taken effect. @type {{send: Sender, key: string} | null} */
   #inDoubt = null;
   #open = false;
+  /** The node has refused the form for lack of a quote, as a tariff can during a surge. */
+  #requote = false;
   #trip;
   #label;
   #leave;
@@ -101,9 +105,9 @@ export class TripForm {
     const { fixed, agreed, discount, code } = this.inputs, trip = this.#trip, journey = trip?.hailed ? null : this.#journey();
     // An agreed price is the last word, and only a new route puts a fixed price back on the meter.
     const isAgreed = agreed.value.trim() !== '', held = Boolean(trip?.quote?.fixed && trip.status !== 'in_progress' && journey && sameRoute(trip, journey));
-    [discount.disabled, code.disabled, fixed.disabled] = [isAgreed, isAgreed, isAgreed || held];
-    fixed.checked ||= held;
-    const wish = { fixed: fixed.checked, agreed: agreed.value.trim(), discount: discount.value.trim(), code: code.value.trim() };
+    [discount.disabled, code.disabled, fixed.disabled] = [isAgreed, isAgreed, isAgreed || held || this.#requote];
+    fixed.checked ||= held || this.#requote;
+    const wish = { fixed: fixed.checked, agreed: agreed.value.trim(), discount: discount.value.trim(), code: code.value.trim(), requote: this.#requote };
     if (this.#open) this.#estimate.update(journey, wish, trip);
   }
 
@@ -135,14 +139,15 @@ export class TripForm {
       this.#lock(true);
       await this.#inDoubt.send(this.#inDoubt.key);
     } catch (error) {
-      const problem = problemOf(error), requoted = problem.code === 'quote_expired';
+      const problem = problemOf(error), requoted = requotes[problem.code];
       if (again ? problem.judged : problem.refused) this.#inDoubt = null;
       this.#lock(this.#inDoubt !== null);
       if (requoted) {
+        this.#requote ||= problem.code === 'quote_required';
         this.#estimate.stop();
         this.#changed();
       }
-      show(this.#error, requoted ? 'That price had expired. Confirm this one.' : `${sentence(problem.message).replace(/\.$/, '')}.`,
+      show(this.#error, requoted ?? `${sentence(problem.message).replace(/\.$/, '')}.`,
         this.#inDoubt && ' It may have gone through. Send it again to find out: it cannot take effect twice.');
       if (!this.#open) toast(`${this.#label}: ${this.#error.textContent}`);
     } finally {

@@ -6,7 +6,7 @@ import { dotted } from '../lib/parts.js';
 
 /**
  * @typedef {{pickup: Point, stops: Point[], dropoff: Point, kind: string, seats: number, requires: string[], pickup_at?: string}} Journey
- * @typedef {{fixed: boolean, agreed: string, discount: string, code: string}} Wish the form's fields about the price, as typed
+ * @typedef {{fixed: boolean, agreed: string, discount: string, code: string, requote: boolean}} Wish the form's fields about the price, as typed, and whether the node demands a quote
  * @typedef {{quote_id?: string, agreed_price?: number, discount?: object}} Deal the request's fields about the price
  * @typedef {{fare: Fare, label: string, deal: Deal}} Price
  */
@@ -53,7 +53,7 @@ function discountOf({ discount, code }, currency) {
 /** @param {Journey} journey @param {Wish} wish @param {Trip | null} trip that is edited @returns {Promise<Price | null>} null with no tariff */
 export async function priceOf(journey, wish, trip) {
   const booked = trip?.quote;
-  if (trip && booked && !wish.agreed && (booked.fixed || !wish.fixed) && await keepsPrice(trip, booked, journey)) {
+  if (trip && booked && !wish.agreed && !wish.requote && (booked.fixed || !wish.fixed) && await keepsPrice(trip, booked, journey)) {
     return { fare: booked, label: booked.fixed ? 'Fixed, as booked' : 'Estimate, metered', deal: {} };
   }
   // A quote for a time that has passed cannot be booked.
