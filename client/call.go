@@ -95,11 +95,16 @@ func (c *Client) atAnyNode(ctx context.Context, wait time.Duration, preferred in
 		if untrusted == len(tried) { // no wait would mend that
 			return last
 		}
-		select {
-		case <-time.After(pause + rand.N(pause/2)):
-		case <-ctx.Done():
+		if sleep(ctx, pause+rand.N(pause/2)); ctx.Err() != nil {
 			return gaveUp(ctx, last, ctx.Err())
 		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
 	}
 }
 

@@ -70,10 +70,7 @@ func (c *Client) FollowEvents(ctx context.Context, after string) iter.Seq2[Event
 		for q := (EventQuery{After: after, Limit: 500}); ; {
 			page, err := c.Events(ctx, q)
 			if worthRetrying(err) && ctx.Err() == nil && !c.config.SingleAttempt {
-				select {
-				case <-time.After(maxBackOff):
-				case <-ctx.Done():
-				}
+				sleep(ctx, maxBackOff)
 				continue
 			}
 			if err != nil {

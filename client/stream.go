@@ -70,10 +70,7 @@ func stream[T any](ctx context.Context, c *Client, path string, tend func(contex
 			if at.failed(); time.Since(began) > steadyAfter {
 				backOff = firstBackOff
 			}
-			select {
-			case <-time.After(rand.N(backOff)):
-			case <-ctx.Done():
-			}
+			sleep(ctx, rand.N(backOff))
 		}
 	}
 }

@@ -94,10 +94,7 @@ func (s *fixSender) write(ctx context.Context, conn *websocket.Conn, message []b
 	attempt, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.client.config.AttemptTimeout)
 	defer cancel()
 	err := conn.Write(attempt, websocket.MessageText, message)
-	select {
-	case <-time.After(fixInterval):
-	case <-ctx.Done():
-	}
+	sleep(ctx, fixInterval)
 	return err == nil && ctx.Err() == nil
 }
 

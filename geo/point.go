@@ -7,6 +7,9 @@ import "math"
 // EarthRadiusM is the radius of the sphere on which all distances are measured.
 const EarthRadiusM = 6_371_008.8
 
+// MetresPerDegree is the length of a degree of latitude.
+const MetresPerDegree = EarthRadiusM * math.Pi / 180
+
 const radiansPerDegree = math.Pi / 180
 
 // Point is a place on Earth, in WGS 84 degrees.

@@ -14,12 +14,10 @@ import (
 	"github.com/hailring/hailring/internal/test/testkit"
 )
 
-const metresPerDegree = geo.EarthRadiusM * math.Pi / 180
-
 func moved(p geo.Point, northM, eastM float64) geo.Point {
 	return geo.Point{
-		Lat: p.Lat + northM/metresPerDegree,
-		Lng: math.Remainder(p.Lng+eastM/metresPerDegree/math.Cos(p.Lat*math.Pi/180), 360),
+		Lat: p.Lat + northM/geo.MetresPerDegree,
+		Lng: math.Remainder(p.Lng+eastM/geo.MetresPerDegree/math.Cos(p.Lat*math.Pi/180), 360),
 	}
 }
 

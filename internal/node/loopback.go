@@ -3,6 +3,7 @@ package node
 import (
 	"fmt"
 	"net"
+	"slices"
 )
 
 // checkLoopback keeps a node with no secret off the network, where anyone could
@@ -37,10 +38,5 @@ func beyondLoopback(host string) bool {
 		return true
 	}
 	ips, _ := net.LookupIP(host) // a name with no address can be neither bound nor dialled
-	for _, ip := range ips {
-		if !ip.IsLoopback() {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(ips, func(ip net.IP) bool { return !ip.IsLoopback() })
 }

@@ -19,7 +19,6 @@ const (
 	bridgeEvery   = 10 // blocks
 	districtEvery = 40 // blocks between rivers, and between the railways that cross them
 
-	metresPerDegree = geo.EarthRadiusM * math.Pi / 180
 )
 
 // Plan describes a square town. A river runs east to west, just north of its centre.
@@ -72,8 +71,8 @@ func (p Plan) point(x, y float64, id int64) geo.Point {
 	eastM := BlockM * (x + 0.7*math.Sin(y/6) + (p.chance(id, 0)-0.5)/5)
 	northM := BlockM * (y + 0.9*math.Sin(x/8) + (p.chance(id, 1)-0.5)/5)
 	return geo.Point{
-		Lat: p.Centre.Lat + northM/metresPerDegree,
-		Lng: p.Centre.Lng + eastM/metresPerDegree/math.Cos(p.Centre.Lat*math.Pi/180),
+		Lat: p.Centre.Lat + northM/geo.MetresPerDegree,
+		Lng: p.Centre.Lng + eastM/geo.MetresPerDegree/math.Cos(p.Centre.Lat*math.Pi/180),
 	}
 }
 

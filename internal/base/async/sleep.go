@@ -24,3 +24,13 @@ func Signal(c chan<- struct{}) {
 	default:
 	}
 }
+
+// Closed never blocks.
+func Closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}

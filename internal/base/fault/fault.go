@@ -33,4 +33,9 @@ func New(kind Kind, code, format string, args ...any) *Error {
 	return &Error{Kind: kind, Code: code, Detail: fmt.Sprintf(format, args...)}
 }
 
+// InvalidField refuses a value in a request. The sentence names its field.
+func InvalidField(format string, args ...any) error {
+	return New(Invalid, "invalid_field", format, args...)
+}
+
 func (e *Error) Error() string { return e.Detail }

@@ -131,7 +131,7 @@ func (v Values) With(p Patch) (Values, error) {
 func check(index int, value reflect.Value) error {
 	if value.Kind() == reflect.String {
 		if value.Len() > maxTextBytes {
-			return invalid("%s must be at most %d bytes, not %d", nameOf(index), maxTextBytes, value.Len())
+			return fault.InvalidField("%s must be at most %d bytes, not %d", nameOf(index), maxTextBytes, value.Len())
 		}
 		return nil
 	}
@@ -141,7 +141,7 @@ func check(index int, value reflect.Value) error {
 	if n >= number(least, float).Float() && n <= number(most, float).Float() {
 		return nil
 	}
-	return invalid("%s must be from %s to %s, not %s", nameOf(index), least, most, strconv.FormatFloat(n, 'f', -1, 64))
+	return fault.InvalidField("%s must be from %s to %s, not %s", nameOf(index), least, most, strconv.FormatFloat(n, 'f', -1, 64))
 }
 
 // Needs gives the cluster version that a patch needs, and the setting that needs it.
@@ -157,7 +157,3 @@ func (v Values) Needs(p Patch) (version uint8, name string) {
 }
 
 func nameOf(index int) string { return reflect.TypeFor[client.Settings]().Field(index).Tag.Get("json") }
-
-func invalid(format string, args ...any) error {
-	return fault.New(fault.Invalid, "invalid_field", format, args...)
-}

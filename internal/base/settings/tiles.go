@@ -3,6 +3,8 @@ package settings
 import (
 	"regexp"
 	"strings"
+
+	"github.com/hailring/hailring/internal/base/fault"
 )
 
 // tileURL is strict about the origin, which goes into the console's security policy.
@@ -22,7 +24,7 @@ func checkTileURL(url string) error {
 		usable = usable && strings.Contains(url, part)
 	}
 	if others := strings.NewReplacer("{z}", "", "{x}", "", "{y}", "").Replace(url); url != "" && (!usable || strings.ContainsAny(others, "{}")) {
-		return invalid("tile_url must be empty, or like https://tiles.example.com/{z}/{x}/{y}.png, with those three placeholders and no other")
+		return fault.InvalidField("tile_url must be empty, or like https://tiles.example.com/{z}/{x}/{y}.png, with those three placeholders and no other")
 	}
 	return nil
 }

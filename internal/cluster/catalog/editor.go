@@ -25,7 +25,7 @@ const (
 	refreshPause = 20 * time.Millisecond
 )
 
-var errEmptyChange = fault.New(fault.Invalid, "invalid_field", "the change names nothing, or needs every node to be upgraded first")
+var errEmptyChange = fault.InvalidField("the change names nothing, or needs every node to be upgraded first")
 
 // Editor changes the catalog, from any node.
 type Editor struct {

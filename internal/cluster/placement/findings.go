@@ -34,7 +34,7 @@ func (p *Placer) serveFindings(ctx context.Context, _ string, _ []byte) ([]byte,
 		Refusals: p.Witness.Refusals(), Forked: p.Witness.Forked(),
 	}
 	for partition := range p.undecided {
-		if status := p.host.Status(partition); p.undecided[partition].Load() && status != nil && status.Leading {
+		if p.undecided[partition].Load() && p.host.Leads(partition) {
 			f.Undecided = append(f.Undecided, partition)
 		}
 	}

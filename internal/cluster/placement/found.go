@@ -34,7 +34,7 @@ func (p *Peers) FoundAlone(partitions int) error {
 // Zero partitions means the default, or any number for a cluster that exists.
 func (p *Peers) Init(ctx context.Context, partitions int) error {
 	if partitions < 0 || partitions > maxPartitions {
-		return fault.New(fault.Invalid, "invalid_field", "partitions must be from 1 to %d, not %d", maxPartitions, partitions)
+		return fault.InvalidField("partitions must be from 1 to %d, not %d", maxPartitions, partitions)
 	}
 	ctx, cancel := context.WithTimeout(ctx, foundersWait)
 	defer cancel()

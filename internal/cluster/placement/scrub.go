@@ -31,7 +31,7 @@ func (p *Placer) Scrub(ctx context.Context) {
 	for rest := scrubRest; async.Sleep(ctx, rest); {
 		for range partitions {
 			partition = (partition + 1) % partitions
-			if status := p.host.Status(partition); status != nil && status.Leading && p.Cache.Version() >= dispatch.Version2 {
+			if p.host.Leads(partition) && p.Cache.Version() >= dispatch.Version2 {
 				began := time.Now()
 				_, _ = p.compare(ctx, partition) // its next turn tries again
 				rest = max(scrubRest, scrubRestFactor*time.Since(began))

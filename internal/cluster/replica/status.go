@@ -116,3 +116,9 @@ func (h *Host) await(ctx context.Context, partition int, met func(*Status) bool)
 	}
 	return nil
 }
+
+// Leads reports whether this node leads a partition, as far as it knows.
+func (h *Host) Leads(partition int) bool {
+	status := h.Status(partition)
+	return status != nil && status.Leading
+}

@@ -8,14 +8,16 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/hailring/hailring/client"
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/internal/service/regions"
 )
 
+// personPath escapes dots too, since an id such as ".." would otherwise be resolved.
 func personPath(p dispatch.Person) string {
-	return "/v1/" + string(p.Role) + "s/" + url.PathEscape(p.ID)
+	return "/v1/" + string(p.Role) + "s/" + strings.ReplaceAll(url.PathEscape(p.ID), ".", "%2E")
 }
 
 // gatherErasure adds the other regions' parts to this one's. The whole is done once each of them is.

@@ -37,10 +37,10 @@ type Difference struct {
 // a partition's replicas conflict. next is empty after the last page.
 func (s *Service) Differences(ctx context.Context, p int, after string) (page []Difference, next string, err error) {
 	if err := s.checkPartition(p); err != nil {
-		return nil, "", fault.New(fault.Invalid, "invalid_field", "%v", err)
+		return nil, "", fault.InvalidField("%v", err)
 	}
 	if _, ok := partition.ParseTripID(after, s.Machines.Partitions()); !ok && after != "" {
-		return nil, "", fault.New(fault.Invalid, "invalid_field", "cursor must be one that an earlier page returned")
+		return nil, "", fault.InvalidField("cursor must be one that an earlier page returned")
 	}
 	compared := s.conflicting(ctx, s.survey(ctx), p)
 	if len(compared.nodes) == 0 {

@@ -29,7 +29,7 @@ func (s *Service) plan(ctx context.Context, found survey, keep []string) (plan c
 	}
 	for _, node := range keep {
 		if !found.answered(node) {
-			return plan, fault.New(fault.Invalid, "invalid_field", "keep names %.64q, which is not one of the running nodes: %s",
+			return plan, fault.InvalidField("keep names %.64q, which is not one of the running nodes: %s",
 				node, strings.Join(slices.Sorted(maps.Keys(found.answers)), ", "))
 		}
 	}

@@ -144,10 +144,7 @@ func (s *Service) fetch(ctx context.Context, airportID string) ([]dispatch.Queue
 }
 
 func (s *Service) serveRead(ctx context.Context, id int, airportID string) (queue []dispatch.QueueEntry, err error) {
-	if err := s.config.Host.Barrier(ctx, id); err != nil {
-		return nil, err
-	}
-	machine, err := s.config.Machines.Machine(id)
+	machine, err := s.config.Machines.AfterBarrier(ctx, s.config.Host, id)
 	if err == nil {
 		queue, err = machine.AirportQueue(airportID)
 	}

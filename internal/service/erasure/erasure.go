@@ -90,10 +90,7 @@ type leader struct {
 // route registers a call that sees every write acknowledged before it.
 func route[Req, Reply any](s *Service, name string, serve func(context.Context, leader, Req) (Reply, error)) *forward.Route[Req, Reply] {
 	return forward.Register(s.config.Router, name, func(ctx context.Context, id int, request Req) (reply Reply, err error) {
-		if err := s.config.Host.Barrier(ctx, id); err != nil {
-			return reply, err
-		}
-		machine, err := s.config.Machines.Machine(id)
+		machine, err := s.config.Machines.AfterBarrier(ctx, s.config.Host, id)
 		if err == nil {
 			reply, err = serve(ctx, leader{machine, s.config.Host, id}, request)
 		}
@@ -223,7 +220,7 @@ type Stats struct {
 func (s *Service) Stats() Stats {
 	stats := Stats{Purging: s.purging.Load(), Purges: s.purges.Load()}
 	m, err := s.config.Machines.Machine(0)
-	if status := s.config.Host.Status(0); err != nil || status == nil || !status.Leading {
+	if err != nil || !s.config.Host.Leads(0) {
 		return stats
 	}
 	for _, e := range m.Erasures() {

@@ -26,7 +26,7 @@ func (c cursor) String() string {
 }
 
 var (
-	errMalformed = fault.New(fault.Invalid, "invalid_field", "after must be now, or the whole cursor of an earlier page")
+	errMalformed = fault.InvalidField("after must be now, or the whole cursor of an earlier page")
 	errExpired   = fault.New(fault.Gone, "cursor_expired",
 		"events after this cursor are older than event_retention_s and have been deleted; leave out after to go on from the oldest kept")
 	errForeign = fault.New(fault.Conflict, "cursor_foreign",

@@ -61,10 +61,7 @@ func New(config Config) *Service {
 // route registers a call that sees every event committed before it.
 func route[Req, Reply any](s *Service, name string, serve func(*partition.Machine, Req) (Reply, error)) *forward.Route[Req, Reply] {
 	return forward.Register(s.config.Router, name, func(ctx context.Context, p int, request Req) (reply Reply, err error) {
-		if err := s.config.Host.Barrier(ctx, p); err != nil {
-			return reply, err
-		}
-		machine, err := s.config.Machines.Machine(p)
+		machine, err := s.config.Machines.AfterBarrier(ctx, s.config.Host, p)
 		if err == nil {
 			reply, err = serve(machine, request)
 		}

@@ -92,11 +92,11 @@ func (s *Set) Delete(ctx context.Context, name, key string) error {
 
 func checkName(name string) error {
 	if name == "" || len(name) > maxNameBytes || !utf8.ValidString(name) || strings.Contains(name, "/") || strings.ContainsFunc(name, unicode.IsControl) {
-		return fault.New(fault.Invalid, "invalid_field", "layer must be 1 to %d bytes of text, with no / or control character", maxNameBytes)
+		return fault.InvalidField("layer must be 1 to %d bytes of text, with no / or control character", maxNameBytes)
 	}
 	for _, special := range []string{Cities, Airports} {
 		if name != special && strings.EqualFold(strings.TrimSpace(name), special) {
-			return fault.New(fault.Invalid, "invalid_field", "layer %q would be mere zones: write %q exactly, or choose another name", name, special)
+			return fault.InvalidField("layer %q would be mere zones: write %q exactly, or choose another name", name, special)
 		}
 	}
 	return nil

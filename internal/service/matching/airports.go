@@ -9,6 +9,7 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/match"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/base/settings"
 	"github.com/hailring/hailring/internal/service/positions"
 )
@@ -134,14 +135,7 @@ func (q *queues) start(ctx context.Context, airportID string, trips int, wantedA
 	return r
 }
 
-func (r *reading) finished() bool {
-	select {
-	case <-r.done:
-		return true
-	default:
-		return false
-	}
-}
+func (r *reading) finished() bool { return async.Closed(r.done) }
 
 // serveQueues runs the situation's queueStep, if it has one, and notes in the
 // commitments the drivers that it takes.

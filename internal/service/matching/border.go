@@ -11,6 +11,7 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/match"
 	"github.com/hailring/hailring/geo"
+	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/service/regions"
 )
 
@@ -123,14 +124,7 @@ func (b *borrower) await(key askKey, attempt int, withinM float64, request func(
 	return true
 }
 
-func (a *ask) ended() bool {
-	select {
-	case <-a.done:
-		return true
-	default:
-		return false
-	}
-}
+func (a *ask) ended() bool { return async.Closed(a.done) }
 
 // forRound gives nil on a cluster with no other region.
 func (b *borrower) forRound() *borrower {

@@ -26,7 +26,7 @@ type Query struct {
 func (p *Payer) List(ctx context.Context, q Query) (partition.Page, error) {
 	machines := p.config.Machines
 	if _, ok := partition.ParseTripID(q.Before, machines.Partitions()); !ok && q.Before != "" {
-		return partition.Page{}, fault.New(fault.Invalid, "invalid_field", "cursor must be one that an earlier page returned")
+		return partition.Page{}, fault.InvalidField("cursor must be one that an earlier page returned")
 	}
 	if err := machines.Require(dispatch.Version2, "listing payments"); err != nil {
 		return partition.Page{}, err

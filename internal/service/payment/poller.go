@@ -228,10 +228,7 @@ func (p *Poller) serveRestored(ctx context.Context, id int, _ struct{}) (int64, 
 
 // readAt reads a partition that this node leads, after a barrier.
 func readAt[T any](ctx context.Context, config Config, id int, read func(*partition.Machine) (T, error)) (result T, _ error) {
-	machine, err := config.Machines.Machine(id)
-	if err == nil {
-		err = config.Host.Barrier(ctx, id)
-	}
+	machine, err := config.Machines.AfterBarrier(ctx, config.Host, id)
 	if err == nil {
 		result, err = read(machine)
 	}

@@ -120,7 +120,7 @@ func (s *Service) unenforced(anySuspended bool) []dispatch.Enforce {
 
 func (s *Service) eachLed(visit func(p int, m *partition.Machine)) {
 	for p := range s.config.Machines.Partitions() {
-		if status := s.config.Host.Status(p); status != nil && status.Leading {
+		if s.config.Host.Leads(p) {
 			if m, err := s.config.Machines.Machine(p); err == nil {
 				visit(p, m)
 			}

@@ -49,14 +49,7 @@ func (s *Service) Changed() <-chan struct{} {
 }
 
 // Loaded reports whether the node has had all the standings since it started.
-func (s *Service) Loaded() bool {
-	select {
-	case <-s.table.loaded:
-		return true
-	default:
-		return false
-	}
-}
+func (s *Service) Loaded() bool { return async.Closed(s.table.loaded) }
 
 // AwaitLoaded gives ErrNotLoaded if ctx ends first.
 func (s *Service) AwaitLoaded(ctx context.Context) error {

@@ -124,10 +124,8 @@ func (t *Tracker) fillFrom(ctx context.Context, node string, epoch uint64) {
 		if t.Warm() {
 			pause = warmRetryInterval
 		}
-		select {
-		case <-ctx.Done():
+		if !async.Sleep(ctx, pause) {
 			return
-		case <-time.After(pause):
 		}
 	}
 }

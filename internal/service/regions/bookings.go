@@ -1,7 +1,6 @@
 package regions
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -82,8 +81,8 @@ func (s *Service) serveHasKey(ctx context.Context, _ string, b bookingKey) (bool
 }
 
 func (s *Service) serveReceipt(ctx context.Context, home int, b bookingKey) (bool, error) {
-	m, err := s.config.Machines.Machine(home)
-	if err = cmp.Or(err, s.config.Host.Barrier(ctx, home)); err != nil {
+	m, err := s.config.Machines.AfterBarrier(ctx, s.config.Host, home)
+	if err != nil {
 		return false, err
 	}
 	receipt, err := m.Receipt(b.RiderID, b.Key)

@@ -26,14 +26,10 @@ const maxAreaPoints = 10_000
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$`)
 
-func invalid(format string, args ...any) error {
-	return fault.New(fault.Invalid, "invalid_field", format, args...)
-}
-
 // CheckName refuses what cannot be a region's name.
 func CheckName(name string) error {
 	if !validName.MatchString(name) {
-		return invalid("a region's name must be 1 to 63 letters, digits, dots, hyphens and underscores, and begin with a letter or digit, not %.100q", name)
+		return fault.InvalidField("a region's name must be 1 to 63 letters, digits, dots, hyphens and underscores, and begin with a letter or digit, not %.100q", name)
 	}
 	return nil
 }
@@ -78,10 +74,10 @@ func (s *Service) Put(ctx context.Context, key, name string, urls []string, geoJ
 func cleanURL(text string) (string, error) {
 	u, err := url.Parse(strings.TrimSuffix(strings.TrimSpace(text), "/"))
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.String() != u.Scheme+"://"+u.Host {
-		return "", invalid("urls must be like https://eu-1.example.com:8080, with no path, not %.200q", text)
+		return "", fault.InvalidField("urls must be like https://eu-1.example.com:8080, with no path, not %.200q", text)
 	}
 	if ip, err := netip.ParseAddr(u.Hostname()); err == nil && u.Scheme == "http" && checkPlain(ip) != nil {
-		return "", invalid("urls: %v", checkPlain(ip))
+		return "", fault.InvalidField("urls: %v", checkPlain(ip))
 	}
 	return strings.ToLower(u.String()), nil
 }
@@ -90,7 +86,7 @@ func cleanURL(text string) (string, error) {
 func readArea(name string, geoJSON []byte) (fence.Fence, error) {
 	parts, _, err := fencefile.Read(bytes.NewReader(geoJSON), fencefile.Options{})
 	if err != nil {
-		return fence.Fence{}, invalid("area: %v", err)
+		return fence.Fence{}, fault.InvalidField("area: %v", err)
 	}
 	area, points := fence.Fence{ID: name}, 0
 	for _, part := range parts {
@@ -98,7 +94,7 @@ func readArea(name string, geoJSON []byte) (fence.Fence, error) {
 		points += len(part.Circles) + len(slices.Concat(slices.Concat(part.Polygons...)...))
 	}
 	if points == 0 || points > maxAreaPoints {
-		return area, invalid("area has %d points, and needs at least one shape and at most %d points: simplify its outline", points, maxAreaPoints)
+		return area, fault.InvalidField("area has %d points, and needs at least one shape and at most %d points: simplify its outline", points, maxAreaPoints)
 	}
 	return area, nil
 }
@@ -151,7 +147,7 @@ func (s *Service) Reclaim(ctx context.Context, from string) (int, error) {
 	}
 	l := f.link(from)
 	if l == nil {
-		return 0, invalid("%q is this region: reclaim its drivers at another", from)
+		return 0, fault.InvalidField("%q is this region: reclaim its drivers at another", from)
 	}
 	if err := s.checkDead(ctx, from, "they move only by handover"); err != nil {
 		return 0, err
@@ -200,8 +196,8 @@ func (s *Service) takeDrivers(ctx context.Context, from string) (total int, _ er
 }
 
 func (s *Service) serveReclaim(ctx context.Context, home int, r reclaimRequest) (none reclaimReply, _ error) {
-	m, err := s.config.Machines.Machine(home)
-	if err = cmp.Or(err, s.config.Host.Barrier(ctx, home)); err != nil {
+	m, err := s.config.Machines.AfterBarrier(ctx, s.config.Host, home)
+	if err != nil {
 		return none, err
 	}
 	run, err := m.Drivers(r.After, maxMoves)

@@ -118,11 +118,11 @@ func readPage(m *partition.Machine, r pageRequest) (p page, err error) {
 func (q Query) check() error {
 	switch {
 	case q.From.UnixMilli() <= 0:
-		return fault.New(fault.Invalid, "invalid_field", "from must be after 1970-01-01")
+		return fault.InvalidField("from must be after 1970-01-01")
 	case q.To.UnixMilli() <= q.From.UnixMilli():
-		return fault.New(fault.Invalid, "invalid_field", "to must be after from: it is the first time or date that is left out")
+		return fault.InvalidField("to must be after from: it is the first time or date that is left out")
 	case q.To.After(q.From.AddDate(0, 0, maxDays)):
-		return fault.New(fault.Invalid, "invalid_field", "from and to must be at most %d days apart", maxDays)
+		return fault.InvalidField("from and to must be at most %d days apart", maxDays)
 	}
 	return nil
 }

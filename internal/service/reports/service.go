@@ -87,10 +87,7 @@ func (s *Service) Trips(ctx context.Context, q Query) (*Report, error) {
 }
 
 func (s *Service) servePage(ctx context.Context, id int, request pageRequest) (p page, err error) {
-	if err := s.config.Host.Barrier(ctx, id); err != nil {
-		return p, err
-	}
-	machine, err := s.config.Machines.Machine(id)
+	machine, err := s.config.Machines.AfterBarrier(ctx, s.config.Host, id)
 	if err == nil {
 		p, err = readPage(machine, request)
 	}

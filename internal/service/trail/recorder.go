@@ -1,6 +1,7 @@
 package trail
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -141,10 +142,7 @@ func (r *recorder) unshipped(key ride, version dispatch.Version) partition.Stret
 // stretch stays in its buffer until it is confirmed.
 func (r *recorder) due(version dispatch.Version, holdOf func(ride) *dispatch.Hold) (stretches []partition.Stretch, more bool) {
 	r.mu.Lock()
-	keys := make([]ride, 0, len(r.buffers))
-	for key := range r.buffers {
-		keys = append(keys, key)
-	}
+	keys := slices.Collect(maps.Keys(r.buffers))
 	r.mu.Unlock()
 
 	for _, key := range keys {

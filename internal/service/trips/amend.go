@@ -69,12 +69,12 @@ func describeAmend(a dispatch.Amend) string {
 func checkAmend(a dispatch.Amend) error {
 	switch {
 	case (a.Cause == fare.ForRefund || a.Cause == fare.ForAdjustment || a.Cause == fare.ForWaiver) && strings.TrimSpace(a.Reason) == "":
-		return invalid("reason must say why the %s is made", cmp.Or(a.Instead, a.Cause))
+		return fault.InvalidField("reason must say why the %s is made", cmp.Or(a.Instead, a.Cause))
 	case a.Cause == fare.ForPayment, a.Cause == fare.ForWaiver, a.Cause == fare.ForCash: // they have no amount
 	case a.Cause == fare.ForAdjustment && (a.Amount == 0 || a.Amount < -maxAmendment || a.Amount > maxAmendment):
-		return invalid("amount must be from %d to %d, and not 0", -maxAmendment, maxAmendment)
+		return fault.InvalidField("amount must be from %d to %d, and not 0", -maxAmendment, maxAmendment)
 	case a.Cause != fare.ForAdjustment && (a.Amount < 1 || a.Amount > maxAmendment):
-		return invalid("amount must be from 1 to %d, not %d", maxAmendment, a.Amount)
+		return fault.InvalidField("amount must be from 1 to %d, not %d", maxAmendment, a.Amount)
 	}
 	return cmp.Or(checkText("reason", a.Reason, maxReasonBytes), checkKey(a.Key))
 }

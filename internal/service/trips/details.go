@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/base/fault"
 )
 
 // Limits on metadata. The API's schema bounds the other texts of a trip.
@@ -34,9 +35,9 @@ func checkDetails(r dispatch.Request) error {
 	}
 	switch {
 	case len(r.Stops) > most:
-		return invalid("stops must have at most %d entries, not %d", most, len(r.Stops))
+		return fault.InvalidField("stops must have at most %d entries, not %d", most, len(r.Stops))
 	case len(r.Stops) > 0 && r.Kind == dispatch.Pool:
-		return invalid("stops are only for kind ride or delivery, not pool")
+		return fault.InvalidField("stops are only for kind ride or delivery, not pool")
 	}
 	if err := CheckPairs(r.Metadata, maxPairs); err != nil {
 		return err
@@ -48,14 +49,14 @@ func checkDetails(r dispatch.Request) error {
 		}
 	}
 	if r.Details.PIN != "" && r.Kind != dispatch.Delivery { // a passenger who withheld it would trap the driver
-		return invalid("pin is only for kind delivery")
+		return fault.InvalidField("pin is only for kind delivery")
 	}
 	return checkPIN("pin", r.Details.PIN)
 }
 
 func checkPIN(field, pin string) error {
 	if !pinForm.MatchString(pin) {
-		return invalid("%s must be 4 to 12 digits", field)
+		return fault.InvalidField("%s must be 4 to 12 digits", field)
 	}
 	return nil
 }
@@ -63,11 +64,11 @@ func checkPIN(field, pin string) error {
 // CheckPairs applies the limits on metadata.
 func CheckPairs(pairs []dispatch.Pair, most int) error {
 	if len(pairs) > most {
-		return invalid("metadata must have at most %d pairs, not %d", most, len(pairs))
+		return fault.InvalidField("metadata must have at most %d pairs, not %d", most, len(pairs))
 	}
 	for _, p := range pairs {
 		if p.Key == "" || len(p.Key) > maxPairKeyBytes {
-			return invalid("each key of metadata must be 1 to %d bytes", maxPairKeyBytes)
+			return fault.InvalidField("each key of metadata must be 1 to %d bytes", maxPairKeyBytes)
 		}
 		if err := checkText("metadata."+p.Key, p.Value, maxPairValueBytes); err != nil {
 			return err

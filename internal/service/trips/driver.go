@@ -32,7 +32,7 @@ func (s *Service) SetShift(ctx context.Context, driverID string, status dispatch
 		return nil, err
 	}
 	if status != dispatch.DriverAvailable && status != dispatch.DriverOffline {
-		return nil, invalid("status must be available or offline, not %.64q", status)
+		return nil, fault.InvalidField("status must be available or offline, not %.64q", status)
 	}
 	if status == dispatch.DriverAvailable {
 		var suspension *dispatch.Refusal

@@ -64,7 +64,7 @@ func (s *Service) Edit(ctx context.Context, e Edit) (View, error) {
 		case refusal != nil && refusal.Code == dispatch.StaleEdit:
 			continue
 		case refusal != nil && refusal.Code == dispatch.StopNotFound: // the body names it, and not the path
-			return View{}, invalid("%s", refusal.Detail)
+			return View{}, fault.InvalidField("%s", refusal.Detail)
 		case refusal != nil:
 			return View{}, refused(refusal)
 		}

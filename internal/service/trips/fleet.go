@@ -87,16 +87,16 @@ func (s *Service) ImportVehicles(ctx context.Context, vehicles []dispatch.Vehicl
 	c, seen := dispatch.Import{Vehicles: make([]dispatch.Vehicle, len(vehicles))}, map[string]int{}
 	for i, v := range vehicles {
 		if err := CheckVehicle(v); err != nil {
-			return false, invalid("vehicles[%d]: %v", i, err)
+			return false, fault.InvalidField("vehicles[%d]: %v", i, err)
 		}
 		if first, repeated := seen[v.ID]; repeated {
-			return false, invalid("vehicles[%d] has the id of vehicles[%d], %q", i, first, v.ID)
+			return false, fault.InvalidField("vehicles[%d] has the id of vehicles[%d], %q", i, first, v.ID)
 		}
 		c.Vehicles[i], seen[v.ID] = withSortedTags(v), i
 	}
 	encoded := wire.Marshal(c.Vehicles)
 	if len(encoded) > maxImportBytes {
-		return false, invalid("the vehicles must come to at most %d MiB together", maxImportBytes>>20)
+		return false, fault.InvalidField("the vehicles must come to at most %d MiB together", maxImportBytes>>20)
 	}
 	c.Token = partition.TokenFor(key, fmt.Sprint("import ", xxhash.Sum64(encoded)))
 	if _, err := s.importAll.Call(ctx, importPartition, c); err != nil {

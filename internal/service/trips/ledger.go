@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hailring/hailring/dispatch/fare"
+	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/internal/state/partition"
 )
@@ -56,9 +57,9 @@ func (s *Service) ledgerQuery(q LedgerQuery) (query partition.LedgerQuery, err e
 	query = partition.LedgerQuery{TripID: q.TripID, After: partition.Position{At: max(q.FromMs, 0)}, Limit: q.Limit + 1, To: q.ToMs}
 	switch {
 	case q.FromMs != 0 && q.Account == "", (q.FromMs != 0 || q.ToMs != 0) && q.TripID != "":
-		return query, invalid("from is for a statement: give account. Neither from nor to goes with trip_id")
+		return query, fault.InvalidField("from is for a statement: give account. Neither from nor to goes with trip_id")
 	case q.ToMs != 0 && q.ToMs < q.FromMs:
-		return query, invalid("to must not be before from")
+		return query, fault.InvalidField("to must not be before from")
 	}
 	if q.Account != "" {
 		if query.Account, err = ParseAccount(q.Account); err != nil {
@@ -76,7 +77,7 @@ func (s *Service) ledgerQuery(q LedgerQuery) (query partition.LedgerQuery, err e
 		_, err = s.parse(query.After.TripID)
 	}
 	if err != nil || query.After.At < 0 || cmp.Or(q.TripID, query.After.TripID) != query.After.TripID {
-		return query, invalid("cursor must be one that an earlier page of the same query returned")
+		return query, fault.InvalidField("cursor must be one that an earlier page of the same query returned")
 	}
 	return query, nil
 }
@@ -90,7 +91,7 @@ func ParseAccount(name string) (fare.Account, error) {
 	case !personal && slices.Contains([]fare.Account{fare.Platform, fare.Stripe, fare.External, fare.Government}, fare.Account(kind)):
 		return fare.Account(kind), nil
 	}
-	return "", invalid("account must be rider:ID, driver:ID, account:ID, platform, government, stripe or external, not %.64q", name)
+	return "", fault.InvalidField("account must be rider:ID, driver:ID, account:ID, platform, government, stripe or external, not %.64q", name)
 }
 
 func (s *Service) tripEntries(ctx context.Context, q partition.LedgerQuery) ([]partition.Entry, error) {

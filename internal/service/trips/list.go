@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/state/partition"
 )
 
@@ -88,10 +89,10 @@ func (s *Service) views(ctx context.Context, trips []*dispatch.Trip) []View {
 
 func (s *Service) checkQuery(q Query) error {
 	if _, ok := partition.ParseTripID(q.Cursor, math.MaxInt); !ok && q.Cursor != "" { // it may be another region's
-		return invalid("cursor must be one that an earlier page returned")
+		return fault.InvalidField("cursor must be one that an earlier page returned")
 	}
 	if q.Status != "" && !q.Status.Valid() {
-		return invalid("status %.64q is not a trip's status", q.Status)
+		return fault.InvalidField("status %.64q is not a trip's status", q.Status)
 	}
 	if q.Review != "" {
 		if err := s.config.Machines.Require(dispatch.Version2, "listing reviews"); err != nil {
@@ -99,10 +100,10 @@ func (s *Service) checkQuery(q Query) error {
 		}
 	}
 	if q.Period.To != 0 && q.Period.To < q.Period.From {
-		return invalid("to must not be before from")
+		return fault.InvalidField("to must not be before from")
 	}
 	if q.Limit < 0 || q.Limit > maxPageSize {
-		return invalid("limit must be from 1 to %d, not %d", maxPageSize, q.Limit)
+		return fault.InvalidField("limit must be from 1 to %d, not %d", maxPageSize, q.Limit)
 	}
 	return cmp.Or(checkText("city", q.City, maxKeyBytes), checkText("rider_id", q.RiderID, MaxIDBytes), checkText("driver_id", q.DriverID, MaxIDBytes))
 }

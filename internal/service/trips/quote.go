@@ -6,6 +6,7 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/fare"
+	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/service/pricing"
 )
 
@@ -22,7 +23,7 @@ func (s *Service) checkDeal(deal pricing.Deal) error {
 	case deal == pricing.Deal{}:
 		return nil
 	case deal.QuoteID != "" && deal.Agreed != nil:
-		return invalid("give quote_id or agreed_price, not both")
+		return fault.InvalidField("give quote_id or agreed_price, not both")
 	}
 	return s.config.Machines.Require(dispatch.Version2, "a quote_id, an agreed_price or a discount")
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/fare"
+	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/state/partition"
 )
 
@@ -19,11 +20,11 @@ func (s *Service) Decide(ctx context.Context, key string, d dispatch.Decide) (Vi
 	case err != nil:
 		return View{}, err
 	case strings.TrimSpace(d.Reason) == "":
-		return View{}, invalid("reason must say why the fare is charged or waived")
+		return View{}, fault.InvalidField("reason must say why the fare is charged or waived")
 	case d.Waive && d.Amount != 0:
-		return View{}, invalid("amount is only for the decision charge")
+		return View{}, fault.InvalidField("amount is only for the decision charge")
 	case d.Amount < 0 || d.Amount > fare.MaxAmount:
-		return View{}, invalid("amount must be from 1 to %d, not %d", fare.MaxAmount, d.Amount)
+		return View{}, fault.InvalidField("amount must be from 1 to %d, not %d", fare.MaxAmount, d.Amount)
 	}
 	err = cmp.Or(checkText("reason", d.Reason, maxReasonBytes), checkKey(key), s.config.Machines.Require(dispatch.Version2, "reviewing a fare"))
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/hailring/hailring/dispatch"
 	"github.com/hailring/hailring/dispatch/fare"
 	"github.com/hailring/hailring/internal/base/currency"
+	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/cluster/forward"
 	"github.com/hailring/hailring/internal/state/partition"
 )
@@ -65,17 +66,17 @@ func checkSettlement(x dispatch.Settlement) error {
 	kind := cmp.Or(map[fare.Cause]string{fare.ForInvoicePaid: "account", fare.ForRiderPayout: "rider"}[x.Cause], "driver")
 	switch {
 	case !x.Cause.Settles():
-		return invalid("kind must be driver_payout, rider_payout, cash_handed_in or invoice_paid, not %.64q", x.Cause)
+		return fault.InvalidField("kind must be driver_payout, rider_payout, cash_handed_in or invoice_paid, not %.64q", x.Cause)
 	case !strings.HasPrefix(string(x.Account), kind+":"):
-		return invalid("account must be %s:ID for the kind %s, not %q", kind, x.Cause, x.Account)
+		return fault.InvalidField("account must be %s:ID for the kind %s, not %q", kind, x.Cause, x.Account)
 	case x.Amount == 0 || x.Amount < -maxSettlement || x.Amount > maxSettlement:
-		return invalid("amount must be from %d to %d, and not 0", -maxSettlement, maxSettlement)
+		return fault.InvalidField("amount must be from %d to %d, and not 0", -maxSettlement, maxSettlement)
 	case x.Amount < 0 && strings.TrimSpace(x.Reason) == "":
-		return invalid("reason must say why a negative amount undoes an earlier %s", x.Cause)
+		return fault.InvalidField("reason must say why a negative amount undoes an earlier %s", x.Cause)
 	case !currency.Valid(x.Currency):
-		return invalid("currency must be an ISO 4217 code such as USD, not %.16q", x.Currency)
+		return fault.InvalidField("currency must be an ISO 4217 code such as USD, not %.16q", x.Currency)
 	case strings.TrimSpace(x.Key) == "":
-		return invalid("Idempotency-Key is required, since nothing else tells a retry from a second payment")
+		return fault.InvalidField("Idempotency-Key is required, since nothing else tells a retry from a second payment")
 	}
 	return cmp.Or(checkText("reason", x.Reason, maxReasonBytes), checkText("reference", x.Reference, maxReferenceBytes), checkKey(x.Key))
 }

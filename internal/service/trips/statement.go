@@ -59,9 +59,9 @@ type statementRequest struct {
 func (s *Service) Statement(ctx context.Context, account fare.Account, fromMs, toMs int64) (*Statement, error) {
 	switch {
 	case !strings.Contains(string(account), ":"):
-		return nil, invalid("account must be driver:ID, account:ID or rider:ID; read the firm's own accounts from /v1/ledger")
+		return nil, fault.InvalidField("account must be driver:ID, account:ID or rider:ID; read the firm's own accounts from /v1/ledger")
 	case toMs < fromMs:
-		return nil, invalid("to must not be before from")
+		return nil, fault.InvalidField("to must not be before from")
 	}
 	if err := s.config.Machines.Require(dispatch.Version2, "a statement"); err != nil {
 		return nil, err

@@ -23,10 +23,6 @@ const (
 	maxAdvanceDays = 366
 )
 
-func invalid(format string, args ...any) error {
-	return fault.New(fault.Invalid, "invalid_field", format, args...)
-}
-
 // normalized fills in the defaults, so that two ways of writing one request are
 // the same under an idempotency key.
 func normalized(r dispatch.Request) dispatch.Request {
@@ -47,23 +43,23 @@ func normalizedReason(reason string) string {
 func checkRequest(r dispatch.Request, now time.Time) error {
 	switch {
 	case !r.Kind.Valid():
-		return invalid("kind must be ride, pool or delivery, not %.64q", r.Kind)
+		return fault.InvalidField("kind must be ride, pool or delivery, not %.64q", r.Kind)
 	case r.Seats < 1 || r.Seats > maxSeats:
-		return invalid("seats must be from 1 to %d, not %d", maxSeats, r.Seats)
+		return fault.InvalidField("seats must be from 1 to %d, not %d", maxSeats, r.Seats)
 	case len(r.Requires) > MaxTags:
-		return invalid("requires may list at most %d tags, not %d", MaxTags, len(r.Requires))
+		return fault.InvalidField("requires may list at most %d tags, not %d", MaxTags, len(r.Requires))
 	case r.PickupAt > now.AddDate(0, 0, maxAdvanceDays).UnixMilli():
-		return invalid("pickup_at must be at most %d days ahead", maxAdvanceDays)
+		return fault.InvalidField("pickup_at must be at most %d days ahead", maxAdvanceDays)
 	case r.Kind != dispatch.Delivery && (r.ReadyAt != 0 || r.DeliverBy != 0):
-		return invalid("ready_at and deliver_by are only for kind delivery, not %s", r.Kind)
+		return fault.InvalidField("ready_at and deliver_by are only for kind delivery, not %s", r.Kind)
 	case max(r.ReadyAt, r.DeliverBy) > now.AddDate(0, 0, maxAdvanceDays).UnixMilli():
-		return invalid("ready_at and deliver_by must be at most %d days ahead", maxAdvanceDays)
+		return fault.InvalidField("ready_at and deliver_by must be at most %d days ahead", maxAdvanceDays)
 	case r.DeliverBy != 0 && r.DeliverBy < r.NotBefore():
-		return invalid("deliver_by must not be before ready_at or pickup_at")
+		return fault.InvalidField("deliver_by must not be before ready_at or pickup_at")
 	}
 	for _, tag := range r.Requires {
 		if tag == "" || len(tag) > MaxIDBytes || !utf8.ValidString(tag) {
-			return invalid("each tag in requires must be 1 to %d bytes of text", MaxIDBytes)
+			return fault.InvalidField("each tag in requires must be 1 to %d bytes of text", MaxIDBytes)
 		}
 	}
 	if r.AccountID != "" {
@@ -78,21 +74,21 @@ func checkAction(a Action) error {
 	rule := a.Action.Rule(a.By)
 	switch {
 	case rule == nil && a.Action.Rule(dispatch.ByRider) == nil:
-		return invalid("there is no action %.64q", a.Action)
+		return fault.InvalidField("there is no action %.64q", a.Action)
 	case rule == nil:
-		return invalid("by must be rider, driver or operator, not %.64q", a.By)
+		return fault.InvalidField("by must be rider, driver or operator, not %.64q", a.By)
 	case a.By == dispatch.ByDriver:
 		if err := checkID("driver_id", a.DriverID); err != nil {
 			return err
 		}
 	case !a.PhoneAt.IsZero():
-		return invalid("time is only for a driver's action")
+		return fault.InvalidField("time is only for a driver's action")
 	}
 	if (a.Proof != nil || a.PIN != "") && a.Action != dispatch.Complete && a.Action != dispatch.Fail {
-		return invalid("proof is only for complete and fail")
+		return fault.InvalidField("proof is only for complete and fail")
 	}
 	if rule.Reason != "" && strings.TrimSpace(a.Reason) == "" {
-		return invalid("reason must say %s", rule.Reason)
+		return fault.InvalidField("reason must say %s", rule.Reason)
 	}
 	return cmp.Or(checkText("offer_id", a.OfferID, MaxIDBytes), checkText("reason", a.Reason, maxReasonBytes), checkProof(a.Proof), checkKey(a.Key))
 }
@@ -100,7 +96,7 @@ func checkAction(a Action) error {
 func checkID(field, id string) error {
 	forbidden := func(r rune) bool { return r == '/' || unicode.IsControl(r) }
 	if id == "" || len(id) > MaxIDBytes || !utf8.ValidString(id) || strings.ContainsFunc(id, forbidden) {
-		return invalid("%s must be 1 to %d bytes of text without / or control characters", field, MaxIDBytes)
+		return fault.InvalidField("%s must be 1 to %d bytes of text without / or control characters", field, MaxIDBytes)
 	}
 	return nil
 }
@@ -110,14 +106,14 @@ func checkKey(key string) error { return checkText("Idempotency-Key", key, maxKe
 // checkText also keeps out invalid UTF-8, which no replica could decode.
 func checkText(field, text string, mostBytes int) error {
 	if len(text) > mostBytes || !utf8.ValidString(text) {
-		return invalid("%s must be at most %d bytes of UTF-8 text", field, mostBytes)
+		return fault.InvalidField("%s must be at most %d bytes of UTF-8 text", field, mostBytes)
 	}
 	return nil
 }
 
 func checkPoint(field string, p geo.Point) error {
 	if !p.Valid() {
-		return invalid("%s needs lat from -90 to 90 and lng from -180 to 180", field)
+		return fault.InvalidField("%s needs lat from -90 to 90 and lng from -180 to 180", field)
 	}
 	return nil
 }

@@ -70,13 +70,13 @@ const maxDescriptionRunes = 64
 func CheckVehicle(v dispatch.Vehicle) error {
 	switch {
 	case v.Seats < 1 || v.Seats > maxSeats:
-		return invalid("seats must be from 1 to %d, not %d", maxSeats, v.Seats)
+		return fault.InvalidField("seats must be from 1 to %d, not %d", maxSeats, v.Seats)
 	case len(v.Tags) > MaxTags:
-		return invalid("tags may list at most %d tags, not %d", MaxTags, len(v.Tags))
+		return fault.InvalidField("tags may list at most %d tags, not %d", MaxTags, len(v.Tags))
 	}
 	for _, tag := range v.Tags {
 		if strings.Contains(tag, ",") {
-			return invalid("a tag must not contain a comma, as %.64q does", tag)
+			return fault.InvalidField("a tag must not contain a comma, as %.64q does", tag)
 		}
 		if err := checkID("each tag", tag); err != nil {
 			return err
@@ -84,7 +84,7 @@ func CheckVehicle(v dispatch.Vehicle) error {
 	}
 	for i, text := range v.Description() {
 		if !utf8.ValidString(text) || utf8.RuneCountInString(text) > maxDescriptionRunes || strings.ContainsFunc(text, unicode.IsControl) {
-			return invalid("%s must be one line of at most %d characters", [...]string{"plate", "make", "model", "colour"}[i], maxDescriptionRunes)
+			return fault.InvalidField("%s must be one line of at most %d characters", [...]string{"plate", "make", "model", "colour"}[i], maxDescriptionRunes)
 		}
 	}
 	return checkID("vehicle id", v.ID)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/state/partition"
 )
 
@@ -18,7 +19,7 @@ const maxPhotoBytes = 512
 func (s *Service) Visit(ctx context.Context, key string, v dispatch.Visit) (View, error) {
 	id, err := s.parse(v.TripID)
 	if err == nil && v.Mark.Failed && strings.TrimSpace(v.Mark.Reason) == "" {
-		err = invalid("reason must say why the hand-over failed")
+		err = fault.InvalidField("reason must say why the hand-over failed")
 	}
 	err = cmp.Or(err, checkID("driver_id", v.DriverID), checkText("reason", v.Mark.Reason, maxReasonBytes), checkProof(v.Mark.Proof), checkKey(key),
 		s.config.Machines.Require(dispatch.Version2, "marking a stop"))
@@ -58,7 +59,7 @@ func (s *Service) serveVisit(ctx context.Context, l leader, v dispatch.Visit) (d
 func checkProof(p *dispatch.Proof) error {
 	for i := 0; p != nil && i < len(p.Photos); i++ {
 		if p.Photos[i] == "" || len(p.Photos[i]) > maxPhotoBytes {
-			return invalid("proof.photos[%d] must be 1 to %d bytes", i, maxPhotoBytes)
+			return fault.InvalidField("proof.photos[%d] must be 1 to %d bytes", i, maxPhotoBytes)
 		}
 	}
 	return nil

@@ -17,6 +17,14 @@ func (s *Set) Lead(ctx context.Context, host *replica.Host, work func(ctx contex
 	})
 }
 
+// AfterBarrier is a led partition's machine, once it holds every write that was acknowledged before the call.
+func (s *Set) AfterBarrier(ctx context.Context, host *replica.Host, partition int) (*Machine, error) {
+	if err := host.Barrier(ctx, partition); err != nil {
+		return nil, err
+	}
+	return s.Machine(partition)
+}
+
 // maxAsked is how many calls one AskAll has in flight.
 const maxAsked = 64
 

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/hailring/hailring/dispatch"
+	"github.com/hailring/hailring/internal/base/async"
 	"github.com/hailring/hailring/internal/base/wire"
 	"github.com/hailring/hailring/internal/cluster/replica"
 )
@@ -241,11 +242,4 @@ func (m *Machine) Close() {
 	}
 }
 
-func (m *Machine) isClosed() bool {
-	select {
-	case <-m.closed:
-		return true
-	default:
-		return false
-	}
-}
+func (m *Machine) isClosed() bool { return async.Closed(m.closed) }

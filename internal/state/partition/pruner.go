@@ -91,7 +91,7 @@ func (p *Pruner) Run(ctx context.Context) {
 func (p *Pruner) setBack(ctx context.Context, id int, sweeping bool) {
 	host := p.config.Host
 	machine, err := p.config.Machines.Machine(id)
-	if status := host.Status(id); err != nil || status == nil || !status.Leading {
+	if err != nil || !host.Leads(id) {
 		return
 	}
 	clock, now := machine.Clock(), host.Now().UnixMilli()

@@ -10,14 +10,11 @@ import (
 	"github.com/hailring/hailring/geo/road"
 )
 
-const metresPerDegree = geo.EarthRadiusM * math.Pi / 180
-
 // Phone records drives.
 type Phone struct {
 	EveryS float64
-	// NoiseM is the standard deviation of a fix along each axis. Drift is the
-	// correlation of one fix's error with that of the next.
-	NoiseM, Drift float64
+	// NoiseM is the standard deviation of a fix along each axis.
+	NoiseM float64
 	// Traffic makes the pace uneven, and the car wait at one junction in twenty.
 	Traffic bool
 	Random  *rand.Rand
@@ -25,11 +22,9 @@ type Phone struct {
 
 // Record drives each span in its DefaultMs, from time 0. The last fix is at the end.
 func (p Phone) Record(g *road.Graph, spans []road.Span) (fixes []fare.Fix) {
-	var nowMs, northM, eastM float64
+	var nowMs float64
 	record := func(atMs float64, s road.Span, share float64) {
-		kept := p.Drift * min(float64(len(fixes)), 1)
-		fresh := p.NoiseM * math.Sqrt(1-kept*kept)
-		northM, eastM = kept*northM+fresh*p.Random.NormFloat64(), kept*eastM+fresh*p.Random.NormFloat64()
+		northM, eastM := p.NoiseM*p.Random.NormFloat64(), p.NoiseM*p.Random.NormFloat64()
 		fixes = append(fixes, fare.Fix{At: int64(atMs), Point: Moved(g.PointAt(s.Edge, s.FromM+share*(s.ToM-s.FromM)), northM, eastM)})
 	}
 	for _, s := range spans {
@@ -51,7 +46,7 @@ func (p Phone) Record(g *road.Graph, spans []road.Span) (fixes []fare.Fix) {
 
 // Moved is a point some metres from another.
 func Moved(p geo.Point, northM, eastM float64) geo.Point {
-	return geo.Point{Lat: p.Lat + northM/metresPerDegree, Lng: p.Lng + eastM/metresPerDegree/math.Cos(p.Lat*math.Pi/180)}
+	return geo.Point{Lat: p.Lat + northM/geo.MetresPerDegree, Lng: p.Lng + eastM/geo.MetresPerDegree/math.Cos(p.Lat*math.Pi/180)}
 }
 
 // Route is the quickest way between the roads nearest to two points, if both are within 150 m.

@@ -13,10 +13,9 @@ import (
 )
 
 const (
-	metresPerDegree = geo.EarthRadiusM * math.Pi / 180
-	gridReachM      = 11_000 // from the middle
-	uptownBearing   = 29
-	seamM           = 330 // the longest street that joins two grids
+	gridReachM    = 11_000 // from the middle
+	uptownBearing = 29
+	seamM         = 330 // the longest street that joins two grids
 )
 
 var middle = geo.Point{Lat: 40.75, Lng: -73.98}
@@ -108,13 +107,13 @@ func nearest(corners []corner, to geo.Point, wanted func(corner) bool) (best cor
 
 func (s *streetPlan) addGrid(q *quarter, unbuilt *fence.Layer) {
 	sin, cos := math.Sincos(q.bearing * math.Pi / 180)
-	eastM := metresPerDegree * math.Cos(middle.Lat*math.Pi/180)
+	eastM := geo.MetresPerDegree * math.Cos(middle.Lat*math.Pi/180)
 	corners := map[[2]int]corner{}
 	var cells [][2]int
 	for avenue := -int(gridReachM / q.avenueM); avenue <= int(gridReachM/q.avenueM); avenue++ {
 		for street := -int(gridReachM / q.blockM); street <= int(gridReachM/q.blockM); street++ {
 			along, across := float64(street)*q.blockM, float64(avenue)*q.avenueM
-			p := geo.Point{Lat: middle.Lat + (along*cos-across*sin)/metresPerDegree, Lng: middle.Lng + (along*sin+across*cos)/eastM}
+			p := geo.Point{Lat: middle.Lat + (along*cos-across*sin)/geo.MetresPerDegree, Lng: middle.Lng + (along*sin+across*cos)/eastM}
 			if math.Hypot(along, across) < gridReachM && q.holds(p) && unbuilt.Smallest(p) == nil {
 				s.lastID++
 				s.AddNode(s.lastID, p, nil)

@@ -10,10 +10,9 @@ import (
 )
 
 const (
-	maxDrivers      = 100_000_000 // ids have eight digits
-	maxCities       = 2_000
-	metresPerDegree = geo.EarthRadiusM * math.Pi / 180
-	topSpeedMps     = 10 // along each axis
+	maxDrivers  = 100_000_000 // ids have eight digits
+	maxCities   = 2_000
+	topSpeedMps = 10 // along each axis
 )
 
 // ReportEvery is how often a real driver reports.
@@ -40,7 +39,7 @@ func NewFleet(cities int, sideKm float64) Fleet {
 	var f Fleet
 	for i := range cities {
 		corner := geo.Point{Lat: -32 - spacingDegrees*float64(i%perColumn), Lng: -165 + spacingDegrees*float64(i/perColumn)}
-		height := sideKm * 1000 / metresPerDegree
+		height := sideKm * 1000 / geo.MetresPerDegree
 		f.cities = append(f.cities, city{corner, height, height / math.Cos(corner.Lat*math.Pi/180), sideKm * 1000})
 	}
 	return f

@@ -20,12 +20,9 @@ import (
 
 // Config describes a cluster.
 type Config struct {
-	Binary string // the path of hailring; if empty, Start builds one into Dir
-	Dir    string // gets a data directory and a log for each node; the caller removes it
-	Nodes  []NodeConfig
-	// BasePort, if set, gives node i the ports BasePort+i for HTTP, 100 above
-	// that for RPC and 200 above for gossip. Otherwise ports are free ones.
-	BasePort   int
+	Binary     string // the path of hailring; if empty, Start builds one into Dir
+	Dir        string // gets a data directory and a log for each node; the caller removes it
+	Nodes      []NodeConfig
 	Partitions int    // 0 is the default
 	Token      string // an operator's, if the nodes have a secret
 }
@@ -47,8 +44,6 @@ type Cluster struct {
 	Nodes  []*Node
 	config Config
 	join   string
-	// assigned counts the sets of addresses given out.
-	assigned int
 }
 
 // New is a cluster with no nodes yet, for a caller that founds it. The binary and the
@@ -119,7 +114,7 @@ func (c *Cluster) Add(config NodeConfig) (*Node, error) {
 // start. Nothing else may use the node meanwhile.
 func (c *Cluster) Move(node *Node, host string) error {
 	node.config.Host, node.config.HTTPPort = host, 0
-	if err := c.assignAddresses(node); err != nil {
+	if err := assignAddresses(node); err != nil {
 		return err
 	}
 	c.joinAll()
@@ -139,7 +134,7 @@ func (c *Cluster) joinAll() {
 func (c *Cluster) Define(config NodeConfig) (*Node, error) {
 	name := filepath.Join(c.config.Dir, fmt.Sprintf("node%d", len(c.Nodes)+1))
 	node := &Node{DataDir: name, LogPath: name + ".log", Binary: c.config.Binary, config: config, cluster: c}
-	if err := c.assignAddresses(node); err != nil {
+	if err := assignAddresses(node); err != nil {
 		return nil, err
 	}
 	c.Nodes = append(c.Nodes, node)
@@ -147,20 +142,16 @@ func (c *Cluster) Define(config NodeConfig) (*Node, error) {
 	return node, nil
 }
 
-func (c *Cluster) assignAddresses(node *Node) error {
+func assignAddresses(node *Node) error {
 	var addresses [3]string
 	for i, preferred := range []int{node.config.HTTPPort, 0, 0} {
-		port := c.config.BasePort + 100*i + c.assigned
-		if c.config.BasePort == 0 {
-			var err error
-			if port, err = FreePort(preferred); err != nil {
-				return err
-			}
+		port, err := FreePort(preferred)
+		if err != nil {
+			return err
 		}
 		addresses[i] = net.JoinHostPort(cmp.Or(node.config.Host, "127.0.0.1"), strconv.Itoa(port))
 	}
 	node.HTTP, node.RPC, node.Gossip = addresses[0], addresses[1], addresses[2]
-	c.assigned++
 	return nil
 }
 

@@ -20,8 +20,7 @@ import (
 const DefaultZoneProperty = "LocationID"
 
 const (
-	maxDraws        = 100_000 // for one point
-	metresPerDegree = geo.EarthRadiusM * math.Pi / 180
+	maxDraws = 100_000 // for one point
 )
 
 // Zones say how to place the ends of trips that a file gives only as zone ids.
@@ -93,7 +92,7 @@ func zoneKey(id string) string {
 
 func boundsOf(shape fence.Fence) bounds {
 	if shape.Circles != nil {
-		center, height := shape.Circles[0].Center, shape.Circles[0].RadiusM/metresPerDegree
+		center, height := shape.Circles[0].Center, shape.Circles[0].RadiusM/geo.MetresPerDegree
 		width := min(height/math.Cos(min(math.Abs(center.Lat)+height, 90)*math.Pi/180), 180)
 		return bounds{center.Lat - height, center.Lng - width, center.Lat + height, center.Lng + width}
 	}

@@ -17,16 +17,6 @@ import (
 	"github.com/hailring/hailring/internal/test/testnode"
 )
 
-func start(t *testing.T, nodes int) *testnode.Cluster {
-	c := testnode.New(t)
-	for range nodes {
-		c.Add()
-	}
-	testkit.Must(c.Client(nodes-1).Init(t.Context(), client.InitRequest{Partitions: 8}))(t)
-	c.AwaitHealthy()
-	return c
-}
-
 // request is from one of ten towns, of which the first is as busy as all the others.
 func request(n int) client.TripRequest {
 	town := client.Point{Lat: 10, Lng: float64(10 + n%2*(n%20))}
@@ -95,7 +85,7 @@ func refusal(t *testing.T, api *client.Client, after string) string {
 // With two nodes of five gone, some partitions have lost their quorum and others have not.
 func TestALostQuorumHoldsUpOnlyItsOwnEvents(t *testing.T) {
 	t.Parallel()
-	c := start(t, 5)
+	c := testnode.Start(t, 5)
 	_, cursor := drain(t, "", 10, c.Client())
 	cancelTrips(t, c.Client(), 0, 20)
 	all, _ := drain(t, cursor, 100, c.Client())
@@ -155,7 +145,7 @@ func TestALostQuorumHoldsUpOnlyItsOwnEvents(t *testing.T) {
 
 func TestFeed(t *testing.T) {
 	t.Parallel()
-	c := start(t, 3)
+	c := testnode.Start(t, 3)
 	api := c.Client()
 	_, first := drain(t, "", 10, api)
 	cancelTrips(t, api, 0, 40)
@@ -218,7 +208,7 @@ func TestFeed(t *testing.T) {
 	})
 
 	t.Run("another cluster's cursor is refused", func(t *testing.T) {
-		other := start(t, 3).Client()
+		other := testnode.Start(t, 3).Client()
 		if got := refusal(t, other, cursor); got != "409 cursor_foreign" {
 			t.Errorf("a cursor from ahead gives %s", got)
 		}

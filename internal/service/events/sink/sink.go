@@ -88,7 +88,7 @@ func (s *Sink) Stats() Stats {
 	}
 	for p := range s.config.Machines.Partitions() {
 		machine, err := s.config.Machines.Machine(p)
-		if status := s.config.Host.Status(p); err == nil && status != nil && status.Leading {
+		if err == nil && s.config.Host.Leads(p) {
 			feed := machine.Feed()
 			stats.EventsPending += feed.Head - feed.Sent
 		}

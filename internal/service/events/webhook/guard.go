@@ -70,16 +70,16 @@ func ParseRanges(texts []string) (ranges []netip.Prefix, err error) {
 func (g Guard) CheckURL(ctx context.Context, text string) error {
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
-		return invalid("url must be an absolute http or https URL")
+		return fault.InvalidField("url must be an absolute http or https URL")
 	}
 	if port, err := strconv.ParseUint(cmp.Or(u.Port(), "1"), 10, 16); err != nil || port == 0 {
-		return invalid("url must have a port from 1 to 65535")
+		return fault.InvalidField("url must have a port from 1 to 65535")
 	}
 	if u.User != nil || u.Fragment != "" || strings.Contains(text, " ") {
-		return invalid("url must have no user, password, fragment or space")
+		return fault.InvalidField("url must have no user, password, fragment or space")
 	}
 	if _, err := netip.ParseAddr(u.Hostname()); err != nil && numericHost.MatchString(u.Hostname()) {
-		return invalid("url must have a name, or an address in its usual form")
+		return fault.InvalidField("url must have a name, or an address in its usual form")
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
@@ -131,8 +131,4 @@ func (g Guard) addresses(ctx context.Context, host string) (allowed []netip.Addr
 		return nil, fmt.Errorf("%s %w", ips[0].Unmap(), errNotPublic)
 	}
 	return allowed, nil
-}
-
-func invalid(format string, args ...any) error {
-	return fault.New(fault.Invalid, "invalid_field", format, args...)
 }

@@ -109,7 +109,7 @@ func (s *Service) Replay(ctx context.Context, id string, r Replay, key string) (
 		return w, err
 	}
 	if time.UnixMilli(r.Since).After(s.config.Host.Now().Add(time.Minute)) {
-		return w, invalid("since must not be in the future")
+		return w, fault.InvalidField("since must not be in the future")
 	}
 	start, err := s.findStart(ctx, locateRequest{ID: id, Replay: &r})
 	if err != nil {
@@ -162,7 +162,7 @@ func newSecret(chosen string, token uint64) (catalog.WebhookSecret, error) {
 	text, prefixed := strings.CutPrefix(chosen, secretPrefix)
 	key, err := base64.StdEncoding.DecodeString(text)
 	if !prefixed || err != nil || len(key) < minKeyBytes || len(key) > maxKeyBytes {
-		return catalog.WebhookSecret{}, invalid("secret must be %s and then %d to %d bytes in base64", secretPrefix, minKeyBytes, maxKeyBytes)
+		return catalog.WebhookSecret{}, fault.InvalidField("secret must be %s and then %d to %d bytes in base64", secretPrefix, minKeyBytes, maxKeyBytes)
 	}
 	return catalog.WebhookSecret{Key: key, Token: token}, nil
 }
@@ -178,7 +178,7 @@ func checkTypes(patterns []string) error {
 	known := dispatch.EventTypes()
 	for i, pattern := range patterns {
 		if !slices.ContainsFunc(known, func(t string) bool { return wants(patterns[i:i+1], t) }) {
-			return invalid("types[%d] is %.50q, and must be a family such as trip.* or one of %s", i, pattern, strings.Join(slices.Sorted(slices.Values(known)), ", "))
+			return fault.InvalidField("types[%d] is %.50q, and must be a family such as trip.* or one of %s", i, pattern, strings.Join(slices.Sorted(slices.Values(known)), ", "))
 		}
 	}
 	return nil

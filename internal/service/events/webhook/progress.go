@@ -34,10 +34,7 @@ func (p *Progress) add(other Progress) {
 // route registers a call that sees every event committed before it.
 func route[Req, Reply any](s *Service, name string, serve func(int, *partition.Machine, Req) (Reply, error)) *forward.Route[Req, Reply] {
 	return forward.Register(s.config.Router, name, func(ctx context.Context, p int, request Req) (reply Reply, err error) {
-		if err := s.config.Host.Barrier(ctx, p); err != nil {
-			return reply, err
-		}
-		machine, err := s.config.Machines.Machine(p)
+		machine, err := s.config.Machines.AfterBarrier(ctx, s.config.Host, p)
 		if err == nil {
 			reply, err = serve(p, machine, request)
 		}
@@ -70,7 +67,7 @@ func (s *Service) Stats() (all []Progress) {
 		sum := Progress{ID: e.ID, Attempts: e.counted()}
 		for p := range s.config.Machines.Partitions() {
 			machine, err := s.config.Machines.Machine(p)
-			if status := s.config.Host.Status(p); err == nil && status != nil && status.Leading {
+			if err == nil && s.config.Host.Leads(p) {
 				part, _ := s.progress(e, p, machine) // a replica that has just closed has none
 				sum.add(part)
 			}

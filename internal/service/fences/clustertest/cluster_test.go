@@ -29,7 +29,7 @@ import (
 // Of four nodes, one has no replica of partition 0. Each part uses its own piece of the map.
 func TestLayersOnACluster(t *testing.T) {
 	t.Parallel()
-	c := start(t, 4)
+	c := testnode.Start(t, 4)
 	for _, part := range []struct {
 		name string
 		run  func(*testing.T, *testnode.Cluster)
@@ -257,7 +257,7 @@ func testLoadFile(t *testing.T, c *testnode.Cluster) {
 
 func TestLayersReachNodesThatRestartOrJoin(t *testing.T) {
 	t.Parallel()
-	c, p := start(t, 3), client.Point{Lat: 10.5, Lng: 10.5}
+	c, p := testnode.Start(t, 3), client.Point{Lat: 10.5, Lng: 10.5}
 	put(t, c.Client(), "gone", box("zone", 10, 10, 11, 11))
 	c.Stop(2)
 	put(t, c.Client(0), "cities", box("town", 10, 10, 11, 11))

@@ -11,17 +11,6 @@ import (
 	"github.com/hailring/hailring/internal/test/testnode"
 )
 
-// start founds a cluster with few partitions, which is quicker.
-func start(t *testing.T, nodes int) *testnode.Cluster {
-	c := testnode.New(t)
-	for range nodes {
-		c.Add()
-	}
-	testkit.Must(c.Client(nodes-1).Init(t.Context(), client.InitRequest{Partitions: 8}))(t)
-	c.AwaitHealthy()
-	return c
-}
-
 func box(id string, west, south, east, north float64) string {
 	return fmt.Sprintf(`{"type":"Feature","properties":{"code":%q,"title":%q},"geometry":{"type":"Polygon",`+
 		`"coordinates":[[[%[3]v,%[4]v],[%[5]v,%[4]v],[%[5]v,%[6]v],[%[3]v,%[6]v],[%[3]v,%[4]v]]]}}`,

@@ -87,15 +87,15 @@ func (r *region) consoleMap(t *testing.T) string {
 	return string(testkit.Must(io.ReadAll(response.Body))(t))
 }
 
-func (r *region) with(token string) *client.Client { return r.connect(client.Config{Token: token}) }
+func (r *region) with(token string) *client.Client { return r.dial(client.Config{Token: token}) }
 
 // once is an operator who does not retry, for calls that should get a 503.
 func (r *region) once() *client.Client {
 	token := testkit.Must(auth.Sign(secret.TokenKeys()[0], auth.Caller{Role: auth.Operator}, time.Now().Add(time.Hour)))(r.t)
-	return r.connect(client.Config{Token: token, SingleAttempt: true})
+	return r.dial(client.Config{Token: token, SingleAttempt: true})
 }
 
-func (r *region) connect(config client.Config) *client.Client {
+func (r *region) dial(config client.Config) *client.Client {
 	config.URLs = r.cluster.URLs()
 	api := testkit.Must(client.New(config))(r.t)
 	r.t.Cleanup(api.Close)
