@@ -34,7 +34,7 @@ func (a *actor) keepBooks(ctx context.Context, trip client.Trip) {
 	}
 	a.settle(ctx, trip)
 	payment := a.awaitPayment(ctx, trip.ID)
-	refund := audit.Call{Op: audit.Refund, TripID: trip.ID, Amount: 60 + a.rand.Int64N(100)}
+	refund := audit.Call{Op: audit.Refund, TripID: trip.ID, Amount: min(60+a.rand.Int64N(100), trip.Fare.Total)}
 	switch {
 	case payment.Status == client.PaymentFailed:
 		a.retryUntilVerdict(ctx, audit.Call{Op: audit.MarkPaid, TripID: trip.ID})
