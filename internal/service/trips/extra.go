@@ -11,20 +11,18 @@ import (
 
 // SetExtra sets what one of a trip's extras comes to, and returns the trip. The key is the client's optional Idempotency-Key.
 func (s *Service) SetExtra(ctx context.Context, key string, c dispatch.SetExtra) (View, error) {
-	id, err := s.parse(c.TripID)
+	_, err := s.parse(c.TripID)
 	err = cmp.Or(err, checkID("driver_id", c.DriverID), checkKey(key), s.config.Machines.Require(dispatch.Version2, "an extra"))
 	if err != nil {
 		return View{}, err
 	}
 	c.Token, c.Call = partition.TokenFor(key, "extra", c.DriverID, c.Name, strconv.FormatInt(c.Amount, 10)), randomToken()
-	result, err := s.extra.Call(ctx, id.Partition, c)
+	result, err := onceLanded(ctx, s, s.extra, c.TripID, c)
 	switch {
 	case err != nil:
 		return View{}, err
 	case result.Refusal == nil:
 		return s.view(ctx, result.Trip), nil
-	case result.Refusal.Code == dispatch.TripNotFound:
-		return View{}, notFound(c.TripID)
 	}
 	return View{}, refused(result.Refusal)
 }

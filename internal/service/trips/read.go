@@ -27,6 +27,8 @@ const (
 	// heldWait is how long a read waits for a pending attempt's answer. The driver
 	// may have seen the offer already, and would not expect the trip to be searching.
 	heldWait = 200 * time.Millisecond
+	// landingRetry is the pause before a command is sent again to a partition that has yet to get its trip.
+	landingRetry = 50 * time.Millisecond
 )
 
 // Get reads a trip.
@@ -113,4 +115,19 @@ func (s *Service) serveRead(_ context.Context, l leader, request readRequest) (*
 		return t, err
 	}
 	return partition.Unexplained(t), err
+}
+
+// onceLanded sends a command to its trip's partition, and again while the trip is still on its way there.
+func onceLanded[Command any](ctx context.Context, s *Service, r *forward.Route[Command, dispatch.Result], tripID string, c Command) (dispatch.Result, error) {
+	id, err := s.parse(tripID)
+	for err == nil {
+		var result dispatch.Result
+		if result, err = r.Call(ctx, id.Partition, c); err != nil || result.Refusal == nil || result.Refusal.Code != dispatch.TripNotFound {
+			return result, err
+		}
+		if _, err = s.Record(ctx, tripID); err == nil && !async.Sleep(ctx, landingRetry) {
+			err = ctx.Err()
+		}
+	}
+	return dispatch.Result{}, err
 }

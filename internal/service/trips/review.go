@@ -15,7 +15,7 @@ import (
 // Decide charges or waives a fare that is held for review. The key is the
 // client's optional Idempotency-Key.
 func (s *Service) Decide(ctx context.Context, key string, d dispatch.Decide) (View, error) {
-	id, err := s.parse(d.TripID)
+	_, err := s.parse(d.TripID)
 	switch {
 	case err != nil:
 		return View{}, err
@@ -31,14 +31,12 @@ func (s *Service) Decide(ctx context.Context, key string, d dispatch.Decide) (Vi
 		return View{}, err
 	}
 	d.Token = partition.TokenFor(key, "review", strconv.FormatBool(d.Waive), strconv.FormatInt(d.Amount, 10))
-	result, err := s.decide.Call(ctx, id.Partition, d)
+	result, err := onceLanded(ctx, s, s.decide, d.TripID, d)
 	switch {
 	case err != nil:
 		return View{}, err
 	case result.Refusal == nil:
 		return View{Trip: result.Trip}, nil
-	case result.Refusal.Code == dispatch.TripNotFound:
-		return View{}, notFound(d.TripID)
 	}
 	return View{}, refused(result.Refusal)
 }

@@ -17,7 +17,7 @@ const maxPhotoBytes = 512
 // Visit marks a stop as done or failed, and returns the trip. It waits, briefly, until the
 // driver's home has heard. The key is the client's optional Idempotency-Key.
 func (s *Service) Visit(ctx context.Context, key string, v dispatch.Visit) (View, error) {
-	id, err := s.parse(v.TripID)
+	_, err := s.parse(v.TripID)
 	if err == nil && v.Mark.Failed && strings.TrimSpace(v.Mark.Reason) == "" {
 		err = fault.InvalidField("reason must say why the hand-over failed")
 	}
@@ -26,12 +26,10 @@ func (s *Service) Visit(ctx context.Context, key string, v dispatch.Visit) (View
 	v.Token, v.Call = partition.TokenFor(key, "visit", v.DriverID, strconv.Itoa(v.StopID), strconv.FormatBool(v.Mark.Failed)), randomToken()
 	for err == nil {
 		var result dispatch.Result
-		switch result, err = s.visit.Call(ctx, id.Partition, v); {
+		switch result, err = onceLanded(ctx, s, s.visit, v.TripID, v); {
 		case err != nil:
 		case result.Refusal == nil:
 			return s.view(ctx, result.Trip), nil
-		case result.Refusal.Code == dispatch.TripNotFound:
-			err = notFound(v.TripID)
 		case result.Refusal.Code != dispatch.StaleBill:
 			err = refused(result.Refusal)
 		}

@@ -1,6 +1,8 @@
 package clustertest
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -156,6 +158,25 @@ func TestATripCanBeReadAndCancelledBeforeItsCreateArrives(t *testing.T) {
 	if view, err := c.node(1).Get(c.ctx, booking.ID); err != nil || view.Status != dispatch.Searching {
 		t.Errorf("read %+v, %v", view.Trip, err)
 	}
+	changes := []func(ctx context.Context, id string) (trips.View, error){
+		func(ctx context.Context, id string) (trips.View, error) {
+			return c.node(1).SetExtra(ctx, "", dispatch.SetExtra{TripID: id, DriverID: "dan", Name: "tolls"})
+		},
+		func(ctx context.Context, id string) (trips.View, error) {
+			return c.node(1).Visit(ctx, "", dispatch.Visit{TripID: id, DriverID: "dan", StopID: 1})
+		},
+		func(ctx context.Context, id string) (trips.View, error) {
+			return c.node(1).Decide(ctx, "", dispatch.Decide{TripID: id, Waive: true, Reason: "none"})
+		},
+	}
+	for i, change := range changes {
+		briefly, cancel := context.WithTimeout(c.ctx, 300*time.Millisecond)
+		_, err := change(briefly, booking.ID)
+		if refusal, ok := errors.AsType[*fault.Error](err); err == nil || ok && refusal.Kind != fault.Unavailable {
+			t.Errorf("change %d did not wait for the trip: %v", i, err)
+		}
+		cancel()
+	}
 	if view, err := c.node(2).Act(c.ctx, trips.Action{TripID: booking.ID, Action: dispatch.Cancel, By: dispatch.ByRider}); err != nil || view.Status != dispatch.Cancelled {
 		t.Fatalf("cancelled %+v, %v", view.Trip, err)
 	}
@@ -178,6 +199,10 @@ func TestATripCanBeReadAndCancelledBeforeItsCreateArrives(t *testing.T) {
 	for _, unknown := range []string{id.String(), "nonsense", "\xff"} {
 		_, err := c.node(0).Get(c.ctx, unknown)
 		wantFault(t, err, fault.NotFound, "trip_not_found")
+		for _, change := range changes {
+			_, err := change(c.ctx, unknown)
+			wantFault(t, err, fault.NotFound, "trip_not_found")
+		}
 		_, err = c.node(0).Act(c.ctx, trips.Action{TripID: unknown, Action: dispatch.Cancel, By: dispatch.ByRider})
 		wantFault(t, err, fault.NotFound, "trip_not_found")
 	}
