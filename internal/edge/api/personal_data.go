@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -17,6 +18,7 @@ import (
 	"github.com/hailring/hailring/internal/base/auth"
 	"github.com/hailring/hailring/internal/base/fault"
 	"github.com/hailring/hailring/internal/edge/api/rest"
+	"github.com/hailring/hailring/internal/service/regions"
 	"github.com/hailring/hailring/internal/service/trips"
 )
 
@@ -125,8 +127,12 @@ func (h handler) driverRecord(ctx context.Context, p dispatch.Person, _ string) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, rest.RequestTimeout)
 	defer cancel()
-	record, err := h.Trips.Driver(ctx, p.ID)
-	if err != nil || record.IsVisitor() {
+	err := h.Regions.CheckDriver(ctx, p.ID, false)
+	if _, abroad := errors.AsType[regions.Elsewhere](err); abroad { // that region's part has it
+		return nil, "", nil
+	}
+	record, readErr := h.Trips.Driver(ctx, p.ID)
+	if err = cmp.Or(err, readErr); err != nil {
 		return nil, "", err
 	}
 	driver, err := h.withLocation(ctx, p.ID, record)

@@ -91,5 +91,5 @@ func listPartitions(w io.Writer, cluster client.Cluster, label string, match fun
 // plain escapes what a terminal would take for a command.
 func plain(text string) string {
 	quoted := strconv.Quote(text)
-	return quoted[1 : len(quoted)-1]
+	return strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`)
 }

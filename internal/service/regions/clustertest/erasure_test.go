@@ -2,8 +2,10 @@ package clustertest
 
 import (
 	"encoding/json"
+	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -33,6 +35,11 @@ func TestAnErasureAndADownloadCoverEveryRegion(t *testing.T) {
 	var data client.PersonalData
 	if err := json.NewDecoder(body).Decode(&data); err != nil || len(data.Records) != 3 || data.Records[1].Region != "west" || data.Records[2].Trip.ID != open.ID {
 		t.Errorf("the download is %+v, %v", data, err)
+	}
+	shift := testkit.Must(west.PersonalData(ctx, client.ByDriver, ann))(t)
+	defer shift.Close()
+	if text := string(testkit.Must(io.ReadAll(shift))(t)); strings.Count(text, `"driver":{`) != 1 || !strings.Contains(text, `{"region":"east","driver":{`) {
+		t.Errorf("the driver's download is %s", text)
 	}
 
 	// The driver is suspended during the ride, and their phone talks to the other region.
