@@ -8,7 +8,7 @@ import (
 const (
 	// The time between a busy node's syncs is gapPerEntry for each entry that it appends
 	// in a second, for each of its cores, but no less than minGap and no more than maxGap.
-	gapPerEntry = 15 * time.Microsecond
+	gapPerEntry = 30 * time.Microsecond
 	minGap      = 5 * time.Millisecond
 	maxGap      = 20 * time.Millisecond
 	// rateWindow is about how long an entry counts towards that rate.

@@ -12,11 +12,11 @@ func TestTheWaitBetweenCyclesGrowsWithTheLoad(t *testing.T) {
 	}{
 		"a new node":          {cores: 2},
 		"a few trips":         {syncs: 100, groups: 3, perSecond: 500, cores: 2},
-		"a crowd":             {syncs: 2000, groups: 3, perSecond: 500, cores: 2, want: minGap},
-		"after the crowd":     {syncs: 2000, groups: 3, perSecond: 500, cores: 2, rest: minGap},
+		"a crowd":             {syncs: 2000, groups: 3, perSecond: 500, cores: 4, want: minGap},
+		"after the crowd":     {syncs: 2000, groups: 3, perSecond: 500, cores: 4, rest: minGap},
 		"one busy client":     {syncs: 2000, groups: 1, perSecond: 500, cores: 2},
-		"a larger crowd":      {syncs: 2000, groups: 3, perSecond: 2000, cores: 2, want: 15 * time.Millisecond},
-		"with cores to spare": {syncs: 2000, groups: 3, perSecond: 2000, cores: 8, want: minGap},
+		"a larger crowd":      {syncs: 2000, groups: 3, perSecond: 1000, cores: 2, want: 15 * time.Millisecond},
+		"with cores to spare": {syncs: 2000, groups: 3, perSecond: 1000, cores: 8, want: minGap},
 		"flat out":            {syncs: 2000, groups: 3, perSecond: 50_000, cores: 2, want: maxGap},
 	} {
 		p, now := syncPacer{cores: c.cores}, time.Unix(1e9, 0)
