@@ -1,8 +1,9 @@
 package dispatch
 
 import (
-	"github.com/hailring/hailring/dispatch/fare"
 	"strings"
+
+	"github.com/hailring/hailring/dispatch/fare"
 )
 
 // EventSettlementRecorded is about a Settlement, and has no trip. It is of Version2.

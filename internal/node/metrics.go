@@ -9,21 +9,16 @@ import (
 	"github.com/hailring/hailring/internal/ops/metrics"
 )
 
-func (s *services) leads(partition int) bool {
-	status := s.host.Status(partition)
-	return status != nil && status.Leading
-}
-
 // countTrips has each change counted once, by its partition's leader.
 func (n *Node) countTrips(s *services) {
 	s.machines.OnKind(func(partition int, kind string) {
-		if s.leads(partition) {
+		if s.host.Leads(partition) {
 			n.monitor.EventEmitted(kind)
 		}
 	})
 	s.machines.OnEvent(func(partition int, t *dispatch.Trip) {
 		s.Overview.TripChanged(partition, t) // a follower may be asked too
-		if s.leads(partition) {
+		if s.host.Leads(partition) {
 			n.monitor.TripChanged(t)
 		}
 	})
@@ -55,7 +50,7 @@ func (n *Node) gather(ctx context.Context, into *metrics.Snapshot) {
 	into.Led.Silent = s.Trips.SilentTrips()
 	searchTimeout := settings.Seconds(n.peers.Cache.Settings().SearchTimeoutS)
 	for partition := range s.machines.Partitions() {
-		if machine, err := s.machines.Machine(partition); err == nil && s.leads(partition) {
+		if machine, err := s.machines.Machine(partition); err == nil && s.host.Leads(partition) {
 			machine.AddBacklog(&into.Backlog, time.Now())
 			reviews, _ := machine.PendingReviews() // a replica that has just closed has none
 			into.Led.Reviews += reviews

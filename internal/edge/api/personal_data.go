@@ -2,7 +2,6 @@ package api
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -130,9 +129,11 @@ func (h handler) driverRecord(ctx context.Context, p dispatch.Person, _ string) 
 	err := h.Regions.CheckDriver(ctx, p.ID, false)
 	if _, abroad := errors.AsType[regions.Elsewhere](err); abroad { // that region's part has it
 		return nil, "", nil
+	} else if err != nil {
+		return nil, "", err
 	}
-	record, readErr := h.Trips.Driver(ctx, p.ID)
-	if err = cmp.Or(err, readErr); err != nil {
+	record, err := h.Trips.Driver(ctx, p.ID)
+	if err != nil {
 		return nil, "", err
 	}
 	driver, err := h.withLocation(ctx, p.ID, record)

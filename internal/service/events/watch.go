@@ -57,8 +57,7 @@ func (s *Service) serveWatch(ctx context.Context, _ int, seen map[int]uint64) (b
 			if err == nil && machine.Feed().Head > seq {
 				return false, nil
 			}
-			status := s.config.Host.Status(p)
-			leadsAll = leadsAll && status != nil && status.Leading
+			leadsAll = leadsAll && s.config.Host.Leads(p)
 		}
 		select {
 		case <-added:

@@ -70,8 +70,7 @@ func (s *Service) Drivers(ctx context.Context, after string, limit int) (none pa
 func (s *Service) serveReporting(_ context.Context, l leader, r reportingRequest) (reportingReply, error) {
 	reply := reportingReply{Homes: make([]bool, len(r.Homes))}
 	for p, wanted := range r.Homes {
-		status := l.host.Status(p)
-		reply.Homes[p] = wanted && (p == l.id || status != nil && status.Leading)
+		reply.Homes[p] = wanted && (p == l.id || l.host.Leads(p))
 	}
 	ids := &reply.IDs
 	trim := func() {
