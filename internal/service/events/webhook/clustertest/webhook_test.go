@@ -81,6 +81,7 @@ func TestAWebhookThroughItsLife(t *testing.T) {
 	r.answer(always(http.StatusGone))
 	cancelTrips(t, api, 1, 1)
 	r.await("a pause", func(w client.Webhook) bool { return w.Paused && w.PausedBy == "gone" })
+	r.drain(2) // until the stopped streams have stored their cursors, a replay would keep more
 	soon := time.Now().Add(time.Second)
 	replay(client.WebhookReplay{Since: soon})
 	r.drain(2)
